@@ -1,0 +1,18 @@
+#pragma once
+
+#define ERRBOUND_API __attribute__((visibility("default")))
+
+/// Marks a template that nvcc compiles for both sides. Other compilers see nothing.
+#ifdef __CUDACC__
+#define ERRBOUND_HOST_DEVICE __host__ __device__
+#else
+#define ERRBOUND_HOST_DEVICE
+#endif
+
+// Stands before a host-and-device template whose instances for our number types call host code.
+// Those instances never run on a device, so nvcc's warning about them is noise.
+#ifdef __NVCC__
+#define ERRBOUND_CALLS_HOST _Pragma("nv_exec_check_disable")
+#else
+#define ERRBOUND_CALLS_HOST
+#endif
