@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include <errbound/arithmetic/format.hpp>
+#include <errbound/attributes.hpp>
+#include <errbound/verify/printed.hpp>
+#include <errbound/verify/shape.hpp>
+
+namespace errbound {
+namespace detail {
+class Elements;
+}
+
+/// A number or the contents of a file, in row-major order. It is never empty.
+/// Copies share their contents, and any number of threads may read them.
+class ERRBOUND_API Array {
+ public:
+  using Result =
+      std::variant<std::span<const float>, std::span<const double>, std::span<const Printed>>;
+
+  Array(std::string origin, Shape shape, std::shared_ptr<const detail::Elements> elements);
+
+  /// No extents for a number given directly; {n} for one row or one column of text.
+  const Shape& shape() const { return shape_; }
+  std::size_t size() const { return element_count(shape_); }
+
+  /// The file's name or the number's text, for messages.
+  const std::string& origin() const { return origin_; }
+
+  /// Set only for binary floating-point files.
+  std::optional<Format> format() const;
+
+  /// Each element, rounded once to nearest. Throws Error if a finite one overflows.
+  std::vector<double> rounded_to(Format target) const;
+
+  /// Throws Error unless every element is a whole number, such as 3, 3.0 or 1e3.
+  std::vector<std::int64_t> integers() const;
+
+  /// A view that lives as long as this array or a copy of it. Text gives Printed.
+  Result as_result() const;
+
+ private:
+  std::string origin_;
+  Shape shape_;
+  std::shared_ptr<const detail::Elements> elements_;
+};
+
+/// Reads a .npy file, the values of a heat world, or text, whichever the contents are.
+ERRBOUND_API Array read_array(const std::filesystem::path& path);
+
+/// The number that the text spells, or else the file that it names.
+ERRBOUND_API Array read_value(std::string_view number_or_path);
+
+}  // namespace errbound

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <errbound/io/array.hpp>
+
+#include "number/nearest.hpp"
+
+namespace errbound::detail {
+
+/// The contents of an Array, as exact as the file had them.
+/// Callers provide the default floating-point environment.
+class Elements {
+ public:
+  virtual ~Elements() = default;
+
+  virtual std::optional<Format> format() const = 0;
+  virtual Nearest nearest(std::size_t index) const = 0;
+  virtual std::optional<std::int64_t> whole(std::size_t index) const = 0;
+  virtual Array::Result result() const = 0;
+
+  /// The start of a message about one element: its file, its place and its value.
+  virtual std::string describe(std::size_t index) const = 0;
+};
+
+inline std::optional<std::int64_t> as_whole(double x) {
+  if (x != std::floor(x) || x < -0x1p63 || x >= 0x1p63) return std::nullopt;
+  return static_cast<std::int64_t>(x);
+}
+
+}  // namespace errbound::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <errbound/io/array.hpp>
+
+namespace errbound::detail {
+
+/// Views into a Text. Each one's address tells its line and column, even when it is empty.
+using Fields = std::vector<std::string_view>;
+
+/// Decoded text, with '\n' for every line end and ASCII for the Unicode minus and spaces.
+class Text {
+ public:
+  /// The contents of a file.
+  Text(std::string origin, std::string_view bytes);
+  /// A value given directly, which has no file and no lines to name.
+  explicit Text(std::string_view value);
+
+  const std::string& origin() const { return origin_; }
+  std::string_view contents() const { return contents_; }
+
+  /// The start of a message about a view into the contents: "x.csv, line 3, column 7: ".
+  std::string place(std::string_view part) const;
+  [[noreturn]] void refuse(std::string_view part, const std::string& cause) const;
+
+ private:
+  std::string origin_;
+  std::string contents_;
+  bool is_file_ = true;
+};
+
+/// Throws Error if a file that starts with these bytes is not text.
+void require_text(const std::string& origin, std::string_view start);
+
+/// An array of fields that are all numerals. `from_one_printer` vouches that they share a format.
+Array text_array(std::shared_ptr<const Text> text, Shape shape, Fields fields,
+                 bool from_one_printer = false);
+
+inline constexpr std::string_view blanks = " \t\n";
+
+std::string_view trimmed(std::string_view text);
+
+/// Removes the first line from `rest`, and returns it without its line end and its # comment.
+std::string_view take_line(std::string_view& rest);
+
+/// The runs of characters that are not among `separators`.
+Fields words(std::string_view text, std::string_view separators = blanks);
+
+/// One line of valid UTF-8: other bytes become '?'.
+std::string printable(std::string_view text);
+
+/// Printable, in quotation marks, and cut short if it is long.
+std::string quote(std::string_view text, std::size_t limit = 40);
+
+/// "1 field" or "3 fields".
+std::string counted(std::size_t count, const std::string& noun);
+
+}  // namespace errbound::detail

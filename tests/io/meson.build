@@ -1,0 +1,1 @@
+io_test_sources = files()
