@@ -35,11 +35,11 @@ std::optional<Format> Array::format() const { return elements_->format(); }
 
 std::vector<double> Array::rounded_to(Format target) const {
   const detail::DefaultEnvironment environment;
-  const bool exact = format() && holds(target, *format());
+  if (format() && holds(target, *format())) return elements_->doubles();
   std::vector<double> values(size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     const detail::Nearest x = elements_->nearest(i);
-    values[i] = exact ? x.value : detail::round_to(target, x, Rounding::nearest);
+    values[i] = detail::round_to(target, x, Rounding::nearest);
     if (std::isinf(values[i]) && (std::isfinite(x.value) || x.side != 0)) {
       throw Error(elements_->describe(i) + " is too large for " + std::string(name(target)));
     }

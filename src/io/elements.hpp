@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <errbound/io/array.hpp>
 
@@ -20,6 +21,8 @@ class Elements {
 
   virtual std::optional<Format> format() const = 0;
   virtual Nearest nearest(std::size_t index) const = 0;
+  /// The value of nearest() for every element, at less cost.
+  virtual std::vector<double> doubles() const = 0;
   virtual std::optional<std::int64_t> whole(std::size_t index) const = 0;
   virtual Array::Result result() const = 0;
 

@@ -1,9 +1,18 @@
 io_sources = files(
+  'ambiguity.cpp',
   'array.cpp',
+  'brackets.cpp',
+  'encoding.cpp',
+  'field.cpp',
   'heat_world.cpp',
+  'message.cpp',
   'npy.cpp',
+  'npy_header.cpp',
   'numeral.cpp',
   'printed_intervals.cpp',
+  'row.cpp',
+  'rows.cpp',
   'table.cpp',
   'text.cpp',
+  'text_array.cpp',
 )

@@ -5,7 +5,7 @@
 // The exception is a shortest round-trip print, which promises only to read back as the same
 // number: it may be further off at a power of two, where the gap below is half the gap above, or
 // when zeros pad it (12345679000.0 for the float 12345678848). So the interval also takes in the
-// nearest double, and the nearest float if this is its shortest print.
+// value of any format whose shortest print this may be.
 //
 // A printer that drops trailing zeros computed more digits than it shows. It keeps either a number
 // of significant digits (%g) or a number of decimals (numpy), and no fewer than its longest output
@@ -15,11 +15,9 @@
 #include "io/printed_intervals.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
-#include <optional>
+#include <utility>
 
 #include "io/numeral.hpp"
 
@@ -31,7 +29,8 @@ namespace {
 constexpr std::int64_t fewest_telling_digits = 6;
 /// More digits than this tell nothing more about a double.
 constexpr std::int64_t most_telling_digits = 20;
-constexpr std::int64_t longest_float_print = std::numeric_limits<float>::max_digits10;
+/// That of f16. Coarser formats are printed by way of float.
+constexpr int least_printed_precision = 11;
 /// A lone row with fewer fields may come from one format string with a format for each.
 constexpr std::size_t shortest_looped_row = 8;
 
@@ -74,9 +73,7 @@ class Printer {
     return std::min(x.exponent, std::max(by_digits, longest.place));
   }
 
-  bool may_print_shortest_floats() const {
-    return std::max(plain_.digits, scientific_.digits) <= longest_float_print;
-  }
+  std::int64_t most_digits() const { return std::max(plain_.digits, scientific_.digits); }
 
  private:
   struct Longest {
@@ -90,58 +87,84 @@ class Printer {
   bool keeps_zeros_ = false;
 };
 
-/// The float whose shortest print has the digits of x, if there is one.
-std::optional<double> float_printed_as(const Numeral& x, Nearest value) {
-  const double single = round_to(Format::f32, value, Rounding::nearest);
-  if (keeps_zeros(x) || significant_digits(x) > longest_float_print || !std::isfinite(single)) {
-    return std::nullopt;
-  }
-  std::array<char, 32> buffer{};
-  const char* end = std::to_chars(buffer.data(), buffer.data() + buffer.size(),
-                                  static_cast<float>(single), std::chars_format::scientific)
-                        .ptr;
-  const Numeral shortest = parse_numeral({buffer.data(), end}).value();
-  if (nearest(shortest).value != value.value) return std::nullopt;
-  return single;
+/// Adds one to the last digit.
+Numeral incremented(Numeral x) {
+  x.digits.insert(0, 1, '0');
+  const auto last =
+      std::find_if(x.digits.rbegin(), x.digits.rend(), [](char c) { return c != '9'; });
+  ++*last;
+  std::fill(x.digits.rbegin(), last, '0');
+  x.digits.erase(0, x.digits.find_first_not_of('0'));
+  return x;
 }
 
-/// The doubles within half of 10^place of x, which is not negative. There may be none: lo > hi.
-Printed within_half_unit(Numeral x, std::int64_t place) {
+/// The real numbers half of 10^place below and above x, which is not negative.
+std::pair<Nearest, Nearest> half_unit_around(Numeral x, std::int64_t place) {
   const bool zero = x.digits.empty();
   if (!zero) x.digits.append(static_cast<std::size_t>(x.exponent - place), '0');
   x.exponent = place - 1;
-  Numeral upper = x;
-  upper.digits += '5';
-  const double hi = below(nearest(upper));
-  if (zero) return {.lo = -hi, .hi = hi};
-  const std::size_t lender = x.digits.find_last_not_of('0');
-  --x.digits[lender];
-  std::fill(x.digits.begin() + static_cast<std::ptrdiff_t>(lender) + 1, x.digits.end(), '9');
   x.digits += '5';
-  return {.lo = above(nearest(x)), .hi = hi};
+  const Nearest upper = nearest(x);
+  if (zero) return {{-upper.value, -upper.side}, upper};
+  const auto lender =
+      std::find_if(x.digits.rbegin() + 1, x.digits.rend(), [](char c) { return c != '0'; });
+  --*lender;
+  std::fill(x.digits.rbegin() + 1, lender, '9');
+  return {nearest(x), upper};
 }
 
-void include(Printed& interval, double x) {
-  interval.lo = std::min(interval.lo, x);
-  interval.hi = std::max(interval.hi, x);
+/// The most digits that a shortest print has, as max_digits10 counts them.
+std::int64_t longest_print(const FormatInfo& format) {
+  return 2 + format.precision * 30103 / 100000;
+}
+
+/// Whether x, which is positive and reads back as `stored`, may be its shortest print.
+bool is_shortest_print(Numeral x, Format format, double stored) {
+  x.exponent = magnitude(x) - significant_digits(x);
+  x.digits.resize(static_cast<std::size_t>(significant_digits(x)));
+  // Of two prints of one length the nearer wins, unless it reads back as another number.
+  const auto [lower, upper] = half_unit_around(x, x.exponent);
+  int exponent = 0;
+  const bool power_of_two = std::frexp(stored, &exponent) == 0.5;
+  if (!power_of_two && (stored < below(lower) || stored > above(upper))) return false;
+  if (x.digits.size() == 1) return true;
+  x.digits.pop_back();
+  ++x.exponent;
+  return round_to(format, nearest(x), Rounding::nearest) != stored &&
+         round_to(format, nearest(incremented(x)), Rounding::nearest) != stored;
+}
+
+/// The interval of a rounded x that is not negative.
+Printed rounded_interval(const Numeral& x, const Printer& row, const Printer& column) {
+  constexpr double largest = info(Format::f64).largest;
+  const Nearest value = nearest(x);
+  const auto [lower, upper] =
+      half_unit_around(x, std::max(row.last_place(x), column.last_place(x)));
+  if (above(lower) > largest && value.value > largest) return {infinity, infinity, infinity};
+  // A short print of the largest double, such as 1.8e+308, lies beyond it.
+  Printed interval{std::min(value.value, largest), below(lower), std::min(above(upper), largest)};
+  if (keeps_zeros(x) || x.digits.empty()) return interval;
+  const std::int64_t digits = std::min(row.most_digits(), column.most_digits());
+  for (const FormatInfo& format : formats) {
+    if (format.precision < least_printed_precision || digits > longest_print(format)) continue;
+    const double stored = round_to(format.format, value, Rounding::nearest);
+    const bool outside = stored < interval.lo || stored > interval.hi;
+    if (outside && stored != 0 && std::isfinite(stored) &&
+        is_shortest_print(x, format.format, stored)) {
+      interval.lo = std::min(interval.lo, stored);
+      interval.hi = std::max(interval.hi, stored);
+    }
+  }
+  return interval;
 }
 
 Printed interval_of(Numeral x, const Printer& row, const Printer& column) {
-  const bool negative = x.negative;
-  x.negative = false;
-  const Nearest value = nearest(x);
-  Printed interval{value.value, value.value, value.value};
-  if (is_rounded(x)) {
-    interval = within_half_unit(x, std::max(row.last_place(x), column.last_place(x)));
-    // A short print of the largest double, such as 1.8e+308, lies beyond it.
-    interval.value = std::isinf(value.value) ? std::max(interval.lo, interval.hi) : value.value;
-    include(interval, interval.value);
-    if (row.may_print_shortest_floats() || column.may_print_shortest_floats()) {
-      if (const std::optional<double> single = float_printed_as(x, value)) {
-        include(interval, *single);
-      }
-    }
+  if (!is_rounded(x)) {
+    const Nearest exact = nearest(x);
+    return {exact.value, below(exact), above(exact)};
   }
+  const bool negative = std::exchange(x.negative, false);
+  const Printed interval = rounded_interval(x, row, column);
   return negative ? Printed{-interval.value, -interval.hi, -interval.lo} : interval;
 }
 

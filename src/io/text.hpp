@@ -8,12 +8,14 @@
 
 #include <errbound/io/array.hpp>
 
+#include "io/message.hpp"
+
 namespace errbound::detail {
 
 /// Views into a Text. Each one's address tells its line and column, even when it is empty.
 using Fields = std::vector<std::string_view>;
 
-/// Decoded text, with '\n' for every line end and ASCII for the Unicode minus and spaces.
+/// Decoded text that can name the place of any of its parts.
 class Text {
  public:
   /// The contents of a file.
@@ -43,6 +45,10 @@ Array text_array(std::shared_ptr<const Text> text, Shape shape, Fields fields,
 
 inline constexpr std::string_view blanks = " \t\n";
 
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
 std::string_view trimmed(std::string_view text);
 
 /// Removes the first line from `rest`, and returns it without its line end and its # comment.
@@ -50,14 +56,5 @@ std::string_view take_line(std::string_view& rest);
 
 /// The runs of characters that are not among `separators`.
 Fields words(std::string_view text, std::string_view separators = blanks);
-
-/// One line of valid UTF-8: other bytes become '?'.
-std::string printable(std::string_view text);
-
-/// Printable, in quotation marks, and cut short if it is long.
-std::string quote(std::string_view text, std::size_t limit = 40);
-
-/// "1 field" or "3 fields".
-std::string counted(std::size_t count, const std::string& noun);
 
 }  // namespace errbound::detail

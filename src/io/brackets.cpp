@@ -1,0 +1,168 @@
+#include <algorithm>
+#include <utility>
+
+#include "io/field.hpp"
+#include "io/numeral.hpp"
+#include "io/table.hpp"
+
+namespace errbound::detail {
+namespace {
+
+constexpr std::size_t npos = std::string_view::npos;
+
+/// Removes a leading "array(", "tensor(" or "np.float32(".
+bool take_call(std::string_view& text) {
+  const std::size_t open = text.substr(0, 16).find('(');
+  if (open == npos) return false;
+  const std::string_view name = text.substr(0, open);
+  for (const std::string_view known : {"array", "np.array", "tensor", "torch.tensor", "np.float32",
+                                       "np.float64", "np.int32", "np.int64"}) {
+    if (name != known) continue;
+    text.remove_prefix(open + 1);
+    return true;
+  }
+  return false;
+}
+
+bool opens_bracket(std::string_view text) { return text.starts_with('[') || text.starts_with('{'); }
+
+class BracketParser {
+ public:
+  BracketParser(std::shared_ptr<const Text> text, std::string_view from)
+      : text_(std::move(text)), rest_(from) {}
+
+  /// Several prints, one after the other, are the rows of one array.
+  Array parse() {
+    std::size_t prints = 0;
+    for (; !rest_.empty(); ++prints) {
+      const bool call = take_call(rest_);
+      if (!call && !opens_bracket(rest_)) {
+        text_->refuse(rest_, quote(rest_.substr(0, rest_.find('\n'))) + " is outside the brackets");
+      }
+      read_item(0);
+      if (call) skip_call_end();
+      if (!take(',')) take(';');
+      skip_blanks();
+    }
+    if (prints > 1 || shape_.empty()) shape_.insert(shape_.begin(), prints);
+    return table_array(text_, std::move(shape_), std::move(fields_), prints == 1);
+  }
+
+ private:
+  static constexpr std::size_t deepest = 64;
+
+  void skip_blanks() {
+    while (true) {
+      rest_.remove_prefix(std::min(rest_.find_first_not_of(blanks), rest_.size()));
+      std::string_view after = rest_;
+      if (!rest_.starts_with('#') || !take_line(after).empty()) return;
+      rest_ = after;
+    }
+  }
+
+  bool take(char c) {
+    skip_blanks();
+    if (!rest_.starts_with(c)) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  /// Passes over notes such as ", dtype=float32)" and ", device='cuda:0')".
+  void skip_call_end() {
+    if (take(')')) return;
+    const bool notes = take(',');
+    skip_blanks();
+    const std::size_t name_end = rest_.find_first_not_of("abcdefghijklmnopqrstuvwxyz_");
+    if (notes && name_end != npos && rest_[name_end] == '=') {
+      int depth = 1;
+      for (std::size_t i = name_end; i < rest_.size(); ++i) {
+        if (rest_[i] == '(') ++depth;
+        if (rest_[i] != ')' || --depth > 0) continue;
+        rest_.remove_prefix(i + 1);
+        return;
+      }
+    }
+    text_->refuse(rest_, "expected a closing parenthesis");
+  }
+
+  void read_item(std::size_t depth) {
+    skip_blanks();
+    const bool list = opens_bracket(rest_);
+    // The first number fixes the depth of them all.
+    if (list && fields_.empty() && depth < deepest) shape_.push_back(0);
+    if (list != (depth < shape_.size())) text_->refuse(rest_, "the brackets are nested unevenly");
+    if (list) {
+      read_list(depth);
+    } else {
+      read_number();
+    }
+  }
+
+  void read_list(std::size_t depth) {
+    const std::string_view start = rest_;
+    const char close = start.front() == '[' ? ']' : '}';
+    rest_.remove_prefix(1);
+    std::size_t count = 0;
+    std::size_t commas = 0;
+    for (; !take(close); ++count) {
+      if (rest_.empty()) text_->refuse(start, "this bracket is never closed");
+      // In [0,5 1,5] the commas are not separators.
+      if (commas != 0 && commas != count) {
+        text_->refuse(rest_, "the list is separated partly by commas and partly by spaces");
+      }
+      read_item(depth + 1);
+      if (take(',')) ++commas;
+    }
+    if (count == 0) text_->refuse(start, "the array is empty");
+    if (shape_[depth] == 0) shape_[depth] = count;
+    if (count != shape_[depth]) {
+      text_->refuse(start, "this row has " + counted(count, "element") + ", but the first has " +
+                               std::to_string(shape_[depth]));
+    }
+  }
+
+  void read_number() {
+    const bool call = take_call(rest_);
+    std::string_view field = rest_.substr(0, rest_.find_first_of(" \t\n,[]{})"));
+    if (contains(field, "(") && rest_.substr(field.size()).starts_with(')')) {
+      field = rest_.substr(0, field.size() + 1);  // nan(ind)
+    }
+    if (field.empty() && !rest_.starts_with(',')) field = rest_.substr(0, 1);
+    if (!parse_numeral(field)) refuse_field(*text_, field);
+    fields_.push_back(field);
+    rest_.remove_prefix(field.size());
+    if (call) skip_call_end();
+  }
+
+  std::shared_ptr<const Text> text_;
+  std::string_view rest_;
+  Shape shape_;
+  Fields fields_;
+};
+
+}  // namespace
+
+std::optional<std::string_view> bracketed_print(std::string_view line) {
+  line = trimmed(line);
+  if (!line.empty() && is_letter(line.front())) {
+    // The brackets of a C declaration, as in "float x[3] = {", belong to the label.
+    const std::size_t label_end = line.find_first_of(line.find('{') == npos ? "=:[(" : "=:{(");
+    if (label_end != npos && (line[label_end] == '=' || line[label_end] == ':')) {
+      line = trimmed(line.substr(label_end + 1));
+    }
+  }
+  std::string_view inside = line;
+  if (take_call(inside)) return line;
+  if (!opens_bracket(line)) return std::nullopt;
+  // A title may be in brackets too.
+  inside.remove_prefix(std::min(inside.find_first_not_of("[{ \t"), inside.size()));
+  const Fields first = words(inside.substr(0, 64), punctuation);
+  if (first.empty() || resembles_number(first.front()) || take_call(inside)) return line;
+  return std::nullopt;
+}
+
+Array parse_brackets(const std::shared_ptr<const Text>& text, std::string_view from) {
+  return BracketParser(text, from).parse();
+}
+
+}  // namespace errbound::detail

@@ -1,0 +1,64 @@
+#include "io/field.hpp"
+
+#include <algorithm>
+
+#include "io/numeral.hpp"
+
+namespace errbound::detail {
+namespace {
+
+bool is_missing_value(std::string_view word) {
+  const std::string small = lower(word);
+  for (const std::string_view marker : {"na", "n/a", "<na>", "null", "none", "-", "?", "..."}) {
+    if (small == marker) return true;
+  }
+  return word.size() > 3 && word.starts_with('#') && word[1] != ' ' &&
+         (word == "#N/A" || word.ends_with('!') || word.ends_with('?'));
+}
+
+bool starts_with_fullwidth_digit(std::string_view word) {
+  const std::string_view character = word.substr(0, 3);
+  return character >= "\uff10" && character <= "\uff19";
+}
+
+}  // namespace
+
+bool is_integer(std::string_view field) {
+  if (field.starts_with('-')) field.remove_prefix(1);
+  return !field.empty() && std::all_of(field.begin(), field.end(), is_digit);
+}
+
+bool resembles_number(std::string_view word) {
+  if (parse_numeral(word) || is_missing_value(word)) return true;
+  if (starts_with_fullwidth_digit(word)) return true;
+  const std::size_t digit = word.find_first_of("0123456789");
+  if (digit == std::string_view::npos) return false;
+  const std::string_view prefix = word.substr(0, digit);
+  const auto letters = std::count_if(prefix.begin(), prefix.end(), is_letter);
+  if (letters == 0) return prefix.size() <= 4;
+  return letters == 1 && (contains(word, ".") || prefix == "O" || prefix == "l");
+}
+
+void refuse_field(const Text& text, std::string_view field) {
+  if (field.empty()) text.refuse(field, "the field is empty; write nan for a missing value");
+  if (contains(field, "...") || contains(field, "\u2026")) {
+    text.refuse(field,
+                quote(field) + " stands for elided values; print them all, or use numpy.save");
+  }
+  std::string ungrouped(field);
+  std::erase_if(ungrouped, [](char c) { return contains(".,' _\u00a0\u202f\u2019", {&c, 1}); });
+  std::string hint;
+  if (is_integer(ungrouped)) hint = "; use one decimal mark and no thousands separators";
+  if (field.starts_with("0x")) hint = "; a hexadecimal float needs an exponent, as in 0x1.8p0";
+  text.refuse(field, quote(field) + " is not a number" + hint);
+}
+
+bool is_empty_row(std::string_view line) {
+  return !trimmed(line).empty() && line.find_first_not_of(" \t,;\"") == std::string_view::npos;
+}
+
+void refuse_empty_row(const Text& text, std::string_view line) {
+  text.refuse(line, "every field of this row is empty; remove it, or write nan for missing values");
+}
+
+}  // namespace errbound::detail

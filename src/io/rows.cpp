@@ -1,0 +1,162 @@
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "io/ambiguity.hpp"
+#include "io/field.hpp"
+#include "io/numeral.hpp"
+#include "io/row.hpp"
+#include "io/table.hpp"
+
+namespace errbound::detail {
+namespace {
+
+/// Whether fields 0, stride, 2 stride and so on are first, first + 1, first + 2 and so on.
+bool counts_up(const Fields& fields, std::size_t first, std::size_t stride = 1) {
+  for (std::size_t i = 0; i < fields.size(); i += stride) {
+    if (fields[i] != std::to_string(first + i / stride)) return false;
+  }
+  return true;
+}
+
+class RowParser {
+ public:
+  RowParser(std::shared_ptr<const Text> text, Fields headings, std::string_view from)
+      : text_(std::move(text)), headings_(std::move(headings)), rest_(from) {}
+
+  Array parse() {
+    std::string_view later_rows = rest_;
+    const std::string_view first_line = take_line(later_rows);
+    separator_ = separator_of(first_line, later_rows);
+    Row first(first_line, separator_);
+    if (has_numbered_columns(first, later_rows)) {
+      rest_ = later_rows;
+      read_rows(Row(take_line(later_rows), separator_));
+      drop_index();
+    } else {
+      read_rows(first);
+      require_headings(*text_, headings_, separator_, columns_);
+      if (first.empty_before > 0 && fields_.size() == columns_ && separator_ != '\t' &&
+          separator_ != '|') {
+        refuse_field(*text_, first_line.substr(0, 0));
+      }
+      if (headings_.empty()) {
+        refuse_numbered_columns(first);
+      } else {
+        apply_header(Row(headings_.back(), separator_), first);
+      }
+    }
+    if (separator_ == ';' && columns_ == 1 && contains(fields_.front(), ",")) {
+      text_->refuse(first_line,
+                    quote(first_line) +
+                        " may be one number or two; remove the semicolons, and use decimal points");
+    }
+    require_numbers(*text_, fields_, separator_, columns_);
+    const Shape shape{fields_.size() / columns_, columns_};
+    return table_array(text_, shape, std::move(fields_), false);
+  }
+
+ private:
+  /// pandas writes ",0,1,2" above rows that start with 0, 1 and so on.
+  bool has_numbered_columns(const Row& first, std::string_view later_rows) const {
+    const Row second(take_line(later_rows), separator_);
+    return first.empty_before == 1 && counts_up(first.fields, 0) && second.empty_before == 0 &&
+           second.fields.size() == first.fields.size() + 1 && second.fields.front() == "0";
+  }
+
+  void read_rows(const Row& first) {
+    columns_ = first.fields.size();
+    std::optional<std::string_view> empty_row;
+    while (!rest_.empty()) {
+      const Row row(take_line(rest_), separator_);
+      if (row.fields.empty()) {
+        if (!empty_row && is_empty_row(row.line)) empty_row = row.line;
+        // Spreadsheets leave empty rows at the end, but not as "".
+        if (trimmed(row.line) == "\"\"" && columns_ == 1)
+          refuse_field(*text_, row.line.substr(0, 0));
+        continue;
+      }
+      if (empty_row) refuse_empty_row(*text_, *empty_row);
+      if (row.empty_before > first.empty_before) refuse_field(*text_, row.line.substr(0, 0));
+      if (row.empty_before < first.empty_before) refuse_field(*text_, first.line.substr(0, 0));
+      if (row.fields.size() != columns_) refuse_ragged(first, row);
+      fields_.insert(fields_.end(), row.fields.begin(), row.fields.end());
+    }
+  }
+
+  [[noreturn]] void refuse_ragged(const Row& first, const Row& row) const {
+    for (const Row* each : {&first, &row}) {
+      for (const std::string_view field : each->fields) {
+        if (!parse_numeral(field, Mark::point_or_comma)) refuse_field(*text_, field);
+      }
+    }
+    const Row& shorter = row.fields.size() < columns_ ? row : first;
+    if (shorter.empty_after > 0) refuse_field(*text_, shorter.line.substr(shorter.line.size()));
+    text_->refuse(row.line, "this row has " + counted(row.fields.size(), "field") +
+                                ", but the first row has " + std::to_string(columns_));
+  }
+
+  /// Without its index, pandas writes a header that reads as data.
+  void refuse_numbered_columns(const Row& first) const {
+    if (separator_ != ' ' && columns_ > 1 && fields_.size() > columns_ &&
+        counts_up(first.fields, 0) &&
+        std::none_of(fields_.begin() + std::ssize(first.fields), fields_.end(), is_integer)) {
+      text_->refuse(first.line, quote(first.line) + " may number the columns; start it with # " +
+                                    "if it does, or write 0.0 if it is data");
+    }
+  }
+
+  void apply_header(const Row& header, const Row& first) {
+    const std::size_t names = header.fields.size();
+    const bool unnamed = header.empty_before == first.empty_before + 1 && names + 1 == columns_;
+    const bool named = names == columns_ && columns_ > 1 &&
+                       (header.fields.front() == "Unnamed: 0" || header.fields.front() == "#");
+    if (unnamed || named) return drop_index();
+    if (names > columns_ && separator_ != ' ' && first.empty_before > header.empty_before) {
+      refuse_field(*text_, first.line.substr(0, 0));
+    }
+    if (names > columns_ && first.empty_after > 0) {
+      refuse_field(*text_, first.line.substr(first.line.size()));
+    }
+    if (2 * names == columns_ && header.empty_after == 0 && separator_ == ',' &&
+        !contains(first.line, ", ") && std::all_of(fields_.begin(), fields_.end(), is_integer)) {
+      text_->refuse(first.line, quote(first.line) + " under " + counted(names, "name") +
+                                    " may have decimal commas; use points, or name every column");
+    }
+    if (names + 1 == columns_ && fields_.size() > columns_ &&
+        (counts_up(fields_, 0, columns_) || counts_up(fields_, 1, columns_))) {
+      text_->refuse(first.line,
+                    "the first column has no name and seems to number the rows; "
+                    "remove it, or name it if it is data");
+    }
+  }
+
+  void drop_index() {
+    Fields kept;
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
+      if (i % columns_ != 0) {
+        kept.push_back(fields_[i]);
+      } else if (!is_integer(fields_[i])) {
+        text_->refuse(fields_[i], "the first column has no name, but " + quote(fields_[i]) +
+                                      " is not a row number; name the column or remove it");
+      }
+    }
+    fields_ = std::move(kept);
+    --columns_;
+  }
+
+  std::shared_ptr<const Text> text_;
+  Fields headings_;
+  std::string_view rest_;
+  char separator_ = ' ';
+  std::size_t columns_ = 0;
+  Fields fields_;
+};
+
+}  // namespace
+
+Array parse_rows(const std::shared_ptr<const Text>& text, Fields headings, std::string_view from) {
+  return RowParser(text, std::move(headings), from).parse();
+}
+
+}  // namespace errbound::detail

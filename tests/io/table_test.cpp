@@ -1,0 +1,170 @@
+#include <doctest/doctest.h>
+
+#include <numeric>
+#include <random>
+
+#include "files.hpp"
+
+namespace errbound::io_test {
+namespace {
+
+using namespace std::string_literals;
+
+void check_reads(const std::string& text, const Shape& shape, const std::vector<double>& values) {
+  CAPTURE(text);
+  const Array array = read_contents(text);
+  CHECK(array.shape() == shape);
+  CHECK(array.rounded_to(Format::f64) == values);
+}
+
+/// Forms of one matrix.
+const std::vector<std::string>& matrix_forms() {
+  static const std::vector<std::string> forms{
+      "1.5 -2\n3 4.25\n",
+      "  1.5\t -2  \n\n  3   4.25",
+      "1.5,-2\r\n3,4.25\r\n",
+      "1.5,-2\r3,4.25\r",
+      "\xef\xbb\xbf"
+      "1.5, -2,\n3, 4.25,\n",
+      "1.5\t-2\n3\t4.25\n",
+      "a;b\n1,5;-2\n3;4,25\n;\n",
+      "1,5\t-2\n3\t4,25\n",
+      "\"1,5\",\"-2\"\n\"3\",\"4,25\"\n",
+      "1.5\u00a0\u22122\n3 4.25\n",
+      "# comment\n1.5 -2 # first\n# 7 8\n3 4.25\n",
+      "Results of run 7,\n,\n\"x, mm\",x2\n1.5,-2\n3,4.25\n",
+      ",0,1\n0,1.5,-2\n1,3,4.25\n",
+      "\"\",\"V1\",\"V2\"\n\"1\",1.5,-2\n\"2\",3,4.25\n",
+      "| a | b |\n|---|---|\n| 1.5 | -2 |\n| 3 | 4.25 |\n",
+      " 0.15D+01 -0x1p1\n 3.E0 425d-2\n",
+      "[[ 1.5  -2.  ]\n [ 3.    4.25]]\n",
+      "array([[ 1.5 , -2.  ],\n       [ 3.  ,  4.25]], dtype=float32)",
+      "y = tensor([[1.5000, -2.0000],\n [3.0000, 4.2500]], device='cuda:0', grad_fn=<MmBackward0>)",
+      "[[np.float32(1.5), np.float32(-2.0)], [np.float32(3.0), np.float32(4.25)]]",
+      "[1.5, -2]\n[3, 4.25]\n",
+      "float m[2][2] = {{1.5f, -2}, {3, 4.25f}};",
+  };
+  return forms;
+}
+
+TEST_CASE("table: one matrix, as many programs write it") {
+  for (const std::string& text : matrix_forms()) check_reads(text, {2, 2}, {1.5, -2, 3, 4.25});
+}
+
+TEST_CASE("table: UTF-16, as PowerShell redirects") {
+  std::string little = "\xff\xfe";
+  std::string big = "\xfe\xff";
+  for (const char c : "1.5 2\r\n"s) {
+    little += {c, '\0'};
+    big += {'\0', c};
+  }
+  check_reads(little, {2}, {1.5, 2});
+  check_reads(big, {2}, {1.5, 2});
+  check_refused(little + '3', "line 2", "ends inside a character");
+}
+
+TEST_CASE("table: shapes") {
+  for (const char* text : {"1 2 3", "1,2,3", "x\n1\n2\n3\n", "[1 2\n 3]", "[[1], [2], [3]]"}) {
+    check_reads(text, {3}, {1, 2, 3});
+  }
+  check_reads("7\n", {1}, {7});
+  check_reads("1,2\n3,4\n", {2, 2}, {1, 2, 3, 4});
+  check_reads("[[[1 2]]\n\n [[3 4]]]", {2, 1, 2}, {1, 2, 3, 4});
+}
+
+TEST_CASE("table: a damaged value is neither skipped nor cut short") {
+  check_refused("1 2\n3 4x\n", "line 2, column 3", "\"4x\" is not a number");
+  check_refused("1,2\r\n3\r\n", "line 2", "this row has 1 field, but the first row has 2");
+  check_refused("1,,3\n", "line 1, column 3", "empty");
+  check_refused("1,2\n,4\n", "line 2", "empty");
+  check_refused("1\t\t3\n4\t5\t6\n", "line 1", "empty");
+  check_refused("x\n1\n\"\"\n", "line 3", "empty");
+  check_refused("x\n#N/A\n1\n", "line 2", "not a number");
+  check_refused("x\nO.5\n1\n", "line 2", "not a number");
+  check_refused("x\n\uff10\n1\n", "line 2", "not a number");
+  check_refused("0x3f800000\n", "line 1", "needs an exponent");
+}
+
+TEST_CASE("table: a line that may be data is not taken for a heading") {
+  check_refused("oops,2\n3,4\n", "line 1", "start it with #");
+  check_refused("x\nabout 1\n2\n", "line 2", "start it with #");
+  check_refused("row: 1.5 2.5\n3 4\n", "line 1", "start it with #");
+  check_refused("x\nerror\n2\n", "line 2", "start it with #");
+  check_refused("0,1\n1.5,2.5\n", "line 1", "may number the columns");
+  check_refused("  a  b\n0  1.5  2\n1  3  4\n", "line 2", "seems to number the rows");
+}
+
+TEST_CASE("table: an empty row among the data may be a row of NaN") {
+  check_refused("a,b\n1,2\n,\n3,4\n", "line 3", "every field");
+  check_refused("a,b\n,\n3,4\n", "line 2", "every field");
+  check_refused("x\n\"\"\n1\n", "line 2", "every field");
+}
+
+TEST_CASE("table: a comma or point with two readings is refused") {
+  check_refused("0,5\n0,05\n", "line 2", "one number or two");
+  check_refused("1,5\n-0,5\n", "line 2", "one number or two");
+  check_refused("1,000.5\n", "line 1", "one number or two");
+  check_refused("1,2;\n3,4;\n", "line 1", "one number or two");
+  check_refused("x\n7,5\n2,5\n", "line 2", "decimal commas");
+  check_refused("a,b\n7,5,2,5\n", "line 2", "decimal commas");
+  check_refused("1,234;5,678\n", "line 1", "thousands");
+  check_refused("1.234;5\n", "line 1", "thousands");
+  check_refused("1,5;2\n2.5;3\n", "line 2", "one decimal mark");
+  check_refused("\"1,234.5\"\n", "line 1", "thousands");
+}
+
+TEST_CASE("table: damaged brackets") {
+  check_refused("[1. 2. ... 9.]", "line 1, column 8", "elided");
+  check_refused("[[1 2]\n [3]]", "line 2", "this row has 1 element");
+  check_refused("[[1 2]\n [3 4]", "line 1", "never closed");
+  check_refused("[[1 2] 3]", "line 1", "nested unevenly");
+  check_refused("[1,5 2,5]", "line 1", "partly by commas");
+  check_refused("[1 2]\n3\n", "line 2", "outside the brackets");
+  check_refused("[]", "line 1", "empty");
+  check_refused(std::string(100000, '['), "line 1", "nested");
+}
+
+TEST_CASE("table: files without numbers") {
+  check_refused("", "", "empty");
+  check_refused("# nothing\n\n", "", "no numbers");
+  check_refused("a,b\n", "line 1", "no line starts with a number");
+  check_refused("PK\3\4", "", "zip");
+  check_refused("\x1f\x8b\x08", "", "gzip");
+  check_refused("\0\0\x80\x3f\0\0\0\x40"s, "line 1", "binary");
+}
+
+TEST_CASE("table: any mutation gives an array or a one-line Error") {
+  std::mt19937 random(6);
+  const std::string alphabet = " \t\n,;|\"[]{}()#.-e0x\xff";
+  for (const std::string& form : matrix_forms()) {
+    for (int i = 0; i < 40; ++i) {
+      std::string text = form;
+      for (int edit = 0; edit < 3; ++edit) {
+        const std::size_t at = random() % text.size();
+        const std::size_t removed = random() % 3;
+        text.replace(at, removed, 1, alphabet[random() % alphabet.size()]);
+      }
+      CAPTURE(text);
+      const std::string message = error_of([&] {
+        const Array array = read_contents(text);
+        CHECK(array.size() > 0);
+        CHECK(std::get<std::span<const Printed>>(array.as_result()).size() == array.size());
+      });
+      CHECK(message.find('\n') == std::string::npos);
+    }
+  }
+}
+
+TEST_CASE("table: the iris data") {
+  const Array x = read_array(data_file("iris-x.csv"));
+  const Array y = read_array(data_file("iris-y.csv"));
+  CHECK(x.shape() == Shape{150, 4});
+  CHECK(y.shape() == Shape{150});
+  CHECK(!x.format());
+  CHECK(x.rounded_to(Format::f32).front() == 5.1F);
+  const std::vector<std::int64_t> classes = y.integers();
+  CHECK(std::accumulate(classes.begin(), classes.end(), std::int64_t{0}) == 50 * (0 + 1 + 2));
+}
+
+}  // namespace
+}  // namespace errbound::io_test
