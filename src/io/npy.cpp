@@ -38,9 +38,9 @@ void require_size(const std::string& origin, const Shape& shape, std::size_t ele
 /// Where the element with this row-major index lies in Fortran order.
 std::size_t fortran_position(const Shape& shape, std::size_t index) {
   std::size_t position = 0;
-  for (auto extent = shape.rbegin(); extent != shape.rend(); ++extent) {
-    position = position * *extent + index % *extent;
-    index /= *extent;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    position = position * shape[axis] + index % shape[axis];
+    index /= shape[axis];
   }
   return position;
 }

@@ -30,6 +30,7 @@ Array parse_table(const std::shared_ptr<const Text>& text) {
       require_headings(*text, headings, ' ', 0);
       return parse_brackets(text, from(*print));
     }
+    if (line.starts_with("sep=")) continue;  // A note for Excel.
     const std::size_t start = line.find_first_not_of(punctuation);
     if (start == std::string_view::npos) {
       if (!empty_row && is_empty_row(line)) empty_row = line;

@@ -33,7 +33,8 @@ TEST_CASE("heat world: the printed tables keep all eight decimals") {
   for (const char* name : {"heat-right.txt", "heat-wrong.txt"}) {
     const Array table = read_array(data_file(name));
     CHECK(table.shape() == Shape{10, 10});
-    for (const Printed& cell : std::get<std::span<const Printed>>(table.as_result())) {
+    const auto cells = std::get<std::span<const Printed>>(table.as_result());
+    for (const Printed& cell : cells) {
       CHECK(cell.hi - cell.lo > 0.999e-8);
       CHECK(cell.hi - cell.lo < 1.001e-8);
     }

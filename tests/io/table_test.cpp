@@ -24,8 +24,7 @@ const std::vector<std::string>& matrix_forms() {
       "  1.5\t -2  \n\n  3   4.25",
       "1.5,-2\r\n3,4.25\r\n",
       "1.5,-2\r3,4.25\r",
-      "\xef\xbb\xbf"
-      "1.5, -2,\n3, 4.25,\n",
+      "\ufeff1.5, -2,\n3, 4.25,\n",
       "1.5\t-2\n3\t4.25\n",
       "a;b\n1,5;-2\n3;4,25\n;\n",
       "1,5\t-2\n3\t4,25\n",
@@ -68,6 +67,7 @@ TEST_CASE("table: shapes") {
     check_reads(text, {3}, {1, 2, 3});
   }
   check_reads("7\n", {1}, {7});
+  check_reads("sep=,\nx\n7\n", {1}, {7});
   check_reads("1,2\n3,4\n", {2, 2}, {1, 2, 3, 4});
   check_reads("[[[1 2]]\n\n [[3 4]]]", {2, 1, 2}, {1, 2, 3, 4});
 }
