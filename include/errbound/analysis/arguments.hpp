@@ -1,0 +1,132 @@
+#pragma once
+
+// Wrappers that say how an argument of `analyze` reaches the kernel.
+
+#include <concepts>
+#include <cstddef>
+#include <ranges>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <errbound/error.hpp>
+#include <errbound/verify/scalars.hpp>
+#include <errbound/verify/shape.hpp>
+
+namespace errbound {
+namespace detail {
+
+/// Values that rounding does not touch.
+template <class V>
+concept Discrete = std::integral<V> || std::is_enum_v<V>;
+
+template <class S>
+concept Readable = Data<S> || Discrete<S>;
+
+template <Readable S>
+std::span<const S> checked_span(const S* data, std::size_t size, const std::string& wrapper) {
+  if (data == nullptr && size > 0) throw Error(wrapper + "(p, n): the pointer is null");
+  return {data, size};
+}
+
+template <Readable S>
+struct In {
+  std::span<const S> data;
+};
+
+template <StorageType S>
+struct Lazy {
+  std::span<const S> data;
+};
+
+template <class V>
+struct Unchanged {
+  V value;
+};
+
+/// The type of an output that has no buffer: it takes the declared output format.
+struct Unstored {};
+
+template <class S>
+concept Writable = Data<S> || std::same_as<S, Unstored>;
+
+}  // namespace detail
+
+/// An array that the kernel writes, as `out` and `inout` give it.
+template <detail::Writable S>
+class Out {
+ public:
+  Out(const S* result, std::size_t size, std::vector<S> initial = {})
+      : result_(result), size_(size), initial_(std::move(initial)), shape_{size} {}
+
+  Out named(std::string name) const {
+    Out copy = *this;
+    copy.name_ = std::move(name);
+    return copy;
+  }
+
+  /// Gives the output extents, row-major, for reports and for checking a result's shape.
+  Out shaped(Shape shape) const {
+    if (element_count(shape) != size_) {
+      throw Error("an output of " + detail::describe({size_}) + " cannot have " +
+                  detail::describe(shape));
+    }
+    Out copy = *this;
+    copy.shape_ = std::move(shape);
+    return copy;
+  }
+
+  /// Where `verify` finds the fast kernel's result.
+  const S* result() const { return result_; }
+  std::size_t size() const { return size_; }
+  /// Empty unless the kernel also reads the array.
+  const std::vector<S>& initial() const { return initial_; }
+  const std::string& name() const { return name_; }
+  const Shape& shape() const { return shape_; }
+
+ private:
+  const S* result_;
+  std::size_t size_;
+  std::vector<S> initial_;
+  std::string name_;
+  Shape shape_;
+};
+
+/// Reaches the kernel as `const T*`. Integers keep their type.
+template <detail::Readable S>
+detail::In<S> in(const S* data, std::size_t size) {
+  return {detail::checked_span(data, size, "in")};
+}
+
+/// Reaches the kernel as `T*`. errbound never writes to `result`, and only `verify` reads it.
+template <Data S>
+Out<S> out(const S* result, std::size_t size) {
+  return {result, size};
+}
+
+/// An output without a buffer, for `analyze` and `runs`.
+inline Out<detail::Unstored> out(std::size_t size) { return {nullptr, size}; }
+
+/// Like `out`, for an array that the kernel also reads. It copies the data at once, so make it
+/// before the fast kernel overwrites them.
+template <Data S>
+Out<S> inout(const S* data, std::size_t size) {
+  const std::span<const S> now = detail::checked_span(data, size, "inout");
+  return {data, size, {now.begin(), now.end()}};
+}
+
+/// Reaches the kernel as a `View` that converts each element when it is read, so that a large
+/// input takes no memory.
+template <std::ranges::contiguous_range R>
+requires StorageType<std::ranges::range_value_t<R>>
+auto lazy(const R& range) { return detail::Lazy<std::ranges::range_value_t<R>>{std::span(range)}; }
+
+/// Reaches the kernel as it is. Whatever the kernel computes from it in plain floats has no bound.
+template <class V>
+detail::Unchanged<V> unchanged(V&& value) {
+  return {std::forward<V>(value)};
+}
+
+}  // namespace errbound

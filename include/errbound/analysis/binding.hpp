@@ -1,0 +1,157 @@
+#pragma once
+
+// Turns each argument of `analyze` into what the kernel takes when it runs in the number type T.
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <ranges>
+#include <span>
+#include <type_traits>
+#include <vector>
+
+#include <errbound/analysis/arguments.hpp>
+#include <errbound/arithmetic/order.hpp>
+#include <errbound/number/functions.hpp>
+#include <errbound/number/number.hpp>
+#include <errbound/number/view.hpp>
+
+namespace errbound::detail {
+
+/// An element of an array: the reference takes it as stored.
+template <Real T, StorageType S>
+T from_element(const S& value) {
+  if constexpr (NumberType<T>) {
+    return Access::input<T>(widen(value));
+  } else {
+    return static_cast<T>(widen(value));
+  }
+}
+
+/// A scalar: like a literal, it stands for its written and its rounded value.
+template <Real T, StorageType S>
+T from_scalar(const S& value) {
+  if constexpr (NumberType<T>) {
+    // A declared scalar may be passed in the storage format as well.
+    if constexpr (!StorageType<typename T::Storage>) return stored(T(widen(value)));
+  }
+  return static_cast<T>(widen(value));
+}
+
+template <Real T>
+T unwritten() {
+  if constexpr (BoundedType<T>) {
+    return Access::make<T>(BoundRules<typename T::Engine::Value>::unwritten());
+  } else {
+    return T(0);
+  }
+}
+
+/// S with T in place of each of its scalars.
+template <class S, Real T>
+using With = typename Parts<S>::template With<T>;
+
+template <Real T, class S, std::invocable<ScalarOf<S>> Convert>
+With<S, T> convert_scalars(const S& value, Convert convert) {
+  const auto scalars = Parts<S>::split(value);
+  std::array<T, scalar_count<S>> converted{};
+  for (std::size_t i = 0; i < scalars.size(); ++i) converted[i] = convert(scalars[i]);
+  return Parts<With<S, T>>::join(converted);
+}
+
+template <class R>
+concept DataRange = std::ranges::input_range<const R> && Data<std::ranges::range_value_t<R>>;
+
+template <Real T, DataRange R>
+auto convert_elements(const R& range) {
+  using S = std::ranges::range_value_t<R>;
+  std::vector<With<S, T>> elements;
+  if constexpr (std::ranges::sized_range<const R>) elements.reserve(std::ranges::size(range));
+  for (const S& value : range) {
+    elements.push_back(convert_scalars<T>(value, from_element<T, ScalarOf<S>>));
+  }
+  return elements;
+}
+
+template <class A>
+concept PassesThrough = Discrete<A> || std::same_as<A, Order> ||
+    (std::ranges::range<A>&& Discrete<std::ranges::range_value_t<A>>);
+
+template <Real T, class A>
+struct Binding {
+  static_assert(!std::is_pointer_v<A>,
+                "errbound: a raw pointer would run the kernel in plain floats. Wrap it in "
+                "errbound::in(p, n), out(p, n) or inout(p, n)");
+  static_assert(std::is_pointer_v<A>,
+                "errbound: this argument's type is unknown. Specialise errbound::Scalars for a "
+                "struct of numbers, flatten nested ranges, or wrap it in errbound::unchanged(x)");
+};
+
+template <Real T, PassesThrough A>
+struct Binding<T, A> {
+  explicit Binding(const A& given) : argument(given) {}
+  const A& get() const { return argument; }
+  const A& argument;
+};
+
+template <Real T, class V>
+struct Binding<T, Unchanged<V>> {
+  explicit Binding(const Unchanged<V>& given) : argument(given) {}
+  auto& get() const { return argument.value; }
+  const Unchanged<V>& argument;
+};
+
+template <Real T, Data S>
+struct Binding<T, S> {
+  explicit Binding(const S& given) : value(convert_scalars<T>(given, from_scalar<T, ScalarOf<S>>)) {}
+  const With<S, T>& get() const { return value; }
+  With<S, T> value;
+};
+
+template <Real T, class R>
+requires(DataRange<R> && !Data<R> && !PassesThrough<R>) struct Binding<T, R> {
+  using Element = With<std::ranges::range_value_t<R>, T>;
+  explicit Binding(const R& given) : elements(convert_elements<T>(given)) {}
+  std::span<const Element> get() const { return elements; }
+  std::vector<Element> elements;
+};
+
+template <Real T, Data S>
+struct Binding<T, In<S>> {
+  explicit Binding(const In<S>& given) : elements(convert_elements<T>(given.data)) {}
+  const With<S, T>* get() const { return elements.data(); }
+  std::vector<With<S, T>> elements;
+};
+
+template <Real T, Discrete S>
+struct Binding<T, In<S>> {
+  explicit Binding(const In<S>& given) : data(given.data.data()) {}
+  const S* get() const { return data; }
+  const S* data;
+};
+
+template <Real T, StorageType S>
+struct Binding<T, Lazy<S>> {
+  struct Converter {
+    const S* data;
+    T operator()(std::size_t i) const { return from_element<T>(data[i]); }
+  };
+  explicit Binding(const Lazy<S>& given) : view(given.data.size(), {given.data.data()}) {}
+  View<Converter> get() const { return view; }
+  View<Converter> view;
+};
+
+template <Real T, Writable S>
+struct Binding<T, Out<S>> {
+  explicit Binding(const Out<S>& given) : argument(given) {
+    if constexpr (Data<S>) elements = convert_elements<T>(given.initial());
+    std::array<T, scalar_count<S>> scalars{};
+    scalars.fill(unwritten<T>());
+    elements.resize(given.size(), Parts<With<S, T>>::join(scalars));
+  }
+  With<S, T>* get() { return elements.data(); }
+  const Out<S>& argument;
+  std::vector<With<S, T>> elements;
+};
+
+}  // namespace errbound::detail

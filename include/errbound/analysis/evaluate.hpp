@@ -1,0 +1,139 @@
+#pragma once
+
+// Runs a kernel in one number type and gathers its outputs.
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <ranges>
+#include <span>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <errbound/analysis/binding.hpp>
+#include <errbound/number/session.hpp>
+#include <errbound/verify/tolerance.hpp>
+
+namespace errbound::detail {
+
+/// An output, and the reasons why some of its bounds are not finite.
+struct Gathered {
+  Output output;
+  std::uint32_t flags = 0;
+};
+
+/// A number of the kind of T, in any format, or a struct of them.
+template <class V, class T>
+concept ResultOf = std::same_as<Rebind<ScalarOf<V>, double>, Rebind<T, double>> &&
+    Real<ScalarOf<V>>;
+
+template <class R, class T>
+concept ResultsOf = std::ranges::input_range<const R> &&
+    ResultOf<std::ranges::range_value_t<R>, T> && !StructOfScalars<R>;
+
+class Gatherer {
+ public:
+  Gatherer(std::optional<Format> output, Format compute) : output_(output), compute_(compute) {}
+
+  template <Real T, class A>
+  void add_argument(const Binding<T, A>&) {}
+
+  template <Real T, Writable S>
+  void add_argument(const Binding<T, Out<S>>& binding) {
+    std::optional<Format> format = output_;
+    if constexpr (Data<S>) format = format_of<ScalarOf<S>>;
+    add(binding.elements, binding.argument.name(), binding.argument.shape(), format);
+  }
+
+  template <Real T, class V>
+  void add_returned(const V& value) {
+    if constexpr (ResultsOf<V, T>) {
+      add(value, "result", {static_cast<std::size_t>(std::ranges::distance(value))}, output_);
+    } else if constexpr (ResultOf<V, T>) {
+      add(std::span(&value, 1), "result", {}, output_);
+    } else {
+      static_assert(std::is_void_v<V>,
+                    "errbound: the kernel must return T, a range of T, or nothing. A plain float "
+                    "or double has no bound: make the kernel a template on its number type");
+    }
+  }
+
+  std::vector<Gathered> take() && { return std::move(outputs_); }
+
+ private:
+  template <std::ranges::range R>
+  void add(const R& values, const std::string& name, Shape shape, std::optional<Format> format) {
+    using V = std::ranges::range_value_t<R>;
+    if (StructOfScalars<V>) shape.push_back(scalar_count<V>);
+    Gathered& gathered = outputs_.emplace_back();
+    Output& output = gathered.output;
+    output.name = name;
+    output.shape = std::move(shape);
+    output.format = format.value_or(own_format<ScalarOf<V>>());
+    output.bounds.reserve(output.size());
+    for (const V& value : values) {
+      for (const auto& x : Parts<V>::split(value)) output.bounds.push_back(store(x, gathered));
+    }
+  }
+
+  template <Real T>
+  Format own_format() const {
+    if constexpr (NumberType<T>) {
+      return StorageType<typename T::Storage> ? fixed_format<typename T::Storage> : compute_;
+    } else {
+      return format_of<T>;
+    }
+  }
+
+  template <Real T>
+  static Bound store(const T& x, Gathered& into) {
+    if constexpr (BoundedType<T>) {
+      return BoundRules<typename T::Engine::Value>::store(Access::target<T>(), into.output.format,
+                                                          Access::state(x), into.flags);
+    } else if constexpr (std::floating_point<T>) {
+      return Rounded<double>(x).bound();
+    } else if constexpr (PointEngine<typename T::Engine>) {
+      return Rounded<double>(static_cast<double>(x)).bound();
+    } else {
+      return x.bound();
+    }
+  }
+
+  std::optional<Format> output_;
+  Format compute_;
+  std::vector<Gathered> outputs_;
+};
+
+/// One run of a kernel.
+struct Evaluation {
+  std::vector<Gathered> outputs;
+  Findings findings;
+};
+
+/// Names the outputs that have no name. Throws Error if there are none, or if two names are equal.
+ERRBOUND_API void name_outputs(std::vector<Gathered>& outputs);
+
+/// The returned value comes first among the outputs. A Session must be in force.
+template <Real T, class Kernel, class... Args>
+Evaluation evaluate(Gatherer gatherer, Kernel& kernel, const Args&... args) {
+  std::tuple<Binding<T, Args>...> bindings(args...);
+  std::apply(
+      [&](auto&... binding) {
+        if constexpr (std::is_void_v<decltype(kernel(binding.get()...))>) {
+          kernel(binding.get()...);
+        } else {
+          gatherer.add_returned<T>(kernel(binding.get()...));
+        }
+        (gatherer.add_argument(binding), ...);
+      },
+      bindings);
+  Evaluation evaluation{std::move(gatherer).take(), Session::finish()};
+  name_outputs(evaluation.outputs);
+  return evaluation;
+}
+
+}  // namespace errbound::detail

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <errbound/arithmetic/format.hpp>
+#include <errbound/arithmetic/operation.hpp>
+#include <errbound/arithmetic/rounding.hpp>
+#include <errbound/attributes.hpp>
+
+namespace errbound {
+
+/// An error limit for arguments x whose magnitudes lie in [from, to]:
+/// `ulps + ulps_per_unit |x|` units in the last place, plus `absolute`.
+struct Limit {
+  double ulps = 0;
+  double ulps_per_unit = 0;
+  double absolute = 0;
+  double from = 0;
+  double to = std::numeric_limits<double>::infinity();
+
+  bool operator==(const Limit&) const = default;
+};
+
+/// What a platform promises of one operation. By default, nothing.
+struct Accuracy {
+  enum class Kind : std::uint8_t {
+    from_exact,    ///< Ulps count from the real result, as in OpenCL.
+    from_rounded,  ///< Ulps count from the correctly rounded result, as in CUDA and glibc.
+    correctly_rounded,  ///< The limits are not used.
+  };
+  enum class Evidence : std::uint8_t { specified, modelled, measured };
+
+  Kind kind = Kind::from_exact;
+  /// The first limit whose range holds the argument applies. Beyond them all there is no limit.
+  std::vector<Limit> limits;
+  /// The platform may instead compute expm1, log1p, tanh or pow from exp and log.
+  bool may_be_derived = false;
+  Evidence evidence = Evidence::specified;
+  std::string source;
+
+  bool operator==(const Accuracy&) const = default;
+};
+
+constexpr std::string_view name(Accuracy::Evidence evidence) {
+  constexpr std::array<std::string_view, 3> names{"specified", "modelled", "measured"};
+  return names[static_cast<std::size_t>(evidence)];
+}
+
+/// What a platform does in one format.
+class FormatProfile {
+ public:
+  /// Subnormal operands and results may become zero.
+  bool may_flush = false;
+
+  Accuracy& operator[](Operation operation) {
+    return accuracy_[static_cast<std::size_t>(operation)];
+  }
+  const Accuracy& operator[](Operation operation) const {
+    return accuracy_[static_cast<std::size_t>(operation)];
+  }
+
+  bool operator==(const FormatProfile&) const = default;
+
+ private:
+  std::array<Accuracy, operations.size()> accuracy_;
+};
+
+/// What a platform may do. Every profile allows fusing, wider intermediates and x (1 / y) for x / y.
+class Profile {
+ public:
+  std::string name;
+  std::string summary;
+  Rounding rounding = Rounding::nearest;
+  /// The compiler may assume that no NaN or infinity occurs. Where one does, anything may follow.
+  bool assumes_finite = false;
+  /// The compiler may regroup products and apply identities, which the bound does not cover.
+  bool rewrites_formulas = false;
+
+  FormatProfile& operator[](Format format) { return formats_[static_cast<std::size_t>(format)]; }
+  const FormatProfile& operator[](Format format) const {
+    return formats_[static_cast<std::size_t>(format)];
+  }
+
+  bool operator==(const Profile&) const = default;
+
+ private:
+  std::array<FormatProfile, formats.size()> formats_;
+};
+
+/// The built-in profiles.
+ERRBOUND_API const std::vector<Profile>& profiles();
+
+/// A copy of a built-in profile. Throws Error, listing the known names, for any other name.
+ERRBOUND_API Profile profile(std::string_view name = "portable");
+
+}  // namespace errbound

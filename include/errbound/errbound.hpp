@@ -1,0 +1,14 @@
+#pragma once
+
+// All that is needed to write a kernel, bound it and check a result. It includes neither Boost nor
+// MPFR.
+
+#include <errbound/analysis/analyze.hpp>
+#include <errbound/analysis/runs.hpp>
+#include <errbound/analysis/verify.hpp>
+#include <errbound/number/limits.hpp>
+#include <errbound/number/math.hpp>
+#include <errbound/number/number.hpp>
+#include <errbound/number/openmp.hpp>
+#include <errbound/number/sum.hpp>
+#include <errbound/verify/check.hpp>

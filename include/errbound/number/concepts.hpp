@@ -1,0 +1,69 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include <errbound/arithmetic/format.hpp>
+#include <errbound/arithmetic/rounding.hpp>
+
+namespace errbound {
+namespace detail {
+
+/// Stands for a format that is run-time data, as it is in the built-in kernels.
+struct Declared {};
+
+template <class F>
+concept FormatTag = StorageType<F> || std::same_as<F, Declared>;
+
+/// The values and rules behind a number type.
+template <class E>
+concept Engine = requires {
+  typename E::Value;
+  { E::rounding } -> std::convertible_to<Rounding>;
+};
+
+template <class S>
+concept Scalar = std::is_arithmetic_v<S>;
+
+}  // namespace detail
+
+// Argument-dependent lookup on a number finds its math functions here, and nothing else of ours.
+namespace number {
+template <detail::Engine E, detail::FormatTag F>
+class Number;
+}
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_number = false;
+template <Engine E, FormatTag F>
+inline constexpr bool is_number<number::Number<E, F>> = true;
+
+template <class T>
+concept NumberType = is_number<T>;
+
+/// Numbers and scalars that convert to one number type.
+template <class... Ts>
+concept Operands = ((NumberType<Ts> || Scalar<Ts>)&&...) && NumberType<std::common_type_t<Ts...>>;
+
+template <class T, FormatTag F>
+struct Rebound {
+  using type = F;
+};
+template <Engine E, FormatTag G, FormatTag F>
+struct Rebound<number::Number<E, G>, F> {
+  using type = number::Number<E, F>;
+};
+
+}  // namespace detail
+
+/// What a kernel's number type is: `float`, `double` or one of errbound's.
+template <class T>
+concept Real = std::floating_point<T> || detail::NumberType<T>;
+
+/// The same kind of number as T in the format F, for kernels that mix formats.
+template <class T, StorageType F>
+using Rebind = typename detail::Rebound<std::remove_cvref_t<T>, F>::type;
+
+}  // namespace errbound

@@ -1,0 +1,117 @@
+#pragma once
+
+// The seam between the front end, which compiles under the user's flags, and the arithmetic,
+// which the library compiles under its own.
+
+#include <cstdint>
+#include <string>
+
+#include <errbound/arithmetic/format.hpp>
+#include <errbound/arithmetic/operation.hpp>
+#include <errbound/arithmetic/rounding.hpp>
+#include <errbound/attributes.hpp>
+#include <errbound/number/condition.hpp>
+#include <errbound/number/literal.hpp>
+
+namespace errbound {
+
+struct Bound;
+
+namespace detail {
+
+/// The format in which an operation is carried out.
+struct Target {
+  Format format;
+  bool declared;      ///< The running analysis names the format instead.
+  Rounding rounding;  ///< Of `Rounded`; `any` stands for that of the running analysis.
+};
+
+enum class Unary : std::uint8_t { negate, abs, floor, ceil, trunc, round, stored };
+enum class Binary : std::uint8_t { add, subtract, multiply, divide, min, max, pow };
+enum class Relation : std::uint8_t { less, less_equal, equal };
+
+/// A literal, which needs no arithmetic to construct, or a value that an operation gave.
+/// All zero bytes are the literal 0.
+template <class Value>
+struct State {
+  ERRBOUND_HOST_DEVICE constexpr explicit State(Literal written = {}) : literal(written) {}
+  ERRBOUND_HOST_DEVICE constexpr explicit State(const Value& result)
+      : value(result), computed(true) {}
+
+  union {
+    Literal literal;
+    Value value;
+  };
+  bool computed = false;
+};
+
+/// The operations of one engine. Each gives the same result in every floating-point environment.
+/// They are declared for devices only so that nvcc accepts the templates that call them.
+template <class Value>
+struct ERRBOUND_API Rules {
+  using S = State<Value>;
+
+  /// An element of an input array.
+  ERRBOUND_HOST_DEVICE static S input(Target target, double stored);
+  ERRBOUND_HOST_DEVICE static S convert(Target target, Target from, const S& x);
+  ERRBOUND_HOST_DEVICE static S apply(Target target, Unary operation, const S& x);
+  ERRBOUND_HOST_DEVICE static S apply(Target target, Operation operation, const S& x);
+  ERRBOUND_HOST_DEVICE static S apply(Target target, Binary operation, const S& a, const S& b);
+  ERRBOUND_HOST_DEVICE static S fma(Target target, const S& a, const S& b, const S& c);
+  ERRBOUND_HOST_DEVICE static S select(Target target, Condition condition, const S& a, const S& b);
+  ERRBOUND_HOST_DEVICE static Condition compare(Target target, Relation relation, const S& a,
+                                                const S& b);
+  /// Truncates, as a branch, to an integer of `digits` bits besides any sign.
+  ERRBOUND_HOST_DEVICE static std::uint64_t to_integer(Target target, const S& x, int digits,
+                                                       bool is_signed);
+  ERRBOUND_HOST_DEVICE static double to_double(Target target, const S& x);
+  static Bound bound(Target target, const S& x);
+  static std::string text(Target target, const S& x);
+};
+
+/// The way into a number for errbound's own free functions.
+struct Access {
+  template <NumberType T>
+  ERRBOUND_HOST_DEVICE static constexpr Target target() {
+    return T::target();
+  }
+  template <NumberType T>
+  ERRBOUND_HOST_DEVICE static const auto& state(const T& x) {
+    return x.state_;
+  }
+  template <NumberType T>
+  ERRBOUND_HOST_DEVICE static auto& state(T& x) {
+    return x.state_;
+  }
+  template <NumberType T>
+  ERRBOUND_HOST_DEVICE static T make(const typename T::State& state) {
+    return T(state);
+  }
+  template <NumberType T>
+  ERRBOUND_HOST_DEVICE static T input(double stored) {
+    return T(T::Rules::input(T::target(), stored));
+  }
+  template <NumberType T>
+  ERRBOUND_HOST_DEVICE static T apply(Unary operation, const T& x) {
+    return T(T::Rules::apply(T::target(), operation, x.state_));
+  }
+  template <NumberType T>
+  ERRBOUND_HOST_DEVICE static T apply(Operation operation, const T& x) {
+    return T(T::Rules::apply(T::target(), operation, x.state_));
+  }
+  template <NumberType T>
+  ERRBOUND_HOST_DEVICE static T apply(Binary operation, const T& a, const T& b) {
+    return T(T::Rules::apply(T::target(), operation, a.state_, b.state_));
+  }
+  template <NumberType T>
+  ERRBOUND_HOST_DEVICE static T fma(const T& a, const T& b, const T& c) {
+    return T(T::Rules::fma(T::target(), a.state_, b.state_, c.state_));
+  }
+  template <NumberType T>
+  ERRBOUND_HOST_DEVICE static T select(Condition condition, const T& a, const T& b) {
+    return T(T::Rules::select(T::target(), condition, a.state_, b.state_));
+  }
+};
+
+}  // namespace detail
+}  // namespace errbound

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+
+#include <errbound/arithmetic/arithmetic.hpp>
+#include <errbound/verify/environment.hpp>
+
+namespace errbound::detail {
+
+/// What `Declared` and `Rounding::any` stand for.
+struct Formats {
+  Format compute = Format::f32;
+  Format storage = Format::f32;
+  Rounding direction = Rounding::nearest;
+
+  auto operator<=>(const Formats&) const = default;
+};
+
+/// What happened while a kernel ran.
+struct Findings {
+  bool undecided_branch = false;
+  bool order_used = false;
+  std::uint64_t longest_unordered_sum = 0;
+};
+
+/// Puts an arithmetic in force for one run of a kernel. It holds in every thread, so that it
+/// reaches those that the kernel starts; runs therefore take turns.
+class ERRBOUND_API Session {
+ public:
+  Session(const Arithmetic& arithmetic, Formats declared);
+  ~Session();
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+
+  /// Throws the first Error that any thread met. Threads of OpenMP cannot throw it themselves.
+  static Findings finish();
+
+ private:
+  SavedEnvironment environment_;
+  std::unique_lock<std::mutex> turn_;
+};
+
+}  // namespace errbound::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+// What each engine keeps of a number. Only the library reads these fields.
+
+#include <array>
+#include <cstdint>
+
+#include <errbound/arithmetic/order.hpp>
+#include <errbound/number/rules.hpp>
+
+namespace errbound::detail {
+
+/// A 256-bit MPFR number, held as plain data so that headers need no MPFR.
+struct Wide {
+  enum class Kind : std::uint8_t { zero, regular, infinite, nan };
+
+  Wide() = default;
+  Wide(double value);
+
+  std::array<std::uint64_t, 4> limbs{};
+  std::int64_t exponent = 0;
+  Kind kind = Kind::zero;
+  bool negative = false;
+};
+
+/// high + low, where high is the double nearest to the sum.
+struct DoubleDouble {
+  double high = 0;
+  double low = 0;
+};
+
+/// Every value that an allowed execution may give. With two or more `count` it is an open sum: the
+/// ends then bound the exact sum of the terms, and the additions' rounding is still to be charged.
+template <class End>
+struct Terms {
+  End lo{};
+  End hi{};
+  End lo_rest{};   ///< Of an open sum: what the host's additions left out of `lo`.
+  End hi_rest{};   ///< The same for `hi`.
+  End positive{};  ///< Of an open sum: at least the total of its positive terms.
+  End negative{};  ///< The same for the magnitudes of its negative terms.
+  std::uint64_t count = 0;  ///< Terms that may be non-zero. It saturates.
+  std::uint32_t flags = 0;  ///< Whether it may be NaN, and why it may not be finite.
+  std::int32_t grain = 0;   ///< Of an open sum: every term is a multiple of 2^grain.
+};
+
+template <class End, class Reference>
+struct Enclosure {
+  Terms<End> terms;
+  Reference reference{};     ///< The real-number result.
+  std::uint32_t origin = 0;  ///< The arithmetic under which it was computed.
+};
+
+using FastEnclosure = Enclosure<double, DoubleDouble>;
+using PreciseEnclosure = Enclosure<Wide, Wide>;
+
+/// A set of reals; empty if lo > hi.
+struct Ends {
+  double lo = 0;
+  double hi = 0;
+};
+
+/// Throws Error unless the ends are in order.
+ERRBOUND_API State<Ends> interval_between(Target target, Literal lower, Literal upper);
+
+/// What only the engines that prove a bound have.
+template <class Value>
+struct ERRBOUND_API BoundRules {
+  using S = State<Value>;
+
+  /// Adds a term `times` times to a sum that has this order, and charges nothing yet.
+  ERRBOUND_HOST_DEVICE static void accumulate(Target target, Order order, S& total, const S& term,
+                                              std::uint64_t times);
+  ERRBOUND_HOST_DEVICE static S finish_sum(Target target, Order order, const S& total,
+                                           std::uint64_t terms, bool with_start);
+  /// What an output holds before the kernel writes it.
+  static S unwritten();
+  /// The bound of x once stored in `output`. Adds the reasons why it may not be finite to `flags`.
+  static Bound store(Target target, Format output, const S& x, std::uint32_t& flags);
+};
+
+}  // namespace errbound::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+// One element of a result against its bound. Whether it is outside depends on bits alone; the
+// floating-point arithmetic here only measures.
+
+#include <algorithm>
+
+#include <errbound/arithmetic/format.hpp>
+#include <errbound/verify/bits.hpp>
+#include <errbound/verify/printed.hpp>
+#include <errbound/verify/tolerance.hpp>
+
+namespace errbound::detail {
+
+/// An element of a result, which is some value in [lo, hi].
+struct Observed {
+  template <StorageType F>
+  explicit Observed(const F& stored) : value(stored), lo(value), hi(value) {}
+  explicit Observed(const Printed& printed)
+      : value(printed.value), lo(printed.lo), hi(printed.hi) {}
+
+  Bits value;
+  Bits lo;
+  Bits hi;
+};
+
+inline bool is_outside(const Observed& got, const Bound& bound) {
+  if (got.value.is_nan()) return !bound.may_be_nan;
+  return std::max(got.lo.rank(), Bits(bound.lo).rank()) >
+         std::min(got.hi.rank(), Bits(bound.hi).rank());
+}
+
+/// The least error that the element may have, over the bound's reach on that side.
+inline Bits share_used(const Observed& got, const Bound& bound, bool outside) {
+  const Bits reference(bound.reference);
+  const bool above = got.lo.rank() > reference.rank();
+  const bool below = got.hi.rank() < reference.rank();
+  const Bits end(above ? bound.hi : bound.lo);
+  const Bits nearest = above ? got.lo : got.hi;
+  if (!(above || below) || !nearest.is_finite() || !reference.is_finite() || !end.is_finite() ||
+      end.rank() == reference.rank()) {
+    return outside ? Bits::infinity() : Bits(0.0);
+  }
+  const Bits share((nearest.value() - bound.reference) / (end.value() - bound.reference));
+  if (share.is_finite() && share.rank() >= 0) return share;
+  return outside ? Bits::infinity() : Bits(1.0);
+}
+
+/// How wrong the element could be without showing: the half-width, plus what printing hides.
+inline Bits blind_spot(const Observed& got, const Bound& bound) {
+  const Bits width = half_width(bound);
+  if (!width.is_finite() || !got.lo.is_finite() || !got.hi.is_finite()) return Bits::infinity();
+  return Bits(width.value() + (got.hi.value() - got.lo.value()) / 2);
+}
+
+}  // namespace errbound::detail

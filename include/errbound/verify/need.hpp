@@ -1,0 +1,28 @@
+#pragma once
+
+#include <errbound/error.hpp>
+#include <errbound/verify/bits.hpp>
+
+namespace errbound {
+
+/// The smallest error that must not go unseen. By default, 25% of the references' RMS.
+class Need {
+ public:
+  Need() = default;
+  static Need absolute(double error) { return {error, false}; }
+  static Need percent(double of_rms) { return {of_rms, true}; }
+
+  double amount() const { return amount_; }
+  bool is_percent() const { return percent_; }
+
+ private:
+  Need(double amount, bool percent) : amount_(amount), percent_(percent) {
+    const detail::Bits bits(amount_);
+    if (!bits.is_finite() || bits.rank() <= 0) throw Error("the need must be a positive number");
+  }
+
+  double amount_ = 25;
+  bool percent_ = true;
+};
+
+}  // namespace errbound

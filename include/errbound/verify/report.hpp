@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <ostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <errbound/verify/text.hpp>
+#include <errbound/verify/tolerance.hpp>
+
+namespace errbound {
+
+/// Each value is the program's exit code for that verdict.
+enum class Verdict : std::uint8_t {
+  pass = 0,          ///< Inside the bound, and the check had power.
+  fail = 1,          ///< Proven not to be rounding under the declared arithmetic.
+  suspect = 3,       ///< Reserved for statistical evidence; no check gives it.
+  inconclusive = 4,  ///< A branch was undecided, or the check had no power.
+};
+
+constexpr std::string_view name(Verdict verdict) {
+  constexpr std::array<std::string_view, 5> names{"pass", "fail", "", "suspect", "inconclusive"};
+  return names[static_cast<std::size_t>(verdict)];
+}
+
+inline std::ostream& operator<<(std::ostream& stream, Verdict verdict) {
+  return stream << name(verdict);
+}
+
+/// One element of a result, beside its bound.
+struct Element {
+  std::string output;
+  Shape shape;            ///< Of the output.
+  std::size_t index = 0;  ///< Flat and row-major.
+  double got = 0;
+  Bound bound;
+  /// The error over the bound's reach on that side of the reference: above 1 means outside.
+  double used = 0;
+};
+
+struct Report {
+  /// How many of the elements outside are listed.
+  static constexpr std::size_t most_listed = 5;
+
+  Verdict verdict = Verdict::inconclusive;
+  std::string arithmetic;
+  std::size_t count = 0;       ///< Elements checked.
+  std::size_t violations = 0;  ///< Elements outside the proven bound.
+  double max_tolerance = 0;    ///< The largest proven half-width, which may be infinite.
+  std::optional<Element> worst;
+  std::vector<Element> outside;     ///< The first few.
+  std::vector<std::string> causes;  ///< What would explain a wrong result.
+  std::vector<std::string> notes;   ///< Why there is no verdict or no bound, and what to declare.
+
+  explicit operator bool() const { return verdict == Verdict::pass; }
+};
+
+namespace detail {
+
+inline std::string describe(const Bound& bound) {
+  if (Bits(bound.lo).rank() > Bits(bound.hi).rank()) return "only nan";
+  return "[" + number_text(bound.lo) + ", " + number_text(bound.hi) + "]" +
+         (bound.may_be_nan ? " or nan" : "");
+}
+
+inline std::string describe_use(const double& used) {
+  if (!Bits(used).is_finite()) return "is beyond any multiple of its tolerance";
+  if (used > 1) return "is off by " + number_text(used, 3) + " times its tolerance";
+  return "used " + number_text(100 * used, 3) + "% of its tolerance";
+}
+
+inline std::string headline(const Report& report) {
+  const std::string all = count_text(report.count, "element");
+  return std::to_string(report.violations) + " of " + all + " outside the proven bound";
+}
+
+}  // namespace detail
+
+inline std::string to_string(const Report& report) {
+  using detail::number_text;
+  const detail::DefaultEnvironment environment;
+  std::string text = std::string(name(report.verdict)) + ": " + detail::headline(report) + "\n";
+  const auto row = [&text](std::string label, const std::string& content) {
+    label.resize(12, ' ');
+    text += "  " + label + content + "\n";
+  };
+  const auto place = [](const Element& element) {
+    return detail::element_text(element.output, element.shape, element.index);
+  };
+  row("arithmetic", report.arithmetic);
+  row("tolerance", (report.count > 1 ? "up to " : "") + number_text(report.max_tolerance, 3));
+  if (report.worst) {
+    row("worst", place(*report.worst) + " " + detail::describe_use(report.worst->used));
+    row("  got", number_text(report.worst->got));
+    row("  reference", number_text(report.worst->bound.reference));
+    row("  allowed", detail::describe(report.worst->bound));
+  }
+  if (report.violations > 1) {
+    std::string places;
+    for (const Element& element : report.outside) {
+      places += (places.empty() ? "" : ", ") + place(element);
+    }
+    row("outside", places + (report.violations > report.outside.size() ? ", ..." : ""));
+  }
+  for (const std::string& cause : report.causes) row("cause", cause);
+  for (const std::string& note : report.notes) row("note", note);
+  return text;
+}
+
+inline std::ostream& operator<<(std::ostream& stream, const Report& report) {
+  return stream << to_string(report);
+}
+
+}  // namespace errbound

@@ -1,0 +1,104 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <ranges>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <errbound/verify/printed.hpp>
+#include <errbound/verify/scalars.hpp>
+#include <errbound/verify/shape.hpp>
+
+namespace errbound {
+namespace detail {
+
+template <class V>
+concept ResultScalar = StorageType<V> || std::same_as<V, Printed>;
+template <class V>
+concept ResultValue = ResultScalar<V> || Data<V>;
+template <class R>
+concept ResultRange =
+    std::ranges::input_range<const R> && ResultValue<std::ranges::range_value_t<R>>;
+
+}  // namespace detail
+
+/// What a fast kernel gave for one output: a value or a range.
+/// It refers to a contiguous range of scalars that outlives the call, and copies anything else.
+class Result {
+ public:
+  using Values =
+      std::variant<std::span<const float>, std::span<const double>, std::span<const Printed>>;
+
+  explicit Result(Values values) : values_(values) {}
+
+  template <detail::ResultValue V>
+  Result(const V& value) {
+    copy(std::span(&value, 1));
+  }
+
+  template <class R>
+  requires detail::ResultRange<std::remove_cvref_t<R>>
+  Result(R&& range) {  // NOLINT(bugprone-forwarding-reference-overload): a Result is no range
+    using V = std::ranges::range_value_t<R>;
+    if constexpr (std::ranges::contiguous_range<R> && std::ranges::borrowed_range<R> &&
+                  detail::ResultScalar<V>) {
+      values_ = std::span<const V>(std::ranges::data(range), std::ranges::size(range));
+    } else {
+      copy(range);
+    }
+  }
+
+  /// Names the output that this is the result of.
+  Result named(std::string output) const {
+    Result result = *this;
+    result.name_ = std::move(output);
+    return result;
+  }
+
+  /// States the extents, which must then be the output's. Otherwise only the length must match.
+  Result shaped(Shape shape) const {
+    Result result = *this;
+    result.shape_ = std::move(shape);
+    return result;
+  }
+
+  const Values& values() const { return values_; }
+  const std::string& name() const { return name_; }
+  std::size_t size() const {
+    return std::visit([](auto values) { return values.size(); }, values_);
+  }
+  Shape shape() const { return shape_.empty() ? Shape{size()} : shape_; }
+
+ private:
+  using Copy = std::variant<std::vector<float>, std::vector<double>, std::vector<Printed>>;
+
+  template <detail::ResultRange R>
+  void copy(const R& range) {
+    using V = std::ranges::range_value_t<R>;
+    using Vector = std::vector<detail::ScalarOf<V>>;
+    copy_ = std::make_shared<Copy>(Vector{});
+    auto& scalars = std::get<Vector>(*copy_);
+    for (const V& value : range) {
+      for (const auto& scalar : detail::Parts<V>::split(value)) scalars.push_back(scalar);
+    }
+    values_ = std::span(std::as_const(scalars));
+  }
+
+  Values values_;
+  std::shared_ptr<Copy> copy_;
+  std::string name_;
+  Shape shape_;
+};
+
+/// The result of the output with this name.
+inline Result named(std::string output, const Result& result) {
+  return result.named(std::move(output));
+}
+
+}  // namespace errbound

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include <errbound/arithmetic/format.hpp>
+#include <errbound/verify/bits.hpp>
+#include <errbound/verify/environment.hpp>
+#include <errbound/verify/shape.hpp>
+
+namespace errbound {
+
+/// The proven bound of one element: every allowed execution gives a value in [lo, hi], or NaN if
+/// `may_be_nan`. An infinite end admits that infinity. If only NaN is possible, lo > hi.
+struct Bound {
+  double reference = 0;  ///< The real-number result, rounded to a double.
+  double lo = 0;
+  double hi = 0;
+  bool may_be_nan = false;
+};
+
+/// The bounds of one output of a kernel.
+struct Output {
+  std::string name;
+  Shape shape;
+  Format format = Format::f32;
+  /// One for each element in row-major order, or a single one that all the elements share.
+  std::vector<Bound> bounds;
+  /// Why some bounds are infinite or admit NaN.
+  std::vector<std::string> notes;
+
+  std::size_t size() const { return element_count(shape); }
+  const Bound& operator[](std::size_t index) const {
+    return bounds[bounds.size() == 1 ? 0 : index];
+  }
+};
+
+/// What `analyze` proves about a kernel on given inputs.
+struct Tolerance {
+  std::vector<Output> outputs;
+  /// The arithmetic assumed, in words.
+  std::string arithmetic;
+  /// Allowed executions could take different branches. The bounds cover only the reference's path.
+  bool undecided_branch = false;
+  /// What the reader of a `fail` should know about the arithmetic.
+  std::vector<std::string> caveats;
+  /// What could be declared to tighten the bounds.
+  std::vector<std::string> advice;
+};
+
+namespace detail {
+
+/// Whether only one result is possible.
+inline bool is_exact(const Bound& bound) {
+  const auto lo = Bits(bound.lo).rank();
+  const auto hi = Bits(bound.hi).rank();
+  return bound.may_be_nan ? lo > hi : lo == hi;
+}
+
+/// The distance from the reference to the farther end of the bound.
+inline Bits half_width(const Bound& bound) {
+  const Bits lo(bound.lo);
+  const Bits hi(bound.hi);
+  if (lo.rank() >= hi.rank()) return Bits(0.0);
+  if (!lo.is_finite() || !hi.is_finite()) return Bits::infinity();
+  if (!Bits(bound.reference).is_finite()) return Bits(bound.hi - bound.lo);
+  const Bits up(bound.hi - bound.reference);
+  const Bits down(bound.reference - bound.lo);
+  return up.rank() > down.rank() ? up : down;
+}
+
+}  // namespace detail
+
+/// The distance from the reference to the farther end of the bound; 0 for an exact element.
+inline double half_width(const Bound& bound) {
+  const detail::DefaultEnvironment environment;
+  volatile double width = detail::half_width(bound).value();  // Computed before the scope ends.
+  return width;
+}
+
+}  // namespace errbound

@@ -1,0 +1,48 @@
+project('errbound', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0.1',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'optimization=2', 'warning_level=3',
+                    'b_ndebug=if-release'])
+
+cxx = meson.get_compiler('cpp')
+add_project_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: 'cpp')
+
+public_headers = include_directories('include')
+private_headers = include_directories('src')
+
+boost = dependency('boost', version: '>= 1.74', include_type: 'system')
+fmt = dependency('fmt')
+mpfr = [dependency('mpfr'), dependency('gmp')]
+threads = dependency('threads')
+json = dependency('nlohmann_json')
+
+# The proofs need each operation as written, whatever flags the builder adds.
+strict_arithmetic = ['-fno-fast-math', '-ffp-contract=off']
+
+subdir('src')
+
+libraries = both_libraries('errbound', library_sources,
+  include_directories: [public_headers, private_headers],
+  dependencies: [boost, fmt, mpfr, threads],
+  cpp_args: [strict_arithmetic, '-fno-math-errno'],
+  gnu_symbol_visibility: 'hidden',
+  version: meson.project_version(),
+  install: true)
+
+errbound_dep = declare_dependency(
+  include_directories: public_headers,
+  link_with: libraries.get_shared_lib(),
+  dependencies: threads)
+meson.override_dependency('errbound', errbound_dep)
+
+# For the program, and for tests of what the shared library hides.
+internals_dep = declare_dependency(
+  include_directories: [public_headers, private_headers],
+  link_with: libraries.get_static_lib(),
+  compile_args: strict_arithmetic,
+  dependencies: [fmt, mpfr, threads])
+
+install_subdir('include/errbound', install_dir: get_option('includedir'))
+import('pkgconfig').generate(libraries,
+  description: 'Proven tolerances for OpenCL, CUDA and SIMD kernels')

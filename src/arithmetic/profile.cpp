@@ -1,0 +1,212 @@
+// The built-in profiles. docs/profiles.md explains the figures that are not quoted directly.
+
+#include <errbound/arithmetic/profile.hpp>
+
+#include <initializer_list>
+#include <utility>
+
+#include "arithmetic/by_name.hpp"
+
+namespace errbound {
+namespace {
+
+using enum Operation;
+using Kind = Accuracy::Kind;
+using Evidence = Accuracy::Evidence;
+
+struct Source {
+  Kind kind;
+  Evidence evidence;
+  std::string_view text;
+};
+
+constexpr Source ieee_754{Kind::correctly_rounded, Evidence::specified, "IEEE 754"};
+constexpr Source two_roundings{Kind::from_exact, Evidence::modelled,
+                               "1 / sqrt(x), with two correct roundings"};
+constexpr Source glibc{Kind::from_rounded, Evidence::measured,
+                       "glibc 2.36, x86-64 libm-test-ulps"};
+constexpr Source libmvec{Kind::from_exact, Evidence::measured,
+                         "glibc's 4-ulp criterion for libmvec, plus half an ulp"};
+constexpr Source refined{Kind::from_exact, Evidence::modelled,
+                         "rcpps or rsqrtps (Intel SDM) and one Newton step"};
+constexpr Source opencl_c{Kind::from_exact, Evidence::specified,
+                          "OpenCL C specification, numerical compliance"};
+constexpr Source opencl_relaxed{Kind::from_exact, Evidence::specified,
+                                "OpenCL C specification, unsafe math optimizations"};
+constexpr Source cuda_guide{Kind::from_rounded, Evidence::measured,
+                            "CUDA C++ Programming Guide 13, mathematical functions"};
+constexpr Source ptx{Kind::from_exact, Evidence::specified, "PTX ISA 9.1"};
+
+// Irrational limits, rounded up, and ends of ranges, rounded down.
+constexpr double two_to_minus_21_41 = 3.589e-7;
+constexpr double two_to_minus_20_5 = 6.744e-7;
+constexpr double two_to_minus_14_7 = 3.758e-5;
+constexpr double pi = 3.141592653589793;
+
+void set(FormatProfile& format, std::initializer_list<Operation> names, const Source& source,
+         const std::vector<Limit>& limits = {}) {
+  for (const Operation operation : names) {
+    format[operation] = {source.kind, limits, false, source.evidence, std::string(source.text)};
+  }
+}
+
+void set_ulps(FormatProfile& format, const Source& source,
+              std::initializer_list<std::pair<Operation, double>> ulps) {
+  for (const auto& [operation, limit] : ulps) set(format, {operation}, source, {{.ulps = limit}});
+}
+
+Profile correctly_rounded_basics(std::string_view name, std::string_view summary) {
+  Profile basics;
+  basics.name = name;
+  basics.summary = summary;
+  for (const FormatInfo& format : formats) {
+    set(basics[format.format], {divide, reciprocal, sqrt}, ieee_754);
+    // (1 + u) / (1 - u) - 1 is just above 2u, which is 1 ulp.
+    set_ulps(basics[format.format], two_roundings, {{rsqrt, 1.5}});
+  }
+  return basics;
+}
+
+Profile relaxed(Profile strict, std::string_view name, std::string_view summary) {
+  strict.name = name;
+  strict.summary = summary;
+  strict.rewrites_formulas = true;
+  return strict;
+}
+
+Profile ieee() {
+  Profile result = correctly_rounded_basics("ieee", "scalar code with subnormals and glibc's libm");
+  for (const FormatInfo& format : formats) {
+    set(result[format.format], {exp, exp2, expm1, log, log2, log1p, sin, cos, erf, pow}, glibc,
+        {{.ulps = 1}});
+    set_ulps(result[format.format], glibc, {{tanh, 2}});
+  }
+  set_ulps(result[Format::f64], glibc, {{log2, 2}});
+  return result;
+}
+
+Profile simd() {
+  Profile result = correctly_rounded_basics("simd", "CPU vector code, which may flush subnormals");
+  for (const FormatInfo& format : formats) {
+    result[format.format].may_flush = true;
+    set(result[format.format], {exp, exp2, expm1, log, log2, log1p, sin, cos, tanh, erf, pow},
+        libmvec, {{.ulps = 4.5}});
+  }
+  return result;
+}
+
+Profile fast_math() {
+  Profile result = relaxed(simd(), "fast-math", "GCC or Clang with -ffast-math");
+  result.assumes_finite = true;
+  FormatProfile& single = result[Format::f32];
+  // The Newton step's correction can be flushed. For small or large operands that leaves the
+  // unrefined 1.5 2^-12; beside the subnormal range it can double the result.
+  constexpr double flushed = 0x1p-125;
+  set(single, {divide, reciprocal}, refined,
+      {{.ulps = 4, .absolute = flushed, .from = 0x1p-62, .to = 0x1p62},
+       {.ulps = 0x1p13, .absolute = flushed, .from = 0x1p-125, .to = 0x1p125},
+       {.ulps = 0x1p24, .absolute = flushed, .to = 0x1p125}});
+  set(single, {sqrt, rsqrt}, refined, {{.ulps = 4, .from = 0x1p-126}});
+  return result;
+}
+
+Profile opencl() {
+  Profile result = correctly_rounded_basics("opencl", "OpenCL C, full profile");
+  for (const FormatInfo& format : formats) {
+    FormatProfile& limits = result[format.format];
+    set_ulps(limits, opencl_c, {{rsqrt, 2}, {log1p, 2}, {sin, 4}, {cos, 4}, {tanh, 5}});
+    set(limits, {exp, exp2, expm1, log, log2}, opencl_c, {{.ulps = 3}});
+    set(limits, {erf, pow}, opencl_c, {{.ulps = 16}});
+  }
+  result[Format::f32].may_flush = true;
+  set_ulps(result[Format::f32], opencl_c, {{divide, 2.5}, {reciprocal, 2.5}, {sqrt, 3}});
+  return result;
+}
+
+Profile opencl_fast() {
+  Profile result = relaxed(opencl(), "opencl-fast", "OpenCL C with -cl-fast-relaxed-math");
+  result.assumes_finite = true;
+  result[Format::f64].may_flush = true;
+  FormatProfile& single = result[Format::f32];
+  set(single, {divide}, opencl_relaxed, {{.ulps = 2.5, .from = 0x1p-62, .to = 0x1p62}});
+  set(single, {reciprocal}, opencl_relaxed, {{.ulps = 2.5, .from = 0x1p-126, .to = 0x1p126}});
+  set(single, {exp, exp2}, opencl_relaxed, {{.ulps = 3, .ulps_per_unit = 2}});
+  set(single, {log, log2}, opencl_relaxed,
+      {{.absolute = 0x1p-21, .from = 0.5, .to = 2}, {.ulps = 3}});
+  set(single, {sin, cos}, opencl_relaxed, {{.absolute = 0x1p-11, .to = pi}});
+  for (const Operation operation : {expm1, log1p, tanh, pow}) {
+    set_ulps(single, opencl_relaxed, {{operation, 8192}});
+    single[operation].may_be_derived = true;
+  }
+  return result;
+}
+
+Profile cuda() {
+  Profile result = correctly_rounded_basics("cuda", "CUDA with nvcc's default flags");
+  FormatProfile& single = result[Format::f32];
+  single.may_flush = true;  // atomicAdd on global memory always flushes.
+  set(single, {expm1, log, log2, log1p}, cuda_guide, {{.ulps = 1}});
+  set(single, {rsqrt, exp, exp2, sin, cos, tanh, erf}, cuda_guide, {{.ulps = 2}});
+  set_ulps(single, cuda_guide, {{pow, 4}});
+  FormatProfile& wide = result[Format::f64];
+  set(wide, {rsqrt, exp, exp2, expm1, log, log2, log1p, tanh}, cuda_guide, {{.ulps = 1}});
+  set(wide, {sin, cos, erf, pow}, cuda_guide, {{.ulps = 2}});
+  return result;
+}
+
+Profile cuda_fast() {
+  Profile result = relaxed(cuda(), "cuda-fast", "CUDA with -use_fast_math, sm_52 and later");
+  FormatProfile& single = result[Format::f32];
+  // Beyond 2^126 the quotient is 0, which the flushed reciprocal of x (1 / y) gives too.
+  set_ulps(single, cuda_guide, {{divide, 2}, {reciprocal, 1}, {sqrt, 1}});
+  // From 1024 on, ex2.approx gives 0 or infinity however its argument was rounded.
+  set(single, {exp}, cuda_guide, {{.ulps = 2, .from = 1024}, {.ulps = 2, .ulps_per_unit = 1.173}});
+  set(single, {log}, cuda_guide,
+      {{.absolute = two_to_minus_21_41, .from = 0.5, .to = 2}, {.ulps = 3}});
+  set(single, {log2}, cuda_guide, {{.absolute = 0x1p-22, .from = 0.5, .to = 2}, {.ulps = 2}});
+  set(single, {sin, cos}, ptx,
+      {{.absolute = two_to_minus_20_5, .to = 2 * pi},
+       {.absolute = two_to_minus_14_7, .to = 314.1592653589}});
+  set_ulps(single, ptx, {{tanh, 4096}});  // A relative 2^-11.
+  single[pow].may_be_derived = true;
+  return result;
+}
+
+/// Ranks accuracies that have one limit, in ulps, for all arguments.
+std::pair<double, Kind> looseness(const Accuracy& accuracy) {
+  if (accuracy.kind == Kind::correctly_rounded) return {0, accuracy.kind};
+  const double half = accuracy.kind == Kind::from_rounded ? 0.5 : 0;
+  return {accuracy.limits.front().ulps + half, accuracy.kind};
+}
+
+Profile portable() {
+  Profile result = simd();
+  result.name = "portable";
+  result.summary = "covers simd, opencl and cuda";
+  for (const Profile& other : {opencl(), cuda()}) {
+    for (const FormatInfo& format : formats) {
+      FormatProfile& own = result[format.format];
+      own.may_flush = own.may_flush || other[format.format].may_flush;
+      for (const Operation operation : operations) {
+        const Accuracy& theirs = other[format.format][operation];
+        if (looseness(theirs) > looseness(own[operation])) own[operation] = theirs;
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+const std::vector<Profile>& profiles() {
+  static const std::vector<Profile> all{ieee(),        simd(), fast_math(), opencl(),
+                                        opencl_fast(), cuda(), cuda_fast(), portable()};
+  return all;
+}
+
+Profile profile(std::string_view name) {
+  const auto name_of = [](const Profile& known) { return known.name; };
+  return detail::by_name(profiles(), name_of, name, "profile");
+}
+
+}  // namespace errbound

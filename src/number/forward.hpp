@@ -1,0 +1,162 @@
+#pragma once
+
+// Defines Rules<Value> from an engine's Calculator: it sets the host's modes and turns literals
+// into values. An engine's source file specialises CalculatorOf, then instantiates Rules.
+
+#include <concepts>
+#include <optional>
+#include <string>
+
+#include <errbound/number/values.hpp>
+#include <errbound/verify/tolerance.hpp>
+
+#include "number/host.hpp"
+#include "number/point.hpp"
+#include "number/setting.hpp"
+
+namespace errbound::detail {
+
+template <class C, class V = typename C::Value>
+concept Calculator = std::constructible_from<C, Target> &&
+    requires(const C& calculator, const V& x, Relation relation, IntegerRange range) {
+  { calculator.constant(Nearest{}) } -> std::same_as<V>;
+  { calculator.input(0.0) } -> std::same_as<V>;
+  { calculator.convert(calculator, x) } -> std::same_as<V>;
+  { calculator.apply(Unary::abs, x) } -> std::same_as<V>;
+  { calculator.apply(Operation::exp, x) } -> std::same_as<V>;
+  { calculator.apply(Binary::add, x, x) } -> std::same_as<V>;
+  { calculator.fma(x, x, x) } -> std::same_as<V>;
+  { calculator.select(Condition(true), x, x) } -> std::same_as<V>;
+  { calculator.compare(relation, x, x) } -> std::same_as<Condition>;
+  { calculator.to_integer(x, range) } -> std::same_as<std::uint64_t>;
+  { calculator.bound(x) } -> std::same_as<Bound>;
+  { calculator.text(x) } -> std::same_as<std::string>;
+};
+
+template <class Value>
+struct CalculatorOf;
+
+/// The value of a state. Unless that is a literal, it is not copied.
+template <Calculator C>
+class Operand {
+ public:
+  using Value = typename C::Value;
+
+  Operand(const C& calculator, const State<Value>& state) : state_(state) {
+    if (!state.computed) constant_.emplace(calculator.constant(nearest(state.literal)));
+  }
+
+  const Value& operator*() const { return constant_ ? *constant_ : state_.value; }
+
+  /// The same address as `other`'s value if both are one variable, which rules may exploit.
+  const Value& beside(const Operand& other) const {
+    return &state_ == &other.state_ ? *other : **this;
+  }
+
+ private:
+  const State<Value>& state_;
+  std::optional<Value> constant_;
+};
+
+template <class Value, std::invocable<const typename CalculatorOf<Value>::type&> Work>
+auto calculate(Target target, const Work& work) {
+  return in_default_modes([&] { return work(typename CalculatorOf<Value>::type(target)); });
+}
+
+template <class Value>
+State<Value> Rules<Value>::input(Target target, double stored) {
+  return calculate<Value>(target, [&](const auto& with) { return S(with.input(stored)); });
+}
+
+template <class Value>
+State<Value> Rules<Value>::convert(Target target, Target from, const S& x) {
+  return calculate<Value>(target, [&]<Calculator C>(const C& with) {
+    const C source(from);
+    return S(with.convert(source, *Operand(source, x)));
+  });
+}
+
+template <class Value>
+State<Value> Rules<Value>::apply(Target target, Unary operation, const S& x) {
+  return calculate<Value>(
+      target, [&](const auto& with) { return S(with.apply(operation, *Operand(with, x))); });
+}
+
+template <class Value>
+State<Value> Rules<Value>::apply(Target target, Operation operation, const S& x) {
+  return calculate<Value>(
+      target, [&](const auto& with) { return S(with.apply(operation, *Operand(with, x))); });
+}
+
+template <class Value>
+State<Value> Rules<Value>::apply(Target target, Binary operation, const S& a, const S& b) {
+  return calculate<Value>(target, [&](const auto& with) {
+    const Operand first(with, a);
+    return S(with.apply(operation, *first, Operand(with, b).beside(first)));
+  });
+}
+
+template <class Value>
+State<Value> Rules<Value>::fma(Target target, const S& a, const S& b, const S& c) {
+  return calculate<Value>(target, [&](const auto& with) {
+    const Operand first(with, a);
+    return S(with.fma(*first, Operand(with, b).beside(first), *Operand(with, c)));
+  });
+}
+
+template <class Value>
+State<Value> Rules<Value>::select(Target target, Condition condition, const S& a, const S& b) {
+  if (condition.is_decided()) return condition.reference() ? a : b;
+  return calculate<Value>(target, [&](const auto& with) {
+    return S(with.select(condition, *Operand(with, a), *Operand(with, b)));
+  });
+}
+
+template <class Value>
+Condition Rules<Value>::compare(Target target, Relation relation, const S& a, const S& b) {
+  return calculate<Value>(target, [&](const auto& with) {
+    const Operand first(with, a);
+    return with.compare(relation, *first, Operand(with, b).beside(first));
+  });
+}
+
+template <class Value>
+std::uint64_t Rules<Value>::to_integer(Target target, const S& x, int digits, bool is_signed) {
+  return calculate<Value>(target, [&](const auto& with) {
+    return with.to_integer(*Operand(with, x), {digits, is_signed});
+  });
+}
+
+template <class Value>
+double Rules<Value>::to_double(Target target, const S& x) {
+  return bound(target, x).reference;
+}
+
+template <class Value>
+Bound Rules<Value>::bound(Target target, const S& x) {
+  return calculate<Value>(target, [&](const auto& with) { return with.bound(*Operand(with, x)); });
+}
+
+template <class Value>
+std::string Rules<Value>::text(Target target, const S& x) {
+  return calculate<Value>(target, [&](const auto& with) { return with.text(*Operand(with, x)); });
+}
+
+/// What the engines of single values share. A cast that C++ leaves undefined gives 0.
+template <Point T>
+struct PointCalculator {
+  using Value = T;
+
+  static T select(Condition condition, const T& a, const T& b) {
+    return condition.reference() ? a : b;
+  }
+  static Condition compare(Relation relation, const T& a, const T& b) {
+    return relates(relation, a, b);
+  }
+  static std::uint64_t to_integer(const T& x, IntegerRange range) {
+    return truncated(x, range).value_or(0);
+  }
+  static Bound bound(const T& x) { return bound_of(nearest(x)); }
+};
+
+}  // namespace errbound::detail

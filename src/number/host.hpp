@@ -1,0 +1,49 @@
+#pragma once
+
+// The library's arithmetic needs rounding to nearest, gradual underflow and no traps. A kernel may
+// run it in any thread and under any modes, so each operation sees to that by itself.
+
+#include <concepts>
+
+#include <errbound/verify/environment.hpp>
+
+#ifdef __SSE2_MATH__
+#include <xmmintrin.h>
+#endif
+
+namespace errbound::detail {
+
+#ifdef __SSE2_MATH__
+/// Costs one read of the control register when the modes are already right.
+class HostModes {
+ public:
+  HostModes() {
+    if (differs()) _mm_setcsr(default_modes);
+  }
+  ~HostModes() {
+    if (differs()) _mm_setcsr(saved_);
+  }
+  HostModes(const HostModes&) = delete;
+  HostModes& operator=(const HostModes&) = delete;
+
+ private:
+  static constexpr unsigned default_modes = 0x1f80;
+  static constexpr unsigned exception_flags = 0x3f;
+
+  bool differs() const { return (saved_ & ~exception_flags) != default_modes; }
+
+  unsigned saved_ = _mm_getcsr();
+};
+#else
+using HostModes = DefaultEnvironment;
+#endif
+
+template <std::invocable Work>
+auto in_default_modes(const Work& work) {
+  const HostModes modes;
+  // Compilers move arithmetic across a change of modes, but not out of a call that they cannot see.
+  decltype(work()) (*volatile opaque)(const Work&) = [](const Work& given) { return given(); };
+  return opaque(work);
+}
+
+}  // namespace errbound::detail

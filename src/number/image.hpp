@@ -1,0 +1,23 @@
+#pragma once
+
+// The exact images of sets under the math functions, from MPFR's correctly rounded values.
+
+#include "number/set.hpp"
+
+namespace errbound::detail {
+
+/// `operation` is one of sqrt to erf.
+Set<Wide> image(Operation operation, const Set<Wide>& x, Precision precision = Precision::full);
+Set<Wide> pow_image(const Set<Wide>& x, const Set<Wide>& y, Precision precision = Precision::full);
+
+Set<double> image(Operation operation, const Set<double>& x);
+Set<double> pow_image(const Set<double>& x, const Set<double>& y);
+
+inline Set<Wide> widened(const Set<double>& x) { return {x.lo, x.hi, x.flags}; }
+
+template <EndType End>
+Set<double> in_doubles(const Set<End>& x) {
+  return {double_down(x.lo), double_up(x.hi), x.flags};
+}
+
+}  // namespace errbound::detail

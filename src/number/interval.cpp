@@ -1,0 +1,154 @@
+// Interval: Boost.Interval with a rounding policy that is safe under any flags, and functions from
+// MPFR. As in IEEE 1788, an interval holds reals only: it leaves out NaN, and may be empty.
+
+#include <concepts>
+#include <limits>
+
+#include <boost/numeric/interval/arith.hpp>
+#include <boost/numeric/interval/arith2.hpp>
+#include <boost/numeric/interval/checking.hpp>
+#include <boost/numeric/interval/interval.hpp>
+#include <boost/numeric/interval/policies.hpp>
+
+#include <errbound/error.hpp>
+#include <errbound/verify/text.hpp>
+
+#include "number/forward.hpp"
+#include "number/image.hpp"
+
+namespace errbound::detail {
+namespace {
+
+/// Rounds by exact residuals. Boost's own policies switch the rounding mode, which optimisers ignore.
+struct ResidualRounding {
+  using unprotected_rounding = ResidualRounding;
+
+  static double conv_down(double x) { return x; }
+  static double conv_up(double x) { return x; }
+  static double add_down(double a, double b) { return below(nearest_sum(a, b)); }
+  static double add_up(double a, double b) { return above(nearest_sum(a, b)); }
+  static double sub_down(double a, double b) { return add_down(a, -b); }
+  static double sub_up(double a, double b) { return add_up(a, -b); }
+  static double mul_down(double a, double b) { return -product_up(-a, b); }
+  static double mul_up(double a, double b) { return product_up(a, b); }
+  static double div_down(double a, double b) { return -quotient_up(-a, b); }
+  static double div_up(double a, double b) { return quotient_up(a, b); }
+  static double sqrt_down(double x) { return below(nearest_sqrt(x)); }
+  static double sqrt_up(double x) { return above(nearest_sqrt(x)); }
+};
+
+namespace interval_lib = boost::numeric::interval_lib;
+using BoostInterval = boost::numeric::interval<
+    double, interval_lib::policies<ResidualRounding, interval_lib::checking_base<double>>>;
+
+constexpr Ends empty{infinity, -infinity};
+
+Set<double> to_set(Ends x) { return {x.lo, x.hi}; }
+BoostInterval to_boost(Ends x) { return {x.lo, x.hi}; }
+Set<double> from_boost(const BoostInterval& x) {
+  return boost::numeric::empty(x) ? Set<double>{} : Set<double>{x.lower(), x.upper()};
+}
+
+/// An infinity becomes the interval of all numbers beyond the largest.
+Ends outward(const FormatInfo& format, const Set<double>& x) {
+  if (!(x.lo <= x.hi)) return empty;
+  return {std::min(-format_up(format, -x.lo), format.largest),
+          std::max(format_up(format, x.hi), -format.largest)};
+}
+
+double middle(Ends x) {
+  if (x.lo > x.hi) return not_a_number;
+  return x.lo == -x.hi ? 0 : std::clamp(x.lo / 2 + x.hi / 2, x.lo, x.hi);
+}
+
+class IntervalCalculator {
+ public:
+  using Value = Ends;
+
+  explicit IntervalCalculator(Target target) : context_(target) {}
+
+  Ends round(const Set<double>& x) const { return outward(context_.model.format, x); }
+
+  Ends constant(Nearest written) const { return round({below(written), above(written)}); }
+  Ends input(double stored) const { return round({stored, stored}); }
+  Ends convert(const IntervalCalculator&, Ends x) const { return round(to_set(x)); }
+
+  Ends apply(Unary operation, Ends x) const {
+    if (operation == Unary::stored) return round(to_set(outward(info(context_.storage), to_set(x))));
+    return round(exact_unary(operation, to_set(x)));
+  }
+
+  Ends apply(Operation operation, Ends x) const {
+    if (operation == Operation::sqrt) return round(from_boost(boost::numeric::sqrt(to_boost(x))));
+    return round(image(operation, to_set(x)));
+  }
+
+  Ends apply(Binary operation, const Ends& a, const Ends& b) const {
+    if (a.lo > a.hi || b.lo > b.hi) return empty;
+    switch (operation) {
+      case Binary::add:
+        return round(from_boost(to_boost(a) + to_boost(b)));
+      case Binary::subtract:
+        return round(from_boost(to_boost(a) - to_boost(b)));
+      case Binary::multiply:
+        return round(from_boost(&a == &b ? square(to_boost(a)) : to_boost(a) * to_boost(b)));
+      case Binary::divide:
+        return round(from_boost(to_boost(a) / to_boost(b)));
+      case Binary::min:
+        return round(exact_min(to_set(a), to_set(b)));
+      case Binary::max:
+        return round(exact_max(to_set(a), to_set(b)));
+      case Binary::pow:
+        break;
+    }
+    return round(pow_image(to_set(a), to_set(b)));
+  }
+
+  Ends fma(Ends a, Ends b, Ends c) const {
+    const Set<Wide> product = exact_product(widened(to_set(a)), widened(to_set(b)));
+    if (product.has_no_number() || c.lo > c.hi) return empty;
+    return round(in_doubles<Wide>({sum_down<Wide>(product.lo, c.lo), sum_up(product.hi, c.hi)}));
+  }
+
+  Ends select(Condition, Ends a, Ends b) const { return round(hull(to_set(a), to_set(b))); }
+
+  static Condition compare(Relation relation, const Ends& a, const Ends& b) {
+    return compare_sets(relation, to_set(a), to_set(b), &a == &b,
+                        relates(relation, middle(a), middle(b)));
+  }
+
+  static std::uint64_t to_integer(Ends x, IntegerRange range) {
+    if (!common_integer(to_set(x), range)) note_undecided_branch();
+    return truncated(middle(x), range).value_or(0);
+  }
+
+  static Bound bound(Ends x) { return {middle(x), x.lo, x.hi, x.lo > x.hi}; }
+
+  static std::string text(Ends x) {
+    return x.lo > x.hi ? "[empty]" : "[" + number_text(x.lo) + ", " + number_text(x.hi) + "]";
+  }
+
+ private:
+  Context context_;
+};
+
+}  // namespace
+
+template <>
+struct CalculatorOf<Ends> {
+  using type = IntervalCalculator;
+};
+template struct Rules<Ends>;
+
+State<Ends> interval_between(Target target, Literal lower, Literal upper) {
+  return calculate<Ends>(target, [&](const IntervalCalculator& with) {
+    const Set<double> ends{below(nearest(lower)), above(nearest(upper))};
+    if (!(ends.lo <= ends.hi)) {
+      throw Error("an interval's ends must be in order, but they are " + number_text(ends.lo) +
+                  " and " + number_text(ends.hi));
+    }
+    return State<Ends>(with.round(ends));
+  });
+}
+
+}  // namespace errbound::detail

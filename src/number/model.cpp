@@ -1,0 +1,50 @@
+#include "number/model.hpp"
+
+#include <string>
+
+#include <errbound/error.hpp>
+
+#include "number/directed.hpp"
+
+namespace errbound::detail {
+namespace {
+
+void require_valid(const Profile& profile, Format format) {
+  for (const Operation operation : operations) {
+    for (const Limit& limit : profile[format][operation].limits) {
+      if (limit.ulps >= 0 && limit.ulps_per_unit >= 0 && limit.absolute >= 0 &&
+          limit.from <= limit.to) {
+        continue;
+      }
+      throw Error("profile '" + profile.name + "': " + std::string(name(format)) + " " +
+                  std::string(name(operation)) + " has a negative limit or an empty range");
+    }
+  }
+}
+
+/// Claim: a result is within half a gap of the real one, or within a whole gap if rounding is
+/// directed (IEEE 754, 4.3). A result that is first rounded to wider formats, each with at least 11
+/// more bits than the next, gathers less than 2^-10 of that again. Directed roundings compose.
+RoundingError rounding_error(const FormatInfo& format, bool directed) {
+  const double gaps = directed ? 1 : 0.5 * (1 + 0x1p-10);
+  return {product_up(format.epsilon, gaps), product_up(format.smallest_subnormal, gaps)};
+}
+
+}  // namespace
+
+Model make_model(const Profile& profile, Format format) {
+  require_valid(profile, format);
+  Model model;
+  model.format = info(format);
+  model.directed = profile.rounding != Rounding::nearest;
+  model.assumes_finite = profile.assumes_finite;
+  model.operation = model.addition = model.compensated = rounding_error(info(format), model.directed);
+  model.functions = profile[format];
+  if (profile[format].may_flush) {
+    model.flush_below = model.sum_flush = model.format.smallest_normal;
+    model.compensated.tiny = 3 * model.format.smallest_normal;  // Two operands and the result.
+  }
+  return model;
+}
+
+}  // namespace errbound::detail

@@ -1,0 +1,147 @@
+#pragma once
+
+// Products, quotients and functions. Operands come as `read` gives them.
+// docs/rules.md has the proofs in full.
+
+#include <algorithm>
+#include <optional>
+
+#include "number/image.hpp"
+#include "number/sum_rules.hpp"
+
+namespace errbound::detail {
+
+/// The error of a function's value f: at most relative max(|f|, smallest normal) + absolute.
+struct FunctionError {
+  double relative = 0;
+  double absolute = 0;
+};
+
+/// The limit that holds for all arguments of these magnitudes, if there is one.
+///
+/// Claim: an ulp of f is at most epsilon max(|f|, smallest normal), which gives the relative error
+/// for ulps from the real result. Ulps from the rounded result start half a gap away, or a whole one
+/// if rounding is directed, and each may be larger than the last by a factor 1 + epsilon.
+inline std::optional<FunctionError> function_error(const Model& model, const Accuracy& accuracy,
+                                                   const Set<double>& magnitudes) {
+  FunctionError error;
+  for (const Limit& limit : accuracy.limits) {
+    if (magnitudes.hi < limit.from || magnitudes.lo > limit.to) continue;
+    const double ulps =
+        sum_up(limit.ulps, product_up(limit.ulps_per_unit, std::min(magnitudes.hi, limit.to)));
+    const double relative =
+        accuracy.kind == Accuracy::Kind::from_exact
+            ? product_up(ulps, model.format.epsilon)
+            : growth(product_up(sum_up(ulps, model.directed ? 1 : 0.5), model.format.epsilon));
+    error = {std::max(error.relative, relative), std::max(error.absolute, limit.absolute)};
+    if (limit.from <= magnitudes.lo && magnitudes.hi <= limit.to) return error;
+  }
+  return std::nullopt;
+}
+
+/// Claim: f + error(f) does not decrease with f while relative <= 1, so only the upper end matters.
+/// Beyond that, the largest magnitude bounds the error. A result past the largest number is infinite.
+template <EndType End>
+End highest_value(const Model& model, const Set<End>& exact, FunctionError error) {
+  if (magnitude(exact.hi) == infinity) return exact.hi;
+  const End size = error.relative <= 1 ? magnitude(exact.hi) : exact_abs(exact).hi;
+  const End scaled = product_up(End(error.relative), std::max<End>(size, model.format.smallest_normal));
+  const End highest = sum_up(exact.hi, sum_up(scaled, End(error.absolute)));
+  return highest > model.format.largest ? End(infinity) : highest;
+}
+
+/// The results of an operation whose real results are `exact`, on `arguments`.
+template <EndType End>
+Set<End> approximated(const Model& model, Operation operation, const Set<End>& exact,
+                      const Set<End>& arguments) {
+  const Accuracy& accuracy = model.functions[operation];
+  const Set<End> correct = rounded(model, exact);
+  if (accuracy.kind == Accuracy::Kind::correctly_rounded || exact.has_no_number()) return correct;
+  const std::optional<FunctionError> error = function_error(model, accuracy, in_doubles(arguments));
+  // IEEE 754 and C's Annex F fix the results that are exactly zero or infinite, and every platform
+  // follows them, except where it states an absolute limit.
+  const bool special = exact.lo == exact.hi && (exact.lo == 0 || magnitude(exact.lo) == infinity);
+  if (special && (operation == Operation::divide || !error || error->absolute == 0)) return correct;
+  // Libraries state their limits for rounding to nearest.
+  const bool basic = operation == Operation::divide || operation == Operation::reciprocal ||
+                     operation == Operation::sqrt;
+  if (model.directed && !basic) return Set<End>::anything(exact.flags | flag::directed_function);
+  if (!error) return Set<End>::anything(exact.flags | flag::no_limit(operation));
+  const Set<End> limit{-highest_value(model, -exact, *error), highest_value(model, exact, *error)};
+  return settled(model, flushed(model, hull(correct, limit)));
+}
+
+template <EndType End>
+Set<End> multiplied(const Model& model, const Set<End>& a, const Set<End>& b) {
+  // By the invariant, a set already holds the rounding of its own values.
+  if (a.is(1) || b.is(1)) return a.is(1) ? b : a;
+  if (a.is(-1) || b.is(-1)) return a.is(-1) ? -b : -a;
+  return rounded(model, exact_product(a, b));
+}
+
+template <EndType End>
+Set<End> squared(const Model& model, const Set<End>& x) {
+  const Set<End> size = exact_abs(x);
+  Set<End> exact = exact_product(size, size);
+  exact.flags = x.flags;  // Zero meets only zero, never infinity.
+  return rounded(model, exact);
+}
+
+/// Claim: a device either divides, or multiplies by a reciprocal that has its own error, overflow
+/// and flush.
+template <EndType End>
+Set<End> divided(const Model& model, const Set<End>& a, const Set<End>& b) {
+  const Set<End> direct = approximated(model, Operation::divide, exact_quotient(a, b),
+                                       hull(exact_abs(a), exact_abs(b)));
+  const Set<End> reciprocal = approximated(
+      model, Operation::reciprocal, exact_quotient(Set<End>::point(1), b), exact_abs(b));
+  return settled(model, hull(direct, multiplied(model, a, reciprocal)));
+}
+
+template <EndType End>
+Set<End> added(const Model& model, const Set<End>& a, const Set<End>& b) {
+  return closed(model, merged(as_addend(model, closed_terms(a)), as_addend(model, closed_terms(b))));
+}
+
+template <EndType End>
+Set<End> evaluated(const Model& model, Operation operation, const Set<End>& x);
+
+/// The formulas that relaxed OpenCL may use instead (OpenCL C, 7.4).
+template <EndType End>
+Set<End> derived(const Model& model, Operation operation, const Set<End>& x) {
+  const Set<End> one = Set<End>::point(1);
+  if (operation == Operation::expm1) return added(model, evaluated(model, Operation::exp, x), -one);
+  if (operation == Operation::log1p) return evaluated(model, Operation::log, added(model, one, x));
+  if (operation != Operation::tanh) return {};
+  const Set<End> small{std::max<End>(x.lo, -0x1p-10), std::min<End>(x.hi, 0x1p-10)};
+  if (small.lo == x.lo && small.hi == x.hi) return x;
+  const Set<End> rising = evaluated(model, Operation::exp, x);
+  const Set<End> falling = evaluated(model, Operation::exp, -x);
+  const Set<End> quotient =
+      divided(model, added(model, rising, -falling), added(model, rising, falling));
+  return small.has_no_number() ? quotient : hull(quotient, small);
+}
+
+/// `operation` is one of sqrt to erf.
+template <EndType End>
+Set<End> evaluated(const Model& model, Operation operation, const Set<End>& x) {
+  Set<End> result = approximated(model, operation, image(operation, x), exact_abs(x));
+  if (model.functions[operation].may_be_derived) result = hull(result, derived(model, operation, x));
+  return settled(model, result);
+}
+
+/// Where pow may be derived, it is exp2(y log2 |x|). For negative x that may take either sign, or
+/// be NaN, and 0^0 is undefined.
+template <EndType End>
+Set<End> raised(const Model& model, const Set<End>& x, const Set<End>& y) {
+  const Accuracy& accuracy = model.functions[Operation::pow];
+  const Set<End> result = approximated(model, Operation::pow, pow_image(x, y), exact_abs(x));
+  if (!accuracy.may_be_derived) return result;
+  if (x.has(0) && y.has(0)) return Set<End>::anything(result.flags | flag::no_limit(Operation::pow));
+  const Set<End> logarithm = evaluated(model, Operation::log2, exact_abs(x));
+  const Set<End> size = evaluated(model, Operation::exp2, multiplied(model, y, logarithm));
+  const Set<End> other = x.lo < 0 ? hull(size, -size).with(flag::nan | flag::domain) : size;
+  return settled(model, hull(result, other));
+}
+
+}  // namespace errbound::detail

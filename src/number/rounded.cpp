@@ -1,0 +1,77 @@
+// Rounded: a format in software.
+
+#include <cmath>
+
+#include <errbound/verify/text.hpp>
+
+#include "number/forward.hpp"
+
+namespace errbound::detail {
+namespace {
+
+class RoundedCalculator : public PointCalculator<double> {
+ public:
+  explicit RoundedCalculator(Target target) : context_(target) {}
+
+  double constant(Nearest written) const { return round(written); }
+  double input(double stored) const { return round(nearest(stored)); }
+  double convert(const RoundedCalculator&, double x) const { return input(x); }
+
+  double apply(Unary operation, double x) const {
+    if (operation != Unary::stored) return apply_to_point(operation, x);
+    return round_to(context_.storage, nearest(x), context_.direction);
+  }
+
+  double apply(Operation operation, double x) const {
+    if (operation == Operation::sqrt) return round(nearest_sqrt(x));
+    return round(nearest(bracket(operation, x, Precision::beyond_double)));
+  }
+
+  double apply(Binary operation, double a, double b) const {
+    switch (operation) {
+      case Binary::add:
+        return add(a, b);
+      case Binary::subtract:
+        return add(a, -b);
+      case Binary::multiply:
+        return round(nearest_product(a, b));
+      case Binary::divide:
+        return round(nearest_quotient(a, b));
+      case Binary::pow:
+        return round(nearest(bracket_pow(a, b, Precision::beyond_double)));
+      case Binary::min:
+      case Binary::max:
+        break;
+    }
+    return choose(operation, a, b);
+  }
+
+  double fma(double a, double b, double c) const {
+    const Nearest result = nearest(bracket_fma(a, b, c));
+    // An exact zero has an exact product, and takes its sign from the addition.
+    return result.value == 0 && result.side == 0 ? add(a * b, c) : round(result);
+  }
+
+  static std::string text(double x) { return number_text(x); }
+
+ private:
+  double round(Nearest x) const { return round_to(context_.format(), x, context_.direction); }
+
+  double add(double a, double b) const {
+    // Only when rounding down is x - x a negative zero.
+    if (a == -b && std::isfinite(a) && context_.direction == Rounding::down) return -(-a + -b);
+    return round(nearest_sum(a, b));
+  }
+
+  Context context_;
+};
+
+}  // namespace
+
+template <>
+struct CalculatorOf<double> {
+  using type = RoundedCalculator;
+};
+template struct Rules<double>;
+
+}  // namespace errbound::detail

@@ -1,0 +1,87 @@
+#include <errbound/number/session.hpp>
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include <errbound/error.hpp>
+#include <errbound/number/condition.hpp>
+#include <errbound/number/sum.hpp>
+
+#include "number/setting.hpp"
+
+namespace errbound::detail {
+namespace {
+
+std::mutex turn;
+thread_local bool has_turn = false;
+
+// Any thread of the kernel may write these.
+std::atomic<bool> undecided_branch{false};
+std::atomic<bool> order_used{false};
+std::atomic<std::uint64_t> longest_unordered_sum{0};
+std::mutex refusal_mutex;
+std::optional<std::string> refusal;
+
+bool is_running() { return running_setting.load(std::memory_order_acquire) != nullptr; }
+
+std::unique_lock<std::mutex> take_turn() {
+  if (has_turn) throw Error("a kernel cannot start an analysis inside its own");
+  return std::unique_lock(turn);
+}
+
+}  // namespace
+
+Session::Session(const Arithmetic& arithmetic, Formats declared) : turn_(take_turn()) {
+  const Setting& setting = setting_of(arithmetic, declared);
+  undecided_branch = false;
+  order_used = false;
+  longest_unordered_sum = 0;
+  {
+    const std::lock_guard lock(refusal_mutex);
+    refusal.reset();
+  }
+  has_turn = true;
+  running_setting.store(&setting, std::memory_order_release);
+}
+
+Session::~Session() {
+  running_setting.store(nullptr, std::memory_order_release);
+  has_turn = false;
+}
+
+Findings Session::finish() {
+  const std::lock_guard lock(refusal_mutex);
+  if (refusal) throw Error(*refusal);
+  return {undecided_branch, order_used, longest_unordered_sum};
+}
+
+void refuse(const std::string& message) {
+  if (!is_running()) throw Error(message);
+  const std::lock_guard lock(refusal_mutex);
+  if (!refusal) refusal = message;
+}
+
+void note_undecided_branch() {
+  if (!is_running()) {
+    throw Error("allowed executions could take different branches here; min, max, abs, clamp and "
+                "select choose without branching");
+  }
+  undecided_branch = true;
+}
+
+void note_unordered_sum(std::uint64_t terms) {
+  std::uint64_t longest = longest_unordered_sum.load(std::memory_order_relaxed);
+  while (terms > longest && !longest_unordered_sum.compare_exchange_weak(longest, terms)) {
+  }
+}
+
+Order use_declared_order() {
+  const Setting* running = running_setting.load(std::memory_order_acquire);
+  if (running == nullptr) return Order::any();
+  if (!order_used.load(std::memory_order_relaxed)) order_used = true;
+  return running->order;
+}
+
+}  // namespace errbound::detail
