@@ -43,6 +43,25 @@ internals_dep = declare_dependency(
   compile_args: strict_arithmetic,
   dependencies: [fmt, mpfr, threads])
 
+program = executable('errbound', program_sources,
+  dependencies: [internals_dep, json, dependency('CLI11')],
+  cpp_args: '-DERRBOUND_VERSION="@0@"'.format(meson.project_version()),
+  install: true)
+
 install_subdir('include/errbound', install_dir: get_option('includedir'))
 import('pkgconfig').generate(libraries,
   description: 'Proven tolerances for OpenCL, CUDA and SIMD kernels')
+
+nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
+
+# Tests and examples are built only on request, as the targets test-programs and examples.
+test_programs = []
+if import('fs').exists('examples/meson.build')
+  subdir('examples')
+endif
+
+doctest = dependency('doctest', required: get_option('tests'))
+if doctest.found()
+  subdir('tests')
+  alias_target('test-programs', test_programs)
+endif

@@ -19,3 +19,17 @@ library_sources = io_sources + files(
   'number/setting.cpp',
   'number/wide.cpp',
 )
+
+program_sources = files(
+  'cli/inputs.cpp',
+  'cli/kernels/catalog.cpp',
+  'cli/kernels/dot.cpp',
+  'cli/kernels/gradient.cpp',
+  'cli/kernels/heat.cpp',
+  'cli/kernels/stream.cpp',
+  'cli/list.cpp',
+  'cli/main.cpp',
+  'cli/request.cpp',
+  'cli/runs.cpp',
+  'cli/verify.cpp',
+)

@@ -30,8 +30,8 @@ Tolerance to_tolerance(Evaluation evaluation, const Arithmetic& arithmetic, Form
   const Order::Kind kind = arithmetic.order.kind();
   if (kind != Order::Kind::any && kind != Order::Kind::source && !evaluation.findings.order_used) {
     throw Error("order " + to_string(arithmetic.order) +
-                " was not used: it applies only to errbound::sum and errbound::dot, and the "
-                "kernel called neither without an order of its own");
+                " was not used: it applies to each sum() and dot() that names no order of its own, "
+                "and the kernel has none");
   }
   Tolerance tolerance;
   for (Gathered& gathered : evaluation.outputs) {

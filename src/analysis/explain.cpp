@@ -27,8 +27,9 @@ std::vector<std::string> notes_for(Flags flags, const Profile& profile) {
   const auto note = [&](Flags cause, const std::string& text) {
     if ((flags & cause) != 0) notes.push_back(text);
   };
-  note(flag::unwritten, "the template leaves elements unwritten, or reads them before it writes "
-                        "them, so they have no bound");
+  note(flag::unwritten,
+       "the template leaves elements unwritten, or reads them before it writes "
+       "them, so they have no bound");
   note(flag::input_not_finite, "an input or a constant is NaN or infinite");
   note(flag::overflow, "an allowed execution may overflow");
   note(flag::division_by_zero, "an allowed execution may divide by zero, or take the log of it");
@@ -49,9 +50,10 @@ std::vector<std::string> notes_for(Flags flags, const Profile& profile) {
 
 std::vector<std::string> caveats_for(const Profile& profile) {
   if (!profile.rewrites_formulas) return {};
-  return {fmt::format("under profile {} a compiler may also regroup products, distribute them and "
-                      "apply identities; those are other formulas, which this bound does not cover",
-                      profile.name)};
+  return {
+      fmt::format("under profile {} a compiler may also regroup products, distribute them and "
+                  "apply identities; those are other formulas, which this bound does not cover",
+                  profile.name)};
 }
 
 std::vector<std::string> advice_for(const Findings& findings) {

@@ -93,7 +93,8 @@ std::string to_string(const Runs& runs) {
     if (runs.tolerance.undecided_branch) {
       text += "note: allowed executions could take different branches, so nothing is proven\n";
     }
-    for (std::size_t i = 0; i < runs.tolerance.outputs.size(); ++i) text += "\n" + table_of(runs, i);
+    for (std::size_t i = 0; i < runs.tolerance.outputs.size(); ++i)
+      text += "\n" + table_of(runs, i);
     return text;
   });
 }

@@ -23,8 +23,7 @@ struct Source {
 constexpr Source ieee_754{Kind::correctly_rounded, Evidence::specified, "IEEE 754"};
 constexpr Source two_roundings{Kind::from_exact, Evidence::modelled,
                                "1 / sqrt(x), with two correct roundings"};
-constexpr Source glibc{Kind::from_rounded, Evidence::measured,
-                       "glibc 2.36, x86-64 libm-test-ulps"};
+constexpr Source glibc{Kind::from_rounded, Evidence::measured, "glibc 2.36, x86-64 libm-test-ulps"};
 constexpr Source libmvec{Kind::from_exact, Evidence::measured,
                          "glibc's 4-ulp criterion for libmvec, plus half an ulp"};
 constexpr Source refined{Kind::from_exact, Evidence::modelled,

@@ -136,8 +136,9 @@ class BoundCalculator {
 
   const Terms<End>& terms_of(const Value& x) const {
     if (x.origin != context_.setting.origin) {
-      refuse("a value was computed under another profile or order, outside this analysis; compute "
-             "it inside the kernel, and not in a static variable");
+      refuse(
+          "a value was computed under another profile or order, outside this analysis; compute "
+          "it inside the kernel, and not in a static variable");
     }
     return x.terms;
   }

@@ -99,7 +99,8 @@ WideSet pow_image(const WideSet& x, const WideSet& y, Precision precision) {
     result = hull(result, WideSet::point(1));
   }
   if (x.has_no_number() || y.has_no_number()) return result;
-  if (x.hi >= 0) result = hull(result, corner_powers({std::max<Wide>(x.lo, 0), x.hi}, y, precision));
+  if (x.hi >= 0)
+    result = hull(result, corner_powers({std::max<Wide>(x.lo, 0), x.hi}, y, precision));
   if (x.lo <= 0) result = hull(result, negative_powers(x, y, precision));
   return x.has(0) && y.lo < 0 ? result.with(flag::division_by_zero) : result;
 }

@@ -9,6 +9,7 @@
 #include <boost/numeric/interval/checking.hpp>
 #include <boost/numeric/interval/interval.hpp>
 #include <boost/numeric/interval/policies.hpp>
+#include <boost/numeric/interval/utility.hpp>
 
 #include <errbound/error.hpp>
 #include <errbound/verify/text.hpp>
@@ -19,7 +20,8 @@
 namespace errbound::detail {
 namespace {
 
-/// Rounds by exact residuals. Boost's own policies switch the rounding mode, which optimisers ignore.
+/// Rounds by exact residuals. Boost's own policies switch the rounding mode, which optimisers
+/// ignore.
 struct ResidualRounding {
   using unprotected_rounding = ResidualRounding;
 
@@ -74,7 +76,8 @@ class IntervalCalculator {
   Ends convert(const IntervalCalculator&, Ends x) const { return round(to_set(x)); }
 
   Ends apply(Unary operation, Ends x) const {
-    if (operation == Unary::stored) return round(to_set(outward(info(context_.storage), to_set(x))));
+    if (operation == Unary::stored)
+      return round(to_set(outward(info(context_.storage), to_set(x))));
     return round(exact_unary(operation, to_set(x)));
   }
 

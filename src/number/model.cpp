@@ -38,7 +38,8 @@ Model make_model(const Profile& profile, Format format) {
   model.format = info(format);
   model.directed = profile.rounding != Rounding::nearest;
   model.assumes_finite = profile.assumes_finite;
-  model.operation = model.addition = model.compensated = rounding_error(info(format), model.directed);
+  model.operation = model.addition = model.compensated =
+      rounding_error(info(format), model.directed);
   model.functions = profile[format];
   if (profile[format].may_flush) {
     model.flush_below = model.sum_flush = model.format.smallest_normal;

@@ -20,8 +20,8 @@ struct FunctionError {
 /// The limit that holds for all arguments of these magnitudes, if there is one.
 ///
 /// Claim: an ulp of f is at most epsilon max(|f|, smallest normal), which gives the relative error
-/// for ulps from the real result. Ulps from the rounded result start half a gap away, or a whole one
-/// if rounding is directed, and each may be larger than the last by a factor 1 + epsilon.
+/// for ulps from the real result. Ulps from the rounded result start half a gap away, or a whole
+/// one if rounding is directed, and each may be larger than the last by a factor 1 + epsilon.
 inline std::optional<FunctionError> function_error(const Model& model, const Accuracy& accuracy,
                                                    const Set<double>& magnitudes) {
   FunctionError error;
@@ -40,12 +40,14 @@ inline std::optional<FunctionError> function_error(const Model& model, const Acc
 }
 
 /// Claim: f + error(f) does not decrease with f while relative <= 1, so only the upper end matters.
-/// Beyond that, the largest magnitude bounds the error. A result past the largest number is infinite.
+/// Beyond that, the largest magnitude bounds the error. A result past the largest number is
+/// infinite.
 template <EndType End>
 End highest_value(const Model& model, const Set<End>& exact, FunctionError error) {
   if (magnitude(exact.hi) == infinity) return exact.hi;
   const End size = error.relative <= 1 ? magnitude(exact.hi) : exact_abs(exact).hi;
-  const End scaled = product_up(End(error.relative), std::max<End>(size, model.format.smallest_normal));
+  const End scaled =
+      product_up(End(error.relative), std::max<End>(size, model.format.smallest_normal));
   const End highest = sum_up(exact.hi, sum_up(scaled, End(error.absolute)));
   return highest > model.format.largest ? End(infinity) : highest;
 }
@@ -93,14 +95,15 @@ template <EndType End>
 Set<End> divided(const Model& model, const Set<End>& a, const Set<End>& b) {
   const Set<End> direct = approximated(model, Operation::divide, exact_quotient(a, b),
                                        hull(exact_abs(a), exact_abs(b)));
-  const Set<End> reciprocal = approximated(
-      model, Operation::reciprocal, exact_quotient(Set<End>::point(1), b), exact_abs(b));
+  const Set<End> reciprocal = approximated(model, Operation::reciprocal,
+                                           exact_quotient(Set<End>::point(1), b), exact_abs(b));
   return settled(model, hull(direct, multiplied(model, a, reciprocal)));
 }
 
 template <EndType End>
 Set<End> added(const Model& model, const Set<End>& a, const Set<End>& b) {
-  return closed(model, merged(as_addend(model, closed_terms(a)), as_addend(model, closed_terms(b))));
+  return closed(model,
+                merged(as_addend(model, closed_terms(a)), as_addend(model, closed_terms(b))));
 }
 
 template <EndType End>
@@ -126,7 +129,8 @@ Set<End> derived(const Model& model, Operation operation, const Set<End>& x) {
 template <EndType End>
 Set<End> evaluated(const Model& model, Operation operation, const Set<End>& x) {
   Set<End> result = approximated(model, operation, image(operation, x), exact_abs(x));
-  if (model.functions[operation].may_be_derived) result = hull(result, derived(model, operation, x));
+  if (model.functions[operation].may_be_derived)
+    result = hull(result, derived(model, operation, x));
   return settled(model, result);
 }
 
@@ -137,7 +141,8 @@ Set<End> raised(const Model& model, const Set<End>& x, const Set<End>& y) {
   const Accuracy& accuracy = model.functions[Operation::pow];
   const Set<End> result = approximated(model, Operation::pow, pow_image(x, y), exact_abs(x));
   if (!accuracy.may_be_derived) return result;
-  if (x.has(0) && y.has(0)) return Set<End>::anything(result.flags | flag::no_limit(Operation::pow));
+  if (x.has(0) && y.has(0))
+    return Set<End>::anything(result.flags | flag::no_limit(Operation::pow));
   const Set<End> logarithm = evaluated(model, Operation::log2, exact_abs(x));
   const Set<End> size = evaluated(model, Operation::exp2, multiplied(model, y, logarithm));
   const Set<End> other = x.lo < 0 ? hull(size, -size).with(flag::nan | flag::domain) : size;

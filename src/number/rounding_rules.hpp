@@ -18,7 +18,7 @@ namespace errbound::detail {
 template <EndType End>
 Set<End> flushed(const Model& model, Set<End> x) {
   if (x.lo > 0 && x.lo < model.flush_below) x.lo = 0;
-  if (x.hi < 0 && x.hi > -model.flush_below) x.hi = 0;
+  if (-model.flush_below < x.hi && 0 > x.hi) x.hi = 0;
   return x;
 }
 
@@ -62,8 +62,8 @@ End highest_rounding(const Model& model, const End& hi) {
 template <EndType End>
 Set<End> rounded(const Model& model, const Set<End>& exact) {
   const Set<End> x = flushed(model, exact);
-  return settled<End>(model,
-                      {-highest_rounding<End>(model, -x.lo), highest_rounding(model, x.hi), x.flags});
+  return settled<End>(
+      model, {-highest_rounding<End>(model, -x.lo), highest_rounding(model, x.hi), x.flags});
 }
 
 /// A number in memory, which a conversion may have to round.
@@ -79,8 +79,9 @@ Set<End> input_set(const Model& model, double stored) {
 /// by way of a wider one.
 template <EndType End>
 Set<End> literal_set(const Model& model, Nearest written) {
-  const bool is_held = written.side == 0 && (!std::isfinite(written.value) ||
-                                             format_up(model.format, written.value) == written.value);
+  const bool is_held =
+      written.side == 0 &&
+      (!std::isfinite(written.value) || format_up(model.format, written.value) == written.value);
   if (is_held) return input_set<End>(model, written.value);
   Set<double> x{below(written), above(written)};
   const auto admit = [&x](double value) { x = hull(x, Set<double>::point(value)); };

@@ -65,8 +65,9 @@ void refuse(const std::string& message) {
 
 void note_undecided_branch() {
   if (!is_running()) {
-    throw Error("allowed executions could take different branches here; min, max, abs, clamp and "
-                "select choose without branching");
+    throw Error(
+        "allowed executions could take different branches here; min, max, abs, clamp and "
+        "select choose without branching");
   }
   undecided_branch = true;
 }

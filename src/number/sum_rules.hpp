@@ -146,9 +146,9 @@ struct Charge {
 };
 
 /// Claim: with n terms, none of which passes through more than `depth` additions, the error is at
-/// most min(g(depth) (P + N), g(n - 1) max(P, N)) + floor (1 + g(depth)), with g(k) = (1 + u)^k - 1.
-/// The first form is Higham's (Accuracy and Stability of Numerical Algorithms, 4.2). The second
-/// holds by induction, because each real partial sum lies in [-N, P]. A fused addition may
+/// most min(g(depth) (P + N), g(n - 1) max(P, N)) + floor (1 + g(depth)), with g(k) = (1 + u)^k
+/// - 1. The first form is Higham's (Accuracy and Stability of Numerical Algorithms, 4.2). The
+/// second holds by induction, because each real partial sum lies in [-N, P]. A fused addition may
 /// underflow; a flush that the terms' own sets do not cover wipes out two terms or more.
 template <EndType End>
 Charge<End> charge_of(const Model& model, const Terms<End>& x, std::uint64_t depth) {

@@ -61,20 +61,20 @@ class Out {
   Out(const S* result, std::size_t size, std::vector<S> initial = {})
       : result_(result), size_(size), initial_(std::move(initial)), shape_{size} {}
 
-  Out named(std::string name) const {
+  Out named(const std::string& name) const {
     Out copy = *this;
-    copy.name_ = std::move(name);
+    copy.name_ = name;
     return copy;
   }
 
   /// Gives the output extents, row-major, for reports and for checking a result's shape.
-  Out shaped(Shape shape) const {
+  Out shaped(const Shape& shape) const {
     if (element_count(shape) != size_) {
-      throw Error("an output of " + detail::describe({size_}) + " cannot have " +
+      throw Error("an output of " + detail::describe(Shape{size_}) + " cannot have " +
                   detail::describe(shape));
     }
     Out copy = *this;
-    copy.shape_ = std::move(shape);
+    copy.shape_ = shape;
     return copy;
   }
 

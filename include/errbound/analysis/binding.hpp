@@ -103,7 +103,8 @@ struct Binding<T, Unchanged<V>> {
 
 template <Real T, Data S>
 struct Binding<T, S> {
-  explicit Binding(const S& given) : value(convert_scalars<T>(given, from_scalar<T, ScalarOf<S>>)) {}
+  explicit Binding(const S& given)
+      : value(convert_scalars<T>(given, from_scalar<T, ScalarOf<S>>)) {}
   const With<S, T>& get() const { return value; }
   With<S, T> value;
 };

@@ -28,8 +28,8 @@ struct Gathered {
 
 /// A number of the kind of T, in any format, or a struct of them.
 template <class V, class T>
-concept ResultOf = std::same_as<Rebind<ScalarOf<V>, double>, Rebind<T, double>> &&
-    Real<ScalarOf<V>>;
+concept ResultOf = std::same_as < Rebind < ScalarOf<V>,
+double >, Rebind < T, double >> &&Real<ScalarOf<V>>;
 
 template <class R, class T>
 concept ResultsOf = std::ranges::input_range<const R> &&

@@ -50,7 +50,8 @@ class Order {
   std::uint64_t width_ = 0;
 };
 
-/// Reads `any`, `source`, `depth=H`, `lanes=L`, `grid=GxW` or `compensated`; throws Error otherwise.
+/// Reads `any`, `source`, `depth=H`, `lanes=L`, `grid=GxW` or `compensated`; throws Error
+/// otherwise.
 ERRBOUND_API Order parse_order(std::string_view text);
 ERRBOUND_API std::string to_string(Order order);
 

@@ -30,8 +30,8 @@ struct Limit {
 /// What a platform promises of one operation. By default, nothing.
 struct Accuracy {
   enum class Kind : std::uint8_t {
-    from_exact,    ///< Ulps count from the real result, as in OpenCL.
-    from_rounded,  ///< Ulps count from the correctly rounded result, as in CUDA and glibc.
+    from_exact,         ///< Ulps count from the real result, as in OpenCL.
+    from_rounded,       ///< Ulps count from the correctly rounded result, as in CUDA and glibc.
     correctly_rounded,  ///< The limits are not used.
   };
   enum class Evidence : std::uint8_t { specified, modelled, measured };
@@ -71,7 +71,8 @@ class FormatProfile {
   std::array<Accuracy, operations.size()> accuracy_;
 };
 
-/// What a platform may do. Every profile allows fusing, wider intermediates and x (1 / y) for x / y.
+/// What a platform may do. Every profile allows fusing, wider intermediates and x (1 / y) for x /
+/// y.
 class Profile {
  public:
   std::string name;

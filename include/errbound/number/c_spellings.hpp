@@ -22,13 +22,11 @@ ERRBOUND_HOST_DEVICE T fabs(const T& x) {
   return abs(x);
 }
 template <class A, class B>
-requires detail::Operands<A, B>
-ERRBOUND_HOST_DEVICE auto fmin(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmin(const A& a, const B& b) {
   return min(a, b);
 }
 template <class A, class B>
-requires detail::Operands<A, B>
-ERRBOUND_HOST_DEVICE auto fmax(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmax(const A& a, const B& b) {
   return max(a, b);
 }
 
@@ -101,23 +99,20 @@ ERRBOUND_HOST_DEVICE auto erff(const T& x) {
   return erf(detail::Single<T>(x));
 }
 template <class A, class B>
-requires detail::Operands<A, B>
-ERRBOUND_HOST_DEVICE auto fminf(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fminf(const A& a, const B& b) {
   return min(detail::Single<A, B>(a), detail::Single<A, B>(b));
 }
 template <class A, class B>
-requires detail::Operands<A, B>
-ERRBOUND_HOST_DEVICE auto fmaxf(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmaxf(const A& a, const B& b) {
   return max(detail::Single<A, B>(a), detail::Single<A, B>(b));
 }
 template <class A, class B>
-requires detail::Operands<A, B>
-ERRBOUND_HOST_DEVICE auto powf(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto powf(const A& a, const B& b) {
   return pow(detail::Single<A, B>(a), detail::Single<A, B>(b));
 }
 template <class A, class B, class C>
-requires detail::Operands<A, B, C>
-ERRBOUND_HOST_DEVICE auto fmaf(const A& a, const B& b, const C& c) {
+requires detail::Operands<A, B, C> ERRBOUND_HOST_DEVICE auto fmaf(const A& a, const B& b,
+                                                                  const C& c) {
   using T = detail::Single<A, B, C>;
   return fma(T(a), T(b), T(c));
 }

@@ -85,30 +85,27 @@ ERRBOUND_HOST_DEVICE T erf(const T& x) {
 }
 
 template <class A, class B>
-requires detail::Operands<A, B>
-ERRBOUND_HOST_DEVICE auto pow(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto pow(const A& a, const B& b) {
   return detail::Access::apply<std::common_type_t<A, B>>(detail::Binary::pow, a, b);
 }
 template <class A, class B>
-requires detail::Operands<A, B>
-ERRBOUND_HOST_DEVICE auto min(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto min(const A& a, const B& b) {
   return detail::Access::apply<std::common_type_t<A, B>>(detail::Binary::min, a, b);
 }
 template <class A, class B>
-requires detail::Operands<A, B>
-ERRBOUND_HOST_DEVICE auto max(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto max(const A& a, const B& b) {
   return detail::Access::apply<std::common_type_t<A, B>>(detail::Binary::max, a, b);
 }
 template <class X, class Lo, class Hi>
-requires detail::Operands<X, Lo, Hi>
-ERRBOUND_HOST_DEVICE auto clamp(const X& x, const Lo& lo, const Hi& hi) {
+requires detail::Operands<X, Lo, Hi> ERRBOUND_HOST_DEVICE auto clamp(const X& x, const Lo& lo,
+                                                                     const Hi& hi) {
   using T = std::common_type_t<X, Lo, Hi>;
   return detail::Access::apply<T>(detail::Binary::min,
                                   detail::Access::apply<T>(detail::Binary::max, x, lo), hi);
 }
 template <class A, class B, class C>
-requires detail::Operands<A, B, C>
-ERRBOUND_HOST_DEVICE auto fma(const A& a, const B& b, const C& c) {
+requires detail::Operands<A, B, C> ERRBOUND_HOST_DEVICE auto fma(const A& a, const B& b,
+                                                                 const C& c) {
   return detail::Access::fma<std::common_type_t<A, B, C>>(a, b, c);
 }
 
@@ -128,8 +125,8 @@ ERRBOUND_HOST_DEVICE T clamp(const T& x, const T& lo, const T& hi) {
 
 /// `condition ? a : b`, without a branch.
 template <class A, class B>
-requires detail::Operands<A, B>
-ERRBOUND_HOST_DEVICE auto select(Condition condition, const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto select(Condition condition, const A& a,
+                                                                 const B& b) {
   return detail::Access::select<std::common_type_t<A, B>>(condition, a, b);
 }
 template <detail::Scalar A, detail::Scalar B>

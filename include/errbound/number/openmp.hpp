@@ -21,12 +21,11 @@
                   initializer(omp_priv = omp_orig))
 // clang-format on
 
-#define ERRBOUND_REDUCTIONS_IN(F)                                                       \
-  ERRBOUND_REDUCTIONS(Bounded<F, Fast>, Bounded<F, Precise>, Interval<F>,               \
-                      Number<detail::engine::Multiprecision, F>,                        \
-                      Rounded<F, Rounding::nearest>, Rounded<F, Rounding::zero>,        \
-                      Rounded<F, Rounding::up>, Rounded<F, Rounding::down>,             \
-                      Rounded<F, Rounding::any>)
+#define ERRBOUND_REDUCTIONS_IN(F)                                                               \
+  ERRBOUND_REDUCTIONS(Bounded<F, Fast>, Bounded<F, Precise>, Interval<F>,                       \
+                      Number<detail::engine::Multiprecision, F>, Rounded<F, Rounding::nearest>, \
+                      Rounded<F, Rounding::zero>, Rounded<F, Rounding::up>,                     \
+                      Rounded<F, Rounding::down>, Rounded<F, Rounding::any>)
 
 namespace errbound::number {
 ERRBOUND_REDUCTIONS_IN(double)

@@ -35,10 +35,10 @@ template <class End>
 struct Terms {
   End lo{};
   End hi{};
-  End lo_rest{};   ///< Of an open sum: what the host's additions left out of `lo`.
-  End hi_rest{};   ///< The same for `hi`.
-  End positive{};  ///< Of an open sum: at least the total of its positive terms.
-  End negative{};  ///< The same for the magnitudes of its negative terms.
+  End lo_rest{};            ///< Of an open sum: what the host's additions left out of `lo`.
+  End hi_rest{};            ///< The same for `hi`.
+  End positive{};           ///< Of an open sum: at least the total of its positive terms.
+  End negative{};           ///< The same for the magnitudes of its negative terms.
   std::uint64_t count = 0;  ///< Terms that may be non-zero. It saturates.
   std::uint32_t flags = 0;  ///< Whether it may be NaN, and why it may not be finite.
   std::int32_t grain = 0;   ///< Of an open sum: every term is a multiple of 2^grain.

@@ -74,7 +74,7 @@ class Checker {
     const Bound& bound = output[index];
     const bool outside = is_outside(got, bound);
     const Bits used = share_used(got, bound, outside);
-    const Bits width = half_width(bound);
+    const Bits width = reach_of(bound);
     // Among equals, the widest bound says most.
     const Badness badness{outside ? 1 : 0, used.rank(), width.rank()};
     const auto element = [&] {

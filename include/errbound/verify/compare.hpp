@@ -48,7 +48,7 @@ inline Bits share_used(const Observed& got, const Bound& bound, bool outside) {
 
 /// How wrong the element could be without showing: the half-width, plus what printing hides.
 inline Bits blind_spot(const Observed& got, const Bound& bound) {
-  const Bits width = half_width(bound);
+  const Bits width = reach_of(bound);
   if (!width.is_finite() || !got.lo.is_finite() || !got.hi.is_finite()) return Bits::infinity();
   return Bits(width.value() + (got.hi.value() - got.lo.value()) / 2);
 }

@@ -42,8 +42,8 @@ inline void require_fit(const Output& output, const Result& result) {
                 std::to_string(output.bounds.size()) + " bounds");
   }
   const Shape shape = squeezed(result.shape());
-  const bool fits = shape.size() <= 1 ? element_count(shape) == output.size()
-                                      : shape == squeezed(output.shape);
+  const bool fits =
+      shape.size() <= 1 ? element_count(shape) == output.size() : shape == squeezed(output.shape);
   if (!fits || result.size() != output.size()) {
     throw Error(place + " has " + describe(output.shape) + ", but its result has " +
                 describe(fits ? Shape{result.size()} : result.shape()));

@@ -24,7 +24,7 @@ class Power {
     ++inexact_;
     if (blind_spot(got, bound).rank() < Bits(threshold_).rank()) return;
     ++blind_;
-    if (got.value.is_finite() && half_width(bound).rank() < Bits(threshold_).rank()) ++by_printing_;
+    if (got.value.is_finite() && reach_of(bound).rank() < Bits(threshold_).rank()) ++by_printing_;
   }
 
   bool is_enough() const { return enough_with(blind_); }

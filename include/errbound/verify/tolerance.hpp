@@ -59,7 +59,7 @@ inline bool is_exact(const Bound& bound) {
 }
 
 /// The distance from the reference to the farther end of the bound.
-inline Bits half_width(const Bound& bound) {
+inline Bits reach_of(const Bound& bound) {
   const Bits lo(bound.lo);
   const Bits hi(bound.hi);
   if (lo.rank() >= hi.rank()) return Bits(0.0);
@@ -75,7 +75,7 @@ inline Bits half_width(const Bound& bound) {
 /// The distance from the reference to the farther end of the bound; 0 for an exact element.
 inline double half_width(const Bound& bound) {
   const detail::DefaultEnvironment environment;
-  volatile double width = detail::half_width(bound).value();  // Computed before the scope ends.
+  volatile double width = detail::reach_of(bound).value();  // Computed before the scope ends.
   return width;
 }
 

@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# Shared by the project's scripts. Sourcing it moves to the project's root.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+build_dir=${ERRBOUND_BUILD_DIR:-build}
+
+library_packages=(g++ meson ninja-build pkgconf libboost-dev libmpfr-dev libgmp-dev libfmt-dev
+  libcli11-dev nlohmann-json3-dev)
+example_packages=(libhwy-dev ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd)
+test_packages=(doctest-dev clang libomp-dev)
+
+# Names the Debian packages that are missing, and installs them.
+install_packages() {
+  if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian. Install your system's equivalents of: $*" >&2
+    return
+  fi
+  local package missing=() as_root=()
+  for package in "$@"; do
+    dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -x installed >/dev/null ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing missing packages: ${missing[*]}" >&2
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "As root, run: apt-get install ${missing[*]}" >&2
+      exit 2
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# configure DIRECTORY [OPTION...]: sets up a build directory, or changes its options.
+configure() {
+  local directory=$1
+  shift
+  if [[ -f $directory/build.ninja ]]; then
+    (($# == 0)) || meson configure "$directory" "$@" >/dev/null
+  else
+    local log
+    log=$(meson setup "$directory" "$@" 2>&1) || { echo "$log" >&2; exit 2; }
+  fi
+}
+
+# build [TARGET...]: one compiler for each core, since more only compete for memory.
+build() {
+  ninja -C "$build_dir" -j "$(nproc)" "$@" >&2
+}

@@ -1,0 +1,99 @@
+#include "cli/inputs.hpp"
+
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include <errbound/error.hpp>
+#include <errbound/io/heat_world.hpp>
+
+#include "arithmetic/by_name.hpp"
+#include "number/nearest.hpp"
+
+namespace errbound::cli {
+
+Inputs::Inputs(std::string_view kernel, std::span<const Parameter> parameters,
+               const std::vector<std::string>& assignments)
+    : kernel_(kernel), parameters_(parameters) {
+  for (const std::string_view assignment : assignments) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string_view::npos || equals + 1 == assignment.size()) {
+      refuse(fmt::format("'{}' is not of the form NAME=VALUE", assignment));
+    }
+    const Parameter& parameter = detail::by_name(
+        parameters, [](const Parameter& known) { return known.name; }, assignment.substr(0, equals),
+        std::string(kernel) + " parameter");
+    const std::string_view value = assignment.substr(equals + 1);
+    if (parameter.kind == Parameter::Kind::world) {
+      const HeatWorld world = read_heat_world(value);
+      assign("state", world.state);
+      assign("flags", world.flags);
+      assign("alpha", world.alpha);
+    } else {
+      assign(parameter.name, read_value(value));
+    }
+  }
+}
+
+void Inputs::assign(std::string_view name, const Array& value) {
+  const auto [place, is_new] = arrays_.emplace(name, value);
+  if (!is_new) {
+    refuse(fmt::format("{} is given twice, by {} and by {}", name, place->second.origin(),
+                       value.origin()));
+  }
+}
+
+std::optional<Format> Inputs::format() const {
+  const Array* first = nullptr;
+  for (const Parameter& parameter : parameters_) {
+    if (parameter.kind != Parameter::Kind::data || !has(parameter.name)) continue;
+    const Array& file = array(parameter.name);
+    if (!file.format()) continue;
+    if (first == nullptr) first = &file;
+    if (file.format() != first->format()) {
+      refuse(fmt::format("{} is {} but {} is {}; choose one with --format", first->origin(),
+                         name(*first->format()), file.origin(), name(*file.format())));
+    }
+  }
+  return first == nullptr ? std::nullopt : first->format();
+}
+
+const Array& Inputs::array(std::string_view name) const {
+  const auto found = arrays_.find(name);
+  if (found != arrays_.end()) return found->second;
+  const auto name_of = [](const Parameter& known) { return known.name; };
+  refuse(fmt::format("give {}=VALUE: {}", name,
+                     detail::by_name(parameters_, name_of, name, "parameter").help));
+}
+
+const Array& Inputs::single(std::string_view name) const {
+  if (array(name).size() != 1) refuse(describe(name) + ", but it must be one number");
+  return array(name);
+}
+
+double Inputs::scalar(std::string_view name, Format format) const {
+  const double written = single(name).rounded_to(Format::f64).front();
+  const double rounded = single(name).rounded_to(format).front();
+  // The nearest double can lie halfway between two values of the format when the text does not.
+  const bool rounds_alike = detail::round_to(format, {written}, Rounding::nearest) == rounded;
+  return rounds_alike ? written : std::nextafter(written, rounded);
+}
+
+std::size_t Inputs::count(std::string_view name, std::size_t least) const {
+  const std::int64_t value = single(name).integers().front();
+  if (value < static_cast<std::int64_t>(least)) {
+    refuse(fmt::format("{} is {}, but it must be at least {}", name, value, least));
+  }
+  return static_cast<std::size_t>(value);
+}
+
+std::string Inputs::describe(std::string_view name) const {
+  const Array& value = array(name);
+  return fmt::format("{} ({}) has {}", name, value.origin(), detail::describe(value.shape()));
+}
+
+void Inputs::refuse(const std::string& cause) const {
+  throw Error(fmt::format("{}: {}", kernel_, cause));
+}
+
+}  // namespace errbound::cli

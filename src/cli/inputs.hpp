@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <errbound/io/array.hpp>
+
+namespace errbound::cli {
+
+struct Parameter {
+  enum class Kind : std::uint8_t {
+    data,   ///< An array in the storage format. The type of its file sets the default.
+    other,  ///< A scalar, a count, integers, or an array in another format.
+    world,  ///< A heat world file, which stands for `state`, `flags` and `alpha`.
+  };
+
+  std::string_view name;
+  Kind kind;
+  std::string_view help;
+};
+
+/// The values of a kernel's parameters. Each accessor throws Error if one is missing or unfit.
+class Inputs {
+ public:
+  /// Reads each NAME=VALUE.
+  Inputs(std::string_view kernel, std::span<const Parameter> parameters,
+         const std::vector<std::string>& assignments);
+
+  /// The type of the floating-point files, if there are any. They must agree.
+  std::optional<Format> format() const;
+
+  bool has(std::string_view name) const { return arrays_.contains(name); }
+  const Array& array(std::string_view name) const;
+  /// A double that rounds to `format` as the written number does.
+  double scalar(std::string_view name, Format format) const;
+  std::size_t count(std::string_view name, std::size_t least = 0) const;
+
+  /// "x (data.npy) has 3 by 4 elements", for messages.
+  std::string describe(std::string_view name) const;
+  [[noreturn]] void refuse(const std::string& cause) const;
+
+ private:
+  void assign(std::string_view name, const Array& value);
+  const Array& single(std::string_view name) const;
+
+  std::string_view kernel_;
+  std::span<const Parameter> parameters_;
+  std::map<std::string, Array, std::less<>> arrays_;
+};
+
+}  // namespace errbound::cli

@@ -1,0 +1,60 @@
+#include <errbound/kernels/dot.hpp>
+
+#include "cli/kernels/catalog.hpp"
+
+namespace errbound::cli {
+namespace {
+
+/// All the extents but the last. A row and a column of one length are two vectors.
+Shape rows_of(const Inputs& inputs) {
+  const Shape& a = inputs.array("a").shape();
+  const Shape& b = inputs.array("b").shape();
+  if (a == b) return a.empty() ? a : Shape(a.begin(), a.end() - 1);
+  if (detail::squeezed(a) != detail::squeezed(b)) {
+    inputs.refuse(inputs.describe("a") + ", but " + inputs.describe("b"));
+  }
+  const Shape both = detail::squeezed(a);
+  return both.empty() ? both : Shape(both.begin(), both.end() - 1);
+}
+
+/// A start value is stored like the inputs or like the result, whichever is wider.
+Format start_format(const Request& request) {
+  const Format output = *request.arithmetic.output;
+  const Format wider = holds(request.formats.storage, output) ? request.formats.storage : output;
+  return holds(request.formats.compute, wider) ? wider : request.formats.compute;
+}
+
+Runs run(const Request& request, const Inputs& inputs) {
+  const Shape shape = rows_of(inputs);
+  const std::size_t rows = element_count(shape);
+  const std::vector<double> a = inputs.array("a").rounded_to(request.formats.storage);
+  const std::vector<double> b = inputs.array("b").rounded_to(request.formats.storage);
+  std::vector<double> starts;
+  if (inputs.has("c")) starts = inputs.array("c").rounded_to(start_format(request));
+  if (starts.size() > 1 && starts.size() != rows) {
+    inputs.refuse(inputs.describe("c") + ", but the result has " + detail::describe(shape));
+  }
+  const bool start_is_scalar = inputs.has("c") && inputs.array("c").shape().empty();
+  const double start = start_is_scalar ? inputs.scalar("c", start_format(request)) : 0;
+  const auto kernel = [&]<Real T>(auto x, auto y, std::span<const T> per_row, const T& shared) {
+    return kernels::dot_rows(x, y, start_is_scalar ? std::span(&shared, 1) : per_row, rows);
+  };
+  Runs runs = carry_out(request, kernel, lazy(a), lazy(b), starts, start);
+  reshape(runs, 0, shape);
+  return runs;
+}
+
+}  // namespace
+
+BuiltIn dot_kernel() {
+  using enum Parameter::Kind;
+  return {"dot",
+          "the dot product of two vectors, or of each row of two matrices",
+          {{"a", data, "a vector or a matrix"},
+           {"b", data, "shaped like a"},
+           {"c", other, "optional: a start value, or one for each row"}},
+          {"result"},
+          run};
+}
+
+}  // namespace errbound::cli

@@ -1,0 +1,87 @@
+#include <errbound/kernels/gradient.hpp>
+
+#include <fmt/core.h>
+
+#include "cli/kernels/catalog.hpp"
+
+namespace errbound::cli {
+namespace {
+
+std::vector<int> labels_of(const Inputs& inputs, std::size_t classes) {
+  const Array& y = inputs.array("y");
+  if (detail::squeezed(y.shape()).size() > 1) {
+    inputs.refuse(inputs.describe("y") + ", but it must be a vector of class numbers");
+  }
+  std::vector<int> labels;
+  for (const std::int64_t label : y.integers()) {
+    if (label < 0 || label >= static_cast<std::int64_t>(classes)) {
+      inputs.refuse(fmt::format("{}: y[{}] is {}, but w has {} classes, numbered from 0",
+                                y.origin(), labels.size(), label, classes));
+    }
+    labels.push_back(static_cast<int>(label));
+  }
+  return labels;
+}
+
+/// Text with one row or one column comes as a vector, so y tells the samples from the features.
+std::size_t features_of(const Inputs& inputs) {
+  const Array& x = inputs.array("x");
+  const Array& w = inputs.array("w");
+  const std::size_t samples = inputs.array("y").size();
+  const bool x_fits = x.shape().size() == 2
+                          ? x.shape()[0] == samples
+                          : x.shape().size() < 2 && (samples == 1 || x.size() == samples);
+  if (!x_fits) inputs.refuse(inputs.describe("x") + ", but " + inputs.describe("y"));
+  const std::size_t features = x.size() / samples;
+  const bool w_fits = w.shape().size() == 2 ? w.shape()[1] == features
+                                            : w.shape().size() < 2 && w.size() % features == 0;
+  if (!w_fits) {
+    inputs.refuse(
+        fmt::format("{}, but it must be classes by {} features", inputs.describe("w"), features));
+  }
+  return features;
+}
+
+Runs run(const Request& request, const Inputs& inputs) {
+  using kernels::Shift;
+  const Format format = request.formats.storage;
+  const std::size_t features = features_of(inputs);
+  const std::vector<double> x = inputs.array("x").rounded_to(format);
+  const std::vector<double> w = inputs.array("w").rounded_to(format);
+  const std::vector<int> y = labels_of(inputs, w.size() / features);
+  const double lambda = inputs.scalar("lambda", format);
+  const auto kernel = [&y](auto samples, auto weights, auto penalty, Shift shift) {
+    return kernels::gradient(samples, y, weights, penalty, shift);
+  };
+  const std::size_t shift = inputs.has("shift") ? inputs.count("shift") : 1;
+  if (shift > 1) inputs.refuse("shift must be 0 or 1");
+  Runs runs =
+      carry_out(request, kernel, x, w, lambda, shift == 1 ? Shift::by_maximum : Shift::none);
+  if (!inputs.has("shift")) {
+    Request bound_only = request;
+    bound_only.goal = Goal::bound;
+    runs.tolerance =
+        hull(runs.tolerance, carry_out(bound_only, kernel, x, w, lambda, Shift::none).tolerance);
+    runs.tolerance.advice.emplace_back(
+        "if the softmax first subtracts the row's maximum, declare shift=1");
+  }
+  reshape(runs, 0, {w.size() / features, features});
+  return runs;
+}
+
+}  // namespace
+
+BuiltIn gradient_kernel() {
+  using enum Parameter::Kind;
+  return {"gradient",
+          "the gradient in w of mean softmax cross-entropy plus lambda |w|^2 / 2",
+          {{"x", data, "samples by features; a bias is a column of ones"},
+           {"y", other, "a class number, from 0, for each sample"},
+           {"w", data, "classes by features"},
+           {"lambda", other, "the weight of the penalty"},
+           {"shift", other, "optional: 1 if the softmax subtracts the maximum first, 0 if not"}},
+          {"result"},
+          run};
+}
+
+}  // namespace errbound::cli

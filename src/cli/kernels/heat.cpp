@@ -1,0 +1,59 @@
+#include <errbound/kernels/heat.hpp>
+
+#include <fmt/core.h>
+
+#include <errbound/verify/text.hpp>
+
+#include "cli/kernels/catalog.hpp"
+
+namespace errbound::cli {
+namespace {
+
+std::vector<kernels::Cell> cells_of(const Inputs& inputs) {
+  const Array& flags = inputs.array("flags");
+  std::vector<kernels::Cell> cells;
+  for (const std::int64_t flag : flags.integers()) {
+    if (flag < 0 || flag > static_cast<std::int64_t>(kernels::Cell::insulator)) {
+      inputs.refuse(fmt::format("{}: {} is {}, but a flag is 0, 1 or 2", flags.origin(),
+                                detail::element_text("flags", flags.shape(), cells.size()), flag));
+    }
+    cells.push_back(static_cast<kernels::Cell>(flag));
+  }
+  return cells;
+}
+
+Runs run(const Request& request, const Inputs& inputs) {
+  const Format format = request.formats.storage;
+  const Shape& shape = inputs.array("state").shape();
+  if (shape.size() != 2) inputs.refuse(inputs.describe("state") + ", but it must be a matrix");
+  if (inputs.array("flags").shape() != shape) {
+    inputs.refuse(inputs.describe("state") + ", but " + inputs.describe("flags"));
+  }
+  const std::vector<kernels::Cell> cells = cells_of(inputs);
+  const std::size_t steps = inputs.count("steps");
+  const auto kernel = [&](auto state, auto alpha, auto dt) {
+    return kernels::heat(state, cells, shape[1], alpha, dt, steps);
+  };
+  Runs runs = carry_out(request, kernel, inputs.array("state").rounded_to(format),
+                        inputs.scalar("alpha", format), inputs.scalar("dt", format));
+  reshape(runs, 0, shape);
+  return runs;
+}
+
+}  // namespace
+
+BuiltIn heat_kernel() {
+  using enum Parameter::Kind;
+  return {"heat",
+          "heat diffusion on a grid with fixed cells and insulators",
+          {{"state", data, "the temperatures, height by width, unless world gives them"},
+           {"flags", other, "shaped like state: 0 free, 1 fixed, 2 insulator"},
+           {"alpha", other, "the conductivity"},
+           {"world", world, "a world file, in place of state, flags and alpha"},
+           {"dt", other, "the time step"},
+           {"steps", other, "the number of steps"}},
+          {"result"},
+          run};
+}
+
+}  // namespace errbound::cli

@@ -1,0 +1,40 @@
+#include <errbound/kernels/stream.hpp>
+
+#include "cli/kernels/catalog.hpp"
+#include "number/nearest.hpp"
+
+namespace errbound::cli {
+namespace {
+
+Runs run(const Request& request, const Inputs& inputs) {
+  const std::size_t size = inputs.count("n", 1);
+  const std::size_t iterations = inputs.count("iterations");
+  const auto constant = [&](double written) {
+    return detail::round_to(request.formats.storage, {written}, Rounding::nearest);
+  };
+  const auto kernel = [&]<Real T>(T* a, T* b, T* c, T* product, const T& scale, const T* starts) {
+    *a = starts[0];
+    *b = starts[1];
+    *c = 0;
+    kernels::stream(a, b, c, product, scale, size, iterations);
+  };
+  const std::vector starts{constant(0.1), constant(0.2)};
+  Runs runs =
+      carry_out(request, kernel, out(1).named("a"), out(1).named("b"), out(1).named("c"),
+                out(1).named("dot").shaped({}), constant(0.4), in(starts.data(), starts.size()));
+  for (std::size_t array = 0; array < 3; ++array) reshape(runs, array, {size});
+  return runs;
+}
+
+}  // namespace
+
+BuiltIn stream_kernel() {
+  using enum Parameter::Kind;
+  return {"stream",
+          "BabelStream's copy, scale, add and triad, then the dot product of a and b",
+          {{"n", other, "the length of the arrays"}, {"iterations", other, "the number of rounds"}},
+          {"a", "b", "c", "dot"},
+          run};
+}
+
+}  // namespace errbound::cli

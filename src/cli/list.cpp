@@ -1,0 +1,97 @@
+#include <array>
+#include <iostream>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "cli/json.hpp"
+#include "cli/kernels/catalog.hpp"
+
+namespace errbound::cli {
+namespace {
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 6> orders{{
+    {"any", "any grouping, atomics included"},
+    {"source", "as written"},
+    {"depth=H", "no term passes through more than H additions"},
+    {"lanes=L", "L strided accumulators, joined in any order, then a scalar tail"},
+    {"grid=GxW", "G groups of W threads: a grid-stride loop, a tree, the groups in any order"},
+    {"compensated", "Kahan summation"},
+}};
+
+std::string summary(const FormatInfo& format) {
+  return fmt::format("{} significant bits, up to {:.3g}", format.precision, format.largest);
+}
+
+Json entry(std::string_view name, std::string_view text) {
+  return {{"name", name}, {"summary", text}};
+}
+
+Json to_json(const Profile& profile) {
+  Json json = entry(profile.name, profile.summary);
+  for (const FormatInfo& format : formats) {
+    Json& limits = json["formats"][std::string(format.name)];
+    limits["may_flush"] = profile[format.format].may_flush;
+    for (const Operation operation : operations) {
+      const Accuracy& accuracy = profile[format.format][operation];
+      limits["sources"][std::string(name(operation))] = {{"evidence", name(accuracy.evidence)},
+                                                         {"source", accuracy.source}};
+    }
+  }
+  return json;
+}
+
+Json everything() {
+  Json json;
+  for (const BuiltIn& kernel : catalog()) {
+    Json& own = json["kernels"].emplace_back(entry(kernel.name, kernel.summary));
+    for (const Parameter& parameter : kernel.parameters) {
+      own["parameters"].push_back(entry(parameter.name, parameter.help));
+    }
+    own["outputs"] = kernel.outputs;
+  }
+  for (const FormatInfo& format : formats) {
+    json["formats"].push_back(entry(format.name, summary(format)));
+  }
+  for (const Profile& profile : profiles()) json["profiles"].push_back(to_json(profile));
+  for (const auto& [name, text] : orders) json["orders"].push_back(entry(name, text));
+  return json;
+}
+
+void print_row(std::string_view name, std::string_view text, int indent = 2) {
+  std::cout << fmt::format("{:{}}{:<{}}{}\n", "", indent, name, 18 - indent, text);
+}
+
+void print_text() {
+  std::cout << "kernels\n";
+  for (const BuiltIn& kernel : catalog()) {
+    print_row(kernel.name, kernel.summary);
+    for (const Parameter& parameter : kernel.parameters) {
+      print_row(std::string(parameter.name) + "=", parameter.help, 4);
+    }
+    if (kernel.outputs.size() > 1) {
+      print_row("outputs", fmt::format("{}", fmt::join(kernel.outputs, ", ")), 4);
+    }
+  }
+  std::cout << "\nformats\n";
+  for (const FormatInfo& format : formats) print_row(format.name, summary(format));
+  std::cout << "\nprofiles\n";
+  for (const Profile& profile : profiles()) print_row(profile.name, profile.summary);
+  std::cout << "\norders\n";
+  for (const auto& [name, text] : orders) print_row(name, text);
+}
+
+}  // namespace
+
+int list_command(const Options& options) {
+  if (options.json) {
+    print(everything());
+  } else {
+    print_text();
+  }
+  return 0;
+}
+
+}  // namespace errbound::cli

@@ -1,0 +1,89 @@
+#include <exception>
+#include <iostream>
+#include <new>
+#include <string>
+
+#include <CLI/CLI.hpp>
+
+#include <errbound/error.hpp>
+
+#include "cli/options.hpp"
+
+namespace errbound::cli {
+namespace {
+
+constexpr int bad_usage = 2;
+
+void add_analysis_options(CLI::App& command, Options& options) {
+  command.add_option("kernel", options.kernel, "A built-in kernel; see `errbound list`")
+      ->required()
+      ->type_name("");
+  command.add_option("parameters", options.parameters, "Each VALUE is a number or a file")
+      ->type_name("NAME=VALUE");
+  const auto add = [&command](const std::string& name, auto& text, const std::string& type,
+                              const std::string& help) {
+    command.add_option(name, text, help)->type_name(type);
+  };
+  add("--format", options.format, "FORMAT", "Storage of the inputs [the files' type, else f32]");
+  add("--compute", options.compute, "FORMAT", "Format of the operations [--format]");
+  add("--output", options.output, "FORMAT",
+      "Format of the result [--format, else the result file's type]");
+  add("--profile", options.profile, "PROFILE", "What the platform may do [portable]");
+  add("--rounding", options.rounding, "MODE", "nearest, zero, up, down or any [the profile's]");
+  add("--order", options.order, "ORDER",
+      "Of sums: any, source, depth=H, lanes=L, grid=GxW or compensated [any]");
+  add("--engine", options.engine, "ENGINE", "fast or precise [fast]");
+}
+
+int run(int argc, const char* const* argv) {
+  CLI::App app("Tells rounding from a bug in a fast kernel's result.", "errbound");
+  app.footer("Exit codes: 0 pass, 1 fail, 2 bad usage or input, 4 inconclusive.");
+  app.set_version_flag("--version", "errbound " ERRBOUND_VERSION);
+  app.require_subcommand(0, 1);
+  Options options;
+
+  CLI::App& verify = *app.add_subcommand("verify", "Bound a kernel and check its results");
+  add_analysis_options(verify, options);
+  verify.add_option("--result", options.results, "A result to check; repeat it for more outputs")
+      ->required()
+      ->allow_extra_args(false)
+      ->type_name("[OUTPUT=]VALUE");
+  verify.add_option("--need", options.need, "The smallest error that must not go unseen [25%]")
+      ->type_name("SIZE|PERCENT%");
+
+  CLI::App& runs = *app.add_subcommand("runs", "Show a kernel in every number type");
+  add_analysis_options(runs, options);
+
+  CLI::App& list = *app.add_subcommand("list", "Show the kernels, formats, profiles and orders");
+
+  for (CLI::App* command : {&verify, &runs, &list}) {
+    command->add_flag("--json", options.json, "Write one JSON object");
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    throw Error(std::string(error.what()) + "; see --help");
+  }
+  if (verify) return verify_command(options);
+  if (runs) return runs_command(options);
+  if (list) return list_command(options);
+  throw Error("give a subcommand: verify, runs or list; see --help");
+}
+
+}  // namespace
+}  // namespace errbound::cli
+
+int main(int argc, char** argv) {
+  try {
+    const int code = errbound::cli::run(argc, argv);
+    if (std::cout.flush()) return code;
+    std::cerr << "errbound: cannot write to standard output\n";
+  } catch (const std::bad_alloc&) {
+    std::cerr << "errbound: out of memory\n";
+  } catch (const std::exception& error) {
+    std::cerr << "errbound: " << error.what() << '\n';
+  }
+  return errbound::cli::bad_usage;
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace errbound::cli {
+
+/// The command line, as typed.
+struct Options {
+  std::string kernel;
+  std::vector<std::string> parameters;
+  std::vector<std::string> results;
+  std::optional<std::string> format;
+  std::optional<std::string> compute;
+  std::optional<std::string> output;
+  std::optional<std::string> rounding;
+  std::optional<std::string> need;
+  std::string profile = "portable";
+  std::string order = "any";
+  std::string engine = "fast";
+  bool json = false;
+};
+
+/// Each subcommand returns the exit code, and throws Error on bad usage or input.
+int verify_command(const Options& options);
+int runs_command(const Options& options);
+int list_command(const Options& options);
+
+}  // namespace errbound::cli

@@ -1,0 +1,38 @@
+#include "cli/request.hpp"
+
+#include <array>
+#include <string_view>
+#include <utility>
+
+#include "arithmetic/by_name.hpp"
+
+namespace errbound::cli {
+namespace {
+
+EngineChoice parse_engine(std::string_view text) {
+  using Named = std::pair<std::string_view, EngineChoice>;
+  static constexpr std::array engines{Named{"fast", EngineChoice::fast},
+                                      Named{"precise", EngineChoice::precise}};
+  const auto name_of = [](const Named& engine) { return engine.first; };
+  return detail::by_name(engines, name_of, text, "engine").second;
+}
+
+}  // namespace
+
+Request make_request(const Options& options, const Inputs& inputs, Goal goal,
+                     std::optional<Format> result_format) {
+  Request request{{profile(options.profile), parse_order(options.order)},
+                  {},
+                  parse_engine(options.engine),
+                  goal};
+  if (options.rounding) request.arithmetic.profile.rounding = parse_rounding(*options.rounding);
+  const Format storage =
+      options.format ? parse_format(*options.format) : inputs.format().value_or(Format::f32);
+  request.formats.storage = storage;
+  request.formats.compute = options.compute ? parse_format(*options.compute) : storage;
+  request.arithmetic.output = options.format ? storage : result_format.value_or(storage);
+  if (options.output) request.arithmetic.output = parse_format(*options.output);
+  return request;
+}
+
+}  // namespace errbound::cli

@@ -1,0 +1,53 @@
+#include <iostream>
+
+#include "cli/json.hpp"
+#include "cli/kernels/catalog.hpp"
+
+namespace errbound::cli {
+namespace {
+
+Json to_json(const std::vector<Output>& outputs) {
+  Json all = Json::array();
+  for (const Output& output : outputs) {
+    const auto column = [&output](double Bound::*field) {
+      Json values = Json::array();
+      for (const Bound& bound : output.bounds) values.push_back(json_number(bound.*field));
+      return values;
+    };
+    all.push_back({{"name", output.name},
+                   {"shape", output.shape},
+                   {"value", column(&Bound::reference)},
+                   {"lo", column(&Bound::lo)},
+                   {"hi", column(&Bound::hi)},
+                   {"notes", output.notes}});
+  }
+  return all;
+}
+
+Json to_json(const Runs& runs) {
+  Json all = Json::array();
+  const auto add = [&all](const std::string& name, const std::vector<Output>& outputs,
+                          bool undecided_branch) {
+    all.push_back(
+        {{"name", name}, {"undecided_branch", undecided_branch}, {"outputs", to_json(outputs)}});
+  };
+  for (const Run& run : runs.runs) add(run.name, run.outputs, run.undecided_branch);
+  add("proven", runs.tolerance.outputs, runs.tolerance.undecided_branch);
+  return {{"arithmetic", runs.tolerance.arithmetic}, {"runs", all}};
+}
+
+}  // namespace
+
+int runs_command(const Options& options) {
+  const BuiltIn& kernel = find_kernel(options.kernel);
+  const Inputs inputs(kernel.name, kernel.parameters, options.parameters);
+  const Runs runs = kernel.run(make_request(options, inputs, Goal::all_runs), inputs);
+  if (options.json) {
+    print(to_json(runs));
+  } else {
+    std::cout << runs;
+  }
+  return 0;
+}
+
+}  // namespace errbound::cli
