@@ -17,11 +17,28 @@ test_dep = declare_dependency(
 
 subdir('io')
 
-test_programs += executable('io-test', io_test_sources,
-  dependencies: [test_dep, internals_dep],
-  override_options: ['optimization=0'],
-  build_by_default: false)
-test('io', test_programs[-1], protocol: 'tap', timeout: 300)
+suites = {
+  'io': io_test_sources,
+  'library': files(
+    'analysis/analyze_test.cpp',
+    'arithmetic/order_test.cpp',
+    'arithmetic/profile_test.cpp',
+    'number/bounded_test.cpp',
+    'number/interval_test.cpp',
+    'number/rounded_test.cpp',
+    'number/sum_test.cpp',
+    'verify/check_test.cpp',
+  ),
+  'cli': files('cli/cases_test.cpp', 'cli/usage_test.cpp'),
+}
+foreach name, sources : suites
+  test_programs += executable(name + '-test', sources,
+    dependencies: [test_dep, internals_dep, json],
+    cpp_args: '-DERRBOUND_PROGRAM="@0@"'.format(program.full_path()),
+    override_options: ['optimization=0'],
+    build_by_default: false)
+  test(name, test_programs[-1], protocol: 'tap', depends: program, timeout: 300)
+endforeach
 
 foreach folder : ['property', 'host', 'examples']
   if import('fs').exists(folder / 'meson.build')

@@ -3,7 +3,6 @@
 #include <doctest/doctest.h>
 #include <unistd.h>
 
-#include <concepts>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -13,7 +12,12 @@
 #include <errbound/error.hpp>
 #include <errbound/io/array.hpp>
 
+#include "support/messages.hpp"
+
 namespace errbound::io_test {
+
+using test::check_has;
+using test::error_of;
 
 inline std::filesystem::path data_file(const std::string& name) {
   return std::filesystem::path(ERRBOUND_TEST_DATA) / name;
@@ -44,23 +48,6 @@ class ScratchFile {
 };
 
 inline Array read_contents(std::string_view bytes) { return read_array(ScratchFile(bytes).path()); }
-
-/// The message of the Error that the action throws.
-template <std::invocable Action>
-std::string error_of(const Action& action) {
-  try {
-    action();
-  } catch (const Error& error) {
-    return error.what();
-  }
-  return "no error";
-}
-
-inline void check_has(const std::string& message, const std::string& part) {
-  CAPTURE(message);
-  CAPTURE(part);
-  CHECK(message.find(part) != std::string::npos);
-}
 
 /// The refusal must be one line that names the file, the place and the cause.
 inline void check_refused(std::string_view bytes, const std::string& place,

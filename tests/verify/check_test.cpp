@@ -1,0 +1,106 @@
+#include <errbound/verify/check.hpp>
+
+#include <cmath>
+#include <cstddef>
+#include <list>
+#include <string>
+#include <vector>
+
+#include "support/messages.hpp"
+
+namespace errbound::test {
+namespace {
+
+/// Elements whose reference is 10, give or take `width`.
+Tolerance tens(const Shape& shape, double width) {
+  Tolerance tolerance;
+  tolerance.arithmetic = "by hand";
+  const Bound bound{10, 10 - width, 10 + width, false};
+  tolerance.outputs = {{"x", shape, Format::f32, std::vector(element_count(shape), bound), {}}};
+  return tolerance;
+}
+
+}  // namespace
+
+TEST_CASE("the ends of a bound are inside it") {
+  const Tolerance tolerance = tens({}, 1);
+  CHECK(check(tolerance, 11.0).verdict == Verdict::pass);
+  CHECK(check(tolerance, 9.0f).verdict == Verdict::pass);
+  CHECK(check(tolerance, std::nextafter(11.0, 12.0)).verdict == Verdict::fail);
+  CHECK(check(tolerance, std::nextafter(9.0f, 0.0f)).verdict == Verdict::fail);
+}
+
+TEST_CASE("a report names the worst element and the share that it used") {
+  const Report good = check(tens({2, 2}, 2), std::list<float>{10, 11, 8.5, 10});
+  CHECK(static_cast<bool>(good));
+  CHECK(good.count == 4);
+  CHECK(good.max_tolerance == 2);
+  CHECK(good.worst->index == 2);
+  check_has(to_string(good), "x[1, 0] used 75% of its tolerance");
+  const Report bad = check(tens({2, 2}, 2), std::vector<float>{13, 10, 10, 2});
+  CHECK(!bad);
+  CHECK(bad.violations == 2);
+  check_has(to_string(bad), "fail: 2 of 4 elements outside the proven bound");
+  check_has(to_string(bad), "x[1, 1] is off by 4 times its tolerance");
+  check_has(to_string(bad), "by hand");
+}
+
+TEST_CASE("NaN and infinity fail wherever they are, unless an execution gives them") {
+  for (const float special : {NAN, INFINITY, -INFINITY}) {
+    for (const std::size_t index : {0, 50, 99}) {
+      std::vector<float> result(100, 10);
+      result[index] = special;
+      const Report report = check(tens({100}, 1), result);
+      CHECK(report.verdict == Verdict::fail);
+      CHECK(report.worst->index == index);
+    }
+  }
+  Tolerance only_nan = tens({}, 1);
+  only_nan.outputs[0].bounds[0] = {NAN, HUGE_VAL, -HUGE_VAL, true};
+  CHECK(check(only_nan, NAN).verdict == Verdict::pass);
+  CHECK(check(only_nan, 0.0f).verdict == Verdict::fail);
+}
+
+TEST_CASE("a check without power is inconclusive") {
+  CHECK(check(tens({}, 2.4), 10.0).verdict == Verdict::pass);
+  CHECK(check(tens({}, 2.6), 10.0).verdict == Verdict::inconclusive);
+  CHECK(check(tens({}, 2.6), 20.0).verdict == Verdict::fail);
+  CHECK(check(tens({}, 2.6), 10.0, Need::absolute(3)).verdict == Verdict::pass);
+  CHECK(check(tens({}, 0.2), 10.0, Need::percent(1)).verdict == Verdict::inconclusive);
+  Tolerance mostly = tens({10}, 1);
+  const std::vector<float> result(10, 10);
+  mostly.outputs[0].bounds[0].hi = HUGE_VAL;
+  CHECK(check(mostly, result).verdict == Verdict::pass);
+  mostly.outputs[0].bounds[1].hi = HUGE_VAL;
+  CHECK(check(mostly, result).verdict == Verdict::inconclusive);
+  check_has(error_of([] { Need::absolute(0); }), "positive");
+}
+
+TEST_CASE("a printed result stands for all that prints that way") {
+  CHECK(check(tens({}, 0.01), Printed{10.1, 10.005, 10.15}).verdict == Verdict::pass);
+  CHECK(check(tens({}, 0.01), Printed{10.1, 10.05, 10.15}).verdict == Verdict::fail);
+  const Report coarse = check(tens({}, 0.01), Printed{10, 5, 15});
+  CHECK(coarse.verdict == Verdict::inconclusive);
+  check_has(to_string(coarse), "more digits");
+}
+
+TEST_CASE("an undecided branch outranks a violation, which is still listed") {
+  Tolerance tolerance = tens({}, 1);
+  tolerance.undecided_branch = true;
+  const Report report = check(tolerance, 99.0);
+  CHECK(report.verdict == Verdict::inconclusive);
+  CHECK(report.outside.size() == 1);
+  check_has(to_string(report), "min, max, abs, clamp and select");
+}
+
+TEST_CASE("a result that does not fit its output is an error") {
+  const Tolerance tolerance = tens({2, 3}, 1);
+  const std::vector<float> six(6, 10);
+  check_has(error_of([&] { check(tolerance, std::vector<float>(5, 10)); }), "has 5 elements");
+  check_has(error_of([&] { check(tolerance, Result(six).shaped({3, 2})); }), "3 by 2");
+  check_has(error_of([&] { check(tolerance, named("y", six)); }), "unknown output 'y'");
+  check_has(error_of([&] { check(tolerance, {named("x", six), named("x", six)}); }), "two results");
+  check_has(error_of([] { check(tens({0}, 1), std::vector<float>()); }), "no element");
+}
+
+}  // namespace errbound::test
