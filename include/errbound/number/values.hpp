@@ -1,6 +1,7 @@
 #pragma once
 
 // What each engine keeps of a number. Only the library reads these fields.
+// The types are exported, because the rules of a hidden type are hidden too.
 
 #include <array>
 #include <cstdint>
@@ -11,7 +12,7 @@
 namespace errbound::detail {
 
 /// A 256-bit MPFR number, held as plain data so that headers need no MPFR.
-struct Wide {
+struct ERRBOUND_API Wide {
   enum class Kind : std::uint8_t { zero, regular, infinite, nan };
 
   Wide() = default;
@@ -24,7 +25,7 @@ struct Wide {
 };
 
 /// high + low, where high is the double nearest to the sum.
-struct DoubleDouble {
+struct ERRBOUND_API DoubleDouble {
   double high = 0;
   double low = 0;
 };
@@ -32,7 +33,7 @@ struct DoubleDouble {
 /// Every value that an allowed execution may give. With two or more `count` it is an open sum: the
 /// ends then bound the exact sum of the terms, and the additions' rounding is still to be charged.
 template <class End>
-struct Terms {
+struct ERRBOUND_API Terms {
   End lo{};
   End hi{};
   End lo_rest{};            ///< Of an open sum: what the host's additions left out of `lo`.
@@ -45,7 +46,7 @@ struct Terms {
 };
 
 template <class End, class Reference>
-struct Enclosure {
+struct ERRBOUND_API Enclosure {
   Terms<End> terms;
   Reference reference{};     ///< The real-number result.
   std::uint32_t origin = 0;  ///< The arithmetic under which it was computed.
@@ -55,7 +56,7 @@ using FastEnclosure = Enclosure<double, DoubleDouble>;
 using PreciseEnclosure = Enclosure<Wide, Wide>;
 
 /// A set of reals; empty if lo > hi.
-struct Ends {
+struct ERRBOUND_API Ends {
   double lo = 0;
   double hi = 0;
 };
