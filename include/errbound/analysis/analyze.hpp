@@ -18,8 +18,8 @@ Tolerance analyze_in(const Arithmetic& arithmetic, Formats declared, Kernel& ker
                      const Args&... args) {
   const Session session(arithmetic, declared);
   return to_tolerance(
-      evaluate<Bounded<F, E>>({arithmetic.output, declared.compute}, kernel, args...), arithmetic,
-      declared);
+      detail::evaluate<Bounded<F, E>>({arithmetic.output, declared.compute}, kernel, args...),
+      arithmetic, declared);
 }
 
 }  // namespace detail

@@ -26,10 +26,12 @@ struct Gathered {
   std::uint32_t flags = 0;
 };
 
+template <Real T>
+using KindOf = Rebind<T, double>;
+
 /// A number of the kind of T, in any format, or a struct of them.
 template <class V, class T>
-concept ResultOf = std::same_as < Rebind < ScalarOf<V>,
-double >, Rebind < T, double >> &&Real<ScalarOf<V>>;
+concept ResultOf = Real<ScalarOf<V>> && std::same_as<KindOf<ScalarOf<V>>, KindOf<T>>;
 
 template <class R, class T>
 concept ResultsOf = std::ranges::input_range<const R> &&
@@ -117,17 +119,28 @@ struct Evaluation {
 /// Names the outputs that have no name. Throws Error if there are none, or if two names are equal.
 ERRBOUND_API void name_outputs(std::vector<Gathered>& outputs);
 
+/// The arguments are lvalues, so that the kernel may take them by reference.
+template <Real T, class Kernel, class... Given>
+void call(Gatherer& gatherer, Kernel& kernel, Given&&... given) {
+  if constexpr (!std::invocable<Kernel&, Given&...>) {
+    static_assert(std::invocable<Kernel&, Given&...>,
+                  "errbound: the kernel does not take these arguments. Make it a generic lambda: "
+                  "ranges arrive as std::span<const T>, scalars as T, in(p, n) as const T*, and "
+                  "out(p, n) as T*");
+  } else if constexpr (std::is_void_v<decltype(kernel(given...))>) {
+    kernel(given...);
+  } else {
+    gatherer.add_returned<T>(kernel(given...));
+  }
+}
+
 /// The returned value comes first among the outputs. A Session must be in force.
 template <Real T, class Kernel, class... Args>
 Evaluation evaluate(Gatherer gatherer, Kernel& kernel, const Args&... args) {
   std::tuple<Binding<T, Args>...> bindings(args...);
   std::apply(
       [&](auto&... binding) {
-        if constexpr (std::is_void_v<decltype(kernel(binding.get()...))>) {
-          kernel(binding.get()...);
-        } else {
-          gatherer.add_returned<T>(kernel(binding.get()...));
-        }
+        detail::call<T>(gatherer, kernel, binding.get()...);
         (gatherer.add_argument(binding), ...);
       },
       bindings);

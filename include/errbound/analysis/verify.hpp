@@ -10,9 +10,12 @@
 
 namespace errbound {
 
-/// What `verify` holds a result to. A Profile or an Arithmetic converts to it.
+/// What `verify` holds a result to. It is written as an Arithmetic is, with or without a Need.
 struct Criteria {
+  Criteria() = default;
   Criteria(Profile profile) : arithmetic(std::move(profile)) {}
+  Criteria(Profile profile, Order order, Need needed = {})
+      : arithmetic(std::move(profile), order), need(needed) {}
   Criteria(Arithmetic declared, Need needed = {}) : arithmetic(std::move(declared)), need(needed) {}
 
   Arithmetic arithmetic;

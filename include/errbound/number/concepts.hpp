@@ -43,9 +43,28 @@ inline constexpr bool is_number<number::Number<E, F>> = true;
 template <class T>
 concept NumberType = is_number<T>;
 
+template <class T>
+inline constexpr bool is_choice = false;
+
+/// A value that becomes whichever number type it meets.
+template <class T>
+concept Untyped = Scalar<T> || is_choice<T>;
+
+/// The number type in which operands meet.
+template <class... Ts>
+using Common = std::common_type_t<std::conditional_t<Untyped<Ts>, int, Ts>...>;
+
+template <class T>
+concept NumberOrUntyped = NumberType<T> || Untyped<T>;
+
 /// Numbers and scalars that convert to one number type.
 template <class... Ts>
-concept Operands = ((NumberType<Ts> || Scalar<Ts>)&&...) && NumberType<std::common_type_t<Ts...>>;
+concept Operands = (NumberOrUntyped<Ts> && ...) && NumberType<Common<Ts...>>;
+
+/// The argument of a unary function. As a pack, it makes that function rank below a user's own
+/// template of the same name, whose formula would otherwise be replaced without a word.
+template <class... Ts>
+concept OneNumber = sizeof...(Ts) == 1 && (NumberType<Ts> && ...);
 
 template <class T, FormatTag F>
 struct Rebound {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <errbound/attributes.hpp>
-#include <errbound/number/literal.hpp>
+#include <errbound/number/concepts.hpp>
 
 namespace errbound {
 namespace detail {
@@ -53,6 +53,8 @@ class Condition {
     return a | Condition(b);
   }
   ERRBOUND_HOST_DEVICE friend constexpr Condition operator|(bool a, Condition b) { return b | a; }
+  ERRBOUND_HOST_DEVICE constexpr Condition& operator&=(Condition c) { return *this = *this & c; }
+  ERRBOUND_HOST_DEVICE constexpr Condition& operator|=(Condition c) { return *this = *this | c; }
 
  private:
   bool may_be_true_;
@@ -66,12 +68,16 @@ using number::Condition;
 
 namespace detail {
 
-/// `select` between two scalars. It becomes whichever number type it meets.
+/// `select` between scalars, or between such choices. It becomes whichever number type it meets.
+template <Untyped A, Untyped B>
 struct Choice {
   Condition condition;
-  Literal if_true;
-  Literal if_false;
+  A if_true;
+  B if_false;
 };
+
+template <Untyped A, Untyped B>
+inline constexpr bool is_choice<Choice<A, B>> = true;
 
 }  // namespace detail
 }  // namespace errbound

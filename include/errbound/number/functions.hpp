@@ -2,111 +2,109 @@
 
 // The math functions of errbound's number types, where argument-dependent lookup finds them.
 
-#include <type_traits>
-
 #include <errbound/number/rules.hpp>
 
 namespace errbound::number {
 
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T abs(const T& x) {
-  return detail::Access::apply(detail::Unary::abs, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto abs(const T&... x) {
+  return detail::Access::apply(detail::Unary::abs, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T floor(const T& x) {
-  return detail::Access::apply(detail::Unary::floor, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto floor(const T&... x) {
+  return detail::Access::apply(detail::Unary::floor, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T ceil(const T& x) {
-  return detail::Access::apply(detail::Unary::ceil, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto ceil(const T&... x) {
+  return detail::Access::apply(detail::Unary::ceil, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T trunc(const T& x) {
-  return detail::Access::apply(detail::Unary::trunc, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto trunc(const T&... x) {
+  return detail::Access::apply(detail::Unary::trunc, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T round(const T& x) {
-  return detail::Access::apply(detail::Unary::round, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto round(const T&... x) {
+  return detail::Access::apply(detail::Unary::round, x...);
 }
 
 /// Says that the kernel stores x here, so that no sum is regrouped across this point.
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T stored(const T& x) {
-  return detail::Access::apply(detail::Unary::stored, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto stored(const T&... x) {
+  return detail::Access::apply(detail::Unary::stored, x...);
 }
 
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T sqrt(const T& x) {
-  return detail::Access::apply(Operation::sqrt, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto sqrt(const T&... x) {
+  return detail::Access::apply(Operation::sqrt, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T rsqrt(const T& x) {
-  return detail::Access::apply(Operation::rsqrt, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto rsqrt(const T&... x) {
+  return detail::Access::apply(Operation::rsqrt, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T exp(const T& x) {
-  return detail::Access::apply(Operation::exp, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto exp(const T&... x) {
+  return detail::Access::apply(Operation::exp, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T exp2(const T& x) {
-  return detail::Access::apply(Operation::exp2, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto exp2(const T&... x) {
+  return detail::Access::apply(Operation::exp2, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T expm1(const T& x) {
-  return detail::Access::apply(Operation::expm1, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto expm1(const T&... x) {
+  return detail::Access::apply(Operation::expm1, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T log(const T& x) {
-  return detail::Access::apply(Operation::log, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto log(const T&... x) {
+  return detail::Access::apply(Operation::log, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T log2(const T& x) {
-  return detail::Access::apply(Operation::log2, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto log2(const T&... x) {
+  return detail::Access::apply(Operation::log2, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T log1p(const T& x) {
-  return detail::Access::apply(Operation::log1p, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto log1p(const T&... x) {
+  return detail::Access::apply(Operation::log1p, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T sin(const T& x) {
-  return detail::Access::apply(Operation::sin, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto sin(const T&... x) {
+  return detail::Access::apply(Operation::sin, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T cos(const T& x) {
-  return detail::Access::apply(Operation::cos, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto cos(const T&... x) {
+  return detail::Access::apply(Operation::cos, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T tanh(const T& x) {
-  return detail::Access::apply(Operation::tanh, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto tanh(const T&... x) {
+  return detail::Access::apply(Operation::tanh, x...);
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE T erf(const T& x) {
-  return detail::Access::apply(Operation::erf, x);
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto erf(const T&... x) {
+  return detail::Access::apply(Operation::erf, x...);
 }
 
 template <class A, class B>
 requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto pow(const A& a, const B& b) {
-  return detail::Access::apply<std::common_type_t<A, B>>(detail::Binary::pow, a, b);
+  return detail::Access::apply<detail::Common<A, B>>(detail::Binary::pow, a, b);
 }
 template <class A, class B>
 requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto min(const A& a, const B& b) {
-  return detail::Access::apply<std::common_type_t<A, B>>(detail::Binary::min, a, b);
+  return detail::Access::apply<detail::Common<A, B>>(detail::Binary::min, a, b);
 }
 template <class A, class B>
 requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto max(const A& a, const B& b) {
-  return detail::Access::apply<std::common_type_t<A, B>>(detail::Binary::max, a, b);
+  return detail::Access::apply<detail::Common<A, B>>(detail::Binary::max, a, b);
 }
 template <class X, class Lo, class Hi>
 requires detail::Operands<X, Lo, Hi> ERRBOUND_HOST_DEVICE auto clamp(const X& x, const Lo& lo,
                                                                      const Hi& hi) {
-  using T = std::common_type_t<X, Lo, Hi>;
+  using T = detail::Common<X, Lo, Hi>;
   return detail::Access::apply<T>(detail::Binary::min,
                                   detail::Access::apply<T>(detail::Binary::max, x, lo), hi);
 }
 template <class A, class B, class C>
 requires detail::Operands<A, B, C> ERRBOUND_HOST_DEVICE auto fma(const A& a, const B& b,
                                                                  const C& c) {
-  return detail::Access::fma<std::common_type_t<A, B, C>>(a, b, c);
+  return detail::Access::fma<detail::Common<A, B, C>>(a, b, c);
 }
 
 // These have the signatures of the standard's, which would branch, and so win by their constraint.
@@ -127,11 +125,11 @@ ERRBOUND_HOST_DEVICE T clamp(const T& x, const T& lo, const T& hi) {
 template <class A, class B>
 requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto select(Condition condition, const A& a,
                                                                  const B& b) {
-  return detail::Access::select<std::common_type_t<A, B>>(condition, a, b);
+  return detail::Access::select<detail::Common<A, B>>(condition, a, b);
 }
-template <detail::Scalar A, detail::Scalar B>
-ERRBOUND_HOST_DEVICE detail::Choice select(Condition condition, A a, B b) {
-  return {condition, detail::literal(a), detail::literal(b)};
+template <detail::Untyped A, detail::Untyped B>
+ERRBOUND_HOST_DEVICE detail::Choice<A, B> select(Condition condition, A a, B b) {
+  return {condition, a, b};
 }
 
 template <detail::NumberType T>

@@ -113,41 +113,41 @@ using number::trunc;
 using number::truncf;
 // NOLINTEND(misc-unused-using-decls)
 
+// By value, because device code cannot refer to a constant of the host.
 template <detail::Scalar A, detail::Scalar B>
 ERRBOUND_HOST_DEVICE constexpr auto select(bool condition, A a, B b) {
   using T = std::common_type_t<A, B>;
   return condition ? static_cast<T>(a) : static_cast<T>(b);
 }
 template <detail::Scalar A, detail::Scalar B>
-ERRBOUND_HOST_DEVICE constexpr auto min(const A& a, const B& b) {
+ERRBOUND_HOST_DEVICE constexpr auto min(A a, B b) {
   using T = std::common_type_t<A, B>;
-  return select(static_cast<T>(b) < static_cast<T>(a), b, a);
+  return math::select(static_cast<T>(b) < static_cast<T>(a), b, a);
 }
 template <detail::Scalar A, detail::Scalar B>
-ERRBOUND_HOST_DEVICE constexpr auto max(const A& a, const B& b) {
+ERRBOUND_HOST_DEVICE constexpr auto max(A a, B b) {
   using T = std::common_type_t<A, B>;
-  return select(static_cast<T>(a) < static_cast<T>(b), b, a);
+  return math::select(static_cast<T>(a) < static_cast<T>(b), b, a);
 }
 template <detail::Scalar X, detail::Scalar Lo, detail::Scalar Hi>
-ERRBOUND_HOST_DEVICE constexpr auto clamp(const X& x, const Lo& lo, const Hi& hi) {
+ERRBOUND_HOST_DEVICE constexpr auto clamp(X x, Lo lo, Hi hi) {
   return math::min(math::max(x, lo), hi);
 }
 
-template <std::floating_point T>
-ERRBOUND_HOST_DEVICE T rsqrt(T x) {
+// Packs, for the reason that OneNumber gives.
+template <std::floating_point... T>
+requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE auto rsqrt(T... x) {
 #ifdef __CUDA_ARCH__
-  return ::rsqrt(x);
+  return ::rsqrt(x...);
 #else
-  return 1 / std::sqrt(x);
+  return 1 / std::sqrt(x...);
 #endif
 }
-template <std::floating_point T>
-ERRBOUND_HOST_DEVICE float rsqrtf(T x) {
-  return math::rsqrt(static_cast<float>(x));
+template <std::floating_point... T>
+requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE float rsqrtf(T... x) {
+  return math::rsqrt(static_cast<float>(x)...);
 }
-template <std::floating_point T>
-ERRBOUND_HOST_DEVICE constexpr T stored(T x) {
-  return x;
-}
+template <std::floating_point... T>
+requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE constexpr auto stored(T... x) { return (x, ...); }
 
 }  // namespace errbound::math

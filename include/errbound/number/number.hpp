@@ -6,6 +6,7 @@
 #include <iosfwd>
 #include <limits>
 #include <string>
+#include <type_traits>
 
 #include <errbound/number/engines.hpp>
 #include <errbound/verify/tolerance.hpp>
@@ -23,8 +24,11 @@ inline constexpr Format fixed_format = Format::f64;
 template <StorageType F>
 inline constexpr Format fixed_format<F> = format_of<F>;
 
-template <class I>
-concept Integer = std::integral<I> && !std::same_as<I, bool>;
+template <class V>
+concept Integer = std::integral<V> && !std::same_as<V, bool>;
+
+template <class V>
+concept Enumeration = std::is_enum_v<V>;
 
 }  // namespace detail
 
@@ -40,12 +44,16 @@ class Number {
 
   template <detail::Scalar S>
   ERRBOUND_HOST_DEVICE constexpr Number(S value) : state_(detail::literal(value)) {}
+  template <detail::Enumeration S>
+  ERRBOUND_HOST_DEVICE constexpr explicit(!std::is_convertible_v<S, int>) Number(S value)
+      : Number(static_cast<std::underlying_type_t<S>>(value)) {}
 
   /// 1 or 0, without a branch.
-  ERRBOUND_HOST_DEVICE Number(Condition condition) : Number(detail::Choice{condition, {1}, {0}}) {}
-  ERRBOUND_HOST_DEVICE Number(const detail::Choice& choice)
-      : state_(Rules::select(target(), choice.condition, State(choice.if_true),
-                             State(choice.if_false))) {}
+  ERRBOUND_HOST_DEVICE Number(Condition condition)
+      : Number(detail::Choice<int, int>{condition, 1, 0}) {}
+  template <detail::Untyped A, detail::Untyped B>
+  ERRBOUND_HOST_DEVICE Number(const detail::Choice<A, B>& choice)
+      : Number(detail::Access::select<Number>(choice.condition, choice.if_true, choice.if_false)) {}
 
   /// The interval between two ends.
   template <detail::Scalar A, detail::Scalar B>
@@ -66,10 +74,10 @@ class Number {
   }
 
   /// A cast to an integer or to bool is a branch.
-  template <detail::Integer I>
-  ERRBOUND_HOST_DEVICE explicit operator I() const {
-    using Limits = std::numeric_limits<I>;
-    return static_cast<I>(Rules::to_integer(target(), state_, Limits::digits, Limits::is_signed));
+  template <detail::Integer Int>
+  ERRBOUND_HOST_DEVICE explicit operator Int() const {
+    using Limits = std::numeric_limits<Int>;
+    return static_cast<Int>(Rules::to_integer(target(), state_, Limits::digits, Limits::is_signed));
   }
   ERRBOUND_HOST_DEVICE explicit operator bool() const { return *this != 0; }
 
@@ -108,6 +116,37 @@ class Number {
   ERRBOUND_HOST_DEVICE Number& operator-=(const Number& x) { return *this = *this - x; }
   ERRBOUND_HOST_DEVICE Number& operator*=(const Number& x) { return *this = *this * x; }
   ERRBOUND_HOST_DEVICE Number& operator/=(const Number& x) { return *this = *this / x; }
+
+  // With a wider operand, the operation is in the wider format, and its result is narrowed.
+  template <detail::FormatTag G>
+  ERRBOUND_HOST_DEVICE Number& operator+=(const Number<E, G>& x) {
+    return *this = *this + x;
+  }
+  template <detail::FormatTag G>
+  ERRBOUND_HOST_DEVICE Number& operator-=(const Number<E, G>& x) {
+    return *this = *this - x;
+  }
+  template <detail::FormatTag G>
+  ERRBOUND_HOST_DEVICE Number& operator*=(const Number<E, G>& x) {
+    return *this = *this * x;
+  }
+  template <detail::FormatTag G>
+  ERRBOUND_HOST_DEVICE Number& operator/=(const Number<E, G>& x) {
+    return *this = *this / x;
+  }
+
+  ERRBOUND_HOST_DEVICE Number& operator++() { return *this += 1; }
+  ERRBOUND_HOST_DEVICE Number& operator--() { return *this -= 1; }
+  ERRBOUND_HOST_DEVICE Number operator++(int) {
+    const Number before = *this;
+    ++*this;
+    return before;
+  }
+  ERRBOUND_HOST_DEVICE Number operator--(int) {
+    const Number before = *this;
+    --*this;
+    return before;
+  }
 
   ERRBOUND_HOST_DEVICE friend Condition operator<(const Number& a, const Number& b) {
     return a.compare(detail::Relation::less, b);

@@ -5,7 +5,10 @@
 #include <errbound/number/functions.hpp>
 #include <errbound/number/number.hpp>
 
-#ifdef _OPENMP
+// No macro reveals -fopenmp-simd, so the pragmas are always there. Without OpenMP they are ignored,
+// silently only in a system header.
+#if defined(_OPENMP) || !defined(__CUDACC__)
+#pragma GCC system_header
 
 #define ERRBOUND_PRAGMA(...) _Pragma(#__VA_ARGS__)
 

@@ -35,7 +35,7 @@ template <Sequence Terms>
 ERRBOUND_HOST_DEVICE ValueOf<Terms> add_up(const Terms& terms, const ValueOf<Terms>* start,
                                            Order order) {
   using T = ValueOf<Terms>;
-  const auto size = static_cast<std::size_t>(terms.size());
+  const std::size_t size = detail::size_of(terms);
   if constexpr (BoundedType<T>) {
     using Sums = BoundRules<typename T::Engine::Value>;
     const Target target = Access::target<T>();
@@ -49,7 +49,7 @@ ERRBOUND_HOST_DEVICE ValueOf<Terms> add_up(const Terms& terms, const ValueOf<Ter
     }
     return Access::make<T>(Sums::finish_sum(target, order, state, size, start != nullptr));
   } else {
-    return ordered_sum([&](std::size_t i) -> T { return terms[i]; }, size, start, order);
+    return detail::ordered_sum([&](std::size_t i) -> T { return terms[i]; }, size, start, order);
   }
 }
 
@@ -68,33 +68,44 @@ ERRBOUND_CALLS_HOST
 template <Sequence A, Sequence B>
 ERRBOUND_HOST_DEVICE ProductOf<A, B> add_products(const A& a, const B& b,
                                                   const ProductOf<A, B>* start, Order order) {
-  const auto size = static_cast<std::size_t>(a.size());
-  if (size != static_cast<std::size_t>(b.size())) {
+  const std::size_t size = detail::size_of(a);
+  if (size != detail::size_of(b)) {
 #ifdef __CUDA_ARCH__
     __trap();
 #else
-    throw Error("dot: the lengths " + std::to_string(size) + " and " + std::to_string(b.size()) +
-                " differ");
+    throw Error("dot: the lengths " + std::to_string(size) + " and " +
+                std::to_string(detail::size_of(b)) + " differ");
 #endif
   }
   const Products<A, B> products{&a, &b};
   if constexpr (is_repeated<A> && is_repeated<B>) {
-    return add_up(repeated(products(0), size), start, order);
+    return detail::add_up(repeated(products(0), size), start, order);
   } else {
-    return add_up(View<Products<A, B>>(size, products), start, order);
+    return detail::add_up(View<Products<A, B>>(size, products), start, order);
   }
 }
+
+/// Gives a function its index in the type that the caller counts in.
+template <std::integral Index, ElementFunction Term>
+struct CountedIn {
+  const Term* term;
+  ERRBOUND_CALLS_HOST
+  ERRBOUND_HOST_DEVICE ElementOf<Term> operator()(std::size_t i) const {
+    return (*term)(static_cast<Index>(i));
+  }
+};
 
 struct Sum {
   template <Sequence Terms>
   ERRBOUND_HOST_DEVICE auto operator()(const Terms& terms,
                                        Order order = ambient_order<ValueOf<Terms>>()) const {
-    return add_up(terms, nullptr, order);
+    return detail::add_up(terms, nullptr, order);
   }
   template <std::integral Size, ElementFunction Term>
   ERRBOUND_HOST_DEVICE auto operator()(Size size, const Term& term,
                                        Order order = ambient_order<ElementOf<Term>>()) const {
-    return add_up(View<Term>(size > 0 ? static_cast<std::size_t>(size) : 0, term), nullptr, order);
+    const std::size_t count = size > 0 ? static_cast<std::size_t>(size) : 0;
+    return detail::add_up(View<CountedIn<Size, Term>>(count, {&term}), nullptr, order);
   }
 };
 
@@ -102,12 +113,12 @@ struct Dot {
   template <Sequence A, Sequence B>
   ERRBOUND_HOST_DEVICE auto operator()(const A& a, const B& b,
                                        Order order = ambient_order<ProductOf<A, B>>()) const {
-    return add_products(a, b, nullptr, order);
+    return detail::add_products(a, b, nullptr, order);
   }
   template <Sequence A, Sequence B>
   ERRBOUND_HOST_DEVICE auto operator()(const A& a, const B& b, const ProductOf<A, B>& start,
                                        Order order = ambient_order<ProductOf<A, B>>()) const {
-    return add_products(a, b, &start, order);
+    return detail::add_products(a, b, &start, order);
   }
 };
 

@@ -66,6 +66,7 @@ class View {
       : size_(size), element_(element) {}
 
   ERRBOUND_HOST_DEVICE std::size_t size() const { return size_; }
+  ERRBOUND_HOST_DEVICE bool empty() const { return size_ == 0; }
   ERRBOUND_CALLS_HOST
   ERRBOUND_HOST_DEVICE decltype(auto) operator[](std::size_t i) const { return element_(i); }
   Iterator begin() const { return {*this, 0}; }
@@ -95,10 +96,22 @@ template <class S>
 using ValueOf = std::remove_cvref_t<decltype(std::declval<const S&>()[std::size_t{}])>;
 
 template <class S>
-concept Sequence = requires(const S& sequence) {
+concept Sized = std::is_bounded_array_v<S> || requires(const S& sequence) {
   { sequence.size() } -> std::integral;
+};
+
+template <class S>
+concept Sequence = Sized<S> && Real<ValueOf<S>>;
+
+ERRBOUND_CALLS_HOST
+template <Sized S>
+ERRBOUND_HOST_DEVICE std::size_t size_of(const S& sequence) {
+  if constexpr (std::is_array_v<S>) {
+    return std::extent_v<S>;
+  } else {
+    return static_cast<std::size_t>(sequence.size());
+  }
 }
-&&Real<ValueOf<S>>;
 
 template <class S>
 inline constexpr bool is_repeated = false;
