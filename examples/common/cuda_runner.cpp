@@ -1,0 +1,88 @@
+#include "common/cuda_runner.hpp"
+
+#include <array>
+#include <stdexcept>
+#include <utility>
+
+#include <errbound/io/array.hpp>
+#include <errbound/verify/check.hpp>
+
+#include "common/no_gpu_status.hpp"
+#include "common/npy.hpp"
+#include "common/process.hpp"
+#include "common/temporary_directory.hpp"
+
+namespace examples {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Each build of a program is named after its profile.
+constexpr std::array cuda_profiles{"cuda", "cuda-fast"};
+
+fs::path result_file(const fs::path& directory, const std::string& profile) {
+  return directory / ("result-" + profile + ".npy");
+}
+
+void write_inputs(const CudaJob& job, const fs::path& directory) {
+  fs::create_directories(directory);
+  for (const CudaJob::Input& input : job.inputs) {
+    const fs::path file = directory / (input.name + ".npy");
+    if (fs::exists(file) && npy::read_file(file) == input.contents) continue;
+    // A result of other inputs would fail through no fault of the kernel.
+    for (const char* profile : cuda_profiles) {
+      const fs::path result = result_file(directory, profile);
+      if (fs::exists(result)) {
+        throw std::runtime_error(result.string() + " is not a result of these inputs, as " +
+                                 file.filename().string() + " differs or is missing: remove it");
+      }
+    }
+    npy::write_file(file, input.contents);
+  }
+}
+
+/// Why there is no result, if there is none.
+using SkipReason = std::optional<std::string>;
+
+SkipReason look_for(const fs::path& result) {
+  if (fs::exists(result)) return std::nullopt;
+  return "there is no " + result.string() + " yet";
+}
+
+SkipReason produce(const fs::path& result, const fs::path& program) {
+  if (!fs::exists(program)) return "not built, which needs nvcc 12 or later";
+  const Finished finished = run_process({program, result.parent_path(), result});
+  if (finished.status == no_gpu_status)
+    return finished.output.substr(0, finished.output.find('\n'));
+  if (finished.status != 0) {
+    throw std::runtime_error(program.string() + " ended with status " +
+                             std::to_string(finished.status) + ": " + finished.output);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+CudaRunner::CudaRunner(fs::path programs, std::optional<fs::path> exchange)
+    : programs_(std::move(programs)), exchange_(std::move(exchange)) {}
+
+void CudaRunner::verify(Reporter& reporter, const CudaJob& job, const Analysis& analyze) const {
+  const TemporaryDirectory temporary;
+  const fs::path directory = exchange_.value_or(temporary.path()) / job.example / job.name;
+  write_inputs(job, directory);
+  for (const char* profile : cuda_profiles) {
+    const std::string kernel = std::string("CUDA, profile ") + profile;
+    const fs::path file = result_file(directory, profile);
+    const SkipReason reason =
+        exchange_ ? look_for(file) : produce(file, programs_ / (job.example + "-" + profile));
+    if (reason) {
+      reporter.skip(kernel, *reason);
+    } else {
+      const errbound::Array result = errbound::read_array(file);
+      reporter.expect_pass(kernel, errbound::check(analyze(errbound::profile(profile)),
+                                                   errbound::Result(result.as_result())));
+    }
+  }
+}
+
+}  // namespace examples

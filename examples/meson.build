@@ -1,0 +1,67 @@
+opencl = dependency('OpenCL', required: get_option('examples'))
+highway = dependency('libhwy', include_type: 'system', required: get_option('examples'))
+if not (opencl.found() and highway.found()
+        and cxx.has_header('CL/opencl.hpp', dependencies: opencl, required: get_option('examples')))
+  subdir_done()
+endif
+
+# Each example's folder holds example.cpp, simd.cpp and cuda.cu. These are its OpenCL files.
+example_kernels = {
+  'dot': files('common/group_sum.cl', 'dot/kernels.cl'),
+  'heat': files('heat/kernels.cl'),
+  'gradient': files('common/group_sum.cl', 'gradient/kernels.cl'),
+}
+
+example_headers = include_directories('.')
+example_sources = files('main.cpp', 'common/cuda_runner.cpp', 'common/opencl_device.cpp',
+                        'common/reporter.cpp')
+simd_sources = []
+embed = [import('python').find_installation(), files('common/embed.py')]
+foreach example, kernels : example_kernels
+  simd_sources += files(example / 'simd.cpp')
+  example_sources += files(example / 'example.cpp')
+  example_sources += custom_target(input: kernels, output: example + '_source.hpp',
+    command: [embed, example, '@OUTPUT@', '@INPUT@'])
+endforeach
+
+# Every target costs a compilation, and SSE4 has the same vectors as SSSE3.
+highway = declare_dependency(dependencies: highway,
+  compile_args: '-DHWY_DISABLED_TARGETS=HWY_SSSE3')
+
+# These sources include themselves, so they cannot share a translation unit.
+simd_kernels = static_library('simd-kernels', simd_sources,
+  dependencies: highway,
+  override_options: ['unity=off'],
+  build_by_default: false)
+
+# The rest only drives the kernels and the library, and is not worth the time to optimise.
+examples_program = executable('errbound-examples', example_sources,
+  link_with: simd_kernels,
+  dependencies: [errbound_dep, opencl, highway, fmt],
+  cpp_args: [
+    '-DCL_HPP_ENABLE_EXCEPTIONS',
+    '-DCL_HPP_TARGET_OPENCL_VERSION=120',
+    '-DCL_HPP_MINIMUM_OPENCL_VERSION=120',
+    '-DEXAMPLES_DATA="@0@"'.format(meson.project_source_root() / 'tests/data'),
+    '-DEXAMPLES_CUDA_PROGRAMS="@0@"'.format(meson.current_build_dir()),
+  ],
+  override_options: ['optimization=0'],
+  build_by_default: false)
+example_programs = [examples_program]
+
+# C++20 came with nvcc 12. -arch=sm_75 also embeds PTX, which every later GPU can run.
+if nvcc.found() and nvcc.version().version_compare('>= 12')
+  nvcc_flags = ['-std=c++20', '-arch=sm_75']
+  if get_option('werror')
+    nvcc_flags += ['-Werror', 'all-warnings']
+  endif
+  foreach example : example_kernels.keys()
+    foreach profile, flags : {'cuda': [], 'cuda-fast': ['-use_fast_math']}
+      example_programs += custom_target(input: example / 'cuda.cu', output: example + '-' + profile,
+        depfile: example + '-' + profile + '.d',
+        command: [nvcc, nvcc_flags, flags, '-MMD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'])
+    endforeach
+  endforeach
+endif
+
+alias_target('examples', example_programs)
