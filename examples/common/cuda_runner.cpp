@@ -78,9 +78,9 @@ void CudaRunner::verify(Reporter& reporter, const CudaJob& job, const Analysis& 
     if (reason) {
       reporter.skip(kernel, *reason);
     } else {
-      const errbound::Array result = errbound::read_array(file);
-      reporter.expect_pass(kernel, errbound::check(analyze(errbound::profile(profile)),
-                                                   errbound::Result(result.as_result())));
+      const errbound::Array array = errbound::read_array(file);
+      const errbound::Result result = errbound::Result(array.as_result()).shaped(array.shape());
+      reporter.expect_pass(kernel, errbound::check(analyze(errbound::profile(profile)), result));
     }
   }
 }

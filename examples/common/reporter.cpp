@@ -16,7 +16,7 @@ void print_lines(const std::string& prefix, const std::string& text) {
 
 std::string share_used(const errbound::Report& report) {
   const double used = report.worst ? report.worst->used : 0;
-  return used > 1 ? fmt::format("exceeded {:.0f} times", used)
+  return used > 1 ? fmt::format("exceeded {:.{}f} times", used, used < 10 ? 2 : 0)
                   : fmt::format("{:.3g}% used", 100 * used);
 }
 
