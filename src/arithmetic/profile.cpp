@@ -101,7 +101,10 @@ Profile fast_math() {
   // The Newton step's correction can be flushed. For small or large operands that leaves the
   // unrefined 1.5 2^-12; beside the subnormal range it can double the result.
   constexpr double flushed = 0x1p-125;
-  set(single, {divide, reciprocal}, refined,
+  set(single, {reciprocal}, refined,
+      {{.ulps = 4, .from = 0x1p-62, .to = 0x1p62},
+       {.ulps = 0x1p13, .from = 0x1p-126, .to = 0x1p125}});
+  set(single, {divide}, refined,
       {{.ulps = 4, .absolute = flushed, .from = 0x1p-62, .to = 0x1p62},
        {.ulps = 0x1p13, .absolute = flushed, .from = 0x1p-125, .to = 0x1p125},
        {.ulps = 0x1p24, .absolute = flushed, .to = 0x1p125}});

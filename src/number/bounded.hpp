@@ -26,8 +26,10 @@ class BoundCalculator {
     const double reference = round_to(context_.format(), written, Rounding::nearest);
     return make(literal_set<End>(model_, written), Reference{reference});
   }
+  /// Loading from another storage format is a conversion, which may flush.
   Value input(double stored) const {
-    return make(input_set<End>(model_, stored), Reference{stored});
+    const Model& memory = context_.setting[context_.storage];
+    return make(converted(model_, memory, input_set<End>(memory, stored)), Reference{stored});
   }
   Value unwritten() const {
     return make(Set<End>::anything(flag::unwritten), Reference{not_a_number});
@@ -166,7 +168,7 @@ class BoundCalculator {
     if (operation == Binary::multiply) return multiplied(model_, x, y);
     if (operation == Binary::divide) return divided(model_, x, y);
     if (operation == Binary::pow) return raised(model_, x, y);
-    return settled(model_, operation == Binary::min ? exact_min(x, y) : exact_max(x, y));
+    return operation == Binary::min ? -larger(model_, -x, -y) : larger(model_, x, y);
   }
 
   static Bound to_bound(const Set<End>& set, const Reference& reference) {

@@ -45,10 +45,12 @@ inline std::optional<FunctionError> function_error(const Model& model, const Acc
 template <EndType End>
 End highest_value(const Model& model, const Set<End>& exact, FunctionError error) {
   if (magnitude(exact.hi) == infinity) return exact.hi;
-  const End size = error.relative <= 1 ? magnitude(exact.hi) : exact_abs(exact).hi;
+  // Directed rounding may stop an overflow at the largest number, and ulps may count from there.
+  const End top = model.directed ? std::max<End>(exact.hi, -model.format.largest) : exact.hi;
+  const End size = error.relative <= 1 ? magnitude(top) : exact_abs(exact).hi;
   const End scaled =
       product_up(End(error.relative), std::max<End>(size, model.format.smallest_normal));
-  const End highest = sum_up(exact.hi, sum_up(scaled, End(error.absolute)));
+  const End highest = sum_up(top, sum_up(scaled, End(error.absolute)));
   return highest > model.format.largest ? End(infinity) : highest;
 }
 
@@ -87,6 +89,18 @@ Set<End> squared(const Model& model, const Set<End>& x) {
   Set<End> exact = exact_product(size, size);
   exact.flags = x.flags;  // Zero meets only zero, never infinity.
   return rounded(model, exact);
+}
+
+/// Claim: the maximum is that of the operands as read, or else a negative subnormal: a comparison
+/// may see it as zero and choose it, and the copy that follows does not flush.
+template <EndType End>
+Set<End> larger(const Model& model, const Set<End>& a, const Set<End>& b) {
+  Set<End> result = exact_max(a, b);
+  for (const Set<End>* x : {&a, &b}) {
+    if (result.lo > 0 || x->hi < 0) continue;
+    result.lo = std::min(result.lo, std::max<End>(x->lo, -model.flush_below));
+  }
+  return settled(model, result);
 }
 
 /// Claim: a device either divides, or multiplies by a reciprocal that has its own error, overflow

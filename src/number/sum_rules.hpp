@@ -199,10 +199,12 @@ Set<End> closed(const Model& model, const Terms<End>& x,
 /// M = (A + 2 u A + (4 n + 1) tiny) / (1 - u - 12 n u^2) bounds every partial sum.
 /// It assumes u <= 1/16, and that the loop's variables each have one value.
 template <EndType End>
-Set<End> closed_by_kahan(const Model& model, const Terms<End>& x, std::uint64_t steps) {
-  if (!is_open(x) && real_total(x).is_finite()) return real_total(x);
-  if (is_open(x) && adds_exactly(model, x)) return settled(model, real_total(x));
+Set<End> closed_by_kahan(const Model& model, const Terms<End>& terms, std::uint64_t steps) {
+  const Terms<End> x = as_addend(model, terms);
   const Set<End> total = real_total(x);
+  if (adds_exactly(model, x)) return settled(model, total);
+  // A lone term is only rounded. Any later step, even on a zero, feeds that error back in.
+  if (steps <= 1 && !is_open(x) && total.is_finite()) return total;
   if (!total.is_finite()) return Set<End>::anything(x.flags | (x.flags > 1 ? 0 : flag::overflow));
   const double u = model.compensated.unit;
   const double n = count_up(steps);

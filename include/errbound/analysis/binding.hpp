@@ -18,10 +18,17 @@
 
 namespace errbound::detail {
 
+/// A device has to convert data of type S to T, and a conversion may flush.
+template <class T, class S>
+concept ConvertsFrom = BoundedType<T> && StorageType<typename T::Storage> &&
+    (fixed_format<typename T::Storage> != format_of<S>);
+
 /// An element of an array: the reference takes it as stored.
 template <Real T, StorageType S>
 T from_element(const S& value) {
-  if constexpr (NumberType<T>) {
+  if constexpr (ConvertsFrom<T, S>) {
+    return T(Access::input<Rebind<T, S>>(widen(value)));
+  } else if constexpr (NumberType<T>) {
     return Access::input<T>(widen(value));
   } else {
     return static_cast<T>(widen(value));
@@ -31,7 +38,9 @@ T from_element(const S& value) {
 /// A scalar: like a literal, it stands for its written and its rounded value.
 template <Real T, StorageType S>
 T from_scalar(const S& value) {
-  if constexpr (NumberType<T>) {
+  if constexpr (ConvertsFrom<T, S>) {
+    if constexpr (widens<typename T::Storage, S>) return from_element<T>(value);
+  } else if constexpr (NumberType<T>) {
     // A declared scalar may be passed in the storage format as well.
     if constexpr (!StorageType<typename T::Storage>) return stored(T(widen(value)));
   }
