@@ -1,0 +1,77 @@
+#pragma once
+
+// A simulated device, which takes every liberty that a profile gives it.
+
+#include <errbound/arithmetic/profile.hpp>
+
+#include "property/big.hpp"
+#include "property/program.hpp"
+#include "property/random.hpp"
+
+namespace property {
+
+/// How often one execution takes each liberty. Errors add up only if it keeps to its habits.
+struct Habits {
+  static Habits draw(Random& random);
+  /// Takes no liberty and does not round, so it gives the reference.
+  static Habits real() { return {.is_real = true}; }
+
+  bool is_real = false;
+  double keeps_wide = 0;
+  double keeps_literals = 0;
+  double fuses = 0;
+  double flushes = 0;
+  double errs_upward = 0;
+};
+
+const Grid& grid_of(Format format);
+
+/// The real value of a function of one argument.
+Big real_value(Operation function, const Big& x);
+
+/// The operations of one format. Each reads its operands, and rounds its result.
+class Device {
+ public:
+  Device(const errbound::Profile& profile, Format format, const Habits& habits, Random& random)
+      : profile_(profile), format_(format), habits_(habits), random_(random) {}
+
+  Device in(Format format) const { return {profile_, format, habits_, random_}; }
+  Random& random() const { return random_; }
+  bool is_real() const { return habits_.is_real; }
+
+  /// An operand may be flushed; one that was kept wide may be rounded first.
+  Big read(const Big& x) const { return flush(load(x)); }
+  Big flush(const Big& x) const;
+  /// A real result, flushed or rounded: to the format, to a wider one, or to several in turn.
+  Big finish(const Big& real) const;
+  /// What memory holds after a store.
+  Big store(const Big& x) const;
+
+  Big literal(double written) const;
+  Big convert(const Device& from, const Big& x) const;
+  Big add(const Big& a, const Big& b) const { return finish(read(a) + read(b)); }
+  Big multiply(const Big& a, const Big& b) const;
+  Big divide(const Big& a, const Big& b) const;
+  Big extreme(bool largest, const Big& a, const Big& b) const;
+  Big function(Operation operation, const Big& argument) const;
+  Big pow(const Big& base, const Big& exponent) const;
+
+ private:
+  const Grid& grid() const { return grid_of(format_); }
+  bool upward() const { return random_.chance(habits_.errs_upward); }
+  mpfr_rnd_t direction() const;
+  Big load(const Big& x) const;
+  Big garbage() const;
+  Big defined(const Big& x) const;
+  bool derives(Operation operation) const;
+  Big approximate(Operation operation, const Big& real, const Big& a, const Big& b) const;
+  Big from_exact(const Big& real, const Big& ulps, double absolute) const;
+  Big from_rounded(const Big& real, const Big& ulps, double absolute) const;
+
+  const errbound::Profile& profile_;
+  Format format_;
+  const Habits& habits_;
+  Random& random_;
+};
+
+}  // namespace property

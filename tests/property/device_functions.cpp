@@ -1,0 +1,127 @@
+// Division and the math functions: results anywhere within their limits, mostly at the ends.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "property/device.hpp"
+
+namespace property {
+namespace {
+
+using errbound::Accuracy;
+using errbound::Limit;
+
+const Limit* limit_for(const Accuracy& accuracy, const Big& a, const Big& b) {
+  for (const Limit& limit : accuracy.limits) {
+    const auto holds = [&limit](const Big& x) {
+      return limit.from <= abs(x) && abs(x) <= limit.to;
+    };
+    if (holds(a) && holds(b)) return &limit;
+  }
+  return nullptr;
+}
+
+/// Muller's ulp, as OpenCL has it: a power of two gets the smaller gap.
+long muller_ulp(const Grid& grid, const Big& x) {
+  const Big size = std::min(abs(x), grid.largest());
+  const bool is_power = size.is_regular() && size == Big(1).scaled(size.exponent());
+  return grid.gap(is_power ? size.scaled(-1) : size);
+}
+
+Big neighbour(const Grid& grid, const Big& x, bool above) {
+  const Big nudge = Big(above ? 1 : -1).scaled(grid.gap(x) - 2);
+  return grid.snap(x + nudge, above ? MPFR_RNDU : MPFR_RNDD);
+}
+
+}  // namespace
+
+Big real_value(Operation function, const Big& x) {
+  if (function == Operation::rsqrt && x.is_zero()) return 1 / x;
+  static const std::array from_sqrt{mpfr_sqrt,  mpfr_rec_sqrt, mpfr_exp,  mpfr_exp2,
+                                    mpfr_expm1, mpfr_log,      mpfr_log2, mpfr_log1p,
+                                    mpfr_sin,   mpfr_cos,      mpfr_tanh, mpfr_erf};
+  const auto index = static_cast<std::size_t>(function) - static_cast<std::size_t>(Operation::sqrt);
+  return Big::of(from_sqrt.at(index), x);
+}
+
+Big Device::from_exact(const Big& real, const Big& ulps, double absolute) const {
+  const Big reach = ulps.scaled(muller_ulp(grid(), real)) + absolute;
+  const Big step = random_.chance(0.8) ? reach : reach * random_.fraction();
+  const Big result =
+      upward() ? grid().snap(real + step, MPFR_RNDD) : grid().snap(real - step, MPFR_RNDU);
+  return abs(result - real) <= reach ? grid().round(result) : store(real);
+}
+
+Big Device::from_rounded(const Big& real, const Big& ulps, double absolute) const {
+  Big result = store(real);
+  if (!result.is_finite()) return result;
+  if (absolute > 0 && random_.coin()) return from_exact(real, 0, absolute);
+  const bool above = upward();
+  const Big count = random_.chance(0.8) ? ulps : ulps * random_.fraction();
+  if (count < 32 && random_.coin()) {
+    // Counting values, the steps double past a power of two.
+    for (int steps = 1; steps <= count; ++steps) result = neighbour(grid(), result, above);
+    return grid().round(result);
+  }
+  const Big step = count.scaled(grid().gap(result));
+  return grid().round(above ? grid().snap(result + step, MPFR_RNDD)
+                            : grid().snap(result - step, MPFR_RNDU));
+}
+
+/// `a` and `b` are the arguments whose magnitudes choose the limit.
+Big Device::approximate(Operation operation, const Big& real, const Big& a, const Big& b) const {
+  const Accuracy& accuracy = profile_[format_][operation];
+  const bool correct = accuracy.kind == Accuracy::Kind::correctly_rounded;
+  const bool special = !real.is_finite() || a.is_nan();
+  if (is_real() || correct || special || random_.chance(0.1)) return finish(real);
+  const Limit* limit = limit_for(accuracy, a, b);
+  // C's Annex F fixes the exact zeros; a function with an absolute limit does not follow it.
+  const bool absolute = operation != Operation::divide && limit != nullptr && limit->absolute > 0;
+  if (real.is_zero() && !absolute) return finish(real);
+  const bool is_library = operation > Operation::sqrt;
+  if (limit == nullptr || (is_library && profile_.rounding != errbound::Rounding::nearest)) {
+    return garbage();
+  }
+  const Big ulps =
+      limit->ulps_per_unit > 0 ? limit->ulps + limit->ulps_per_unit * abs(a) : Big(limit->ulps);
+  if (!ulps.is_finite()) return garbage();
+  if (!real.is_zero() && flush(real).is_zero()) return flush(real);
+  return defined(flush(accuracy.kind == Accuracy::Kind::from_exact
+                           ? from_exact(real, ulps, limit->absolute)
+                           : from_rounded(real, ulps, limit->absolute)));
+}
+
+Big Device::divide(const Big& a, const Big& b) const {
+  const Big x = read(a);
+  const Big y = read(b);
+  if (is_real() || random_.coin()) return approximate(Operation::divide, x / y, x, y);
+  return multiply(x, approximate(Operation::reciprocal, 1 / y, y, y));
+}
+
+bool Device::derives(Operation operation) const {
+  return !is_real() && profile_[format_][operation].may_be_derived && random_.coin();
+}
+
+Big Device::function(Operation operation, const Big& argument) const {
+  const Big x = read(argument);
+  if (!derives(operation)) return approximate(operation, real_value(operation, x), x, x);
+  if (operation == Operation::expm1) return add(function(Operation::exp, x), -1);
+  if (operation == Operation::log1p) return function(Operation::log, add(1, x));
+  if (abs(x) <= 0x1p-10) return x;
+  const Big rising = function(Operation::exp, x);
+  const Big falling = function(Operation::exp, -x);
+  const Big difference = add(rising, -falling);
+  return divide(difference, add(rising, falling));
+}
+
+Big Device::pow(const Big& base, const Big& exponent) const {
+  const Big x = read(base);
+  const Big y = read(exponent);
+  if (!derives(Operation::pow)) return approximate(Operation::pow, Big::of(mpfr_pow, x, y), x, x);
+  if (x.is_zero() && y.is_zero()) return garbage();
+  const Big size = function(Operation::exp2, multiply(y, function(Operation::log2, abs(x))));
+  return x < 0 ? random_.pick<Big>({size, -size, NAN}) : size;
+}
+
+}  // namespace property

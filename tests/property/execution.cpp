@@ -1,0 +1,169 @@
+#include "property/execution.hpp"
+
+#include <cstddef>
+#include <utility>
+
+#include "property/summation.hpp"
+
+namespace property {
+namespace {
+
+class Executor {
+ public:
+  Executor(const Program& program, const Device& device)
+      : program_(program), device_(device), traces_(program.nodes.size()), open_(traces_.size()) {}
+
+  Execution run() && {
+    for (std::size_t i = 0; i < traces_.size(); ++i) step(i);
+    const Device output = device_.in(program_.output);
+    const Big result = output.store(output.convert(device_, value(traces_.size() - 1)));
+    return {std::move(traces_), result};
+  }
+
+ private:
+  /// A sum is grouped when something first reads it.
+  const Big& value(std::size_t index) {
+    std::optional<Big>& known = traces_[index].value;
+    if (!known) known = add_up(device_, Order::any(), open_[index]);
+    return *known;
+  }
+
+  /// Adds a node to a sum: as its own terms, or as one.
+  void gather(std::vector<Big>& terms, std::size_t index, bool negate = false) {
+    if (open_[index].empty() || device_.is_real() || device_.random().chance(0.2)) {
+      terms.push_back(negate ? -value(index) : value(index));
+    } else {
+      for (const Big& term : open_[index]) terms.push_back(negate ? -term : term);
+    }
+  }
+
+  void step(std::size_t index) {
+    const Node& node = program_.nodes[index];
+    const std::vector<std::size_t>& from = node.operands;
+    std::vector<Big>& terms = open_[index];
+    if (node.step == Step::negate) {
+      gather(terms, from[0], true);
+    } else if (node.step == Step::select) {
+      const Big a = device_.read(value(from[0]));
+      const bool outcome =
+          compare(node.comparison, a, from[0] == from[1] ? a : device_.read(value(from[1])));
+      traces_[index].outcome = outcome;
+      gather(terms, from[outcome ? 2 : 3]);
+    } else if (node.step == Step::add || node.step == Step::subtract || node.step == Step::fma) {
+      addition(node, index);
+    } else if (node.step == Step::sum || node.step == Step::dot) {
+      reduction(node, index);
+    } else {
+      traces_[index].value = node.step <= Step::literal ? leaf(node) : operation(node);
+    }
+    if (terms.size() == 1) traces_[index].value = terms[0];
+  }
+
+  void addition(const Node& node, std::size_t index) {
+    const std::vector<std::size_t>& from = node.operands;
+    const bool negate = node.step == Step::subtract;
+    std::vector<Big>& terms = open_[index];
+    if (program_.order == Order::source()) {
+      const Big first = node.step == Step::fma ? product(from[0], from[1]) : value(from[0]);
+      const Big& second = value(from.back());
+      traces_[index].value = device_.add(first, negate ? -second : second);
+      return;
+    }
+    if (node.step == Step::fma) {
+      terms.push_back(product(from[0], from[1]));
+    } else {
+      gather(terms, from[0]);
+    }
+    gather(terms, from.back(), negate);
+  }
+
+  void reduction(const Node& node, std::size_t index) {
+    const bool is_open = node.order == Order::any();
+    const std::size_t distinct = node.operands.size() / (node.step == Step::dot ? 2 : 1);
+    std::vector<Big> terms;
+    for (std::size_t i = 0; i < (node.repeats > 0 ? node.repeats : distinct); ++i) {
+      const std::size_t first = node.operands[i % distinct];
+      if (node.step == Step::dot) {
+        terms.push_back(product(first, node.operands[distinct + i % distinct]));
+      } else if (is_open) {
+        gather(terms, first);
+      } else {
+        terms.push_back(value(first));
+      }
+    }
+    if (is_open) {
+      if (node.start) gather(terms, *node.start);
+      open_[index] = std::move(terms);
+    } else {
+      const std::optional<Big> start = node.start ? value(*node.start) : std::optional<Big>();
+      traces_[index].value = add_up(device_, node.order, std::move(terms), start);
+    }
+  }
+
+  Big product(std::size_t a, std::size_t b) {
+    const Big& first = value(a);
+    return device_.multiply(first, value(b));
+  }
+
+  Big leaf(const Node& node) const {
+    if (node.step == Step::literal) return device_.literal(node.value);
+    return device_.convert(device_.in(program_.storage), node.value);
+  }
+
+  Big integral(const Big& x, mpfr_rnd_t mode) const {
+    Big whole = device_.read(x);
+    mpfr_rint(whole.get(), whole.get(), mode);
+    return device_.finish(whole);
+  }
+
+  Big operation(const Node& node) {
+    const Big& a = value(node.operands.front());
+    const Big& b = value(node.operands.back());
+    switch (node.step) {
+      case Step::abs:
+        return abs(device_.read(a));
+      case Step::floor:
+        return integral(a, MPFR_RNDD);
+      case Step::ceil:
+        return integral(a, MPFR_RNDU);
+      case Step::trunc:
+        return integral(a, MPFR_RNDZ);
+      case Step::round:
+        return integral(a, MPFR_RNDNA);
+      case Step::stored: {
+        const Device memory = device_.in(program_.storage);
+        return device_.convert(memory, memory.store(memory.convert(device_, a)));
+      }
+      case Step::function:
+        return device_.function(node.function, a);
+      case Step::multiply:
+        return device_.multiply(a, b);
+      case Step::divide:
+        return device_.divide(a, b);
+      case Step::pow:
+        return device_.pow(a, b);
+      case Step::detour: {
+        const Device other = device_.in(node.via);
+        const Big first = other.convert(device_, a);
+        return device_.convert(other, other.multiply(first, other.convert(device_, b)));
+      }
+      default:
+        return device_.extreme(node.step == Step::max, a, b);
+    }
+  }
+
+  const Program& program_;
+  const Device& device_;
+  std::vector<Trace> traces_;
+  std::vector<std::vector<Big>> open_;  ///< The terms of the nodes that a later sum may regroup.
+};
+
+}  // namespace
+
+Execution execute(const Program& program, const errbound::Profile& profile, const Habits& habits,
+                  Random& random) {
+  const Device device(profile, program.compute, habits, random);
+  return Executor(program, device).run();
+}
+
+}  // namespace property

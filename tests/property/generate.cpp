@@ -1,0 +1,163 @@
+#include "property/generate.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <utility>
+
+#include "property/execution.hpp"
+#include "property/numbers.hpp"
+
+namespace property {
+namespace {
+
+class Builder {
+ public:
+  Builder(Format format, Random& random)
+      : random_(random),
+        program_{format, other_format(format), other_format(format), Order::any(), {}},
+        numbers_(random.coin() ? format : program_.storage, random),
+        literals_(random.pick({0.0, 0.0, 0.2, 1.0})) {
+    if (random.chance(0.15)) program_.order = Order::source();
+  }
+
+  Numbers& numbers() { return numbers_; }
+  Program take() && { return std::move(program_); }
+
+  std::size_t append(Node node) {
+    program_.nodes.push_back(std::move(node));
+    return program_.nodes.size() - 1;
+  }
+
+  std::size_t leaf(double value) {
+    if (random_.chance(literals_)) return append({.step = Step::literal, .value = value});
+    return append({.value = grid_of(program_.storage).round(value).to_double()});
+  }
+  std::size_t leaf() { return leaf(numbers_.next()); }
+
+  /// A leaf that nearly equals the last node, for close comparisons and for cancellation.
+  std::size_t twin() {
+    static const errbound::Profile unused;
+    return leaf(
+        numbers_.beside(execute(program_, unused, Habits::real(), random_).output.to_double()));
+  }
+
+  /// Leaves little of the last node but its error, which then shows in full even in doubles.
+  void cancel() {
+    const std::size_t last = program_.nodes.size() - 1;
+    append({Step::subtract, {last, twin()}});
+  }
+
+  void any_step() {
+    using enum Step;
+    const Step step =
+        random_.chance(0.5)
+            ? random_.pick({add, add, subtract, multiply, divide, function, select})
+            : static_cast<Step>(random_.between(static_cast<int>(negate), static_cast<int>(dot)));
+    if (step >= sum) return reduction(random_order_kind(random_), random_.below(6), 0.3);
+    Node node{.step = step,
+              .function = static_cast<Operation>(random_.between(static_cast<int>(Operation::sqrt),
+                                                                 static_cast<int>(Operation::erf))),
+              .comparison = static_cast<Comparison>(random_.below(6)),
+              .via = random_.pick({Format::f32, Format::f64})};
+    const std::size_t arity = step <= function ? 1 : step <= detour ? 2 : step == fma ? 3 : 4;
+    if (arity > 1 && !program_.nodes.empty() && random_.chance(step == select ? 0.6 : 0.15)) {
+      node.operands = {program_.nodes.size() - 1, twin()};
+    }
+    while (node.operands.size() < arity) node.operands.push_back(operand(0.65));
+    results_.push_back(append(std::move(node)));
+  }
+
+  void reduction(Order::Kind kind, std::size_t size, double reuse) {
+    Node node{.step = random_.pick({Step::sum, Step::dot})};
+    if (size > 0 && random_.chance(0.1)) node.repeats = std::exchange(size, 1);
+    // Zeros leave sums of one or two terms, which have rules of their own.
+    const double zeros = random_.chance(0.1) ? 0.7 : 0;
+    for (std::size_t i = 0; i < size; ++i) {
+      node.operands.push_back(random_.chance(zeros) ? leaf(0) : operand(reuse));
+    }
+    if (node.step == Step::dot) {
+      const bool keeps_sizes = random_.coin();
+      for (std::size_t i = 0; i < size; ++i) {
+        node.operands.push_back(keeps_sizes ? leaf(numbers_.sized(0, 0)) : operand(reuse));
+      }
+      if (random_.coin()) node.start = operand(reuse);
+    }
+    node.order = order(kind, std::max(size, node.repeats) + (node.start ? 1 : 0));
+    results_.push_back(append(std::move(node)));
+  }
+
+ private:
+  Format other_format(Format usual) {
+    return random_.chance(0.1) ? random_.among(errbound::formats).format : usual;
+  }
+
+  std::size_t operand(double reuse) {
+    if (program_.nodes.empty() || !random_.chance(reuse)) return leaf();
+    if (results_.empty() || random_.chance(0.2)) return random_.below(program_.nodes.size());
+    return random_.coin() ? results_.back() : random_.among(results_);
+  }
+
+  Order order(Order::Kind kind, std::size_t terms) {
+    const std::size_t count = 1 + random_.below(5);
+    const std::size_t shallowest = std::bit_width(std::max<std::size_t>(terms, 1) - 1);
+    if (kind == Order::Kind::depth) return Order::depth(shallowest + count - 1);
+    if (kind == Order::Kind::lanes) return Order::lanes(count);
+    if (kind == Order::Kind::grid) return Order::grid(count, 1 + random_.below(4));
+    if (kind == Order::Kind::compensated) return Order::compensated();
+    return kind == Order::Kind::source ? Order::source() : Order::any();
+  }
+
+  Random& random_;
+  Program program_;
+  Numbers numbers_;
+  double literals_;  ///< The share of the leaves that are literals.
+  std::vector<std::size_t> results_;
+};
+
+}  // namespace
+
+Program random_expression(Format format, Random& random) {
+  Builder builder(format, random);
+  for (int steps = random.between(1, 7); steps > 0; --steps) builder.any_step();
+  if (random.chance(0.3)) builder.cancel();
+  return std::move(builder).take();
+}
+
+Program random_sum(Format format, Order::Kind kind, Random& random) {
+  Builder builder(format, random);
+  builder.reduction(kind, 1 + random.below(random.pick({4, 4, 12, 48})), 0);
+  if (random.chance(0.3)) builder.cancel();
+  return std::move(builder).take();
+}
+
+Program random_call(Format format, Operation operation, const errbound::Accuracy& accuracy,
+                    Random& random) {
+  Builder builder(format, random);
+  const auto argument = [&] {
+    double value = builder.numbers().next();
+    if (!accuracy.limits.empty() && random.coin()) {
+      const errbound::Limit& limit = random.among(accuracy.limits);
+      const double end = random.coin() ? limit.from : limit.to;
+      const int sign = random.sign();
+      if (end > 0 && std::isfinite(end)) value = sign * end * builder.numbers().sized(-2, 1);
+    }
+    const std::size_t leaf = builder.leaf(value);
+    // A product gives the rules a range of arguments.
+    if (random.chance(0.8)) return leaf;
+    return builder.append({Step::multiply, {leaf, builder.leaf(builder.numbers().beside(1))}});
+  };
+  if (operation == Operation::reciprocal) {
+    builder.append({Step::divide, {builder.leaf(1), argument()}});
+  } else if (operation == Operation::divide || operation == Operation::pow) {
+    const Step step = operation == Operation::pow ? Step::pow : Step::divide;
+    builder.append({step, {argument(), argument()}});
+  } else {
+    builder.append({.step = Step::function, .operands = {argument()}, .function = operation});
+  }
+  if (random.coin()) builder.cancel();
+  return std::move(builder).take();
+}
+
+}  // namespace property

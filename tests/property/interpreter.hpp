@@ -1,0 +1,116 @@
+#pragma once
+
+// Runs a program's nodes in any number type, through the interface that a kernel uses.
+
+#include <concepts>
+#include <cstddef>
+#include <vector>
+
+#include <errbound/number/functions.hpp>
+#include <errbound/number/math.hpp>
+#include <errbound/number/number.hpp>
+#include <errbound/number/sum.hpp>
+
+#include "property/program.hpp"
+
+namespace property {
+
+using errbound::Real;
+
+template <Real T>
+T loaded(double stored) {
+  if constexpr (std::floating_point<T>) {
+    return static_cast<T>(stored);
+  } else {
+    return errbound::detail::Access::input<T>(stored);
+  }
+}
+
+template <Real T>
+T called(Operation function, const T& x) {
+  using namespace errbound::math;
+  // clang-format off
+  switch (function) {
+    case Operation::sqrt: return sqrt(x);
+    case Operation::rsqrt: return rsqrt(x);
+    case Operation::exp: return exp(x);
+    case Operation::exp2: return exp2(x);
+    case Operation::expm1: return expm1(x);
+    case Operation::log: return log(x);
+    case Operation::log2: return log2(x);
+    case Operation::log1p: return log1p(x);
+    case Operation::sin: return sin(x);
+    case Operation::cos: return cos(x);
+    case Operation::tanh: return tanh(x);
+    default: return erf(x);
+  }
+  // clang-format on
+}
+
+template <errbound::StorageType F, Real T>
+T product_in(const T& a, const T& b) {
+  using Other = errbound::Rebind<T, F>;
+  return T(Other(a) * Other(b));
+}
+
+template <Real T>
+T reduced(const Node& node, const std::vector<T>& values) {
+  const auto reduce = [&](const auto& a, const auto& b) -> T {
+    if (node.step == Step::sum) return errbound::sum(a, node.order);
+    return node.start ? errbound::dot(a, b, values[*node.start], node.order)
+                      : errbound::dot(a, b, node.order);
+  };
+  if (node.repeats > 0) {
+    return reduce(errbound::repeated(values[node.operands.front()], node.repeats),
+                  errbound::repeated(values[node.operands.back()], node.repeats));
+  }
+  const std::size_t size = node.operands.size() / (node.step == Step::dot ? 2 : 1);
+  const auto from = [&](std::size_t first) {
+    return errbound::View(size, [&values, &node, first](std::size_t i) -> const T& {
+      return values[node.operands[first + i]];
+    });
+  };
+  return reduce(from(0), from(size));
+}
+
+/// `values` are those of the earlier nodes. A select sets `condition`.
+template <Real T>
+T computed(const Node& node, const std::vector<T>& values, errbound::Condition& condition) {
+  using namespace errbound::math;
+  const auto at = [&](std::size_t i) -> const T& { return values[node.operands[i]]; };
+  // clang-format off
+  switch (node.step) {
+    case Step::input: return loaded<T>(node.value);
+    case Step::literal: return static_cast<T>(node.value);
+    case Step::negate: return -at(0);
+    case Step::abs: return abs(at(0));
+    case Step::floor: return floor(at(0));
+    case Step::ceil: return ceil(at(0));
+    case Step::trunc: return trunc(at(0));
+    case Step::round: return round(at(0));
+    case Step::stored: return stored(at(0));
+    case Step::function: return called(node.function, at(0));
+    case Step::add: return at(0) + at(1);
+    case Step::subtract: return at(0) - at(1);
+    case Step::multiply: return at(0) * at(1);
+    case Step::divide: return at(0) / at(1);
+    case Step::min: return min(at(0), at(1));
+    case Step::max: return max(at(0), at(1));
+    case Step::pow: return pow(at(0), at(1));
+    case Step::fma: return fma(at(0), at(1), at(2));
+    case Step::detour:
+      return node.via == Format::f32 ? product_in<float>(at(0), at(1))
+                                     : product_in<double>(at(0), at(1));
+    case Step::select: {
+      const auto outcome = compare(node.comparison, at(0), at(1));
+      condition = outcome;
+      return select(outcome, at(2), at(3));
+    }
+    case Step::sum:
+    case Step::dot: break;
+  }
+  // clang-format on
+  return reduced(node, values);
+}
+
+}  // namespace property

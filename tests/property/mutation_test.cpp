@@ -1,0 +1,167 @@
+// The property tests can fail: weaken any one term of any one rule, and they find an escape.
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "number/setting.hpp"
+#include "property/generate.hpp"
+#include "property/trial.hpp"
+
+namespace property {
+namespace {
+
+using errbound::Arithmetic;
+using errbound::Rounding;
+using errbound::detail::Model;
+
+/// An arithmetic whose models no other test uses.
+Arithmetic private_copy(errbound::Profile profile, Rounding rounding = Rounding::nearest) {
+  profile.name = "mutant of " + profile.name;
+  profile.rounding = rounding;
+  return profile;
+}
+
+Model& model_of(const Arithmetic& arithmetic, Format format) {
+  return errbound::detail::models_of(arithmetic.profile)[static_cast<std::size_t>(format)];
+}
+
+/// Whether some execution escapes the divided term, but not the whole one.
+template <std::invocable<Random&> Generate>
+bool is_caught(Arithmetic& arithmetic, double& term, double divisor, const Generate& generate) {
+  const double whole = term;
+  Random random(0);
+  for (int programs = 0; programs < 400'000; ++programs) {
+    const Program program = generate(random);
+    term = whole / divisor;
+    const Trial weakened(program, arithmetic);
+    term = whole;
+    for (int i = 0; i < 8; ++i) {
+      const Execution execution = weakened.run(Habits::draw(random), random);
+      if (weakened.escape(execution)) {
+        return !Trial(program, arithmetic).escape(execution);
+      }
+    }
+  }
+  return false;
+}
+
+auto expressions(Format format) {
+  return [format](Random& random) { return random_expression(format, random); };
+}
+
+auto sums(Format format, Order::Kind kind) {
+  return [format, kind](Random& random) { return random_sum(format, kind, random); };
+}
+
+TEST_CASE("halving the relative error of a rounding is caught") {
+  using enum Order::Kind;
+  for (const errbound::FormatInfo& format : errbound::formats) {
+    for (const Rounding rounding : {Rounding::nearest, Rounding::any}) {
+      INFO(fmt::format("{}, rounding {}", format.name, name(rounding)));
+      Arithmetic arithmetic = private_copy(errbound::profile("ieee"), rounding);
+      Model& model = model_of(arithmetic, format.format);
+      // A directed operation has no such term: it may reach either neighbour.
+      if (rounding == Rounding::nearest) {
+        CHECK(is_caught(arithmetic, model.operation.unit, 2, expressions(format.format)));
+      }
+      for (const Order::Kind kind : {any, depth, lanes, grid}) {
+        INFO("order kind ", static_cast<int>(kind));
+        CHECK(is_caught(arithmetic, model.addition.unit, 2, sums(format.format, kind)));
+      }
+      CHECK(is_caught(arithmetic, model.compensated.unit, 2, sums(format.format, compensated)));
+    }
+  }
+}
+
+TEST_CASE("halving the error of an underflow is caught") {
+  for (const errbound::FormatInfo& format : errbound::formats) {
+    // There the term is the smallest double, which has no half.
+    if (format.format == Format::f64) continue;
+    INFO(std::string(format.name));
+    Arithmetic arithmetic = private_copy(errbound::profile("ieee"));
+    Model& model = model_of(arithmetic, format.format);
+    CHECK(is_caught(arithmetic, model.operation.tiny, 2, expressions(format.format)));
+    CHECK(is_caught(arithmetic, model.addition.tiny, 2, sums(format.format, Order::Kind::any)));
+  }
+}
+
+TEST_CASE("halving the error of a flush is caught") {
+  for (const errbound::FormatInfo& format : errbound::formats) {
+    INFO(std::string(format.name));
+    Arithmetic arithmetic = private_copy(errbound::profile("simd"));
+    Model& model = model_of(arithmetic, format.format);
+    CHECK(is_caught(arithmetic, model.flush_below, 2, expressions(format.format)));
+    CHECK(is_caught(arithmetic, model.sum_flush, 2, sums(format.format, Order::Kind::any)));
+  }
+}
+
+// Kahan's rule charges every operation of every step for its underflow and its flushes, though a
+// step suffers about one of them. So these terms are loose, by about the factors here.
+TEST_CASE("a far smaller absolute error in Kahan summation is caught") {
+  for (const errbound::FormatInfo& format : errbound::formats) {
+    INFO(std::string(format.name));
+    const auto generate = sums(format.format, Order::Kind::compensated);
+    Arithmetic flushing = private_copy(errbound::profile("simd"));
+    CHECK(is_caught(flushing, model_of(flushing, format.format).compensated.tiny, 32, generate));
+    if (format.format == Format::f64) continue;  // Its term cannot be divided.
+    Arithmetic gradual = private_copy(errbound::profile("ieee"));
+    CHECK(is_caught(gradual, model_of(gradual, format.format).compensated.tiny, 8, generate));
+  }
+}
+
+/// A quotient's bound is the hull of two rules, and of every limit that lies between its operands'
+/// magnitudes. Each would hide a fault in another, so this leaves only the one limit.
+errbound::Profile isolating(errbound::Profile profile, Format format, Operation operation,
+                            std::size_t limit) {
+  if (operation > Operation::reciprocal) return profile;
+  const Operation other =
+      operation == Operation::divide ? Operation::reciprocal : Operation::divide;
+  profile[format][other] = errbound::profile("ieee")[format][other];
+  std::vector<errbound::Limit>& limits = profile[format][operation].limits;
+  limits = {limits[limit]};
+  return profile;
+}
+
+/// Returns the number of terms.
+int halve_limit(const errbound::Profile& profile, Format format, Operation operation,
+                std::size_t index) {
+  Arithmetic arithmetic = private_copy(isolating(profile, format, operation, index));
+  const auto calls = [&](Random& random) {
+    return random_call(format, operation, arithmetic.profile[format][operation], random);
+  };
+  std::vector<errbound::Limit>& limits = model_of(arithmetic, format).functions[operation].limits;
+  errbound::Limit& limit = limits[limits.size() == 1 ? 0 : index];
+  int terms = 0;
+  for (double* term : {&limit.ulps, &limit.ulps_per_unit, &limit.absolute}) {
+    if (*term == 0) continue;
+    ++terms;
+    INFO(fmt::format("{} {} {}: the term {:a} of the limit from {:a} to {:a}", profile.name,
+                     name(format), name(operation), *term, limit.from, limit.to));
+    CHECK(is_caught(arithmetic, *term, 2, calls));
+  }
+  return terms;
+}
+
+TEST_CASE("halving any term of any function's limit is caught") {
+  int terms = 0;
+  for (const errbound::Profile& profile : errbound::profiles()) {
+    for (const errbound::FormatInfo& format : errbound::formats) {
+      for (const Operation operation : errbound::operations) {
+        for (std::size_t i = 0; i < profile[format.format][operation].limits.size(); ++i) {
+          terms += halve_limit(profile, format.format, operation, i);
+        }
+      }
+    }
+  }
+  fmt::print("# {} terms\n", terms);
+  CHECK(terms > 200);
+}
+
+}  // namespace
+}  // namespace property

@@ -1,0 +1,43 @@
+#include "property/program.hpp"
+
+#include <array>
+#include <string_view>
+
+#include <fmt/core.h>
+
+namespace property {
+namespace {
+
+std::string describe(const Node& node) {
+  constexpr std::array<std::string_view, 22> steps{
+      "input",  "literal",  "negate", "abs",      "floor",    "ceil",   "trunc", "round",
+      "stored", "function", "add",    "subtract", "multiply", "divide", "min",   "max",
+      "pow",    "detour",   "fma",    "select",   "sum",      "dot"};
+  constexpr std::array comparisons{"<", "<=", "==", "!=", ">=", ">"};
+  std::string text(node.step == Step::function ? name(node.function)
+                                               : steps.at(static_cast<std::size_t>(node.step)));
+  if (node.step <= Step::literal) text += fmt::format(" {:a}", node.value);
+  for (const std::size_t operand : node.operands) text += fmt::format(" v{}", operand);
+  if (node.step == Step::select) {
+    text += fmt::format(" by {}", comparisons.at(static_cast<std::size_t>(node.comparison)));
+  }
+  if (node.step == Step::detour) text += fmt::format(" via {}", name(node.via));
+  if (node.step >= Step::sum) text += " order " + to_string(node.order);
+  if (node.start) text += fmt::format(" from v{}", *node.start);
+  if (node.repeats > 0) text += fmt::format(" {} times", node.repeats);
+  return text;
+}
+
+}  // namespace
+
+std::string describe(const Program& program) {
+  std::string text =
+      fmt::format("compute {}, storage {}, output {}, order {}\n", name(program.compute),
+                  name(program.storage), name(program.output), to_string(program.order));
+  for (std::size_t i = 0; i < program.nodes.size(); ++i) {
+    text += fmt::format("  v{} = {}\n", i, describe(program.nodes[i]));
+  }
+  return text;
+}
+
+}  // namespace property
