@@ -133,6 +133,11 @@ double Rules<Value>::to_double(Target target, const S& x) {
 }
 
 template <class Value>
+float Rules<Value>::to_float(Target target, const S& x) {
+  return in_default_modes([&] { return static_cast<float>(to_double(target, x)); });
+}
+
+template <class Value>
 Bound Rules<Value>::bound(Target target, const S& x) {
   return calculate<Value>(target, [&](const auto& with) { return with.bound(*Operand(with, x)); });
 }

@@ -14,14 +14,14 @@
 namespace errbound::detail {
 
 #ifdef __SSE2_MATH__
-/// Costs one read of the control register when the modes are already right.
+/// Costs two reads of the control register when the modes are right and no new flag is raised.
 class HostModes {
  public:
   HostModes() {
-    if (differs()) _mm_setcsr(default_modes);
+    if ((saved_ & ~exception_flags) != default_modes) _mm_setcsr(default_modes);
   }
   ~HostModes() {
-    if (differs()) _mm_setcsr(saved_);
+    if (_mm_getcsr() != saved_) _mm_setcsr(saved_);
   }
   HostModes(const HostModes&) = delete;
   HostModes& operator=(const HostModes&) = delete;
@@ -29,8 +29,6 @@ class HostModes {
  private:
   static constexpr unsigned default_modes = 0x1f80;
   static constexpr unsigned exception_flags = 0x3f;
-
-  bool differs() const { return (saved_ & ~exception_flags) != default_modes; }
 
   unsigned saved_ = _mm_getcsr();
 };

@@ -86,7 +86,12 @@ class Number {
     static_assert(detail::PointEngine<E>,
                   "errbound: a cast to float or double would drop the bound. Keep the value in T, "
                   "or change its format with errbound::Rebind<T, double>(x)");
-    return static_cast<G>(Rules::to_double(target(), state_));
+    // Narrowing here would follow the host's modes, and might flush.
+    if constexpr (std::same_as<G, float>) {
+      return Rules::to_float(target(), state_);
+    } else {
+      return Rules::to_double(target(), state_);
+    }
   }
 
   /// The reference and the ends, rounded to doubles: to nearest and outward.
