@@ -137,13 +137,16 @@ void call(Gatherer& gatherer, Kernel& kernel, Given&&... given) {
 /// The returned value comes first among the outputs. A Session must be in force.
 template <Real T, class Kernel, class... Args>
 Evaluation evaluate(Gatherer gatherer, Kernel& kernel, const Args&... args) {
-  std::tuple<Binding<T, Args>...> bindings(args...);
-  std::apply(
-      [&](auto&... binding) {
-        detail::call<T>(gatherer, kernel, binding.get()...);
-        (gatherer.add_argument(binding), ...);
-      },
-      bindings);
+  // Otherwise Binding has said what is wrong, and further errors would bury that.
+  if constexpr ((std::is_constructible_v<Binding<T, Args>, const Args&> && ...)) {
+    std::tuple<Binding<T, Args>...> bindings(args...);
+    std::apply(
+        [&](auto&... binding) {
+          detail::call<T>(gatherer, kernel, binding.get()...);
+          (gatherer.add_argument(binding), ...);
+        },
+        bindings);
+  }
   Evaluation evaluation{std::move(gatherer).take(), Session::finish()};
   name_outputs(evaluation.outputs);
   return evaluation;

@@ -30,7 +30,7 @@ void add_result(std::vector<Result>&, const A&) {}
 template <Writable S>
 void add_result(std::vector<Result>& results, const Out<S>& output) {
   static_assert(Data<S>, "errbound: verify reads each result from its buffer: use out(p, n)");
-  results.emplace_back(checked_span(output.result(), output.size(), "out"));
+  if constexpr (Data<S>) results.emplace_back(checked_span(output.result(), output.size(), "out"));
 }
 
 }  // namespace detail

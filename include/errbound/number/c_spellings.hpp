@@ -18,13 +18,9 @@ namespace number {
 template <class... T>
 requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto fabs(const T&... x) { return abs(x...); }
 template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmin(const A& a, const B& b) {
-  return min(a, b);
-}
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmin(A a, B b) { return min(a, b); }
 template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmax(const A& a, const B& b) {
-  return max(a, b);
-}
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmax(A a, B b) { return max(a, b); }
 
 template <class... T>
 requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto fabsf(const T&... x) {
@@ -95,20 +91,19 @@ requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto erff(const T&... x) {
   return erf(detail::Single<T>(x)...);
 }
 template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fminf(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fminf(A a, B b) {
   return min(detail::Single<A, B>(a), detail::Single<A, B>(b));
 }
 template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmaxf(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmaxf(A a, B b) {
   return max(detail::Single<A, B>(a), detail::Single<A, B>(b));
 }
 template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto powf(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto powf(A a, B b) {
   return pow(detail::Single<A, B>(a), detail::Single<A, B>(b));
 }
 template <class A, class B, class C>
-requires detail::Operands<A, B, C> ERRBOUND_HOST_DEVICE auto fmaf(const A& a, const B& b,
-                                                                  const C& c) {
+requires detail::Operands<A, B, C> ERRBOUND_HOST_DEVICE auto fmaf(A a, B b, C c) {
   using T = detail::Single<A, B, C>;
   return fma(T(a), T(b), T(c));
 }

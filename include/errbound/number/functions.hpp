@@ -82,29 +82,33 @@ requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto erf(const T&... x) {
   return detail::Access::apply(Operation::erf, x...);
 }
 
+// What may be a scalar is taken by value, because device code cannot refer to a host's constant.
 template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto pow(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto pow(A a, B b) {
   return detail::Access::apply<detail::Common<A, B>>(detail::Binary::pow, a, b);
 }
 template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto min(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto min(A a, B b) {
   return detail::Access::apply<detail::Common<A, B>>(detail::Binary::min, a, b);
 }
 template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto max(const A& a, const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto max(A a, B b) {
   return detail::Access::apply<detail::Common<A, B>>(detail::Binary::max, a, b);
 }
 template <class X, class Lo, class Hi>
-requires detail::Operands<X, Lo, Hi> ERRBOUND_HOST_DEVICE auto clamp(const X& x, const Lo& lo,
-                                                                     const Hi& hi) {
+requires detail::Operands<X, Lo, Hi> ERRBOUND_HOST_DEVICE auto clamp(X x, Lo lo, Hi hi) {
   using T = detail::Common<X, Lo, Hi>;
   return detail::Access::apply<T>(detail::Binary::min,
                                   detail::Access::apply<T>(detail::Binary::max, x, lo), hi);
 }
 template <class A, class B, class C>
-requires detail::Operands<A, B, C> ERRBOUND_HOST_DEVICE auto fma(const A& a, const B& b,
-                                                                 const C& c) {
+requires detail::Operands<A, B, C> ERRBOUND_HOST_DEVICE auto fma(A a, B b, C c) {
   return detail::Access::fma<detail::Common<A, B, C>>(a, b, c);
+}
+/// By reference, so that the rules can tell a square.
+template <detail::NumberType T, class C>
+requires detail::Operands<T, C> ERRBOUND_HOST_DEVICE auto fma(const T& a, const T& b, C c) {
+  return detail::Access::fma<detail::Common<T, C>>(a, b, c);
 }
 
 // These have the signatures of the standard's, which would branch, and so win by their constraint.
@@ -123,8 +127,7 @@ ERRBOUND_HOST_DEVICE T clamp(const T& x, const T& lo, const T& hi) {
 
 /// `condition ? a : b`, without a branch.
 template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto select(Condition condition, const A& a,
-                                                                 const B& b) {
+requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto select(Condition condition, A a, B b) {
   return detail::Access::select<detail::Common<A, B>>(condition, a, b);
 }
 template <detail::Untyped A, detail::Untyped B>

@@ -37,9 +37,9 @@ ERRBOUND_HOST_DEVICE T lanes_sum(const Term& term, std::size_t size, std::size_t
   const std::size_t body = size - size % lanes;
   T total = 0;
   for (std::size_t lane = 0; lane < lanes && lane < body; ++lane) {
-    total += serial_sum(T(0), term, lane, body, lanes);
+    total += detail::serial_sum(T(0), term, lane, body, lanes);
   }
-  return serial_sum(total, term, body, size);
+  return detail::serial_sum(total, term, body, size);
 }
 
 template <Real T, ElementFunction Term>
@@ -51,9 +51,9 @@ ERRBOUND_HOST_DEVICE T grid_sum(const Term& term, std::size_t size, std::size_t 
   T total = 0;
   for (std::size_t first = 0; first < threads; first += width) {
     const auto thread = [&](std::size_t i) {
-      return first + i < threads ? serial_sum(T(0), term, first + i, size, threads) : T(0);
+      return first + i < threads ? detail::serial_sum(T(0), term, first + i, size, threads) : T(0);
     };
-    total += tree_sum<T>(thread, width);
+    total += detail::tree_sum<T>(thread, width);
   }
   return total;
 }
@@ -76,18 +76,18 @@ ERRBOUND_HOST_DEVICE T ordered_sum(const Term& term, std::size_t size, const T* 
                                    Order order) {
   const T first = start != nullptr ? *start : T(0);
   const Order::Kind kind = order.kind();
-  if (kind == Order::Kind::compensated) return kahan_sum(first, term, size);
+  if (kind == Order::Kind::compensated) return detail::kahan_sum(first, term, size);
   if (kind == Order::Kind::depth) {
     const auto all = [&](std::size_t i) { return i < size ? T(term(i)) : first; };
-    return tree_sum<T>(all, start != nullptr ? size + 1 : size);
+    return detail::tree_sum<T>(all, start != nullptr ? size + 1 : size);
   }
   if (kind == Order::Kind::lanes && order.count() > 0) {
-    return first + lanes_sum<T>(term, size, order.count());
+    return first + detail::lanes_sum<T>(term, size, order.count());
   }
   if (kind == Order::Kind::grid && order.count() > 0 && order.width() > 0) {
-    return first + grid_sum<T>(term, size, order.count(), order.width());
+    return first + detail::grid_sum<T>(term, size, order.count(), order.width());
   }
-  return serial_sum(first, term, 0, size);
+  return detail::serial_sum(first, term, 0, size);
 }
 
 }  // namespace errbound::detail

@@ -30,6 +30,14 @@ ERRBOUND_HOST_DEVICE Order ambient_order() {
   return Order::any();
 }
 
+/// Not a lambda, which ERRBOUND_CALLS_HOST would not reach.
+template <Sequence Terms>
+struct Elements {
+  const Terms* terms;
+  ERRBOUND_CALLS_HOST
+  ERRBOUND_HOST_DEVICE ValueOf<Terms> operator()(std::size_t i) const { return (*terms)[i]; }
+};
+
 ERRBOUND_CALLS_HOST
 template <Sequence Terms>
 ERRBOUND_HOST_DEVICE ValueOf<Terms> add_up(const Terms& terms, const ValueOf<Terms>* start,
@@ -49,7 +57,7 @@ ERRBOUND_HOST_DEVICE ValueOf<Terms> add_up(const Terms& terms, const ValueOf<Ter
     }
     return Access::make<T>(Sums::finish_sum(target, order, state, size, start != nullptr));
   } else {
-    return detail::ordered_sum([&](std::size_t i) -> T { return terms[i]; }, size, start, order);
+    return detail::ordered_sum(Elements<Terms>{&terms}, size, start, order);
   }
 }
 
@@ -116,7 +124,7 @@ struct Dot {
     return detail::add_products(a, b, nullptr, order);
   }
   template <Sequence A, Sequence B>
-  ERRBOUND_HOST_DEVICE auto operator()(const A& a, const B& b, const ProductOf<A, B>& start,
+  ERRBOUND_HOST_DEVICE auto operator()(const A& a, const B& b, ProductOf<A, B> start,
                                        Order order = ambient_order<ProductOf<A, B>>()) const {
     return detail::add_products(a, b, &start, order);
   }

@@ -86,7 +86,7 @@ ERRBOUND_HOST_DEVICE View<detail::Stride<T>> strided(const T* first, std::size_t
 
 /// `size` copies of a value. Bounding their sum takes no time to speak of.
 template <Real T>
-ERRBOUND_HOST_DEVICE View<detail::Constant<T>> repeated(const T& value, std::size_t size) {
+ERRBOUND_HOST_DEVICE View<detail::Constant<T>> repeated(T value, std::size_t size) {
   return {size, {value}};
 }
 
@@ -103,9 +103,23 @@ concept Sized = std::is_bounded_array_v<S> || requires(const S& sequence) {
 template <class S>
 concept Sequence = Sized<S> && Real<ValueOf<S>>;
 
+#if defined(__CUDA_ARCH__) && defined(__NVCC__) && !defined(__CUDACC_RELAXED_CONSTEXPR__)
+// Never defined. nvcc would drop a device's calls to a standard container without a word.
+extern "C" __device__ void errbound_on_a_device_use_strided_or_expt_relaxed_constexpr();
+
+template <class S>
+concept StandardContainer = requires {
+  typename S::reverse_iterator;
+  requires std::same_as<typename S::reverse_iterator, std::reverse_iterator<typename S::iterator>>;
+};
+#endif
+
 ERRBOUND_CALLS_HOST
 template <Sized S>
 ERRBOUND_HOST_DEVICE std::size_t size_of(const S& sequence) {
+#if defined(__CUDA_ARCH__) && defined(__NVCC__) && !defined(__CUDACC_RELAXED_CONSTEXPR__)
+  if constexpr (StandardContainer<S>) errbound_on_a_device_use_strided_or_expt_relaxed_constexpr();
+#endif
   if constexpr (std::is_array_v<S>) {
     return std::extent_v<S>;
   } else {
