@@ -59,9 +59,14 @@ T pow(T x, int) {
 }
 
 template <class T>
-std::array<T, 5> kernel(std::span<const T> x) {
+T fma(T x, T, T) {
+  return x / 16;
+}
+
+template <class T>
+std::array<T, 6> kernel(std::span<const T> x) {
   using namespace errbound::math;
-  return {dot(x, x), sum(x), tanh(x[0]), rsqrt(x[0]), pow(x[0], 3)};
+  return {dot(x, x), sum(x), tanh(x[0]), rsqrt(x[0]), pow(x[0], 3), fma(x[0], x[0], x[0])};
 }
 
 }  // namespace own
@@ -181,8 +186,8 @@ TEST_CASE("front end: a user's own function is never replaced by ours") {
   const std::vector<float> x{8, 3};
   const Tolerance tolerance = errbound::analyze<float>(
       {}, [](auto v) { return own::kernel(v); }, x);
-  CHECK(references(tolerance) == std::vector<double>{64, 3, 4, 2, 1});
-  CHECK(own::kernel(std::span(x)) == std::array<float, 5>{64, 3, 4, 2, 1});
+  CHECK(references(tolerance) == std::vector<double>{64, 3, 4, 2, 1, 0.5});
+  CHECK(own::kernel(std::span(x)) == std::array<float, 6>{64, 3, 4, 2, 1, 0.5});
 }
 
 TEST_CASE("front end: conditions, ternaries and select") {
@@ -213,6 +218,13 @@ TEST_CASE("front end: nested choices of scalars hold every outcome") {
   const errbound::Bounded<float> sign = select(open, 1, select(open, -1, 0));
   CHECK(sign.lower() == -1);
   CHECK(sign.upper() == 1);
+}
+
+TEST_CASE("front end: fma knows a square") {
+  const errbound::Interval<double> x(-1, 2);
+  const errbound::Bounded<float> y = select(errbound::Condition(true, true, true), -1, 2);
+  CHECK(fma(y, y, 1).lower() > 0);
+  CHECK(fma(x, 2, 1).lower() == -1);
 }
 
 TEST_CASE("front end: standard algorithms and limits") {
