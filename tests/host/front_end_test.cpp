@@ -53,8 +53,8 @@ template <class T>
 T rsqrt(const T& x) {
   return x / 4;
 }
-template <class T>
-T pow(T x, int) {
+template <class T, class Exponent>
+T pow(T x, Exponent) {
   return x / 8;
 }
 
@@ -63,10 +63,16 @@ T fma(T x, T, T) {
   return x / 16;
 }
 
+// Outside errbound::math, where the standard's pow would be as good a match for a float.
+template <class T>
+T own_pow(T x) {
+  return pow(x, 3);
+}
+
 template <class T>
 std::array<T, 6> kernel(std::span<const T> x) {
   using namespace errbound::math;
-  return {dot(x, x), sum(x), tanh(x[0]), rsqrt(x[0]), pow(x[0], 3), fma(x[0], x[0], x[0])};
+  return {dot(x, x), sum(x), tanh(x[0]), rsqrt(x[0]), own_pow(x[0]), fma(x[0], x[0], x[0])};
 }
 
 }  // namespace own

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#define I 0  // As C's <complex.h> does.
 #include <errbound/errbound.hpp>
 
 #if defined(BOOST_CONFIG_HPP) || defined(MPFR_VERSION) || defined(__GNU_MP__)

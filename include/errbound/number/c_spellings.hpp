@@ -98,9 +98,10 @@ template <class A, class B>
 requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmaxf(A a, B b) {
   return max(detail::Single<A, B>(a), detail::Single<A, B>(b));
 }
-template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto powf(A a, B b) {
-  return pow(detail::Single<A, B>(a), detail::Single<A, B>(b));
+template <class... T>
+requires detail::TwoOperands<T...> ERRBOUND_HOST_DEVICE auto powf(T... x) {
+  using Single = detail::Single<T...>;
+  return pow(Single(x)...);
 }
 template <class A, class B, class C>
 requires detail::Operands<A, B, C> ERRBOUND_HOST_DEVICE auto fmaf(A a, B b, C c) {

@@ -66,6 +66,9 @@ concept Operands = (NumberOrUntyped<Ts> && ...) && NumberType<Common<Ts...>>;
 template <class... Ts>
 concept OneNumber = sizeof...(Ts) == 1 && (NumberType<Ts> && ...);
 
+template <class... Ts>
+concept TwoOperands = sizeof...(Ts) == 2 && Operands<Ts...>;
+
 template <class T, FormatTag F>
 struct Rebound {
   using type = F;

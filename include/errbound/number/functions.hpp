@@ -83,9 +83,9 @@ requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto erf(const T&... x) {
 }
 
 // What may be a scalar is taken by value, because device code cannot refer to a host's constant.
-template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto pow(A a, B b) {
-  return detail::Access::apply<detail::Common<A, B>>(detail::Binary::pow, a, b);
+template <class... T>
+requires detail::TwoOperands<T...> ERRBOUND_HOST_DEVICE auto pow(T... x) {
+  return detail::Access::apply<detail::Common<T...>>(detail::Binary::pow, x...);
 }
 template <class A, class B>
 requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto min(A a, B b) {
@@ -135,17 +135,17 @@ ERRBOUND_HOST_DEVICE detail::Choice<A, B> select(Condition condition, A a, B b) 
   return {condition, a, b};
 }
 
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE Condition isnan(const T& x) {
-  return x != x;  // NOLINT(misc-redundant-expression): only NaN differs from itself
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE Condition isnan(const T&... x) {
+  return ((x != x), ...);  // NOLINT(misc-redundant-expression): only NaN differs from itself
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE Condition isinf(const T& x) {
-  return abs(x) == __builtin_huge_val();
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE Condition isinf(const T&... x) {
+  return abs(x...) == __builtin_huge_val();
 }
-template <detail::NumberType T>
-ERRBOUND_HOST_DEVICE Condition isfinite(const T& x) {
-  return abs(x) < __builtin_huge_val();
+template <class... T>
+requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE Condition isfinite(const T&... x) {
+  return abs(x...) < __builtin_huge_val();
 }
 
 }  // namespace errbound::number
