@@ -43,8 +43,8 @@ class Result {
   }
 
   template <class R>
-  requires detail::ResultRange<std::remove_cvref_t<R>> Result(
-      R&& range) {  // NOLINT(bugprone-forwarding-reference-overload): a Result is no range
+  // NOLINTNEXTLINE(bugprone-forwarding-reference-overload): a Result is no range
+  requires detail::ResultRange<std::remove_cvref_t<R>> Result(R&& range) {
     using V = std::ranges::range_value_t<R>;
     if constexpr (std::ranges::contiguous_range<R> && std::ranges::borrowed_range<R> &&
                   detail::ResultScalar<V>) {
