@@ -32,7 +32,7 @@ ERRBOUND_HOST_DEVICE Order ambient_order() {
 
 /// Not a lambda, which ERRBOUND_CALLS_HOST would not reach.
 template <Sequence Terms>
-struct Elements {
+struct Subscript {
   const Terms* terms;
   ERRBOUND_CALLS_HOST
   ERRBOUND_HOST_DEVICE ValueOf<Terms> operator()(std::size_t i) const { return (*terms)[i]; }
@@ -57,7 +57,7 @@ ERRBOUND_HOST_DEVICE ValueOf<Terms> add_up(const Terms& terms, const ValueOf<Ter
     }
     return Access::make<T>(Sums::finish_sum(target, order, state, size, start != nullptr));
   } else {
-    return detail::ordered_sum(Elements<Terms>{&terms}, size, start, order);
+    return detail::ordered_sum(Subscript<Terms>{&terms}, size, start, order);
   }
 }
 
