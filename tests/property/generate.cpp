@@ -7,17 +7,16 @@
 #include <utility>
 
 #include "property/execution.hpp"
-#include "property/numbers.hpp"
 
 namespace property {
 namespace {
 
 class Builder {
  public:
-  Builder(Format format, Random& random)
+  Builder(Format format, Random& random, std::optional<Style> style = {})
       : random_(random),
         program_{format, other_format(format), other_format(format), Order::any(), {}},
-        numbers_(random.coin() ? format : program_.storage, random),
+        numbers_(random.coin() ? format : program_.storage, random, style),
         literals_(random.pick({0.0, 0.0, 0.2, 1.0})) {
     if (random.chance(0.15)) program_.order = Order::source();
   }
@@ -125,8 +124,8 @@ Program random_expression(Format format, Random& random) {
   return std::move(builder).take();
 }
 
-Program random_sum(Format format, Order::Kind kind, Random& random) {
-  Builder builder(format, random);
+Program random_sum(Format format, Order::Kind kind, Random& random, std::optional<Style> style) {
+  Builder builder(format, random, style);
   builder.reduction(kind, 1 + random.below(random.pick({4, 4, 12, 48})), 0);
   if (random.chance(0.3)) builder.cancel();
   return std::move(builder).take();

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
+
 #include <errbound/arithmetic/profile.hpp>
 
+#include "property/numbers.hpp"
 #include "property/program.hpp"
 #include "property/random.hpp"
 
@@ -11,7 +14,8 @@ namespace property {
 Program random_expression(Format format, Random& random);
 
 /// One sum or dot in an order of this kind.
-Program random_sum(Format format, Order::Kind kind, Random& random);
+Program random_sum(Format format, Order::Kind kind, Random& random,
+                   std::optional<Style> style = {});
 
 /// One operation, often on arguments at the ends of its limits' ranges.
 Program random_call(Format format, Operation operation, const errbound::Accuracy& accuracy,

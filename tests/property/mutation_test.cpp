@@ -36,7 +36,7 @@ template <std::invocable<Random&> Generate>
 bool is_caught(Arithmetic& arithmetic, double& term, double divisor, const Generate& generate) {
   const double whole = term;
   Random random(0);
-  for (int programs = 0; programs < 400'000; ++programs) {
+  for (int programs = 0; programs < 100'000; ++programs) {
     const Program program = generate(random);
     term = whole / divisor;
     const Trial weakened(program, arithmetic);
@@ -55,8 +55,9 @@ auto expressions(Format format) {
   return [format](Random& random) { return random_expression(format, random); };
 }
 
-auto sums(Format format, Order::Kind kind) {
-  return [format, kind](Random& random) { return random_sum(format, kind, random); };
+/// Keeping to the style of input that strains a term only shortens the search.
+auto sums(Format format, Order::Kind kind, Style style) {
+  return [=](Random& random) { return random_sum(format, kind, random, style); };
 }
 
 TEST_CASE("halving the relative error of a rounding is caught") {
@@ -72,9 +73,11 @@ TEST_CASE("halving the relative error of a rounding is caught") {
       }
       for (const Order::Kind kind : {any, depth, lanes, grid}) {
         INFO("order kind ", static_cast<int>(kind));
-        CHECK(is_caught(arithmetic, model.addition.unit, 2, sums(format.format, kind)));
+        CHECK(is_caught(arithmetic, model.addition.unit, 2,
+                        sums(format.format, kind, Style::crumbs)));
       }
-      CHECK(is_caught(arithmetic, model.compensated.unit, 2, sums(format.format, compensated)));
+      CHECK(is_caught(arithmetic, model.compensated.unit, 2,
+                      sums(format.format, compensated, Style::crumbs)));
     }
   }
 }
@@ -87,7 +90,8 @@ TEST_CASE("halving the error of an underflow is caught") {
     Arithmetic arithmetic = private_copy(errbound::profile("ieee"));
     Model& model = model_of(arithmetic, format.format);
     CHECK(is_caught(arithmetic, model.operation.tiny, 2, expressions(format.format)));
-    CHECK(is_caught(arithmetic, model.addition.tiny, 2, sums(format.format, Order::Kind::any)));
+    CHECK(is_caught(arithmetic, model.addition.tiny, 2,
+                    sums(format.format, Order::Kind::any, Style::dust)));
   }
 }
 
@@ -97,7 +101,8 @@ TEST_CASE("halving the error of a flush is caught") {
     Arithmetic arithmetic = private_copy(errbound::profile("simd"));
     Model& model = model_of(arithmetic, format.format);
     CHECK(is_caught(arithmetic, model.flush_below, 2, expressions(format.format)));
-    CHECK(is_caught(arithmetic, model.sum_flush, 2, sums(format.format, Order::Kind::any)));
+    CHECK(is_caught(arithmetic, model.sum_flush, 2,
+                    sums(format.format, Order::Kind::any, Style::barely_normal)));
   }
 }
 
@@ -106,12 +111,16 @@ TEST_CASE("halving the error of a flush is caught") {
 TEST_CASE("a far smaller absolute error in Kahan summation is caught") {
   for (const errbound::FormatInfo& format : errbound::formats) {
     INFO(std::string(format.name));
-    const auto generate = sums(format.format, Order::Kind::compensated);
+    const auto kahan = [&](Style style) {
+      return sums(format.format, Order::Kind::compensated, style);
+    };
     Arithmetic flushing = private_copy(errbound::profile("simd"));
-    CHECK(is_caught(flushing, model_of(flushing, format.format).compensated.tiny, 32, generate));
+    CHECK(is_caught(flushing, model_of(flushing, format.format).compensated.tiny, 32,
+                    kahan(Style::barely_normal)));
     if (format.format == Format::f64) continue;  // Its term cannot be divided.
     Arithmetic gradual = private_copy(errbound::profile("ieee"));
-    CHECK(is_caught(gradual, model_of(gradual, format.format).compensated.tiny, 8, generate));
+    CHECK(is_caught(gradual, model_of(gradual, format.format).compensated.tiny, 8,
+                    kahan(Style::dust)));
   }
 }
 

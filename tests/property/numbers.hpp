@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <optional>
 
 #include "property/device.hpp"
 
@@ -27,10 +28,12 @@ enum class Style : std::uint8_t {
 
 class Numbers {
  public:
-  Numbers(Format format, Random& random)
+  Numbers(Format format, Random& random, std::optional<Style> style = {})
       : format_(info(format)),
         random_(random),
-        style_(random.chance(0.2) ? Style::moderate : any_style()),
+        style_(style                ? *style
+               : random.chance(0.2) ? Style::moderate
+                                    : any_style()),
         constant_(sized(-4, 4)) {}
 
   /// A double, which the format need not hold.

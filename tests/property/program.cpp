@@ -8,7 +8,7 @@
 namespace property {
 namespace {
 
-std::string describe(const Node& node) {
+std::string line_of(const Node& node) {
   constexpr std::array<std::string_view, 22> steps{
       "input",  "literal",  "negate", "abs",      "floor",    "ceil",   "trunc", "round",
       "stored", "function", "add",    "subtract", "multiply", "divide", "min",   "max",
@@ -35,7 +35,7 @@ std::string describe(const Program& program) {
       fmt::format("compute {}, storage {}, output {}, order {}\n", name(program.compute),
                   name(program.storage), name(program.output), to_string(program.order));
   for (std::size_t i = 0; i < program.nodes.size(); ++i) {
-    text += fmt::format("  v{} = {}\n", i, describe(program.nodes[i]));
+    text += fmt::format("  v{} = {}\n", i, line_of(program.nodes[i]));
   }
   return text;
 }
