@@ -48,6 +48,8 @@ program = executable('errbound', program_sources,
   cpp_args: '-DERRBOUND_VERSION="@0@"'.format(meson.project_version()),
   install: true)
 
+alias_target('product', program, libraries.get_shared_lib(), libraries.get_static_lib())
+
 install_subdir('include/errbound', install_dir: get_option('includedir'))
 import('pkgconfig').generate(libraries,
   description: 'Proven tolerances for OpenCL, CUDA and SIMD kernels')
@@ -56,9 +58,7 @@ nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cu
 
 # Tests and examples are built only on request, as the targets test-programs and examples.
 test_programs = []
-if import('fs').exists('examples/meson.build')
-  subdir('examples')
-endif
+subdir('examples')
 
 doctest = dependency('doctest', required: get_option('tests'))
 if doctest.found()

@@ -41,7 +41,12 @@ configure() {
   local directory=$1
   shift
   if [[ -f $directory/build.ninja ]]; then
-    (($# == 0)) || meson configure "$directory" "$@" >/dev/null
+    # Any call of `meson configure` makes the next build configure again, so it is spared if it can be.
+    local option
+    for option in "$@"; do
+      grep -qxF "$(sed 's/^-D//; s/=/ = /' <<<"$option")" "$directory/meson-private/cmd_line.txt" ||
+        meson configure "$directory" "$option" >/dev/null
+    done
   else
     local log
     log=$(meson setup "$directory" "$@" 2>&1) || { echo "$log" >&2; exit 2; }

@@ -14,6 +14,7 @@ library_sources = io_sources + files(
   'number/mp.cpp',
   'number/nearest.cpp',
   'number/precise.cpp',
+  'number/rescales.cpp',
   'number/rounded.cpp',
   'number/session.cpp',
   'number/setting.cpp',
@@ -21,12 +22,19 @@ library_sources = io_sources + files(
 )
 
 program_sources = files(
+  'cli/batch.cpp',
   'cli/inputs.cpp',
+  'cli/kernels/attention.cpp',
   'cli/kernels/catalog.cpp',
   'cli/kernels/dot.cpp',
+  'cli/kernels/gemm.cpp',
   'cli/kernels/gradient.cpp',
   'cli/kernels/heat.cpp',
+  'cli/kernels/layernorm.cpp',
+  'cli/kernels/softmax.cpp',
+  'cli/kernels/stencil.cpp',
   'cli/kernels/stream.cpp',
+  'cli/kernels/sums.cpp',
   'cli/list.cpp',
   'cli/main.cpp',
   'cli/request.cpp',

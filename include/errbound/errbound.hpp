@@ -6,7 +6,9 @@
 #include <errbound/analysis/analyze.hpp>
 #include <errbound/analysis/runs.hpp>
 #include <errbound/analysis/verify.hpp>
+#include <errbound/number/alternatives.hpp>
 #include <errbound/number/constants.hpp>
+#include <errbound/number/dot.hpp>
 #include <errbound/number/limits.hpp>
 #include <errbound/number/math.hpp>
 #include <errbound/number/number.hpp>

@@ -18,6 +18,7 @@ std::string describe(const Arithmetic& arithmetic, Formats declared,
   if (stored.size() == 1 && !stored.contains(declared.compute)) {
     text += fmt::format(", {} output", name(*stored.begin()));
   }
+  if (arithmetic.operand) text += fmt::format(", {} operands", name(*arithmetic.operand));
   return fmt::format("{}, profile {}, rounding {}, order {}", text, arithmetic.profile.name,
                      name(arithmetic.profile.rounding), to_string(arithmetic.order));
 }

@@ -2,6 +2,7 @@
 
 #include <errbound/arithmetic/profile.hpp>
 
+#include <array>
 #include <initializer_list>
 #include <utility>
 
@@ -36,11 +37,16 @@ constexpr Source cuda_guide{Kind::from_rounded, Evidence::measured,
                             "CUDA C++ Programming Guide 13, mathematical functions"};
 constexpr Source ptx{Kind::from_exact, Evidence::specified, "PTX ISA 9.1"};
 
+constexpr std::string_view block_models =
+    "the models of Khattak and Mikaitis, and of Xie et al. (MMA-Sim)";
+
 // Irrational limits, rounded up, and ends of ranges, rounded down.
 constexpr double two_to_minus_21_41 = 3.589e-7;
 constexpr double two_to_minus_20_5 = 6.744e-7;
 constexpr double two_to_minus_14_7 = 3.758e-5;
 constexpr double pi = 3.141592653589793;
+
+constexpr std::array wide_formats{Format::f64, Format::f32};
 
 void set(FormatProfile& format, std::initializer_list<Operation> names, const Source& source,
          const std::vector<Limit>& limits = {}) {
@@ -54,14 +60,67 @@ void set_ulps(FormatProfile& format, const Source& source,
   for (const auto& [operation, limit] : ulps) set(format, {operation}, source, {{.ulps = limit}});
 }
 
+/// What a narrow format gets from an operation that is done in f32 and then rounded.
+///
+/// Claim: an f32 error e adds at most 2e to the last rounding, which is at most one ulp in any
+/// direction. An f32 ulp is the narrow one times the ratio of their epsilons at most, and f32 has
+/// so many more bits that a correctly rounded result stays so (Figueroa, SIGNUM Newsletter 30,
+/// 1995).
+Accuracy by_way_of_f32(Accuracy single, const FormatInfo& narrow) {
+  if (single.kind == Kind::correctly_rounded) return single;
+  const double share = 2 * info(Format::f32).epsilon / narrow.epsilon;
+  for (Limit& limit : single.limits) {
+    // One more f32 ulp covers limits that count from the rounded result.
+    limit.ulps = 1 + share * (limit.ulps + 1);
+    limit.ulps_per_unit *= share;
+    limit.absolute *= 2;
+  }
+  single.kind = Kind::from_exact;
+  single.evidence = Evidence::modelled;
+  single.source = "the f32 operation, then one rounding";
+  return single;
+}
+
+/// Fills in the formats below f32.
+Profile with_narrow_formats(Profile profile) {
+  const FormatProfile single = profile[Format::f32];
+  for (const FormatInfo& format : formats) {
+    if (holds(format.format, Format::f32)) continue;
+    FormatProfile& narrow = profile[format.format];
+    // The subnormals of bf16 and TF32 are those of f32.
+    narrow.may_flush = single.may_flush && format.smallest_normal == 0x1p-126;
+    for (const Operation operation : operations) {
+      narrow[operation] = by_way_of_f32(single[operation], format);
+    }
+  }
+  // vload_half and vstore_half, F16C and CUDA's cvt all keep subnormals.
+  profile[Format::f16].conversions_keep_subnormals = true;
+  // Tensor cores may simply ignore the low 13 bits of a float.
+  profile[Format::tf32].conversions_may_truncate = true;
+  // CUDA's fp8 constructors saturate; the OCP specification also has a mode that does not.
+  profile[Format::e4m3].overflow = profile[Format::e5m2].overflow = Overflow::either;
+  return profile;
+}
+
+/// A half device may flush, and may offer only rounding toward zero.
+Profile with_opencl_half(Profile profile) {
+  profile = with_narrow_formats(std::move(profile));
+  FormatProfile& half = profile[Format::f16];
+  half.may_flush = half.may_truncate = true;
+  set(half, {divide, reciprocal, rsqrt}, opencl_c, {{.ulps = 1}});
+  set(half, {exp, exp2, expm1, log, log2, log1p, sin, cos, tanh}, opencl_c, {{.ulps = 2}});
+  set_ulps(half, opencl_c, {{sqrt, 1.5}, {erf, 4}, {pow, 4}});
+  return profile;
+}
+
 Profile correctly_rounded_basics(std::string_view name, std::string_view summary) {
   Profile basics;
   basics.name = name;
   basics.summary = summary;
-  for (const FormatInfo& format : formats) {
-    set(basics[format.format], {divide, reciprocal, sqrt}, ieee_754);
+  for (const Format format : wide_formats) {
+    set(basics[format], {divide, reciprocal, sqrt}, ieee_754);
     // (1 + u) / (1 - u) - 1 is just above 2u, which is 1 ulp.
-    set_ulps(basics[format.format], two_roundings, {{rsqrt, 1.5}});
+    set_ulps(basics[format], two_roundings, {{rsqrt, 1.5}});
   }
   return basics;
 }
@@ -75,10 +134,10 @@ Profile relaxed(Profile strict, std::string_view name, std::string_view summary)
 
 Profile ieee() {
   Profile result = correctly_rounded_basics("ieee", "scalar code with subnormals and glibc's libm");
-  for (const FormatInfo& format : formats) {
-    set(result[format.format], {exp, exp2, expm1, log, log2, log1p, sin, cos, erf, pow}, glibc,
+  for (const Format format : wide_formats) {
+    set(result[format], {exp, exp2, expm1, log, log2, log1p, sin, cos, erf, pow}, glibc,
         {{.ulps = 1}});
-    set_ulps(result[format.format], glibc, {{tanh, 2}});
+    set_ulps(result[format], glibc, {{tanh, 2}});
   }
   set_ulps(result[Format::f64], glibc, {{log2, 2}});
   return result;
@@ -86,10 +145,10 @@ Profile ieee() {
 
 Profile simd() {
   Profile result = correctly_rounded_basics("simd", "CPU vector code, which may flush subnormals");
-  for (const FormatInfo& format : formats) {
-    result[format.format].may_flush = true;
-    set(result[format.format], {exp, exp2, expm1, log, log2, log1p, sin, cos, tanh, erf, pow},
-        libmvec, {{.ulps = 4.5}});
+  for (const Format format : wide_formats) {
+    result[format].may_flush = true;
+    set(result[format], {exp, exp2, expm1, log, log2, log1p, sin, cos, tanh, erf, pow}, libmvec,
+        {{.ulps = 4.5}});
   }
   return result;
 }
@@ -114,8 +173,8 @@ Profile fast_math() {
 
 Profile opencl() {
   Profile result = correctly_rounded_basics("opencl", "OpenCL C, full profile");
-  for (const FormatInfo& format : formats) {
-    FormatProfile& limits = result[format.format];
+  for (const Format format : wide_formats) {
+    FormatProfile& limits = result[format];
     set_ulps(limits, opencl_c, {{rsqrt, 2}, {log1p, 2}, {sin, 4}, {cos, 4}, {tanh, 5}});
     set(limits, {exp, exp2, expm1, log, log2}, opencl_c, {{.ulps = 3}});
     set(limits, {erf, pow}, opencl_c, {{.ulps = 16}});
@@ -174,6 +233,29 @@ Profile cuda_fast() {
   return result;
 }
 
+Profile tensor_core() {
+  Profile result = with_narrow_formats(cuda());
+  result.name = "tensor-core";
+  result.summary = "cuda, with dot products on V100 to B200 tensor cores: 16-bit and TF32 operands";
+  // Later generations have longer blocks and keep more bits, so V100's figures cover theirs.
+  result.tensor_cores = {
+      {.terms = 4, .fraction_bits = 23, .result_bits = 24, .source = std::string(block_models)}};
+  return result;
+}
+
+Profile tensor_core_fp8() {
+  Profile result = tensor_core();
+  result.name = "tensor-core-fp8";
+  result.summary = "tensor-core, and the fp8 units of Ada, H100 and B200";
+  // Ada's figures cover the others'. One instruction may take its 32 products through two blocks.
+  result.tensor_cores.push_back({.terms = 16,
+                                 .blocks = 2,
+                                 .fraction_bits = 13,
+                                 .result_bits = 14,
+                                 .source = std::string(block_models)});
+  return result;
+}
+
 /// Ranks accuracies that have one limit, in ulps, for all arguments.
 std::pair<double, Kind> looseness(const Accuracy& accuracy) {
   if (accuracy.kind == Kind::correctly_rounded) return {0, accuracy.kind};
@@ -182,13 +264,14 @@ std::pair<double, Kind> looseness(const Accuracy& accuracy) {
 }
 
 Profile portable() {
-  Profile result = simd();
+  Profile result = with_narrow_formats(simd());
   result.name = "portable";
   result.summary = "covers simd, opencl and cuda";
-  for (const Profile& other : {opencl(), cuda()}) {
+  for (const Profile& other : {with_opencl_half(opencl()), with_narrow_formats(cuda())}) {
     for (const FormatInfo& format : formats) {
       FormatProfile& own = result[format.format];
       own.may_flush = own.may_flush || other[format.format].may_flush;
+      own.may_truncate = own.may_truncate || other[format.format].may_truncate;
       for (const Operation operation : operations) {
         const Accuracy& theirs = other[format.format][operation];
         if (looseness(theirs) > looseness(own[operation])) own[operation] = theirs;
@@ -201,8 +284,16 @@ Profile portable() {
 }  // namespace
 
 const std::vector<Profile>& profiles() {
-  static const std::vector<Profile> all{ieee(),        simd(), fast_math(), opencl(),
-                                        opencl_fast(), cuda(), cuda_fast(), portable()};
+  static const std::vector<Profile> all{with_narrow_formats(ieee()),
+                                        with_narrow_formats(simd()),
+                                        with_narrow_formats(fast_math()),
+                                        with_opencl_half(opencl()),
+                                        with_opencl_half(opencl_fast()),
+                                        with_narrow_formats(cuda()),
+                                        with_narrow_formats(cuda_fast()),
+                                        tensor_core(),
+                                        tensor_core_fp8(),
+                                        portable()};
   return all;
 }
 

@@ -87,6 +87,13 @@ std::size_t Inputs::count(std::string_view name, std::size_t least) const {
   return static_cast<std::size_t>(value);
 }
 
+bool Inputs::flag(std::string_view name, bool otherwise) const {
+  if (!has(name)) return otherwise;
+  const std::int64_t value = single(name).integers().front();
+  if (value != 0 && value != 1) refuse(fmt::format("{} is {}, but it must be 0 or 1", name, value));
+  return value == 1;
+}
+
 std::string Inputs::describe(std::string_view name) const {
   const Array& value = array(name);
   return fmt::format("{} ({}) has {}", name, value.origin(), detail::describe(value.shape()));

@@ -41,6 +41,8 @@ class Inputs {
   /// A double that rounds to `format` as the written number does.
   double scalar(std::string_view name, Format format) const;
   std::size_t count(std::string_view name, std::size_t least = 0) const;
+  /// An optional parameter that is 0 or 1.
+  bool flag(std::string_view name, bool otherwise) const;
 
   /// "x (data.npy) has 3 by 4 elements", for messages.
   std::string describe(std::string_view name) const;

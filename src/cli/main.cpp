@@ -25,10 +25,13 @@ void add_analysis_options(CLI::App& command, Options& options) {
     command.add_option(name, text, help)->type_name(type);
   };
   add("--format", options.format, "FORMAT", "Storage of the inputs [the files' type, else f32]");
-  add("--compute", options.compute, "FORMAT", "Format of the operations [--format]");
+  add("--compute", options.compute, "FORMAT",
+      "Format of the operations [--format, but at least f32]");
   add("--output", options.output, "FORMAT",
       "Format of the result [--format, else the result file's type]");
-  add("--profile", options.profile, "PROFILE", "What the platform may do [portable]");
+  add("--operand", options.operand, "FORMAT", "Factors of products are first cut to this");
+  add("--profile", options.profile, "PROFILE",
+      "What the platform may do: a name or a file [portable]");
   add("--rounding", options.rounding, "MODE", "nearest, zero, up, down or any [the profile's]");
   add("--order", options.order, "ORDER",
       "Of sums: any, source, depth=H, lanes=L, grid=GxW or compensated [any]");

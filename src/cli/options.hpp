@@ -14,6 +14,7 @@ struct Options {
   std::optional<std::string> format;
   std::optional<std::string> compute;
   std::optional<std::string> output;
+  std::optional<std::string> operand;
   std::optional<std::string> rounding;
   std::optional<std::string> need;
   std::string profile = "portable";

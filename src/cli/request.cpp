@@ -29,10 +29,24 @@ Request make_request(const Options& options, const Inputs& inputs, Goal goal,
   const Format storage =
       options.format ? parse_format(*options.format) : inputs.format().value_or(Format::f32);
   request.formats.storage = storage;
-  request.formats.compute = options.compute ? parse_format(*options.compute) : storage;
+  request.formats.compute = holds(storage, Format::f32) ? storage : Format::f32;
+  if (options.compute) request.formats.compute = parse_format(*options.compute);
+  if (options.operand) request.arithmetic.operand = parse_format(*options.operand);
   request.arithmetic.output = options.format ? storage : result_format.value_or(storage);
   if (options.output) request.arithmetic.output = parse_format(*options.output);
   return request;
+}
+
+Format scalar_format(const Request& request) {
+  const Format storage = request.formats.storage;
+  return holds(storage, Format::f32) ? storage : request.formats.compute;
+}
+
+Format side_format(const Request& request, const Array& array) {
+  const Format storage = request.formats.storage;
+  const Format output = *request.arithmetic.output;
+  const Format own = array.format().value_or(holds(storage, output) ? storage : output);
+  return holds(request.formats.compute, own) ? own : request.formats.compute;
 }
 
 }  // namespace errbound::cli

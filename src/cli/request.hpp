@@ -25,4 +25,12 @@ struct Request {
 Request make_request(const Options& options, const Inputs& inputs, Goal goal,
                      std::optional<Format> result_format = {});
 
+/// The format in which a kernel takes its scalars: that of its inputs, unless they are narrow.
+Format scalar_format(const Request& request);
+
+/// The format of an array that may be wider than the inputs, such as a start value or a bias: its
+/// file's type, or for text the wider of the inputs' and the result's; at most that of the
+/// operations.
+Format side_format(const Request& request, const Array& array);
+
 }  // namespace errbound::cli

@@ -112,8 +112,9 @@ int verify_command(const Options& options) {
   std::vector<Result> results;
   std::string origins;
   for (const Given& result : given) {
-    results.push_back(
-        Result(result.values.as_result()).named(result.output).shaped(result.values.shape()));
+    results.push_back(Result(result.values.as_result(), result.values.format())
+                          .named(result.output)
+                          .shaped(result.values.shape()));
     origins += (origins.empty() ? "" : ", ") + result.values.origin();
   }
   Report report;

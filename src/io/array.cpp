@@ -35,12 +35,13 @@ std::optional<Format> Array::format() const { return elements_->format(); }
 
 std::vector<double> Array::rounded_to(Format target) const {
   const detail::DefaultEnvironment environment;
-  if (format() && holds(target, *format())) return elements_->doubles();
+  const bool keeps_infinity = info(target).has_infinity;
+  if (format() && holds(target, *format()) && keeps_infinity) return elements_->doubles();
   std::vector<double> values(size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     const detail::Nearest x = elements_->nearest(i);
     values[i] = detail::round_to(target, x, Rounding::nearest);
-    if (std::isinf(values[i]) && (std::isfinite(x.value) || x.side != 0)) {
+    if (std::isinf(values[i]) && (std::isfinite(x.value) || x.side != 0 || !keeps_infinity)) {
       throw Error(elements_->describe(i) + " is too large for " + std::string(name(target)));
     }
   }

@@ -17,20 +17,18 @@ namespace errbound::detail {
 template <class T>
 concept BinaryNumber = std::integral<T> || std::floating_point<T>;
 
-/// Narrow integers are kept in 64 bits, so that few instances serve them all.
+/// Narrow integers are kept in 64 bits and f16 as float, so that few instances serve them all.
 template <BinaryNumber T>
 class BinaryElements final : public Elements {
  public:
-  BinaryElements(std::string origin, Shape shape, std::vector<T> values)
-      : origin_(std::move(origin)), shape_(std::move(shape)), values_(std::move(values)) {}
+  BinaryElements(std::string origin, Shape shape, std::vector<T> values,
+                 std::optional<Format> format)
+      : origin_(std::move(origin)),
+        shape_(std::move(shape)),
+        values_(std::move(values)),
+        format_(format) {}
 
-  std::optional<Format> format() const override {
-    if constexpr (StorageType<T>) {
-      return format_of<T>;
-    } else {
-      return std::nullopt;
-    }
-  }
+  std::optional<Format> format() const override { return format_; }
 
   Nearest nearest(std::size_t index) const override {
     const T x = values_[index];
@@ -80,6 +78,7 @@ class BinaryElements final : public Elements {
   std::string origin_;
   Shape shape_;
   std::vector<T> values_;
+  std::optional<Format> format_;
   mutable std::mutex mutex_;
   mutable std::vector<double> as_doubles_;
 };

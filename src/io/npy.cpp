@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include <errbound/arithmetic/packed.hpp>
 #include <errbound/error.hpp>
 
 #include "io/binary_elements.hpp"
@@ -45,7 +46,10 @@ std::size_t fortran_position(const Shape& shape, std::size_t index) {
   return position;
 }
 
-template <BinaryNumber Stored>
+template <class T>
+concept NpyElement = BinaryNumber<T> || std::same_as<T, Float16>;
+
+template <NpyElement Stored>
 Stored element_at(std::string_view data, std::size_t position, std::endian byte_order) {
   if constexpr (std::same_as<Stored, bool>) {
     return data[position] != 0;
@@ -57,7 +61,7 @@ Stored element_at(std::string_view data, std::size_t position, std::endian byte_
   }
 }
 
-template <BinaryNumber Stored, BinaryNumber Kept>
+template <NpyElement Stored, BinaryNumber Kept>
 Array load(const std::string& origin, const NpyHeader& header, std::string_view data) {
   require_size(origin, header.shape, sizeof(Stored), data.size());
   std::vector<Kept> values(element_count(header.shape));
@@ -70,15 +74,18 @@ Array load(const std::string& origin, const NpyHeader& header, std::string_view 
       values[i] = Kept{element_at<Stored>(data, position, header.byte_order)};
     }
   }
+  std::optional<Format> format;
+  if constexpr (StorageType<Stored>) format = format_of<Stored>;
   return {origin, header.shape,
-          std::make_shared<BinaryElements<Kept>>(origin, header.shape, std::move(values))};
+          std::make_shared<BinaryElements<Kept>>(origin, header.shape, std::move(values), format)};
 }
 
 std::string why_unsupported(std::string_view type) {
   if (type.starts_with('O')) return "pickled objects are not read; save an array of numbers";
   if (type.starts_with('c')) return "complex numbers are not supported; save each part by itself";
-  if (type == "f2") return "the format f16 (float16) is not supported";
-  return "the type " + quote(type) + " is not supported, only float32, float64, integers and bool";
+  if (type.starts_with('V')) return "raw bytes are not read; save bf16 or fp8 data as float32";
+  return "the type " + quote(type) +
+         " is not supported, only float16, float32, float64, integers and bool";
 }
 
 }  // namespace
@@ -88,6 +95,7 @@ bool is_npy(std::string_view bytes) { return bytes.starts_with(npy_magic); }
 Array parse_npy(const std::string& origin, std::string_view bytes) {
   const NpyHeader header = take_npy_header(origin, bytes);
   const std::string_view type = header.type;
+  if (type == "f2") return load<Float16, float>(origin, header, bytes);
   if (type == "f4") return load<float, float>(origin, header, bytes);
   if (type == "f8") return load<double, double>(origin, header, bytes);
   if (type == "i1") return load<std::int8_t, std::int64_t>(origin, header, bytes);

@@ -4,14 +4,14 @@
 // Both engines are this code, with different types for the ends.
 
 #include <algorithm>
+#include <concepts>
 #include <cstdint>
 #include <string>
 
-#include <errbound/error.hpp>
 #include <errbound/verify/report.hpp>
 
 #include "number/forward.hpp"
-#include "number/operation_rules.hpp"
+#include "number/scale_rules.hpp"
 
 namespace errbound::detail {
 
@@ -28,20 +28,30 @@ class BoundCalculator {
   }
   /// Loading from another storage format is a conversion, which may flush.
   Value input(double stored) const {
-    const Model& memory = context_.setting[context_.storage];
-    return make(converted(model_, memory, input_set<End>(memory, stored)), Reference{stored});
+    const bool is_stored = format_up(info(context_.storage), stored) == stored;
+    const Model& memory = conversion(is_stored ? context_.storage : context_.format());
+    return make(converted(conversion(context_.format()), memory, input_set<End>(memory, stored)),
+                Reference{stored}, memory.format.format);
   }
   Value unwritten() const {
     return make(Set<End>::anything(flag::unwritten), Reference{not_a_number});
   }
   Value convert(const BoundCalculator& from, const Value& x) const {
-    return make(converted(model_, from.model_, from.set_of(x)), x.reference);
+    return make(from.stored_in(context_.format(), x), x.reference, x.held);
   }
 
   Value apply(Unary operation, const Value& x) const {
     const Reference reference = apply_to_point(operation, x.reference);
-    if (operation == Unary::negate) return make(negated(terms_of(x)), reference);
-    if (operation == Unary::stored) return make(stored_in(context_.storage, x), reference);
+    if (operation == Unary::negate) return make(negated(terms_of(x)), reference, x.held);
+    if (is_store(operation)) {
+      const Format memory = context_.memory(operation);
+      // A wider format changes nothing, and a format that is neither wider nor narrower rounds
+      // twice.
+      const Set<End> kept = holds(memory, context_.format()) ? set_of(x) : stored_in(memory, x);
+      const bool nested = holds(memory, context_.format()) || holds(context_.format(), memory);
+      return make(nested ? kept : rounded(model_, kept), reference,
+                  holds(memory, x.held) ? x.held : memory);
+    }
     const Set<End> exact = exact_unary(operation, operand(x));
     return make(operation == Unary::abs ? exact : rounded(model_, exact), reference);
   }
@@ -67,8 +77,9 @@ class BoundCalculator {
   }
 
   Value select(Condition condition, const Value& a, const Value& b) const {
-    return make(either(model_, terms_of(a), terms_of(b)),
-                condition.reference() ? a.reference : b.reference);
+    return make(either_terms(model_, terms_of(a), terms_of(b)),
+                condition.reference() ? a.reference : b.reference,
+                a.held == b.held ? a.held : Format::f64);
   }
 
   Condition compare(Relation relation, const Value& a, const Value& b) const {
@@ -95,45 +106,40 @@ class BoundCalculator {
     return number_text(own.reference) + " in " + describe(own);
   }
 
-  /// Under a declared order each term is complete before it joins the sum.
-  Value accumulate(Order order, Value total, const Value& term, std::uint64_t times) const {
-    const bool regroups = order.kind() == Order::Kind::any;
-    Value batch = regroups ? term : make(set_of(term), term.reference);
-    const auto join = [&](const Value& a, const Value& b) {
-      return make(add(terms_of(a), terms_of(b), order), a.reference + b.reference);
-    };
-    if (order.kind() == Order::Kind::source) {
-      for (; times > 0; --times) total = join(total, batch);
-      return total;
-    }
-    // Gathering terms is associative, so equal ones can be doubled.
-    for (; times > 1; times /= 2) {
-      if (times % 2 == 1) total = join(total, batch);
-      batch = join(batch, batch);
-    }
-    return times == 1 ? join(total, batch) : total;
+  Value loosen(const Value& x, std::uint64_t roundings, std::uint64_t underflows) const {
+    return make(loosened(model_, operand(x), roundings, underflows), x.reference, x.held);
   }
 
-  Value finish_sum(Order order, const Value& total, std::uint64_t terms, bool with_start) const {
-    if (order.kind() == Order::Kind::any) return total;
-    if (order.kind() == Order::Kind::compensated) {
-      return make(closed_by_kahan(model_, terms_of(total), terms), total.reference);
-    }
-    try {
-      return make(closed(model_, terms_of(total), depth_of(order, terms, with_start)),
-                  total.reference);
-    } catch (const Error& error) {
-      refuse(error.what());
-      return total;
-    }
+  Value narrow(const Value& x, Format format) const {
+    return make(cut_to(format, x), x.reference, holds(format, x.held) ? x.held : format);
   }
 
- private:
+  Value rescale(const Value& weight, const Value& x, const Value& maximum, std::uint64_t rescales,
+                Base base) const {
+    const Set<double> top = in_doubles(operand(maximum));
+    const Set<double> own = in_doubles(operand(x));
+    const double distance = top.is_finite() ? std::max(0.0, sum_up(top.hi, -own.lo)) : infinity;
+    return make(rescaled(model_, operand(weight), distance, exact_abs(top).hi, rescales, base),
+                weight.reference);
+  }
+
+ protected:
+  const Context& context() const { return context_; }
+  const Model& model() const { return model_; }
+
   Value make(const Terms<End>& terms, const Reference& reference) const {
-    return {terms, reference, context_.setting.origin};
+    return {terms, reference, context_.setting.origin, context_.format()};
   }
   Value make(const Set<End>& set, const Reference& reference) const {
     return make(closed_terms(set), reference);
+  }
+  template <class Values>
+  requires std::same_as<Values, Terms<End>> || std::same_as<Values, Set<End>> Value
+  make(const Values& values, const Reference& reference, Format held)
+  const {
+    Value result = make(values, reference);
+    if (holds(result.held, held)) result.held = held;
+    return result;
   }
 
   const Terms<End>& terms_of(const Value& x) const {
@@ -152,9 +158,25 @@ class BoundCalculator {
 
   Set<End> operand(const Value& x) const { return read(model_, set_of(x)); }
 
+  const Model& conversion(Format format) const { return context_.setting.conversion(format); }
+
   Set<End> stored_in(Format format, const Value& x) const {
-    return converted(context_.setting[format], model_, set_of(x));
+    if (format == context_.format()) return set_of(x);
+    const Model& own = conversion(context_.format());
+    if (holds(format, context_.format()) || !holds(format, x.held)) {
+      return converted(conversion(format), own, set_of(x));
+    }
+    return read(conversion(format), read(own, set_of(x)));
   }
+
+  /// x as an operand, or its rounding to a narrower format.
+  Set<End> cut_to(Format format, const Value& x) const {
+    if (format == context_.format()) return operand(x);
+    if (holds(format, x.held)) return read(conversion(format), operand(x));
+    return read(model_, cut(conversion(format), conversion(context_.format()), operand(x)));
+  }
+
+  Set<End> factor(const Value& x) const { return cut_to(context_.operand(), x); }
 
   Terms<End> add(const Terms<End>& a, const Terms<End>& b, Order order) const {
     const Terms<End> all = merged(as_addend(model_, a), as_addend(model_, b));
@@ -162,10 +184,11 @@ class BoundCalculator {
   }
 
   Set<End> combine(Binary operation, const Value& a, const Value& b) const {
+    if (operation == Binary::multiply) {
+      return &a == &b ? squared(model_, factor(a)) : multiplied(model_, factor(a), factor(b));
+    }
     const Set<End> x = operand(a);
-    if (operation == Binary::multiply && &a == &b) return squared(model_, x);
     const Set<End> y = operand(b);
-    if (operation == Binary::multiply) return multiplied(model_, x, y);
     if (operation == Binary::divide) return divided(model_, x, y);
     if (operation == Binary::pow) return raised(model_, x, y);
     return operation == Binary::min ? -larger(model_, -x, -y) : larger(model_, x, y);
@@ -174,8 +197,9 @@ class BoundCalculator {
   static Bound to_bound(const Set<End>& set, const Reference& reference) {
     const Set<double> ends = in_doubles(set);
     double value = nearest(reference).value;
-    // The real result is in the set, and the reference's own rounding must not put it outside.
-    if (!ends.has_no_number() && !std::isnan(value)) value = std::clamp(value, ends.lo, ends.hi);
+    // Unless it saturated, the real result is in the set; its own rounding must not put it outside.
+    if (value < ends.lo && next_up(value) == ends.lo && std::isfinite(ends.lo)) value = ends.lo;
+    if (value > ends.hi && next_up(ends.hi) == value && std::isfinite(ends.hi)) value = ends.hi;
     // Adding zero clears the sign that negated ends leave on a zero.
     return {value, ends.lo + 0.0, ends.hi + 0.0, ends.may_be_nan()};
   }
@@ -190,18 +214,25 @@ struct CalculatorOf<Enclosure<End, Reference>> {
 };
 
 template <class Value>
-void BoundRules<Value>::accumulate(Target target, Order order, S& total, const S& term,
-                                   std::uint64_t times) {
-  total = calculate<Value>(target, [&](const auto& with) {
-    return S(with.accumulate(order, *Operand(with, total), *Operand(with, term), times));
+State<Value> BoundRules<Value>::loosen(Target target, const S& x, std::uint64_t roundings,
+                                       std::uint64_t underflows) {
+  return calculate<Value>(target, [&](const auto& with) {
+    return S(with.loosen(*Operand(with, x), roundings, underflows));
   });
 }
 
 template <class Value>
-State<Value> BoundRules<Value>::finish_sum(Target target, Order order, const S& total,
-                                           std::uint64_t terms, bool with_start) {
+State<Value> BoundRules<Value>::narrow(Target target, const S& x, Format format) {
+  return calculate<Value>(
+      target, [&](const auto& with) { return S(with.narrow(*Operand(with, x), format)); });
+}
+
+template <class Value>
+State<Value> BoundRules<Value>::rescale(Target target, const S& weight, const S& x,
+                                        const S& maximum, std::uint64_t rescales, Base base) {
   return calculate<Value>(target, [&](const auto& with) {
-    return S(with.finish_sum(order, *Operand(with, total), terms, with_start));
+    return S(with.rescale(*Operand(with, weight), *Operand(with, x), *Operand(with, maximum),
+                          rescales, base));
   });
 }
 

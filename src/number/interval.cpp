@@ -76,8 +76,8 @@ class IntervalCalculator {
   Ends convert(const IntervalCalculator&, Ends x) const { return round(to_set(x)); }
 
   Ends apply(Unary operation, Ends x) const {
-    if (operation == Unary::stored)
-      return round(to_set(outward(info(context_.storage), to_set(x))));
+    if (is_store(operation))
+      return round(to_set(outward(info(context_.memory(operation)), to_set(x))));
     return round(exact_unary(operation, to_set(x)));
   }
 
@@ -94,7 +94,8 @@ class IntervalCalculator {
       case Binary::subtract:
         return round(from_boost(to_boost(a) - to_boost(b)));
       case Binary::multiply:
-        return round(from_boost(&a == &b ? square(to_boost(a)) : to_boost(a) * to_boost(b)));
+        return round(
+            from_boost(&a == &b ? square(to_boost(cut(a))) : to_boost(cut(a)) * to_boost(cut(b))));
       case Binary::divide:
         return round(from_boost(to_boost(a) / to_boost(b)));
       case Binary::min:
@@ -108,7 +109,7 @@ class IntervalCalculator {
   }
 
   Ends fma(Ends a, Ends b, Ends c) const {
-    const Set<Wide> product = exact_product(widened(to_set(a)), widened(to_set(b)));
+    const Set<Wide> product = exact_product(widened(to_set(cut(a))), widened(to_set(cut(b))));
     if (product.has_no_number() || c.lo > c.hi) return empty;
     return round(in_doubles<Wide>({sum_down<Wide>(product.lo, c.lo), sum_up(product.hi, c.hi)}));
   }
@@ -132,6 +133,8 @@ class IntervalCalculator {
   }
 
  private:
+  Ends cut(Ends factor) const { return outward(info(context_.operand()), to_set(factor)); }
+
   Context context_;
 };
 

@@ -30,22 +30,48 @@ RoundingError rounding_error(const FormatInfo& format, bool directed) {
   return {product_up(format.epsilon, gaps), product_up(format.smallest_subnormal, gaps)};
 }
 
-}  // namespace
-
-Model make_model(const Profile& profile, Format format) {
-  require_valid(profile, format);
+Model basic_model(const Profile& profile, Format format, bool directed, bool may_flush) {
   Model model;
   model.format = info(format);
-  model.directed = profile.rounding != Rounding::nearest;
+  model.directed = directed || profile.rounding != Rounding::nearest;
   model.assumes_finite = profile.assumes_finite;
+  model.overflow = profile[format].overflow;
   model.operation = model.addition = model.compensated =
       rounding_error(info(format), model.directed);
-  model.functions = profile[format];
-  if (profile[format].may_flush) {
+  if (may_flush) {
     model.flush_below = model.sum_flush = model.format.smallest_normal;
     model.compensated.tiny = 3 * model.format.smallest_normal;  // Two operands and the result.
   }
   return model;
+}
+
+}  // namespace
+
+Model make_model(const Profile& profile, Format format) {
+  require_valid(profile, format);
+  const FormatProfile& own = profile[format];
+  Model model = basic_model(profile, format, own.may_truncate, own.may_flush);
+  model.functions = own;
+  model.functions_limited = profile.rounding == Rounding::nearest;
+  return model;
+}
+
+Model make_conversion_model(const Profile& profile, Format format) {
+  const FormatProfile& own = profile[format];
+  Model model =
+      basic_model(profile, format, false, own.may_flush && !own.conversions_keep_subnormals);
+  model.may_truncate = own.conversions_may_truncate;
+  return model;
+}
+
+void require_valid(const Profile& profile, const TensorCore& core) {
+  const auto within = [](int value, int most) { return 1 <= value && value <= most; };
+  if (!within(core.terms, 1 << 16) || !within(core.blocks, 1 << 8) ||
+      !within(core.fraction_bits, 256) || !within(core.result_bits, 53)) {
+    throw Error("profile '" + profile.name +
+                "': a tensor core needs 1 to 65536 terms, 1 to 256 "
+                "blocks, 1 to 256 fraction bits and 1 to 53 result bits");
+  }
 }
 
 }  // namespace errbound::detail

@@ -14,7 +14,10 @@ struct RoundingError {
 /// that a test can weaken one rule alone.
 struct Model {
   FormatInfo format{};
-  bool directed = false;
+  bool directed = false;          ///< A result may be either of its two neighbours.
+  bool may_truncate = false;      ///< It may be the nearer one, or the one toward zero.
+  bool functions_limited = true;  ///< Libraries state their limits for rounding to nearest.
+  Overflow overflow = Overflow::infinite;
   bool assumes_finite = false;
   RoundingError operation;
   RoundingError addition;     ///< In a sum of three terms or more.
@@ -22,9 +25,18 @@ struct Model {
   double flush_below = 0;     ///< Smaller operands and results may become zero.
   double sum_flush = 0;       ///< What flushing one partial sum loses.
   FormatProfile functions;
+
+  /// An overflow may stop at the largest number.
+  bool may_saturate() const { return directed || may_truncate || overflow != Overflow::infinite; }
 };
 
 /// Throws Error if a limit is negative or not a number.
 Model make_model(const Profile& profile, Format format);
+
+/// The same for conversions to and from the format.
+Model make_conversion_model(const Profile& profile, Format format);
+
+/// Throws Error if a figure is out of range.
+void require_valid(const Profile& profile, const TensorCore& core);
 
 }  // namespace errbound::detail

@@ -66,10 +66,10 @@ Set<End> approximated(const Model& model, Operation operation, const Set<End>& e
   // follows them, except where it states an absolute limit.
   const bool special = exact.lo == exact.hi && (exact.lo == 0 || magnitude(exact.lo) == infinity);
   if (special && (operation == Operation::divide || !error || error->absolute == 0)) return correct;
-  // Libraries state their limits for rounding to nearest.
   const bool basic = operation == Operation::divide || operation == Operation::reciprocal ||
                      operation == Operation::sqrt;
-  if (model.directed && !basic) return Set<End>::anything(exact.flags | flag::directed_function);
+  if (!model.functions_limited && !basic)
+    return Set<End>::anything(exact.flags | flag::directed_function);
   if (!error) return Set<End>::anything(exact.flags | flag::no_limit(operation));
   const Set<End> limit{-highest_value(model, -exact, *error), highest_value(model, exact, *error)};
   return settled(model, flushed(model, hull(correct, limit)));

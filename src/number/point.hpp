@@ -29,9 +29,13 @@ inline double integral(Unary operation, double x) {
   return operation == Unary::trunc ? std::trunc(x) : std::round(x);
 }
 
+inline bool is_store(Unary operation) {
+  return operation == Unary::stored || operation == Unary::passed;
+}
+
 template <Point T>
 T apply_to_point(Unary operation, const T& x) {
-  if (operation == Unary::stored) return x;
+  if (is_store(operation)) return x;
   if (operation == Unary::negate) return -x;
   if (operation == Unary::abs) return std::signbit(nearest(x).value) ? -x : x;
   return integral(operation, x);

@@ -1,4 +1,4 @@
-#include "number/bounded.hpp"
+#include "number/bounded_sums.hpp"
 
 namespace errbound::detail {
 

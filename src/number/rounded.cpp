@@ -18,8 +18,8 @@ class RoundedCalculator : public PointCalculator<double> {
   double convert(const RoundedCalculator&, double x) const { return input(x); }
 
   double apply(Unary operation, double x) const {
-    if (operation != Unary::stored) return apply_to_point(operation, x);
-    return round_to(context_.storage, nearest(x), context_.direction);
+    if (!is_store(operation)) return apply_to_point(operation, x);
+    return round(nearest(round(nearest(x), context_.memory(operation))));
   }
 
   double apply(Operation operation, double x) const {
@@ -34,7 +34,7 @@ class RoundedCalculator : public PointCalculator<double> {
       case Binary::subtract:
         return add(a, -b);
       case Binary::multiply:
-        return round(nearest_product(a, b));
+        return round(nearest_product(cut(a), cut(b)));
       case Binary::divide:
         return round(nearest_quotient(a, b));
       case Binary::pow:
@@ -47,6 +47,8 @@ class RoundedCalculator : public PointCalculator<double> {
   }
 
   double fma(double a, double b, double c) const {
+    a = cut(a);
+    b = cut(b);
     const Nearest result = nearest(bracket_fma(a, b, c));
     // An exact zero has an exact product, and takes its sign from the addition.
     return result.value == 0 && result.side == 0 ? add(a * b, c) : round(result);
@@ -55,7 +57,21 @@ class RoundedCalculator : public PointCalculator<double> {
   static std::string text(double x) { return number_text(x); }
 
  private:
-  double round(Nearest x) const { return round_to(context_.format(), x, context_.direction); }
+  double round(Nearest x) const { return round(x, context_.format()); }
+
+  /// Saturates only under a profile that always does.
+  double round(Nearest x, Format format) const {
+    const double result = round_to(format, x, context_.direction);
+    if (!std::isinf(result)) return result;
+    if (context_.setting[format].overflow == Overflow::saturate) {
+      return std::copysign(info(format).largest, result);
+    }
+    return info(format).has_infinity ? result : not_a_number;
+  }
+
+  double cut(double factor) const {
+    return context_.setting.operand ? round(nearest(factor), context_.operand()) : factor;
+  }
 
   double add(double a, double b) const {
     // Only when rounding down is x - x a negative zero.

@@ -25,17 +25,29 @@ Set<End> flushed(const Model& model, Set<End> x) {
 /// Keeps the reasons only where they explain something. Where the compiler assumes finite values,
 /// one that is not makes the behaviour undefined.
 template <EndType End>
-Set<End> settled(const Model& model, const Set<End>& x) {
+Set<End> explained(const Model& model, const Set<End>& x) {
   if (x.is_finite()) return {x.lo, x.hi, 0};
   const Flags flags = (x.flags & ~flag::nan) != 0 ? x.flags : x.flags | flag::overflow;
   if (model.assumes_finite) return Set<End>::anything(flags | flag::finite_assumed);
   return {x.lo, x.hi, flags};
 }
 
+/// A result. Where it may be infinite, it may instead be the largest number if the device
+/// saturates, and NaN if the format has no infinity.
+template <EndType End>
+Set<End> settled(const Model& model, Set<End> x) {
+  if (x.has_infinity() && model.overflow != Overflow::infinite) {
+    x.lo = std::min<End>(x.lo, model.format.largest);
+    x.hi = std::max<End>(x.hi, -model.format.largest);
+  }
+  if (x.has_infinity() && !model.format.has_infinity) x.flags |= flag::nan;
+  return explained(model, x);
+}
+
 /// An operand, as an operation may see it.
 template <EndType End>
 Set<End> read(const Model& model, const Set<End>& x) {
-  return settled(model, flushed(model, x));
+  return explained(model, flushed(model, x));
 }
 
 /// The largest power of two not above |x|, or 0 for a subnormal double.
@@ -50,7 +62,8 @@ template <EndType End>
 End highest_rounding(const Model& model, const End& hi) {
   const double outer = double_up(hi);
   const double next = format_up(model.format, outer);
-  if (model.directed || next == infinity || next == hi) return next;
+  if (model.directed || (model.may_truncate && outer < 0) || next == infinity || next == hi)
+    return next;
   const double error =
       std::max(product_up(binade(outer), model.operation.unit), model.operation.tiny);
   const End within_doubles = std::max<End>(hi, std::numeric_limits<double>::lowest());
@@ -99,12 +112,21 @@ Set<End> literal_set(const Model& model, Nearest written) {
   return settled(model, flushed<End>(model, {x.lo, x.hi}));
 }
 
-/// A change of format. One that widens is exact, though it may flush what it reads.
+/// A change of format, between two conversion models. One that widens is exact, though it may flush
+/// what it reads. One that narrows leaves no infinity where the device or the format has none.
 template <EndType End>
 Set<End> converted(const Model& to, const Model& from, const Set<End>& x) {
   if (to.format.format == from.format.format) return x;
   const Set<End> operand = read(from, x);
-  return holds(to.format.format, from.format.format) ? operand : rounded(to, operand);
+  if (holds(to.format.format, from.format.format)) return operand;
+  const Set<End> result = rounded(to, operand);
+  const bool saturates = to.overflow == Overflow::saturate;
+  if (!result.has_infinity() || to.assumes_finite || (to.format.has_infinity && !saturates))
+    return result;
+  const double largest = to.format.largest;
+  const Set<End> held{std::max<End>(result.lo, -largest), std::min<End>(result.hi, largest),
+                      saturates ? operand.flags : result.flags};
+  return held.has_no_number() ? Set<End>::only_nan(held.flags) : explained(to, held);
 }
 
 }  // namespace errbound::detail

@@ -13,34 +13,38 @@ namespace {
 
 class Registry {
  public:
-  Models& models(const Profile& profile) {
+  Platform& platform(const Profile& profile) {
     const std::lock_guard lock(mutex_);
     for (auto& [known, made] : platforms_) {
       if (known == profile) return made;
     }
-    Models made;
+    for (const TensorCore& core : profile.tensor_cores) require_valid(profile, core);
+    Platform made{{}, {}, profile.tensor_cores};
     for (std::size_t i = 0; i < formats.size(); ++i) {
-      made[i] = make_model(profile, formats[i].format);
+      made.operations[i] = make_model(profile, formats[i].format);
+      made.conversions[i] = make_conversion_model(profile, formats[i].format);
     }
     return platforms_.emplace_back(profile, std::move(made)).second;
   }
 
   const Setting& setting(const Arithmetic& arithmetic, Formats declared) {
-    const Models* platform = &models(arithmetic.profile);
+    const Platform* own = &platform(arithmetic.profile);
     const Order order = arithmetic.order;
     const std::lock_guard lock(mutex_);
-    const Key key{platform, order.kind(), order.count(), order.width()};
+    const Key key{own, order.kind(), order.count(), order.width(), arithmetic.operand};
     const std::uint32_t origin =
         origins_.try_emplace(key, static_cast<std::uint32_t>(origins_.size())).first->second;
-    return settings_.try_emplace({origin, declared}, Setting{platform, order, declared, origin})
+    return settings_
+        .try_emplace({origin, declared}, Setting{own, order, arithmetic.operand, declared, origin})
         .first->second;
   }
 
  private:
-  using Key = std::tuple<const Models*, Order::Kind, std::uint64_t, std::uint64_t>;
+  using Key =
+      std::tuple<const Platform*, Order::Kind, std::uint64_t, std::uint64_t, std::optional<Format>>;
 
   std::mutex mutex_;
-  std::deque<std::pair<Profile, Models>> platforms_;
+  std::deque<std::pair<Profile, Platform>> platforms_;
   std::map<Key, std::uint32_t> origins_;
   std::map<std::pair<std::uint32_t, Formats>, Setting> settings_;
 };
@@ -52,8 +56,8 @@ Registry& registry() {
 
 }  // namespace
 
-Models& models_of(const Profile& profile) {
-  return *in_default_modes([&] { return &registry().models(profile); });
+Platform& platform_of(const Profile& profile) {
+  return *in_default_modes([&] { return &registry().platform(profile); });
 }
 
 const Setting& setting_of(const Arithmetic& arithmetic, Formats declared) {

@@ -6,7 +6,9 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include <errbound/number/rules.hpp>
 #include <errbound/number/session.hpp>
@@ -17,15 +19,26 @@ namespace errbound::detail {
 
 using Models = std::array<Model, formats.size()>;
 
+/// A profile, as the rules use it.
+struct Platform {
+  Models operations;
+  Models conversions;
+  std::vector<TensorCore> tensor_cores;
+};
+
 /// Settings are never changed or freed, so any thread may hold one.
 struct Setting {
-  const Models* models;
+  const Platform* platform;
   Order order;
+  std::optional<Format> operand;
   Formats declared;
-  std::uint32_t origin;  ///< Equal for equal profiles and orders.
+  std::uint32_t origin;  ///< Equal for equal profiles, orders and operand formats.
 
   const Model& operator[](Format format) const {
-    return (*models)[static_cast<std::size_t>(format)];
+    return platform->operations[static_cast<std::size_t>(format)];
+  }
+  const Model& conversion(Format format) const {
+    return platform->conversions[static_cast<std::size_t>(format)];
   }
 };
 
@@ -36,7 +49,8 @@ const Setting& setting_of(const Arithmetic& arithmetic, Formats declared);
 const Setting& default_setting();
 
 /// The models that analyses under this profile use. Only tests change them.
-Models& models_of(const Profile& profile);
+Platform& platform_of(const Profile& profile);
+inline Models& models_of(const Profile& profile) { return platform_of(profile).operations; }
 
 /// Fails the running analysis once the kernel returns. Outside one, it throws Error.
 void refuse(const std::string& message);
@@ -54,9 +68,19 @@ struct Context {
 
   Format format() const { return model.format.format; }
 
+  /// What `stored` or `passed` rounds to.
+  Format memory(Unary operation) const {
+    return operation == Unary::stored || holds(storage, Format::f32) ? storage : format();
+  }
+
+  /// What the factors of a product may be cut to.
+  Format operand() const {
+    return setting.operand && !holds(*setting.operand, format()) ? *setting.operand : format();
+  }
+
   const Setting& setting;
   const Model& model;
-  Format storage;      ///< What `stored` rounds to.
+  Format storage;
   Rounding direction;  ///< Of `Rounded`.
 
  private:

@@ -104,7 +104,7 @@ Terms<End> merged(const Terms<End>& a, const Terms<End>& b) {
 
 /// The terms of one or the other. The charge grows with each field, so it covers both.
 template <EndType End>
-Terms<End> either(const Model& model, const Terms<End>& first, const Terms<End>& second) {
+Terms<End> either_terms(const Model& model, const Terms<End>& first, const Terms<End>& second) {
   if (!is_open(first) && !is_open(second)) {
     return closed_terms(hull(real_total(first), real_total(second)));
   }
@@ -137,6 +137,7 @@ struct Charge {
   End error;   ///< The distance from the real sum.
   End floor;   ///< The total of the absolute errors, of underflow and of flushing.
   End factor;  ///< By which the roundings above a partial sum may enlarge it.
+  bool may_saturate;
 
   /// The most that any partial sum reaches on the side whose terms total `mass`. Rounding is
   /// monotone, so the terms of the other sign only lower it.
@@ -163,7 +164,7 @@ Charge<End> charge_of(const Model& model, const Terms<End>& x, std::uint64_t dep
   const End factor = sum_up(End(1), End(by_depth));
   const End relative = std::min(product_up(End(by_depth), sum_up(x.positive, x.negative)),
                                 product_up(End(by_count), std::max(x.positive, x.negative)));
-  return {sum_up(relative, product_up(End(floor), factor)), floor, factor};
+  return {sum_up(relative, product_up(End(floor), factor)), floor, factor, model.may_saturate()};
 }
 
 template <EndType End>
@@ -171,9 +172,18 @@ End highest_sum(const Model& model, const Terms<End>& x, const Charge<End>& char
   if (x.hi == -infinity) return x.hi;  // A term is -infinity in every execution.
   const End reach = charge.reach(x.positive);
   if (reach > model.format.largest) return infinity;
-  // Directed rounding may stop a negative overflow at the largest number, an error of any size.
-  if (model.directed && charge.reach(x.negative) > model.format.largest) return reach;
+  // A negative overflow may stop at the largest number, an error of any size.
+  if (charge.may_saturate && charge.reach(x.negative) > model.format.largest) return reach;
   return std::min(reach, sum_up(x.hi, sum_up(x.hi_rest, charge.error)));
+}
+
+template <EndType End>
+Set<End> charged(const Model& model, const Terms<End>& x, const Charge<End>& charge) {
+  Flags flags = x.flags;
+  if (charge.reach(std::min(x.positive, x.negative)) > model.format.largest) flags |= flag::nan;
+  if (charge.factor == infinity) flags |= flag::sum_too_long;
+  return settled<End>(
+      model, {-highest_sum(model, negated(x), charge), highest_sum(model, x, charge), flags});
 }
 
 /// Every result of adding the terms, if none passes through more than `depth` additions.
@@ -186,12 +196,7 @@ Set<End> closed(const Model& model, const Terms<End>& x,
     return rounded(model, real_total(x).with(opposite_infinities ? flag::nan : 0));
   }
   if (adds_exactly(model, x)) return settled(model, real_total(x));
-  const Charge<End> charge = charge_of(model, x, depth);
-  Flags flags = x.flags;
-  if (charge.reach(std::min(x.positive, x.negative)) > model.format.largest) flags |= flag::nan;
-  if (charge.factor == infinity) flags |= flag::sum_too_long;
-  return settled<End>(
-      model, {-highest_sum(model, negated(x), charge), highest_sum(model, x, charge), flags});
+  return charged(model, x, charge_of(model, x, depth));
 }
 
 /// Claim: n steps of Kahan's loop on terms of total size A err by at most D + u M + tiny, where

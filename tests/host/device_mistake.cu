@@ -2,6 +2,6 @@
 
 #include <span>
 
-#include <errbound/number/sum.hpp>
+#include <errbound/number/dot.hpp>
 
 __global__ void square(std::span<const float> x, float* result) { *result = errbound::dot(x, x); }

@@ -4,8 +4,8 @@
 
 #include <cstddef>
 
+#include <errbound/number/dot.hpp>
 #include <errbound/number/math.hpp>
-#include <errbound/number/sum.hpp>
 
 namespace host {
 

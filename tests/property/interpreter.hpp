@@ -6,10 +6,10 @@
 #include <cstddef>
 #include <vector>
 
+#include <errbound/number/dot.hpp>
 #include <errbound/number/functions.hpp>
 #include <errbound/number/math.hpp>
 #include <errbound/number/number.hpp>
-#include <errbound/number/sum.hpp>
 
 #include "property/program.hpp"
 

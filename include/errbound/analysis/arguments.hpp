@@ -46,6 +46,11 @@ struct Unchanged {
   V value;
 };
 
+template <StorageType F, class A>
+struct As {
+  A argument;
+};
+
 /// The type of an output that has no buffer: it takes the declared output format.
 struct Unstored {};
 
@@ -122,6 +127,13 @@ Out<S> inout(const S* data, std::size_t size) {
 template <std::ranges::contiguous_range R>
 requires StorageType<std::ranges::range_value_t<R>>
 auto lazy(const R& range) { return detail::Lazy<std::ranges::range_value_t<R>>{std::span(range)}; }
+
+/// Any other argument, in the format F and not in that of the analysis: for kernels that mix
+/// formats.
+template <StorageType F, class A>
+detail::As<F, A> as(A&& argument) {
+  return {std::forward<A>(argument)};
+}
 
 /// Reaches the kernel as it is. Whatever the kernel computes from it in plain floats has no bound.
 template <class V>

@@ -42,7 +42,8 @@ T from_scalar(const S& value) {
     if constexpr (widens<typename T::Storage, S>) return from_element<T>(value);
   } else if constexpr (NumberType<T>) {
     // A declared scalar may be passed in the storage format as well.
-    if constexpr (!StorageType<typename T::Storage>) return stored(T(widen(value)));
+    if constexpr (!StorageType<typename T::Storage>)
+      return Access::apply(Unary::passed, T(widen(value)));
   }
   return static_cast<T>(widen(value));
 }
@@ -55,6 +56,10 @@ T unwritten() {
     return T(0);
   }
 }
+
+/// A plain run stays in its own type where F is narrow.
+template <Real T, StorageType F>
+using InFormat = std::conditional_t<Real<Rebind<T, F>>, Rebind<T, F>, T>;
 
 /// S with T in place of each of its scalars.
 template <class S, Real T>
@@ -131,6 +136,12 @@ struct Binding<T, In<S>> {
   explicit Binding(const In<S>& given) : elements(convert_elements<T>(given.data)) {}
   const With<S, T>* get() const { return elements.data(); }
   std::vector<With<S, T>> elements;
+};
+
+template <Real T, StorageType F, class A>
+struct Binding<T, As<F, A>> : Binding<InFormat<T, F>, std::remove_cvref_t<A>> {
+  explicit Binding(const As<F, A>& given)
+      : Binding<InFormat<T, F>, std::remove_cvref_t<A>>(given.argument) {}
 };
 
 template <Real T, Discrete S>

@@ -44,6 +44,11 @@ class Gatherer {
   template <Real T, class A>
   void add_argument(const Binding<T, A>&) {}
 
+  template <Real T, StorageType F, class A>
+  void add_argument(const Binding<T, As<F, A>>& binding) {
+    add_argument(static_cast<const Binding<InFormat<T, F>, std::remove_cvref_t<A>>&>(binding));
+  }
+
   template <Real T, Writable S>
   void add_argument(const Binding<T, Out<S>>& binding) {
     std::optional<Format> format = output_;

@@ -33,6 +33,11 @@ void add_result(std::vector<Result>& results, const Out<S>& output) {
   if constexpr (Data<S>) results.emplace_back(checked_span(output.result(), output.size(), "out"));
 }
 
+template <StorageType F, class A>
+void add_result(std::vector<Result>& results, const As<F, A>& wrapped) {
+  add_result(results, wrapped.argument);
+}
+
 }  // namespace detail
 
 /// `analyze` and `check` in one call, for a kernel that returns its result.

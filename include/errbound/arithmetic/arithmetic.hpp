@@ -20,6 +20,8 @@ struct Arithmetic {
   Order order;
   /// The format in which a returned result is stored; by default, that of the operations.
   std::optional<Format> output;
+  /// The factors of every product may first be cut to this format, such as TF32.
+  std::optional<Format> operand;
 
   bool operator==(const Arithmetic&) const = default;
 };

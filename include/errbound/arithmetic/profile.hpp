@@ -52,11 +52,25 @@ constexpr std::string_view name(Accuracy::Evidence evidence) {
   return names[static_cast<std::size_t>(evidence)];
 }
 
+/// What a result beyond the largest number becomes.
+enum class Overflow : std::uint8_t {
+  infinite,  ///< Infinity, or NaN in a format without one.
+  saturate,  ///< The largest number.
+  either,
+};
+
 /// What a platform does in one format.
 class FormatProfile {
  public:
   /// Subnormal operands and results may become zero.
   bool may_flush = false;
+  /// Operations may round toward zero, whatever the profile's rounding is.
+  bool may_truncate = false;
+  /// Conversions to and from the format never flush, even if operations may.
+  bool conversions_keep_subnormals = false;
+  /// Conversions to the format may round toward zero.
+  bool conversions_may_truncate = false;
+  Overflow overflow = Overflow::infinite;
 
   Accuracy& operator[](Operation operation) {
     return accuracy_[static_cast<std::size_t>(operation)];
@@ -71,6 +85,19 @@ class FormatProfile {
   std::array<Accuracy, operations.size()> accuracy_;
 };
 
+/// A unit that adds a block of exact products to an accumulator at once. It cuts each of them
+/// toward zero, below the largest exponent among them, adds them exactly, and truncates the sum.
+struct TensorCore {
+  int terms = 4;           ///< The products in one block.
+  int blocks = 1;          ///< Among which one instruction spreads its products, however few.
+  int fraction_bits = 23;  ///< Kept below the largest exponent.
+  int result_bits = 24;    ///< Significant bits of the truncated sum.
+  Accuracy::Evidence evidence = Accuracy::Evidence::modelled;
+  std::string source;
+
+  bool operator==(const TensorCore&) const = default;
+};
+
 /// What a platform may do. Every profile allows fusing, wider intermediates and x (1 / y) for x /
 /// y.
 class Profile {
@@ -82,6 +109,8 @@ class Profile {
   bool assumes_finite = false;
   /// The compiler may regroup products and apply identities, which the bound does not cover.
   bool rewrites_formulas = false;
+  /// A `dot` may run on any of these, or on none.
+  std::vector<TensorCore> tensor_cores;
 
   FormatProfile& operator[](Format format) { return formats_[static_cast<std::size_t>(format)]; }
   const FormatProfile& operator[](Format format) const {

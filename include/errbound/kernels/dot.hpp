@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include <errbound/number/sum.hpp>
+#include <errbound/number/dot.hpp>
 
 namespace errbound::kernels {
 

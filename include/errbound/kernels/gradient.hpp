@@ -7,8 +7,8 @@
 #include <vector>
 
 #include <errbound/error.hpp>
+#include <errbound/number/dot.hpp>
 #include <errbound/number/math.hpp>
-#include <errbound/number/sum.hpp>
 
 namespace errbound::kernels {
 

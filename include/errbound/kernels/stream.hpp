@@ -2,8 +2,8 @@
 
 #include <cstddef>
 
+#include <errbound/number/dot.hpp>
 #include <errbound/number/math.hpp>
-#include <errbound/number/sum.hpp>
 
 namespace errbound::kernels {
 

@@ -3,7 +3,7 @@
 #include <concepts>
 #include <type_traits>
 
-#include <errbound/arithmetic/format.hpp>
+#include <errbound/arithmetic/packed.hpp>
 #include <errbound/arithmetic/rounding.hpp>
 
 namespace errbound {
@@ -72,6 +72,11 @@ concept TwoOperands = sizeof...(Ts) == 2 && Operands<Ts...>;
 template <class T, FormatTag F>
 struct Rebound {
   using type = F;
+};
+/// A storage type cannot compute, so a plain run stays in its own type.
+template <std::floating_point T, Format F>
+struct Rebound<T, Packed<F>> {
+  using type = T;
 };
 template <Engine E, FormatTag G, FormatTag F>
 struct Rebound<number::Number<E, G>, F> {

@@ -57,5 +57,8 @@ concept PointEngine = Engine<E> && !BoundEngine<E> && !std::same_as<E, engine::I
 template <class T>
 concept BoundedType = NumberType<T> && BoundEngine<typename T::Engine>;
 
+template <BoundedType T>
+using RulesOf = BoundRules<typename T::Engine::Value>;
+
 }  // namespace detail
 }  // namespace errbound

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <cstdint>
 
+#include <errbound/arithmetic/packed.hpp>
 #include <errbound/attributes.hpp>
 #include <errbound/number/concepts.hpp>
 
@@ -25,6 +26,11 @@ ERRBOUND_HOST_DEVICE constexpr double widen(float value) {
   const double magnitude = static_cast<std::int32_t>(bits & 0x7f'ffff) * 0x1p-149;
   const std::uint64_t sign = std::uint64_t{bits >> 31} << 63;
   return __builtin_bit_cast(double, __builtin_bit_cast(std::uint64_t, magnitude) | sign);
+}
+
+template <NarrowType S>
+double widen(const S& value) {
+  return widen(to_single(value));
 }
 
 template <Scalar S>

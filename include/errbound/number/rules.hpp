@@ -26,7 +26,8 @@ struct Target {
   Rounding rounding;  ///< Of `Rounded`; `any` stands for that of the running analysis.
 };
 
-enum class Unary : std::uint8_t { negate, abs, floor, ceil, trunc, round, stored };
+/// `passed` is what becomes of a scalar argument: it may be stored, but not in a narrow format.
+enum class Unary : std::uint8_t { negate, abs, floor, ceil, trunc, round, stored, passed };
 enum class Binary : std::uint8_t { add, subtract, multiply, divide, min, max, pow };
 enum class Relation : std::uint8_t { less, less_equal, equal };
 

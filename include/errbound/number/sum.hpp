@@ -3,11 +3,9 @@
 #include <atomic>
 #include <concepts>
 #include <cstddef>
-#include <string>
 #include <type_traits>
 
 #include <errbound/arithmetic/order.hpp>
-#include <errbound/error.hpp>
 #include <errbound/number/engines.hpp>
 #include <errbound/number/ordered_sum.hpp>
 #include <errbound/number/view.hpp>
@@ -38,6 +36,26 @@ struct Subscript {
   ERRBOUND_HOST_DEVICE ValueOf<Terms> operator()(std::size_t i) const { return (*terms)[i]; }
 };
 
+/// Gathers the terms of a sum that has an order.
+template <BoundedType T>
+class OpenSum {
+ public:
+  ERRBOUND_HOST_DEVICE explicit OpenSum(Order order) : order_(order) {}
+
+  ERRBOUND_HOST_DEVICE void add(const T& term, std::size_t times = 1) {
+    RulesOf<T>::accumulate(Access::target<T>(), order_, Access::state(total_), Access::state(term),
+                           times);
+  }
+  ERRBOUND_HOST_DEVICE T finish(std::size_t terms, bool with_start = false) const {
+    return Access::make<T>(RulesOf<T>::finish_sum(Access::target<T>(), order_,
+                                                  Access::state(total_), terms, with_start));
+  }
+
+ private:
+  Order order_;
+  T total_ = 0;
+};
+
 ERRBOUND_CALLS_HOST
 template <Sequence Terms>
 ERRBOUND_HOST_DEVICE ValueOf<Terms> add_up(const Terms& terms, const ValueOf<Terms>* start,
@@ -45,51 +63,13 @@ ERRBOUND_HOST_DEVICE ValueOf<Terms> add_up(const Terms& terms, const ValueOf<Ter
   using T = ValueOf<Terms>;
   const std::size_t size = detail::size_of(terms);
   if constexpr (BoundedType<T>) {
-    using Sums = BoundRules<typename T::Engine::Value>;
-    const Target target = Access::target<T>();
-    T total = 0;
-    auto& state = Access::state(total);
-    if (start != nullptr) Sums::accumulate(target, order, state, Access::state(*start), 1);
+    OpenSum<T> total(order);
+    if (start != nullptr) total.add(*start);
     const std::size_t times = is_repeated<Terms> ? size : 1;
-    for (std::size_t i = 0; i < size; i += times) {
-      const T& term = terms[i];
-      Sums::accumulate(target, order, state, Access::state(term), times);
-    }
-    return Access::make<T>(Sums::finish_sum(target, order, state, size, start != nullptr));
+    for (std::size_t i = 0; i < size; i += times) total.add(terms[i], times);
+    return total.finish(size, start != nullptr);
   } else {
     return detail::ordered_sum(Subscript<Terms>{&terms}, size, start, order);
-  }
-}
-
-template <Sequence A, Sequence B>
-using ProductOf = std::common_type_t<ValueOf<A>, ValueOf<B>>;
-
-template <Sequence A, Sequence B>
-struct Products {
-  const A* a;
-  const B* b;
-  ERRBOUND_CALLS_HOST
-  ERRBOUND_HOST_DEVICE ProductOf<A, B> operator()(std::size_t i) const { return (*a)[i] * (*b)[i]; }
-};
-
-ERRBOUND_CALLS_HOST
-template <Sequence A, Sequence B>
-ERRBOUND_HOST_DEVICE ProductOf<A, B> add_products(const A& a, const B& b,
-                                                  const ProductOf<A, B>* start, Order order) {
-  const std::size_t size = detail::size_of(a);
-  if (size != detail::size_of(b)) {
-#ifdef __CUDA_ARCH__
-    __trap();
-#else
-    throw Error("dot: the lengths " + std::to_string(size) + " and " +
-                std::to_string(detail::size_of(b)) + " differ");
-#endif
-  }
-  const Products<A, B> products{&a, &b};
-  if constexpr (is_repeated<A> && is_repeated<B>) {
-    return detail::add_up(repeated(products(0), size), start, order);
-  } else {
-    return detail::add_up(View<Products<A, B>>(size, products), start, order);
   }
 }
 
@@ -117,26 +97,10 @@ struct Sum {
   }
 };
 
-struct Dot {
-  template <Sequence A, Sequence B>
-  ERRBOUND_HOST_DEVICE auto operator()(const A& a, const B& b,
-                                       Order order = ambient_order<ProductOf<A, B>>()) const {
-    return detail::add_products(a, b, nullptr, order);
-  }
-  template <Sequence A, Sequence B>
-  ERRBOUND_HOST_DEVICE auto operator()(const A& a, const B& b, ProductOf<A, B> start,
-                                       Order order = ambient_order<ProductOf<A, B>>()) const {
-    return detail::add_products(a, b, &start, order);
-  }
-};
-
 }  // namespace detail
 
 /// `sum(terms [, order])` or `sum(size, term_at [, order])`.
 /// Without an order of its own, it has the declared one.
 ERRBOUND_FUNCTION_OBJECT detail::Sum sum{};
-
-/// `dot(a, b [, start] [, order])`.
-ERRBOUND_FUNCTION_OBJECT detail::Dot dot{};
 
 }  // namespace errbound

@@ -50,6 +50,8 @@ struct ERRBOUND_API Enclosure {
   Terms<End> terms;
   Reference reference{};     ///< The real-number result.
   std::uint32_t origin = 0;  ///< The arithmetic under which it was computed.
+  /// The set holds what rounding to this format makes of the value, so no such rounding widens it.
+  Format held = Format::f64;
 };
 
 using FastEnclosure = Enclosure<double, DoubleDouble>;
@@ -64,6 +66,17 @@ struct ERRBOUND_API Ends {
 /// Throws Error unless the ends are in order.
 ERRBOUND_API State<Ends> interval_between(Target target, Literal lower, Literal upper);
 
+/// A dot product under way.
+template <class Value>
+struct OpenDot {
+  State<Value> ordinary;  ///< The products, as an ordinary sum of the declared order.
+  State<Value> blocks;    ///< The same terms, for tensor cores.
+  double lifted = 0;      ///< The largest product, with subnormal factors lifted.
+};
+
+/// The function with which a kernel takes its exponentials.
+enum class Base : std::uint8_t { e, e_or_two };
+
 /// What only the engines that prove a bound have.
 template <class Value>
 struct ERRBOUND_API BoundRules {
@@ -74,6 +87,17 @@ struct ERRBOUND_API BoundRules {
                                               std::uint64_t times);
   ERRBOUND_HOST_DEVICE static S finish_sum(Target target, Order order, const S& total,
                                            std::uint64_t terms, bool with_start);
+  ERRBOUND_HOST_DEVICE static void start_dot(Target target, Order order, OpenDot<Value>& total,
+                                             const S& start);
+  ERRBOUND_HOST_DEVICE static void add_product(Target target, Order order, OpenDot<Value>& total,
+                                               const S& a, const S& b, std::uint64_t times);
+  ERRBOUND_HOST_DEVICE static S finish_dot(Target target, Order order, const OpenDot<Value>& total,
+                                           std::uint64_t terms, bool with_start);
+  // See alternatives.hpp.
+  static S loosen(Target target, const S& x, std::uint64_t roundings, std::uint64_t underflows);
+  static S narrow(Target target, const S& x, Format format);
+  static S rescale(Target target, const S& weight, const S& x, const S& maximum,
+                   std::uint64_t rescales, Base base);
   /// What an output holds before the kernel writes it.
   static S unwritten();
   /// The bound of x once stored in `output`. Adds the reasons why it may not be finite to `flags`.

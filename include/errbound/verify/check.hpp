@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include <errbound/verify/bad_rows.hpp>
 #include <errbound/verify/compare.hpp>
 #include <errbound/verify/environment.hpp>
 #include <errbound/verify/match.hpp>
@@ -35,12 +36,16 @@ class Checker {
   template <ResultScalar V>
   void add(const Output& output, std::span<const V> values) {
     Power power(output, need_);
+    BadRows rows(output);
     for (std::size_t i = 0; i < values.size(); ++i) {
       const Observed got(values[i]);
       power.add(got, output[i]);
-      add_element(output, i, got);
+      const bool outside = is_outside(got, output[i]);
+      if (outside) rows.add(i);
+      add_element(output, i, got, outside);
     }
     report_.count += values.size();
+    if (const auto pattern = rows.describe()) report_.causes.push_back(*pattern);
     for (const std::string& note : output.notes) report_.notes.push_back(output.name + ": " + note);
     if (power.is_enough()) return;
     powerless_.push_back(power.explain(output.name));
@@ -70,9 +75,8 @@ class Checker {
   }
 
  private:
-  void add_element(const Output& output, std::size_t index, const Observed& got) {
+  void add_element(const Output& output, std::size_t index, const Observed& got, bool outside) {
     const Bound& bound = output[index];
-    const bool outside = is_outside(got, bound);
     const Bits used = share_used(got, bound, outside);
     const Bits width = reach_of(bound);
     // Among equals, the widest bound says most.

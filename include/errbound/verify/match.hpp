@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include <errbound/error.hpp>
@@ -49,10 +48,10 @@ inline void require_fit(const Output& output, const Result& result) {
                 describe(fits ? Shape{result.size()} : result.shape()));
   }
   // The rounding to a narrower type is not in the bound, so a fail would prove nothing.
-  if (std::holds_alternative<std::span<const float>>(result.values()) &&
-      !holds(Format::f32, output.format)) {
+  if (result.format() && !holds(*result.format(), output.format)) {
+    const std::string stored(name(*result.format()));
     throw Error(place + " is bounded as " + std::string(name(output.format)) +
-                ", but its result is f32: declare f32 as the output format");
+                ", but its result is " + stored + ": declare " + stored + " as the output format");
   }
 }
 

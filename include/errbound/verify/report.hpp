@@ -53,7 +53,7 @@ struct Report {
   double max_tolerance = 0;    ///< The largest proven half-width, which may be infinite.
   std::optional<Element> worst;
   std::vector<Element> outside;     ///< The first few.
-  std::vector<std::string> causes;  ///< What would explain a wrong result.
+  std::vector<std::string> causes;  ///< Where the elements outside lie.
   std::vector<std::string> notes;   ///< Why there is no verdict or no bound, and what to declare.
 
   explicit operator bool() const { return verdict == Verdict::pass; }

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <ranges>
 #include <span>
 #include <string>
@@ -11,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include <errbound/arithmetic/packed.hpp>
 #include <errbound/verify/printed.hpp>
 #include <errbound/verify/scalars.hpp>
 #include <errbound/verify/shape.hpp>
@@ -35,7 +37,9 @@ class Result {
   using Values =
       std::variant<std::span<const float>, std::span<const double>, std::span<const Printed>>;
 
-  explicit Result(Values values) : values_(values) {}
+  /// Floats may stand for values that were `stored` in a narrower format.
+  explicit Result(Values values, std::optional<Format> stored = {})
+      : values_(values), stored_(stored) {}
 
   template <detail::ResultValue V>
   Result(const V& value) {
@@ -47,7 +51,7 @@ class Result {
   requires detail::ResultRange<std::remove_cvref_t<R>> Result(R&& range) {
     using V = std::ranges::range_value_t<R>;
     if constexpr (std::ranges::contiguous_range<R> && std::ranges::borrowed_range<R> &&
-                  detail::ResultScalar<V>) {
+                  detail::ResultScalar<V> && !detail::NarrowType<V>) {
       values_ = std::span<const V>(std::ranges::data(range), std::ranges::size(range));
     } else {
       copy(range);
@@ -73,6 +77,11 @@ class Result {
   std::size_t size() const {
     return std::visit([](auto values) { return values.size(); }, values_);
   }
+  /// The format in which the values were stored. Text has none.
+  std::optional<Format> format() const {
+    if (stored_ || std::holds_alternative<std::span<const Printed>>(values_)) return stored_;
+    return std::holds_alternative<std::span<const float>>(values_) ? Format::f32 : Format::f64;
+  }
   Shape shape() const { return shape_.empty() ? Shape{size()} : shape_; }
 
  private:
@@ -81,16 +90,25 @@ class Result {
   template <detail::ResultRange R>
   void copy(const R& range) {
     using V = std::ranges::range_value_t<R>;
-    using Vector = std::vector<detail::ScalarOf<V>>;
+    using S = detail::ScalarOf<V>;
+    using Vector = std::vector<std::conditional_t<detail::NarrowType<S>, float, S>>;
+    if constexpr (detail::NarrowType<S>) stored_ = format_of<S>;
     copy_ = std::make_shared<Copy>(Vector{});
     auto& scalars = std::get<Vector>(*copy_);
     for (const V& value : range) {
-      for (const auto& scalar : detail::Parts<V>::split(value)) scalars.push_back(scalar);
+      for (const auto& scalar : detail::Parts<V>::split(value)) {
+        if constexpr (detail::NarrowType<S>) {
+          scalars.push_back(detail::to_single(scalar));
+        } else {
+          scalars.push_back(scalar);
+        }
+      }
     }
     values_ = std::span(std::as_const(scalars));
   }
 
   Values values_;
+  std::optional<Format> stored_;
   std::shared_ptr<Copy> copy_;
   std::string name_;
   Shape shape_;

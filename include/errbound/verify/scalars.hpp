@@ -50,7 +50,7 @@ concept StructOfStored = StructOfScalars<S> && StorageType<ScalarOf<S>>;
 
 }  // namespace detail
 
-/// A float, a double, or a struct of them that has a `Scalars` specialisation.
+/// A stored number, or a struct of them that has a `Scalars` specialisation.
 template <class S>
 concept Data = StorageType<S> || detail::StructOfStored<std::remove_cv_t<S>>;
 

@@ -5,8 +5,10 @@
 namespace errbound::cli {
 
 const std::vector<BuiltIn>& catalog() {
-  static const std::vector<BuiltIn> all{dot_kernel(), stream_kernel(), heat_kernel(),
-                                        gradient_kernel()};
+  static const std::vector<BuiltIn> all{dot_kernel(),       stream_kernel(),   heat_kernel(),
+                                        gradient_kernel(),  sum_kernel(),      scan_kernel(),
+                                        gemm_kernel(),      stencil_kernel(),  softmax_kernel(),
+                                        layernorm_kernel(), attention_kernel()};
   return all;
 }
 
@@ -15,9 +17,10 @@ const BuiltIn& find_kernel(std::string_view name) {
   return detail::by_name(catalog(), name_of, name, "kernel");
 }
 
-void reshape(Runs& runs, std::size_t output, const Shape& shape) {
+Runs reshaped(Runs runs, const Shape& shape, std::size_t output) {
   runs.tolerance.outputs.at(output).shape = shape;
   for (Run& run : runs.runs) run.outputs.at(output).shape = shape;
+  return runs;
 }
 
 }  // namespace errbound::cli

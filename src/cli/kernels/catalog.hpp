@@ -24,6 +24,13 @@ BuiltIn dot_kernel();
 BuiltIn stream_kernel();
 BuiltIn heat_kernel();
 BuiltIn gradient_kernel();
+BuiltIn sum_kernel();
+BuiltIn scan_kernel();
+BuiltIn gemm_kernel();
+BuiltIn stencil_kernel();
+BuiltIn softmax_kernel();
+BuiltIn layernorm_kernel();
+BuiltIn attention_kernel();
 
 const std::vector<BuiltIn>& catalog();
 const BuiltIn& find_kernel(std::string_view name);
@@ -44,6 +51,6 @@ Runs carry_out(const Request& request, const Kernel& kernel, const Args&... args
 }
 
 /// Gives one output its extents, in the tolerance and in every run.
-void reshape(Runs& runs, std::size_t output, const Shape& shape);
+Runs reshaped(Runs runs, const Shape& shape, std::size_t output = 0);
 
 }  // namespace errbound::cli

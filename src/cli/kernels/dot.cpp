@@ -1,5 +1,6 @@
 #include <errbound/kernels/dot.hpp>
 
+#include "cli/batch.hpp"
 #include "cli/kernels/catalog.hpp"
 
 namespace errbound::cli {
@@ -9,19 +10,11 @@ namespace {
 Shape rows_of(const Inputs& inputs) {
   const Shape& a = inputs.array("a").shape();
   const Shape& b = inputs.array("b").shape();
-  if (a == b) return a.empty() ? a : Shape(a.begin(), a.end() - 1);
+  if (a == b) return leading(a, 1);
   if (detail::squeezed(a) != detail::squeezed(b)) {
     inputs.refuse(inputs.describe("a") + ", but " + inputs.describe("b"));
   }
-  const Shape both = detail::squeezed(a);
-  return both.empty() ? both : Shape(both.begin(), both.end() - 1);
-}
-
-/// A start value is stored like the inputs or like the result, whichever is wider.
-Format start_format(const Request& request) {
-  const Format output = *request.arithmetic.output;
-  const Format wider = holds(request.formats.storage, output) ? request.formats.storage : output;
-  return holds(request.formats.compute, wider) ? wider : request.formats.compute;
+  return leading(detail::squeezed(a), 1);
 }
 
 Runs run(const Request& request, const Inputs& inputs) {
@@ -30,18 +23,17 @@ Runs run(const Request& request, const Inputs& inputs) {
   const std::vector<double> a = inputs.array("a").rounded_to(request.formats.storage);
   const std::vector<double> b = inputs.array("b").rounded_to(request.formats.storage);
   std::vector<double> starts;
-  if (inputs.has("c")) starts = inputs.array("c").rounded_to(start_format(request));
+  if (inputs.has("c"))
+    starts = inputs.array("c").rounded_to(side_format(request, inputs.array("c")));
   if (starts.size() > 1 && starts.size() != rows) {
     inputs.refuse(inputs.describe("c") + ", but the result has " + detail::describe(shape));
   }
   const bool start_is_scalar = inputs.has("c") && inputs.array("c").shape().empty();
-  const double start = start_is_scalar ? inputs.scalar("c", start_format(request)) : 0;
+  const double start = start_is_scalar ? inputs.scalar("c", scalar_format(request)) : 0;
   const auto kernel = [&]<Real T>(auto x, auto y, std::span<const T> per_row, const T& shared) {
     return kernels::dot_rows(x, y, start_is_scalar ? std::span(&shared, 1) : per_row, rows);
   };
-  Runs runs = carry_out(request, kernel, lazy(a), lazy(b), starts, start);
-  reshape(runs, 0, shape);
-  return runs;
+  return reshaped(carry_out(request, kernel, lazy(a), lazy(b), starts, start), shape);
 }
 
 }  // namespace

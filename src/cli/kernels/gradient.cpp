@@ -49,14 +49,12 @@ Runs run(const Request& request, const Inputs& inputs) {
   const std::vector<double> x = inputs.array("x").rounded_to(format);
   const std::vector<double> w = inputs.array("w").rounded_to(format);
   const std::vector<int> y = labels_of(inputs, w.size() / features);
-  const double lambda = inputs.scalar("lambda", format);
-  const auto kernel = [&y](auto samples, auto weights, auto penalty, Shift shift) {
-    return kernels::gradient(samples, y, weights, penalty, shift);
+  const double lambda = inputs.scalar("lambda", scalar_format(request));
+  const auto kernel = [&y](auto samples, auto weights, auto penalty, Shift formula) {
+    return kernels::gradient(samples, y, weights, penalty, formula);
   };
-  const std::size_t shift = inputs.has("shift") ? inputs.count("shift") : 1;
-  if (shift > 1) inputs.refuse("shift must be 0 or 1");
-  Runs runs =
-      carry_out(request, kernel, x, w, lambda, shift == 1 ? Shift::by_maximum : Shift::none);
+  const Shift shift = inputs.flag("shift", true) ? Shift::by_maximum : Shift::none;
+  Runs runs = carry_out(request, kernel, x, w, lambda, shift);
   if (!inputs.has("shift")) {
     Request bound_only = request;
     bound_only.goal = Goal::bound;
@@ -65,8 +63,7 @@ Runs run(const Request& request, const Inputs& inputs) {
     runs.tolerance.advice.emplace_back(
         "if the softmax first subtracts the row's maximum, declare shift=1");
   }
-  reshape(runs, 0, {w.size() / features, features});
-  return runs;
+  return reshaped(std::move(runs), {w.size() / features, features});
 }
 
 }  // namespace

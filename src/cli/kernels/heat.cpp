@@ -35,9 +35,9 @@ Runs run(const Request& request, const Inputs& inputs) {
     return kernels::heat(state, cells, shape[1], alpha, dt, steps);
   };
   Runs runs = carry_out(request, kernel, inputs.array("state").rounded_to(format),
-                        inputs.scalar("alpha", format), inputs.scalar("dt", format));
-  reshape(runs, 0, shape);
-  return runs;
+                        inputs.scalar("alpha", scalar_format(request)),
+                        inputs.scalar("dt", scalar_format(request)));
+  return reshaped(std::move(runs), shape);
 }
 
 }  // namespace

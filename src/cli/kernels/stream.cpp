@@ -22,7 +22,7 @@ Runs run(const Request& request, const Inputs& inputs) {
   Runs runs =
       carry_out(request, kernel, out(1).named("a"), out(1).named("b"), out(1).named("c"),
                 out(1).named("dot").shaped({}), constant(0.4), in(starts.data(), starts.size()));
-  for (std::size_t array = 0; array < 3; ++array) reshape(runs, array, {size});
+  for (std::size_t array = 0; array < 3; ++array) runs = reshaped(std::move(runs), {size}, array);
   return runs;
 }
 

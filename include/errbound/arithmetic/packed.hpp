@@ -1,0 +1,113 @@
+#pragma once
+
+// The bits of the formats narrower than float. Only integers are used, so neither the user's flags
+// nor the host's modes matter.
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include <errbound/arithmetic/format.hpp>
+
+namespace errbound {
+namespace detail {
+
+/// A code has the sign, the exponent and the fraction side by side, without padding.
+struct Layout {
+  explicit constexpr Layout(Format format)
+      : fraction_bits(info(format).precision - 1),
+        lowest_exponent(2 - (1 << (info(format).exponent_bits - 1))),
+        sign(1U << (info(format).exponent_bits + fraction_bits)),
+        beyond(info(format).has_infinity ? sign - (1U << fraction_bits) : sign - 1),
+        has_infinity(info(format).has_infinity) {}
+
+  int fraction_bits;
+  int lowest_exponent;
+  std::uint32_t sign;
+  std::uint32_t beyond;  ///< The first code above the largest number: infinity, or else NaN.
+  bool has_infinity;
+};
+
+/// Rounds a double, given by its bits, to the nearest code. Ties go to even.
+constexpr std::uint32_t encode(Layout layout, std::uint64_t bits) {
+  constexpr std::uint64_t leading_one = std::uint64_t{1} << 52;
+  const std::uint32_t sign = (bits >> 63) != 0 ? layout.sign : 0;
+  const int exponent = static_cast<int>((bits >> 52) & 0x7ff) - 1023;
+  const std::uint64_t fraction = bits & (leading_one - 1);
+  if (exponent == 1024 && fraction != 0) return layout.sign - 1;
+  const int shift = 52 - layout.fraction_bits + std::max(layout.lowest_exponent - exponent, 0);
+  if (shift > 53) return sign;
+  const std::uint64_t significand = leading_one | fraction;
+  const std::uint64_t under_half = (std::uint64_t{1} << (shift - 1)) - 1;
+  const std::uint64_t steps = (significand + under_half + ((significand >> shift) & 1)) >> shift;
+  const auto binades = static_cast<std::uint64_t>(std::max(exponent - layout.lowest_exponent, 0));
+  const std::uint64_t code = (binades << layout.fraction_bits) + steps;
+  return sign | static_cast<std::uint32_t>(std::min<std::uint64_t>(code, layout.beyond));
+}
+
+/// The bits of the float with the code's value.
+constexpr std::uint32_t decode(Layout layout, std::uint32_t code) {
+  const std::uint32_t sign = (code & layout.sign) != 0 ? 0x8000'0000 : 0;
+  code &= layout.sign - 1;
+  if (code >= layout.beyond) {
+    return sign | (layout.has_infinity && code == layout.beyond ? 0x7f80'0000 : 0x7fc0'0000);
+  }
+  const int binades = std::max(static_cast<int>(code >> layout.fraction_bits) - 1, 0);
+  std::uint32_t significand = (code - (static_cast<std::uint32_t>(binades) << layout.fraction_bits))
+                              << (23 - layout.fraction_bits);
+  int above_lowest = binades + layout.lowest_exponent + 126;
+  for (; significand < 0x80'0000 && above_lowest > 0; --above_lowest) significand <<= 1;
+  return sign | ((static_cast<std::uint32_t>(above_lowest) << 23) + significand);
+}
+
+template <Format F>
+using PatternOf =
+    std::conditional_t<F == Format::tf32, std::uint32_t,
+                       std::conditional_t<(info(F).precision > 4), std::uint16_t, std::uint8_t>>;
+
+/// TF32 lies in the top of a float's bits.
+template <Format F>
+inline constexpr int padding_bits = F == Format::tf32 ? 13 : 0;
+
+template <class S>
+concept NarrowType = StorageType<S> && !holds(format_of<S>, Format::f32);
+
+/// The exact value.
+template <NarrowType S>
+float to_single(const S& value) {
+  constexpr Format format = format_of<S>;
+  static_assert(sizeof(S) == sizeof(PatternOf<format>),
+                "errbound: the size of this type does not fit the format that FormatOf gives it");
+  PatternOf<format> pattern = 0;
+  std::memcpy(&pattern, &value, sizeof pattern);
+  return __builtin_bit_cast(float, decode(Layout(format), pattern >> padding_bits<format>));
+}
+
+}  // namespace detail
+
+/// A number in a format that C++ lacks. It is for storage, and has no arithmetic.
+template <Format F>
+struct Packed {
+  Packed() = default;
+  /// Rounds to nearest. Overflow gives infinity, or NaN in e4m3.
+  explicit constexpr Packed(double value)
+      : bits(static_cast<detail::PatternOf<F>>(
+            detail::encode(detail::Layout(F), __builtin_bit_cast(std::uint64_t, value))
+            << detail::padding_bits<F>)) {}
+
+  explicit operator float() const { return detail::to_single(*this); }
+
+  detail::PatternOf<F> bits = 0;
+};
+
+template <Format F>
+struct FormatOf<Packed<F>> : std::integral_constant<Format, F> {};
+
+using Float16 = Packed<Format::f16>;
+using BFloat16 = Packed<Format::bf16>;
+using TensorFloat32 = Packed<Format::tf32>;
+using Float8E4M3 = Packed<Format::e4m3>;
+using Float8E5M2 = Packed<Format::e5m2>;
+
+}  // namespace errbound

@@ -1,0 +1,108 @@
+#include <errbound/kernels/attention.hpp>
+
+#include "cli/batch.hpp"
+#include "cli/kernels/catalog.hpp"
+
+namespace errbound::cli {
+namespace {
+
+struct Sizes {
+  Shape batch;
+  std::size_t queries;
+  std::size_t keys;
+  std::size_t width;
+  std::size_t value_width;
+};
+
+/// A vector is one row.
+Sizes sizes_of(const Inputs& inputs) {
+  const Shape& q = inputs.array("q").shape();
+  const Shape& k = inputs.array("k").shape();
+  const Shape& v = inputs.array("v").shape();
+  const auto rows = [](const Shape& shape) { return last_extent(leading(shape, 1)); };
+  std::optional<Shape> batch = broadcast(leading(q, 2), leading(k, 2));
+  if (!batch || last_extent(q) != last_extent(k)) {
+    inputs.refuse(inputs.describe("q") + ", but " + inputs.describe("k"));
+  }
+  batch = broadcast(*batch, leading(v, 2));
+  if (!batch || rows(k) != rows(v)) {
+    inputs.refuse(inputs.describe("k") + ", but " + inputs.describe("v"));
+  }
+  return {*batch, rows(q), rows(k), last_extent(q), last_extent(v)};
+}
+
+Runs run(const Request& request, const Inputs& inputs) {
+  const Sizes sizes = sizes_of(inputs);
+  const Format format = request.formats.storage;
+  const bool causal = inputs.flag("causal", false);
+  if (inputs.has("offset") && !causal) inputs.refuse("offset applies only with causal=1");
+  const std::size_t offset = inputs.has("offset") ? inputs.count("offset") : 0;
+  // Tensor cores take both factors in one format.
+  const bool rounds = inputs.flag("round_p", !request.arithmetic.profile.tensor_cores.empty());
+  const bool online = inputs.flag("online", true);
+  std::vector<double> masks;
+  if (inputs.has("mask")) {
+    masks = stretched_values(inputs, "mask", side_format(request, inputs.array("mask")),
+                             joined(sizes.batch, {sizes.queries, sizes.keys}));
+  }
+  const auto places = [&](std::string_view name) {
+    return stretch(leading(inputs.array(name).shape(), 2), sizes.batch);
+  };
+  const std::vector<std::size_t> in_q = places("q");
+  const std::vector<std::size_t> in_k = places("k");
+  const std::vector<std::size_t> in_v = places("v");
+
+  const auto kernel = [&]<Real T>(auto q, auto k, auto v, auto mask, const T& scale) {
+    const auto matrix = [](std::span<const T> all, std::size_t i, std::size_t rows,
+                           std::size_t columns) {
+      return kernels::Matrix<T>{all.empty() ? nullptr : &all[i * rows * columns], rows, columns};
+    };
+    kernels::AttentionOptions<T> options;
+    options.causal = causal;
+    options.offset = static_cast<std::int64_t>(offset);
+    if (inputs.has("scale")) options.scale = scale;
+    if (rounds) options.probabilities = format;
+    if (!online) options.passes = kernels::Passes::two;
+    return concatenated<T>(in_q.size(), [&](std::size_t i) {
+      options.mask = matrix(mask, i, sizes.queries, sizes.keys);
+      return kernels::attention(matrix(q, in_q[i], sizes.queries, sizes.width),
+                                matrix(k, in_k[i], sizes.keys, sizes.width),
+                                matrix(v, in_v[i], sizes.keys, sizes.value_width), options);
+    });
+  };
+  Runs runs =
+      carry_out(request, kernel, inputs.array("q").rounded_to(format),
+                inputs.array("k").rounded_to(format), inputs.array("v").rounded_to(format), masks,
+                inputs.has("scale") ? inputs.scalar("scale", scalar_format(request)) : 1);
+  if (!holds(format, request.formats.compute)) {
+    const std::string narrow(name(format));
+    if (rounds) {
+      runs.tolerance.arithmetic += ", probabilities in " + narrow;
+    } else {
+      runs.tolerance.caveats.push_back("if the kernel rounds the probabilities to " + narrow +
+                                       ", as most do, declare round_p=1");
+    }
+  }
+  return reshaped(std::move(runs), joined(sizes.batch, {sizes.queries, sizes.value_width}));
+}
+
+}  // namespace
+
+BuiltIn attention_kernel() {
+  using enum Parameter::Kind;
+  return {"attention",
+          "softmax(q k^T / sqrt(d)) v, two-pass or online",
+          {{"q", data, "queries by d, after any batch dimensions"},
+           {"k", data, "keys by d"},
+           {"v", data, "keys by any width"},
+           {"causal", other, "optional: 1 if query i sees only the keys up to i + offset"},
+           {"offset", other, "optional: 0 by default"},
+           {"mask", other, "optional: added to the scores, queries by keys; -inf hides a key"},
+           {"scale", other, "optional: in place of 1 / sqrt(d)"},
+           {"round_p", other, "optional: 1 if the probabilities are rounded to the storage format"},
+           {"online", other, "optional: 0 if the kernel finds the maximum first"}},
+          {"result"},
+          run};
+}
+
+}  // namespace errbound::cli

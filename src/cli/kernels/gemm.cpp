@@ -1,0 +1,63 @@
+#include <errbound/kernels/gemm.hpp>
+
+#include "cli/batch.hpp"
+#include "cli/kernels/catalog.hpp"
+
+namespace errbound::cli {
+namespace {
+
+Runs run(const Request& request, const Inputs& inputs) {
+  // As in numpy's matmul, a vector is a row on the left and a column on the right.
+  const Shape& left = inputs.array("a").shape();
+  const Shape& right = inputs.array("b").shape();
+  const std::size_t m = last_extent(leading(left, 1));
+  const std::size_t k = last_extent(left);
+  const std::size_t n = right.size() < 2 ? 1 : right.back();
+  const std::optional<Shape> batch = broadcast(leading(left, 2), leading(right, 2));
+  if (!batch || k != last_extent(right.size() < 2 ? right : leading(right, 1))) {
+    inputs.refuse(inputs.describe("a") + " and " + inputs.describe("b") +
+                  ", which do not multiply");
+  }
+  Shape shape = *batch;
+  if (left.size() >= 2) shape.push_back(m);
+  if (right.size() >= 2) shape.push_back(n);
+
+  const auto scalar = [&](std::string_view name, double otherwise) {
+    return inputs.has(name) ? inputs.scalar(name, scalar_format(request)) : otherwise;
+  };
+  const double beta = scalar("beta", inputs.has("c") ? 1 : 0);
+  std::vector<double> addends;
+  if (inputs.has("c") || beta != 0) {
+    addends = stretched_values(inputs, "c", side_format(request, inputs.array("c")), shape);
+  }
+  const std::vector<std::size_t> in_a = stretch(leading(left, 2), *batch);
+  const std::vector<std::size_t> in_b = stretch(leading(right, 2), *batch);
+  const auto kernel = [&]<Real T>(auto a, auto b, auto c, const T& alpha, const T& weight) {
+    return concatenated<T>(in_a.size(), [&](std::size_t i) {
+      return kernels::gemm<T>({&a[in_a[i] * m * k], m, k}, {&b[in_b[i] * k * n], k, n}, alpha,
+                              weight, {c.empty() ? nullptr : &c[i * m * n], m, n});
+    });
+  };
+  const Format format = request.formats.storage;
+  return reshaped(
+      carry_out(request, kernel, inputs.array("a").rounded_to(format),
+                inputs.array("b").rounded_to(format), addends, scalar("alpha", 1), beta),
+      shape);
+}
+
+}  // namespace
+
+BuiltIn gemm_kernel() {
+  using enum Parameter::Kind;
+  return {"gemm",
+          "the matrix product alpha a b + beta c",
+          {{"a", data, "m by k, after any batch dimensions"},
+           {"b", data, "k by n, after any batch dimensions"},
+           {"c", other, "optional, unless beta is given: m by n, or what stretches to that"},
+           {"alpha", other, "optional: 1 by default"},
+           {"beta", other, "optional: 1 by default if c is given"}},
+          {"result"},
+          run};
+}
+
+}  // namespace errbound::cli

@@ -1,0 +1,56 @@
+#include <errbound/kernels/stencil.hpp>
+
+#include <algorithm>
+
+#include "cli/batch.hpp"
+#include "cli/kernels/catalog.hpp"
+
+namespace errbound::cli {
+namespace {
+
+kernels::Extents last_extents(const Shape& shape, std::size_t count) {
+  kernels::Extents extents{1, 1, 1};
+  for (std::size_t i = 1; i <= count; ++i) extents[extents.size() - i] = shape[shape.size() - i];
+  return extents;
+}
+
+Runs run(const Request& request, const Inputs& inputs) {
+  const Array& x = inputs.array("x");
+  const Array& weights = inputs.array("weights");
+  const std::size_t dimensions = weights.shape().size();
+  if (dimensions > 3) inputs.refuse(inputs.describe("weights") + ", more than 3 dimensions");
+  const auto refuse_both = [&](const std::string& cause) {
+    inputs.refuse(inputs.describe("x") + " and " + inputs.describe("weights") + ": " + cause);
+  };
+  if (dimensions > x.shape().size()) refuse_both("the weights have more dimensions");
+  const kernels::Extents grid = last_extents(x.shape(), dimensions);
+  const kernels::Extents window = last_extents(weights.shape(), dimensions);
+  for (std::size_t axis = 0; axis < grid.size(); ++axis) {
+    if (window[axis] % 2 == 0) refuse_both("each extent of the weights must be odd");
+    if (window[axis] > grid[axis]) refuse_both("the weights are larger than the grid");
+  }
+  const std::size_t steps = inputs.count("steps");
+  const auto kernel = [&](auto all, auto factors) {
+    return for_each_row(all, grid[0] * grid[1] * grid[2], [&](auto one) {
+      return kernels::stencil(one, grid, factors, window, steps);
+    });
+  };
+  const Format format = request.formats.storage;
+  return reshaped(carry_out(request, kernel, x.rounded_to(format), weights.rounded_to(format)),
+                  x.shape());
+}
+
+}  // namespace
+
+BuiltIn stencil_kernel() {
+  using enum Parameter::Kind;
+  return {"stencil",
+          "repeated weighted sums over a window; border cells keep their value",
+          {{"x", data, "the grid, or a batch of grids"},
+           {"weights", data, "1 to 3 dimensions of odd extents, centred and not flipped"},
+           {"steps", other, "the number of steps"}},
+          {"result"},
+          run};
+}
+
+}  // namespace errbound::cli

@@ -1,0 +1,49 @@
+#include <errbound/kernels/scan.hpp>
+
+#include "cli/batch.hpp"
+#include "cli/kernels/catalog.hpp"
+
+namespace errbound::cli {
+namespace {
+
+Runs run_sum(const Request& request, const Inputs& inputs) {
+  const Shape& shape = inputs.array("x").shape();
+  const std::size_t size = last_extent(shape);
+  const auto kernel = [size](auto x) {
+    std::vector<typename decltype(x)::value_type> totals;
+    for (std::size_t first = 0; first < x.size(); first += size) {
+      totals.push_back(sum(size, [&](std::size_t i) { return x[first + i]; }));
+    }
+    return totals;
+  };
+  const std::vector<double> x = inputs.array("x").rounded_to(request.formats.storage);
+  return reshaped(carry_out(request, kernel, lazy(x)), leading(shape, 1));
+}
+
+Runs run_scan(const Request& request, const Inputs& inputs) {
+  const Array& x = inputs.array("x");
+  const auto kernel = [&x]<Real T>(std::span<const T> all) {
+    return for_each_row(all, last_extent(x.shape()), kernels::scan<T>);
+  };
+  return reshaped(carry_out(request, kernel, x.rounded_to(request.formats.storage)), x.shape());
+}
+
+}  // namespace
+
+BuiltIn sum_kernel() {
+  return {"sum",
+          "the sum along the last axis",
+          {{"x", Parameter::Kind::data, "an array"}},
+          {"result"},
+          run_sum};
+}
+
+BuiltIn scan_kernel() {
+  return {"scan",
+          "the inclusive prefix sums along the last axis",
+          {{"x", Parameter::Kind::data, "an array"}},
+          {"result"},
+          run_scan};
+}
+
+}  // namespace errbound::cli
