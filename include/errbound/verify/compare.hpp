@@ -4,6 +4,7 @@
 // floating-point arithmetic here only measures.
 
 #include <algorithm>
+#include <cmath>
 
 #include <errbound/arithmetic/format.hpp>
 #include <errbound/verify/bits.hpp>
@@ -30,18 +31,22 @@ inline bool is_outside(const Observed& got, const Bound& bound) {
          std::min(got.hi.rank(), Bits(bound.hi).rank());
 }
 
-/// The least error that the element may have, over the bound's reach on that side.
+/// The least error that the element may have, over the half-width. A bound may reach less far on
+/// one side, so for an element outside, that side's reach counts.
 inline Bits share_used(const Observed& got, const Bound& bound, bool outside) {
   const Bits reference(bound.reference);
   const bool above = got.lo.rank() > reference.rank();
   const bool below = got.hi.rank() < reference.rank();
   const Bits end(above ? bound.hi : bound.lo);
+  const Bits width = reach_of(bound);
   const Bits nearest = above ? got.lo : got.hi;
   if (!(above || below) || !nearest.is_finite() || !reference.is_finite() || !end.is_finite() ||
       end.rank() == reference.rank()) {
     return outside ? Bits::infinity() : Bits(0.0);
   }
-  const Bits share((nearest.value() - bound.reference) / (end.value() - bound.reference));
+  const double error = std::fabs(nearest.value() - bound.reference);
+  const bool by_side = outside || !width.is_finite() || width.rank() == 0;
+  const Bits share(error / (by_side ? std::fabs(end.value() - bound.reference) : width.value()));
   if (share.is_finite() && share.rank() >= 0) return share;
   return outside ? Bits::infinity() : Bits(1.0);
 }

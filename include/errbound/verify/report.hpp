@@ -38,7 +38,7 @@ struct Element {
   std::size_t index = 0;  ///< Flat and row-major.
   double got = 0;
   Bound bound;
-  /// The error over the bound's reach on that side of the reference: above 1 means outside.
+  /// The error over the tolerance; if it is outside, over the bound's reach on that side.
   double used = 0;
 };
 
@@ -63,7 +63,7 @@ namespace detail {
 
 inline std::string describe(const Bound& bound) {
   if (Bits(bound.lo).rank() > Bits(bound.hi).rank()) return "only nan";
-  return "[" + number_text(bound.lo) + ", " + number_text(bound.hi) + "]" +
+  return std::string("[").append(number_text(bound.lo)) + ", " + number_text(bound.hi) + "]" +
          (bound.may_be_nan ? " or nan" : "");
 }
 
