@@ -24,7 +24,7 @@ subdir('src')
 
 libraries = both_libraries('errbound', library_sources,
   include_directories: [public_headers, private_headers],
-  dependencies: [boost, fmt, mpfr, threads],
+  dependencies: [boost, fmt, json, mpfr, threads],
   cpp_args: [strict_arithmetic, '-fno-math-errno'],
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),

@@ -40,6 +40,10 @@ Json to_json(const Profile& profile) {
                                                          {"source", accuracy.source}};
     }
   }
+  json["tensor_cores"] = Json::array();
+  for (const TensorCore& core : profile.tensor_cores) {
+    json["tensor_cores"].push_back({{"evidence", name(core.evidence)}, {"source", core.source}});
+  }
   return json;
 }
 
@@ -61,7 +65,7 @@ Json everything() {
 }
 
 void print_row(std::string_view name, std::string_view text, int indent = 2) {
-  std::cout << fmt::format("{:{}}{:<{}}{}\n", "", indent, name, 18 - indent, text);
+  std::cout << fmt::format("{:{}}{:<{}}{}\n", "", indent, name, 19 - indent, text);
 }
 
 void print_text() {

@@ -1,8 +1,12 @@
 #include "cli/request.hpp"
 
+#include <algorithm>
 #include <array>
+#include <filesystem>
 #include <string_view>
 #include <utility>
+
+#include <errbound/io/profile_file.hpp>
 
 #include "arithmetic/by_name.hpp"
 
@@ -17,11 +21,20 @@ EngineChoice parse_engine(std::string_view text) {
   return detail::by_name(engines, name_of, text, "engine").second;
 }
 
+Profile find_profile(const std::string& text) {
+  const auto is_named = [&text](const Profile& known) { return known.name == text; };
+  if (std::any_of(profiles().begin(), profiles().end(), is_named)) return profile(text);
+  std::error_code ignored;
+  const bool is_file =
+      text.find_first_of("./") != std::string::npos || std::filesystem::exists(text, ignored);
+  return is_file ? read_profile(text) : profile(text);
+}
+
 }  // namespace
 
 Request make_request(const Options& options, const Inputs& inputs, Goal goal,
                      std::optional<Format> result_format) {
-  Request request{{profile(options.profile), parse_order(options.order)},
+  Request request{{find_profile(options.profile), parse_order(options.order)},
                   {},
                   parse_engine(options.engine),
                   goal};

@@ -10,6 +10,7 @@ io_sources = files(
   'npy_header.cpp',
   'numeral.cpp',
   'printed_intervals.cpp',
+  'profile_file.cpp',
   'row.cpp',
   'rows.cpp',
   'table.cpp',
