@@ -4,6 +4,7 @@
 // Both engines are this code, with different types for the ends.
 
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstdint>
 #include <string>
@@ -28,7 +29,8 @@ class BoundCalculator {
   }
   /// Loading from another storage format is a conversion, which may flush.
   Value input(double stored) const {
-    const bool is_stored = format_up(info(context_.storage), stored) == stored;
+    const bool is_stored =
+        std::isnan(stored) || format_up(info(context_.storage), stored) == stored;
     const Model& memory = conversion(is_stored ? context_.storage : context_.format());
     return make(converted(conversion(context_.format()), memory, input_set<End>(memory, stored)),
                 Reference{stored}, memory.format.format);
@@ -37,7 +39,8 @@ class BoundCalculator {
     return make(Set<End>::anything(flag::unwritten), Reference{not_a_number});
   }
   Value convert(const BoundCalculator& from, const Value& x) const {
-    return make(from.stored_in(context_.format(), x), x.reference, x.held);
+    return make(from.stored_in(context_.format(), x), x.reference,
+                held_after(x.held, context_.format()));
   }
 
   Value apply(Unary operation, const Value& x) const {
@@ -45,12 +48,9 @@ class BoundCalculator {
     if (operation == Unary::negate) return make(negated(terms_of(x)), reference, x.held);
     if (is_store(operation)) {
       const Format memory = context_.memory(operation);
-      // A wider format changes nothing, and a format that is neither wider nor narrower rounds
-      // twice.
-      const Set<End> kept = holds(memory, context_.format()) ? set_of(x) : stored_in(memory, x);
-      const bool nested = holds(memory, context_.format()) || holds(context_.format(), memory);
-      return make(nested ? kept : rounded(model_, kept), reference,
-                  holds(memory, x.held) ? x.held : memory);
+      const Format held = held_after(x.held, memory);
+      return make(moved(context_.format(), memory, stored_in(memory, x), held), reference,
+                  held_after(held, context_.format()));
     }
     const Set<End> exact = exact_unary(operation, operand(x));
     return make(operation == Unary::abs ? exact : rounded(model_, exact), reference);
@@ -111,7 +111,7 @@ class BoundCalculator {
   }
 
   Value narrow(const Value& x, Format format) const {
-    return make(cut_to(format, x), x.reference, holds(format, x.held) ? x.held : format);
+    return make(cut_to(format, x), x.reference, held_after(x.held, format));
   }
 
   Value rescale(const Value& weight, const Value& x, const Value& maximum, std::uint64_t rescales,
@@ -160,20 +160,27 @@ class BoundCalculator {
 
   const Model& conversion(Format format) const { return context_.setting.conversion(format); }
 
+  static Format held_after(Format held, Format format) {
+    return covers(held, format) ? held : format;
+  }
+
+  Set<End> moved(Format to, Format from, const Set<End>& x, Format held) const {
+    if (to == from) return x;
+    return covers(held, to) ? carried(conversion(to), conversion(from), x)
+                            : converted(conversion(to), conversion(from), x);
+  }
+
   Set<End> stored_in(Format format, const Value& x) const {
-    if (format == context_.format()) return set_of(x);
-    const Model& own = conversion(context_.format());
-    if (holds(format, context_.format()) || !holds(format, x.held)) {
-      return converted(conversion(format), own, set_of(x));
-    }
-    return read(conversion(format), read(own, set_of(x)));
+    return moved(format, context_.format(), set_of(x), x.held);
   }
 
   /// x as an operand, or its rounding to a narrower format.
   Set<End> cut_to(Format format, const Value& x) const {
     if (format == context_.format()) return operand(x);
-    if (holds(format, x.held)) return read(conversion(format), operand(x));
-    return read(model_, cut(conversion(format), conversion(context_.format()), operand(x)));
+    if (covers(x.held, format)) return carried(conversion(format), model_, set_of(x));
+    const Set<End> values = cut(conversion(format), conversion(context_.format()), operand(x));
+    // They are operands in this format again, which may round them.
+    return covers(format, context_.format()) ? read(model_, values) : rounded(model_, values);
   }
 
   Set<End> factor(const Value& x) const { return cut_to(context_.operand(), x); }

@@ -50,7 +50,9 @@ Model basic_model(const Profile& profile, Format format, bool directed, bool may
 Model make_model(const Profile& profile, Format format) {
   require_valid(profile, format);
   const FormatProfile& own = profile[format];
-  Model model = basic_model(profile, format, own.may_truncate, own.may_flush);
+  // An operation may be done in a wider format, and end in a conversion.
+  const bool truncates = own.may_truncate || own.conversions_may_truncate;
+  Model model = basic_model(profile, format, truncates, own.may_flush);
   model.functions = own;
   model.functions_limited = profile.rounding == Rounding::nearest;
   return model;

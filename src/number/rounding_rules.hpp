@@ -32,16 +32,22 @@ Set<End> explained(const Model& model, const Set<End>& x) {
   return {x.lo, x.hi, flags};
 }
 
-/// A result. Where it may be infinite, it may instead be the largest number if the device
-/// saturates, and NaN if the format has no infinity.
+/// An infinity, exact or not, may instead be the largest number if the device saturates, and NaN if
+/// the format has none.
 template <EndType End>
-Set<End> settled(const Model& model, Set<End> x) {
-  if (x.has_infinity() && model.overflow != Overflow::infinite) {
+Set<End> overflowed(const Model& model, Set<End> x) {
+  if (!x.has_infinity()) return x;
+  if (model.overflow != Overflow::infinite) {
     x.lo = std::min<End>(x.lo, model.format.largest);
     x.hi = std::max<End>(x.hi, -model.format.largest);
   }
-  if (x.has_infinity() && !model.format.has_infinity) x.flags |= flag::nan;
-  return explained(model, x);
+  return x.with(model.format.has_infinity ? 0 : flag::nan);
+}
+
+/// A result.
+template <EndType End>
+Set<End> settled(const Model& model, const Set<End>& x) {
+  return explained(model, overflowed(model, x));
 }
 
 /// An operand, as an operation may see it.
@@ -95,7 +101,7 @@ Set<End> literal_set(const Model& model, Nearest written) {
   const bool is_held =
       written.side == 0 &&
       (!std::isfinite(written.value) || format_up(model.format, written.value) == written.value);
-  if (is_held) return input_set<End>(model, written.value);
+  if (is_held) return overflowed(model, input_set<End>(model, written.value));
   Set<double> x{below(written), above(written)};
   const auto admit = [&x](double value) { x = hull(x, Set<double>::point(value)); };
   const Format own = model.format.format;
@@ -112,13 +118,26 @@ Set<End> literal_set(const Model& model, Nearest written) {
   return settled(model, flushed<End>(model, {x.lo, x.hi}));
 }
 
-/// A change of format, between two conversion models. One that widens is exact, though it may flush
-/// what it reads. One that narrows leaves no infinity where the device or the format has none.
+/// Claim: a set that holds every rounding to `held` holds those to `format` too, and whatever a
+/// later rounding to `held` makes of them. Only f32 and f64 are wider by the 11 bits that model.cpp
+/// assumes. By way of another narrow format, a value that was kept wide is rounded twice.
+constexpr bool covers(Format held, Format format) {
+  return format == held || (holds(format, Format::f32) && holds(format, held));
+}
+
+/// A conversion to a format whose roundings the set covers. It may still flush or saturate.
+template <EndType End>
+Set<End> carried(const Model& to, const Model& from, const Set<End>& x) {
+  return settled(to, flushed(to, read(from, x)));
+}
+
+/// A change of format, between two conversion models. One that rounds leaves no infinity where the
+/// device or the format has none.
 template <EndType End>
 Set<End> converted(const Model& to, const Model& from, const Set<End>& x) {
-  if (to.format.format == from.format.format) return x;
+  if (to.format.format == from.format.format) return overflowed(to, x);
+  if (covers(from.format.format, to.format.format)) return carried(to, from, x);
   const Set<End> operand = read(from, x);
-  if (holds(to.format.format, from.format.format)) return operand;
   const Set<End> result = rounded(to, operand);
   const bool saturates = to.overflow == Overflow::saturate;
   if (!result.has_infinity() || to.assumes_finite || (to.format.has_infinity && !saturates))
