@@ -12,6 +12,16 @@
 
 namespace errbound::cli {
 
+void require_values(const Array& array, Format format) {
+  const int bits = info(format).precision + info(format).exponent_bits;
+  if (bits <= 16 && array.integer_bits() == bits) {
+    throw Error(
+        fmt::format("{}: its {}-bit integers may be numbers, or the bits of {} numbers; "
+                    "save the values as float32",
+                    array.origin(), bits, name(format)));
+  }
+}
+
 Inputs::Inputs(std::string_view kernel, std::span<const Parameter> parameters,
                const std::vector<std::string>& assignments)
     : kernel_(kernel), parameters_(parameters) {
@@ -56,6 +66,14 @@ std::optional<Format> Inputs::format() const {
     }
   }
   return first == nullptr ? std::nullopt : first->format();
+}
+
+void Inputs::require_values(Format storage) const {
+  for (const Parameter& parameter : parameters_) {
+    const bool has_numbers =
+        parameter.kind == Parameter::Kind::data || parameter.kind == Parameter::Kind::side;
+    if (has_numbers && has(parameter.name)) cli::require_values(array(parameter.name), storage);
+  }
 }
 
 const Array& Inputs::array(std::string_view name) const {

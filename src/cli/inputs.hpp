@@ -17,7 +17,8 @@ namespace errbound::cli {
 struct Parameter {
   enum class Kind : std::uint8_t {
     data,   ///< An array in the storage format. The type of its file sets the default.
-    other,  ///< A scalar, a count, integers, or an array in another format.
+    side,   ///< An array that may be in a wider format.
+    other,  ///< A scalar, a count or integers.
     world,  ///< A heat world file, which stands for `state`, `flags` and `alpha`.
   };
 
@@ -25,6 +26,9 @@ struct Parameter {
   Kind kind;
   std::string_view help;
 };
+
+/// Integers as wide as a narrow format may be its values or its bits, so they are refused.
+void require_values(const Array& array, Format format);
 
 /// The values of a kernel's parameters. Each accessor throws Error if one is missing or unfit.
 class Inputs {
@@ -35,6 +39,8 @@ class Inputs {
 
   /// The type of the floating-point files, if there are any. They must agree.
   std::optional<Format> format() const;
+
+  void require_values(Format storage) const;
 
   bool has(std::string_view name) const { return arrays_.contains(name); }
   const Array& array(std::string_view name) const;

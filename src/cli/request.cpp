@@ -41,6 +41,7 @@ Request make_request(const Options& options, const Inputs& inputs, Goal goal,
   if (options.rounding) request.arithmetic.profile.rounding = parse_rounding(*options.rounding);
   const Format storage =
       options.format ? parse_format(*options.format) : inputs.format().value_or(Format::f32);
+  inputs.require_values(storage);
   request.formats.storage = storage;
   request.formats.compute = holds(storage, Format::f32) ? storage : Format::f32;
   if (options.compute) request.formats.compute = parse_format(*options.compute);

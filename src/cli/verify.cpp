@@ -107,6 +107,7 @@ int verify_command(const Options& options) {
     given.push_back(read_result(kernel, text, options.results.size() == 1));
   }
   const Request request = make_request(options, inputs, Goal::bound, file_format(given));
+  for (const Given& result : given) require_values(result.values, *request.arithmetic.output);
   const Tolerance tolerance = kernel.run(request, inputs).tolerance;
 
   std::vector<Result> results;

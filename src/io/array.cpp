@@ -33,6 +33,8 @@ Array::Array(std::string origin, Shape shape, std::shared_ptr<const detail::Elem
 
 std::optional<Format> Array::format() const { return elements_->format(); }
 
+std::optional<int> Array::integer_bits() const { return elements_->integer_bits(); }
+
 std::vector<double> Array::rounded_to(Format target) const {
   const detail::DefaultEnvironment environment;
   const bool keeps_infinity = info(target).has_infinity;

@@ -17,18 +17,23 @@ namespace errbound::detail {
 template <class T>
 concept BinaryNumber = std::integral<T> || std::floating_point<T>;
 
+struct FileType {
+  std::optional<Format> format;
+  std::optional<int> integer_bits;
+};
+
 /// Narrow integers are kept in 64 bits and f16 as float, so that few instances serve them all.
 template <BinaryNumber T>
 class BinaryElements final : public Elements {
  public:
-  BinaryElements(std::string origin, Shape shape, std::vector<T> values,
-                 std::optional<Format> format)
+  BinaryElements(std::string origin, Shape shape, std::vector<T> values, FileType type)
       : origin_(std::move(origin)),
         shape_(std::move(shape)),
         values_(std::move(values)),
-        format_(format) {}
+        type_(type) {}
 
-  std::optional<Format> format() const override { return format_; }
+  std::optional<Format> format() const override { return type_.format; }
+  std::optional<int> integer_bits() const override { return type_.integer_bits; }
 
   Nearest nearest(std::size_t index) const override {
     const T x = values_[index];
@@ -78,7 +83,7 @@ class BinaryElements final : public Elements {
   std::string origin_;
   Shape shape_;
   std::vector<T> values_;
-  std::optional<Format> format_;
+  FileType type_;
   mutable std::mutex mutex_;
   mutable std::vector<double> as_doubles_;
 };

@@ -74,10 +74,14 @@ Array load(const std::string& origin, const NpyHeader& header, std::string_view 
       values[i] = Kept{element_at<Stored>(data, position, header.byte_order)};
     }
   }
-  std::optional<Format> format;
-  if constexpr (StorageType<Stored>) format = format_of<Stored>;
+  FileType type;
+  if constexpr (StorageType<Stored>) {
+    type.format = format_of<Stored>;
+  } else if constexpr (!std::same_as<Stored, bool>) {
+    type.integer_bits = 8 * sizeof(Stored);
+  }
   return {origin, header.shape,
-          std::make_shared<BinaryElements<Kept>>(origin, header.shape, std::move(values), format)};
+          std::make_shared<BinaryElements<Kept>>(origin, header.shape, std::move(values), type)};
 }
 
 std::string why_unsupported(std::string_view type) {

@@ -248,6 +248,7 @@ TEST_CASE("shapes that do not fit are refused") {
       {"attention q=m.txt k=m.txt v=five.txt", "v (five.txt)"},
       {"attention q=m.txt k=m.txt v=m.txt causal=2", "0 or 1"},
       {"sum x=500 --format e4m3", "too large for e4m3"},
+      {"sum x=data/npy/u2.npy --format bf16", "or the bits of bf16 numbers"},
       {"sum x=1 --operand int8", "unknown format"},
   };
   for (const auto& [kernel, cause] : cases)

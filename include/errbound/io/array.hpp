@@ -40,6 +40,9 @@ class ERRBOUND_API Array {
   /// Set only for binary floating-point files.
   std::optional<Format> format() const;
 
+  /// Set only for binary integer files.
+  std::optional<int> integer_bits() const;
+
   /// Each element, rounded once to nearest. Throws Error if a finite one overflows.
   std::vector<double> rounded_to(Format target) const;
 

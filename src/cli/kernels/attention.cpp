@@ -97,7 +97,7 @@ BuiltIn attention_kernel() {
            {"v", data, "keys by any width"},
            {"causal", other, "optional: 1 if query i sees only the keys up to i + offset"},
            {"offset", other, "optional: 0 by default"},
-           {"mask", other, "optional: added to the scores, queries by keys; -inf hides a key"},
+           {"mask", side, "optional: added to the scores, queries by keys; -inf hides a key"},
            {"scale", other, "optional: in place of 1 / sqrt(d)"},
            {"round_p", other, "optional: 1 if the probabilities are rounded to the storage format"},
            {"online", other, "optional: 0 if the kernel finds the maximum first"}},

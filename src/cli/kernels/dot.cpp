@@ -44,7 +44,7 @@ BuiltIn dot_kernel() {
           "the dot product of two vectors, or of each row of two matrices",
           {{"a", data, "a vector or a matrix"},
            {"b", data, "shaped like a"},
-           {"c", other, "optional: a start value, or one for each row"}},
+           {"c", side, "optional: a start value, or one for each row"}},
           {"result"},
           run};
 }

@@ -53,7 +53,7 @@ BuiltIn gemm_kernel() {
           "the matrix product alpha a b + beta c",
           {{"a", data, "m by k, after any batch dimensions"},
            {"b", data, "k by n, after any batch dimensions"},
-           {"c", other, "optional, unless beta is given: m by n, or what stretches to that"},
+           {"c", side, "optional, unless beta is given: m by n, or what stretches to that"},
            {"alpha", other, "optional: 1 by default"},
            {"beta", other, "optional: 1 by default if c is given"}},
           {"result"},

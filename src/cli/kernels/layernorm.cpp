@@ -32,8 +32,8 @@ BuiltIn layernorm_kernel() {
           "two-pass layer normalisation along the last axis",
           {{"x", data, "an array"},
            {"eps", other, "added to the variance"},
-           {"gamma", other, "optional: a factor for each column"},
-           {"beta", other, "optional: an addend for each column"}},
+           {"gamma", side, "optional: a factor for each column"},
+           {"beta", side, "optional: an addend for each column"}},
           {"result"},
           run};
 }
