@@ -106,8 +106,11 @@ class BoundCalculator {
     return number_text(own.reference) + " in " + describe(own);
   }
 
-  Value loosen(const Value& x, std::uint64_t roundings, std::uint64_t underflows) const {
-    return make(loosened(model_, operand(x), roundings, underflows), x.reference, x.held);
+  Value loosen(const Value& x, std::uint64_t roundings, std::uint64_t underflows,
+               double scale) const {
+    return make(
+        loosened(model_, conversion(context_.operand()), operand(x), roundings, underflows, scale),
+        x.reference, x.held);
   }
 
   Value narrow(const Value& x, Format format) const {
@@ -222,9 +225,9 @@ struct CalculatorOf<Enclosure<End, Reference>> {
 
 template <class Value>
 State<Value> BoundRules<Value>::loosen(Target target, const S& x, std::uint64_t roundings,
-                                       std::uint64_t underflows) {
+                                       std::uint64_t underflows, double scale) {
   return calculate<Value>(target, [&](const auto& with) {
-    return S(with.loosen(*Operand(with, x), roundings, underflows));
+    return S(with.loosen(*Operand(with, x), roundings, underflows, scale));
   });
 }
 

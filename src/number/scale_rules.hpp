@@ -25,16 +25,23 @@ inline double underflow_error(const Model& model) {
   return std::max(model.operation.tiny, model.flush_below);
 }
 
+/// The kernel may hold x times `scale`, and cut that with `operand`.
+///
 /// Claim: each rounding is a factor 1 + d with |d| <= u, plus an underflow that the later ones
-/// enlarge.
+/// enlarge. Taking a scale below 1 out again enlarges the underflows too.
 template <EndType End>
-Set<End> loosened(const Model& model, const Set<End>& x, std::uint64_t roundings,
-                  std::uint64_t underflows) {
+Set<End> loosened(const Model& model, const Model& operand, const Set<End>& x,
+                  std::uint64_t roundings, std::uint64_t underflows, double scale) {
+  double underflow = underflow_error(model);
+  if (0 < scale && scale < 1) {
+    underflow = quotient_up(
+        std::max({underflow, operand.format.smallest_subnormal, operand.flush_below}), scale);
+  }
   const double operations = sum_up(count_up(roundings), count_up(underflows));
   const double enlarged = sum_up(1, growth(product_up(operations, model.operation.unit)));
   return widened_by(model, x,
                     {growth(product_up(count_up(roundings), model.operation.unit)),
-                     product_up(product_up(operations, underflow_error(model)), enlarged)});
+                     product_up(product_up(operations, underflow), enlarged)});
 }
 
 /// x, or what a conversion makes of it. A known value is rounded as it stands. Any other may be met
@@ -99,13 +106,16 @@ inline std::optional<StageErrors> stage_errors(const Model& model, Operation ope
 /// positive and total x - m. So the errors in proportion to an argument, the subtractions'
 /// included, total those of one argument. Each stage adds its own error and a product's. Four more
 /// roundings stand for those that follow at the stage's scale: a product, a sum of two terms, a
-/// reciprocal and a product with it. In base two, x and the running maximum may each be multiplied
-/// by log2(e) and rounded before they are subtracted, and neither is larger than |m| + distance.
+/// reciprocal and a product with it.
+///
+/// In base two, x and each running maximum may be multiplied by log2(e) and rounded before they are
+/// subtracted, and none is larger than |m| + distance. A maximum occurs in two stages with opposite
+/// signs, and fusing may leave it unrounded in one of them: r + 2 roundings remain.
 template <EndType End>
 Set<End> rescaled(const Model& model, const Set<End>& weight, double distance, double maximum,
                   std::uint64_t rescales, Base base) {
   const bool base_two = base == Base::e_or_two;
-  if ((rescales == 0 && !base_two) || !weight.is_finite() || weight.is(0)) return weight;
+  if ((rescales == 0 && !base_two) || weight.has_no_number() || weight.is(0)) return weight;
   std::optional<StageErrors> stage = stage_errors(model, Operation::exp, distance);
   const auto other = stage_errors(model, base_two ? Operation::exp2 : Operation::exp, distance);
   if (!stage || !other) {
@@ -115,13 +125,16 @@ Set<End> rescaled(const Model& model, const Set<End>& weight, double distance, d
            std::max(stage->absolute, other->absolute)};
   const double u = model.operation.unit;
   const double stages = sum_up(count_up(rescales), 1);
-  // The subtraction; in base two also the constant, the product with it, and the two above.
-  const double per_unit = sum_up(stage->per_unit, growth(product_up(base_two ? 5 : 1, u)));
+  const double by_maxima = base_two ? product_up(sum_up(stages, 1), u) : 0;
+  // The subtraction; in base two also the constant's two roundings, and the product with it.
+  const double own = growth(product_up(base_two ? 4 : 1, u));
+  const double per_size = product_up(by_maxima, sum_up(1, own));
+  const double per_unit = sum_up(sum_up(stage->per_unit, own), per_size);
   if (per_unit > 0.5) return Set<End>::anything(flag::no_limit(Operation::exp));
   double exponent = product_up(stages, sum_up(stage->each, u));
   exponent = sum_up(exponent, product_up(3, u));
   exponent = sum_up(exponent, product_up(per_unit, std::min(distance, vanishing_distance)));
-  if (base_two) exponent = sum_up(exponent, product_up(growth(product_up(2, u)), maximum));
+  exponent = sum_up(exponent, product_up(per_size, maximum));
   const double relative = growth(exponent);
   const double absolute = product_up(stages, sum_up(stage->absolute, underflow_error(model)));
   return widened_by(model, weight, {relative, product_up(absolute, sum_up(1, relative))});

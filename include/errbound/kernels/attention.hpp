@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include <errbound/error.hpp>
@@ -31,27 +32,69 @@ struct AttentionOptions {
 
 namespace detail {
 
+/// The scaled scores of one head, wherever a kernel multiplies by the scale and by log2(e).
 template <Real T>
-std::vector<T> attention_scores(kernels::Matrix<T> q, kernels::Matrix<T> k, std::size_t row,
-                                const kernels::AttentionOptions<T>& options) {
-  using namespace math;
-  // A kernel may scale q and k instead of their product, and fold in log2(e): that is three more
-  // constants, and three more products, that round.
-  std::vector<T> query;
-  for (const T& value : q.row(row)) query.push_back(loosened(value, 6));
-  const auto width = static_cast<T>(q.columns);
-  const T root = sqrt(width);
-  const T reciprocal_root = rsqrt(width);
-  std::vector<T> scores;
-  for (std::size_t j = 0; j < k.rows; ++j) {
-    const auto ahead = static_cast<std::int64_t>(j) - static_cast<std::int64_t>(row);
-    if (options.causal && ahead > options.offset) break;
-    const T product = errbound::dot(query, k.row(j));
-    scores.push_back(options.scale ? product * *options.scale
-                                   : either(product / root, product * reciprocal_root));
-    if (!options.mask.empty()) scores.back() += loosened(options.mask(row, j), 2);
+class Scores {
+ public:
+  Scores(kernels::Matrix<T> q, kernels::Matrix<T> k, const kernels::AttentionOptions<T>& options)
+      : options_(&options), width_(q.columns), keys_(k.rows) {
+    using namespace math;
+    root_ = sqrt(static_cast<T>(width_));
+    scale_ = options.scale ? *options.scale : rsqrt(static_cast<T>(width_));
+    size_ = size_of_reference(scale_);
+    // Scaling q and k instead of their product takes up to three more constants and three more
+    // products. Either factor may then underflow, or be cut to TF32, at that scale.
+    for (const T& value : q.elements()) q_.push_back(loosened(value, 3, 0, size_));
+    for (const T& value : k.elements()) k_.push_back(loosened(value, 3, 0, size_));
   }
-  return scores;
+
+  /// Those of the keys that the query sees.
+  std::vector<T> of_query(std::size_t row) const {
+    const std::span<const T> query(q_.data() + row * width_, width_);
+    std::vector<T> scores;
+    for (std::size_t j = 0; j < keys_; ++j) {
+      const auto ahead = static_cast<std::int64_t>(j) - static_cast<std::int64_t>(row);
+      if (options_->causal && ahead > options_->offset) break;
+      scores.push_back(score(query, {k_.data() + j * width_, width_}));
+      if (!options_->mask.empty()) scores.back() += loosened(options_->mask(row, j), 2);
+    }
+    return scores;
+  }
+
+ private:
+  T score(std::span<const T> query, std::span<const T> key) const {
+    // Each product and each addition may underflow at the scale.
+    const T product = loosened(errbound::dot(query, key), 0, 2 * width_, size_);
+    const T scaled = options_->scale ? product * scale_ : either(product / root_, product * scale_);
+    if constexpr (BoundedType<T>) {
+      // A scale above 1 may overflow in a factor, or in a partial sum that cancels later.
+      constexpr double above_log2_e = 1.5;
+      if (size_ * above_log2_e > 1) {
+        using namespace math;
+        const T most = abs(scale_) * above_log2_e;
+        const View left(width_, [&](std::size_t i) { return abs(query[i]) * most; });
+        const View right(width_, [&](std::size_t i) { return abs(key[i]) * most; });
+        return unless_overflowed(scaled, errbound::dot(left, right));
+      }
+    }
+    return scaled;
+  }
+
+  const kernels::AttentionOptions<T>* options_;
+  std::size_t width_;
+  std::size_t keys_;
+  T root_ = 1;
+  T scale_ = 1;
+  double size_ = 1;
+  std::vector<T> q_;
+  std::vector<T> k_;
+};
+
+/// The largest magnitude in each column, of the rows so far.
+template <Real T>
+void raise_to_row(std::vector<T>& largest, std::span<const T> row) {
+  using namespace math;
+  for (std::size_t c = 0; c < row.size(); ++c) largest[c] = max(largest[c], abs(row[c]));
 }
 
 }  // namespace detail
@@ -74,14 +117,20 @@ std::vector<T> attention(Matrix<T> q, Matrix<T> k, Matrix<T> v,
   const auto narrowed = [&options](const T& x) {
     return detail::narrowed(x, options.probabilities);
   };
+  const detail::Scores<T> all_scores(q, k, options);
+  // The 1 stands for the sum of the rounded probabilities themselves.
+  std::vector<T> largest_values(v.columns, T(1));
+  std::size_t seen = 0;
   std::vector<T> result;
   for (std::size_t i = 0; i < q.rows; ++i) {
-    const std::vector<T> scores = detail::attention_scores(q, k, i, options);
-    const auto weights = detail::exponentials<T>(scores, options.passes, detail::Base::e_or_two);
+    const std::vector<T> scores = all_scores.of_query(i);
+    for (; seen < scores.size(); ++seen) detail::raise_to_row(largest_values, v.row(seen));
+    const auto weights =
+        detail::exponentials<T>(scores, k.rows, options.passes, detail::Base::e_or_two);
     // Keys that are hidden still take their places in the sums, as zeros.
     std::vector<T> late(k.rows);
     for (std::size_t j = 0; j < scores.size(); ++j) late[j] = weights.summed[j];
-    const T total = errbound::sum(late);
+    const T total = detail::sum_of_rescaled(weights, late);
     std::vector<T> early(k.rows);
     for (std::size_t j = 0; j < scores.size(); ++j) {
       early[j] = narrowed(weights.single[j] / total);
@@ -95,7 +144,11 @@ std::vector<T> attention(Matrix<T> q, Matrix<T> k, Matrix<T> v,
       });
       // Each rescaling of the accumulator may underflow.
       const T weighted = detail::loosened(errbound::dot(late, values), 0, k.rows);
-      result.push_back(either(errbound::dot(early, values), weighted / narrowed_total));
+      const T output =
+          either(detail::completed(errbound::dot(early, values)), weighted / narrowed_total);
+      result.push_back(detail::unless_sum_overflowed(output, weights, [&](const T& peak) {
+        return errbound::dot(repeated(narrowed(peak), k.rows), repeated(largest_values[c], k.rows));
+      }));
     }
   }
   return result;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -27,10 +29,17 @@ template <Real T>
 struct Exponentials {
   std::vector<T> summed;  ///< As a term of a sum, which may be rescaled again and again.
   std::vector<T> single;  ///< By itself, rescaled once at most.
+  /// If any is rescaled: the most that one reaches on the way, where that may have a lasting
+  /// effect.
+  std::optional<T> lasting_peak;
+  /// The same, where a factor of 0 may follow too.
+  std::optional<T> any_peak;
 };
 
+/// The sum has `terms` terms, of which those beyond x are zeros.
 template <Real T>
-Exponentials<T> exponentials(std::span<const T> x, kernels::Passes passes, Base base) {
+Exponentials<T> exponentials(std::span<const T> x, std::size_t terms, kernels::Passes passes,
+                             Base base) {
   using namespace math;
   Exponentials<T> result;
   if (x.empty()) return result;
@@ -39,11 +48,18 @@ Exponentials<T> exponentials(std::span<const T> x, kernels::Passes passes, Base 
   for (const T& value : x) result.single.push_back(exp(value - largest));
   result.summed = result.single;
   if constexpr (BoundedType<T>) {
-    std::vector<std::uint64_t> rescales(x.size());
+    Rescaling rescaling{std::vector<std::uint64_t>(x.size())};
     if (passes == kernels::Passes::two_or_online) {
       std::vector<Bound> bounds;
       for (const T& value : x) bounds.push_back(value.bound());
-      rescales = most_rescales(bounds, ambient_order<T>());
+      rescaling = rescaling_of(bounds, terms, ambient_order<T>(), base);
+    }
+    const std::vector<std::uint64_t>& rescales = rescaling.counts;
+    if (const std::uint64_t most = *std::max_element(rescales.begin(), rescales.end()); most > 0) {
+      // While a value is the running maximum, its exponential is 1 but for the errors.
+      const auto peak = [&](const T& top) { return abs(rescaled(T(1), top, top, most, base)); };
+      result.lasting_peak = peak(rescaling.lasting_maximum);
+      result.any_peak = peak(rescaling.any_maximum);
     }
     for (std::size_t i = 0; i < x.size(); ++i) {
       const std::uint64_t once = std::min<std::uint64_t>(rescales[i], 1);
@@ -54,6 +70,28 @@ Exponentials<T> exponentials(std::span<const T> x, kernels::Passes passes, Base 
   return result;
 }
 
+/// x comes from a sum of the weights times factors, which may overflow before it is scaled down.
+/// `sum_at(w)` is that sum if every weight is w and every factor is positive.
+template <Real T, std::invocable<const T&> SumAt>
+T unless_sum_overflowed(const T& x, const Exponentials<T>& weights, const SumAt& sum_at) {
+  if constexpr (BoundedType<T>) {
+    if (!weights.any_peak) return x;
+    const T peak = sum_at(*weights.any_peak);
+    if (!may_overflow(peak)) return x;
+    return unless_overflowed(unless_poisoned(x, peak), sum_at(*weights.lasting_peak));
+  } else {
+    return x;
+  }
+}
+
+/// The sum of the weights, or of what rounding makes of them.
+template <Real T>
+T sum_of_rescaled(const Exponentials<T>& weights, const std::vector<T>& terms) {
+  return unless_sum_overflowed(errbound::sum(terms), weights, [&](const T& peak) {
+    return errbound::sum(repeated(peak, terms.size()));
+  });
+}
+
 }  // namespace detail
 
 namespace kernels {
@@ -61,8 +99,9 @@ namespace kernels {
 /// -infinity masks an element. The declared order is that of the denominator's sum.
 template <Real T>
 std::vector<T> softmax(std::span<const T> x, Passes passes = Passes::two_or_online) {
-  const detail::Exponentials<T> weights = detail::exponentials(x, passes, detail::Base::e);
-  const T total = errbound::sum(weights.summed);
+  const detail::Exponentials<T> weights =
+      detail::exponentials(x, x.size(), passes, detail::Base::e);
+  const T total = detail::sum_of_rescaled(weights, weights.summed);
   std::vector<T> result;
   result.reserve(x.size());
   for (const T& weight : weights.single) result.push_back(weight / total);

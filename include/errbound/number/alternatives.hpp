@@ -3,6 +3,7 @@
 // Ways to let one template cover several algorithms. They change only bounds: in a type that really
 // computes, each gives its first argument.
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include <errbound/number/number.hpp>
+#include <errbound/verify/bits.hpp>
 
 namespace errbound {
 
@@ -28,15 +30,53 @@ namespace detail {
 /// Whether every execution makes it true. This is no branch, if the other path is right for all.
 constexpr bool is_always(Condition condition) { return !condition.may_be_false(); }
 
-/// x after more roundings, each at an unknown scale, and after more underflows. 0 stays 0.
+/// The size of the real-number result.
 template <Real T>
-T loosened(const T& x, std::uint64_t roundings, std::uint64_t underflows = 0) {
+double size_of_reference(const T& x) {
   if constexpr (BoundedType<T>) {
-    return Access::make<T>(
-        RulesOf<T>::loosen(Access::target<T>(), Access::state(x), roundings, underflows));
+    return std::fabs(x.bound().reference);
+  } else {
+    return 1;
+  }
+}
+
+/// x after more roundings, each at an unknown scale, and after more underflows. 0 stays 0. No scale
+/// is below both 1 and `least_scale`.
+template <Real T>
+T loosened(const T& x, std::uint64_t roundings, std::uint64_t underflows = 0,
+           double least_scale = 1) {
+  if constexpr (BoundedType<T>) {
+    return Access::make<T>(RulesOf<T>::loosen(Access::target<T>(), Access::state(x), roundings,
+                                              underflows, least_scale));
   } else {
     return x;
   }
+}
+
+/// x, with the rounding of its additions charged. `either` would charge an open sum's rounding to
+/// the other formula as well.
+template <Real T>
+T completed(const T& x) {
+  return loosened(x, 0);
+}
+
+template <BoundedType T>
+bool may_overflow(const T& peak) {
+  return Bits(peak.bound().hi).rank() == Bits::infinity().rank();
+}
+
+/// x, or anything at all if `peak`, which bounds a value on the way to x, may overflow.
+template <BoundedType T>
+T unless_overflowed(const T& x, const T& peak) {
+  if (!may_overflow(peak)) return x;
+  const T size = completed(peak);
+  return either(x, either(size, -size) * either(T(0), T(1)));
+}
+
+/// x, or NaN if `peak`, which bounds a value that is multiplied by zero, may overflow.
+template <BoundedType T>
+T unless_poisoned(const T& x, const T& peak) {
+  return may_overflow(peak) ? either(x, completed(x) + T(0) * peak) : x;
 }
 
 /// x after a conversion to a narrower format and back, at an unknown scale.
@@ -59,8 +99,19 @@ T rescaled(const T& weight, const T& x, const T& maximum, std::uint64_t rescales
                                              base));
 }
 
-/// How often an online softmax may rescale each value's exponential by a factor other than 1.
-ERRBOUND_API std::vector<std::uint64_t> most_rescales(std::span<const Bound> values, Order order);
+/// What an online softmax may do to a row of values.
+struct Rescaling {
+  /// How often each value's exponential may meet a factor other than 1.
+  std::vector<std::uint64_t> counts;
+  /// In base two, the largest magnitude of a running maximum other than -infinity.
+  double any_maximum = 0;
+  /// The same, of those whose sums a later factor of 0 need not wipe out.
+  double lasting_maximum = 0;
+};
+
+/// The sum has `terms` terms, of which those beyond the values are zeros.
+ERRBOUND_API Rescaling rescaling_of(std::span<const Bound> values, std::uint64_t terms, Order order,
+                                    Base base);
 
 }  // namespace detail
 }  // namespace errbound

@@ -94,7 +94,8 @@ struct ERRBOUND_API BoundRules {
   ERRBOUND_HOST_DEVICE static S finish_dot(Target target, Order order, const OpenDot<Value>& total,
                                            std::uint64_t terms, bool with_start);
   // See alternatives.hpp.
-  static S loosen(Target target, const S& x, std::uint64_t roundings, std::uint64_t underflows);
+  static S loosen(Target target, const S& x, std::uint64_t roundings, std::uint64_t underflows,
+                  double scale);
   static S narrow(Target target, const S& x, Format format);
   static S rescale(Target target, const S& weight, const S& x, const S& maximum,
                    std::uint64_t rescales, Base base);
