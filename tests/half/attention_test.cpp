@@ -1,0 +1,315 @@
+#include <numbers>
+
+#include "half/device.hpp"
+#include "half/tally.hpp"
+
+namespace half {
+namespace {
+
+enum class Scaled { scores, queries, keys, both };
+
+enum class Exponent {
+  natural,     ///< exp(x - m).
+  folded,      ///< log2(e) is part of the scale: exp2(x - m).
+  fused,       ///< exp2(fma(x, c, -m c)), rescaled by exp2((old - m) c).
+  fused_twice  ///< Rescaled by exp2(fma(old, c, -m c)), which is not 1 even if old = m.
+};
+
+struct Algorithm {
+  Scaled scaled = Scaled::scores;
+  Exponent exponent = Exponent::natural;
+  std::size_t block = 0;  ///< Of keys. With 0 it is unfused, and normalises first.
+  bool reversed = false;
+  bool sums_narrowed = false;
+};
+
+bool is_hidden(const Attention& problem, std::size_t row, std::size_t key) {
+  return problem.causal && key > row + problem.offset;
+}
+
+/// One query on one device.
+class Query {
+ public:
+  Query(const Device& device, const Attention& problem, const Algorithm& how, std::size_t row)
+      : device_(device), problem_(problem), how_(how) {
+    const double log2e = round_in(device.format(), std::numbers::log2e);
+    double scale =
+        problem.scale ? *problem.scale : device.rsqrt(static_cast<double>(problem.width));
+    double of_mask = 1;
+    constant_ = log2e;
+    if (how.exponent == Exponent::folded) {
+      scale = device.multiply(scale, log2e);
+      of_mask = log2e;
+    } else if (how.exponent != Exponent::natural && how.scaled == Scaled::scores && scale > 0) {
+      constant_ = device.multiply(scale, log2e);
+      of_mask = round_in(device.format(), 1 / scale);
+      scale = 1;
+    }
+    for (std::size_t j = 0; j < problem.keys(); ++j) {
+      const double mask = problem.mask.empty() ? 0 : problem.mask[row * problem.keys() + j];
+      const double bias = device.multiply(mask, of_mask);
+      scores_.push_back(is_hidden(problem, row, j) ? -inf : score(row, j, scale, bias));
+    }
+  }
+
+  void append_to(Values& result) const {
+    const std::size_t keys = scores_.size();
+    const std::size_t block = how_.block == 0 ? keys : how_.block;
+    const std::size_t blocks = (keys - 1) / block + 1;
+    double top = -inf;
+    double total = 0;
+    Values sums(problem_.columns());
+    for (std::size_t turn = 0; turn < blocks; ++turn) {
+      const std::size_t first = (how_.reversed ? blocks - 1 - turn : turn) * block;
+      const std::span scores(&scores_[first], std::min(block, keys - first));
+      const double old = top;
+      top = std::max(top, *std::max_element(scores.begin(), scores.end()));
+      const double factor = exponential(old, top, how_.exponent == Exponent::fused_twice);
+      total = device_.multiply(total, factor);
+      Values weights;
+      for (const double x : scores) {
+        weights.push_back(exponential(x, top, true));
+        total = device_.add(total, how_.sums_narrowed && how_.block > 0 ? narrowed(weights.back())
+                                                                        : weights.back());
+      }
+      for (double& p : weights) p = narrowed(how_.block == 0 ? device_.divide(p, total) : p);
+      for (std::size_t c = 0; c < sums.size(); ++c) {
+        Products products;
+        for (std::size_t j = 0; j < weights.size(); ++j) {
+          products.push_back({weights[j], problem_.v[(first + j) * sums.size() + c]});
+        }
+        sums[c] = device_.dot(products, device_.multiply(sums[c], factor));
+      }
+    }
+    for (const double sum : sums)
+      result.push_back(how_.block == 0 ? sum : device_.divide(sum, total));
+  }
+
+ private:
+  double score(std::size_t row, std::size_t key, double scale, double bias) const {
+    const std::size_t width = problem_.width;
+    Products products =
+        paired({&problem_.q[row * width], width}, {&problem_.k[key * width], width});
+    if (how_.scaled == Scaled::scores)
+      return device_.multiply_add(device_.dot(products), scale, bias);
+    const double root = round_in(device_.format(), std::sqrt(std::fabs(scale)));
+    for (Factors& x : products) {
+      if (how_.scaled == Scaled::queries) x.a = device_.multiply(x.a, scale);
+      if (how_.scaled == Scaled::keys) x.b = device_.multiply(x.b, scale);
+      if (how_.scaled != Scaled::both) continue;
+      x = {device_.multiply(x.a, std::copysign(root, scale)), device_.multiply(x.b, root)};
+    }
+    return device_.add(device_.dot(products), bias);
+  }
+
+  double exponential(double x, double top, bool fused) const {
+    if (x == -inf) return 0;
+    if (how_.exponent == Exponent::natural) return device_.exp(device_.add(x, -top));
+    if (how_.exponent == Exponent::folded) return device_.exp2(device_.add(x, -top));
+    return device_.exp2(fused
+                            ? device_.multiply_add(x, constant_, -device_.multiply(top, constant_))
+                            : device_.multiply(device_.add(x, -top), constant_));
+  }
+
+  double narrowed(double p) const {
+    return round_in(problem_.probabilities.value_or(device_.format()), p);
+  }
+
+  const Device& device_;
+  const Attention& problem_;
+  Algorithm how_;
+  double constant_ = 1;
+  Values scores_;
+};
+
+Values attend(const Device& device, const Attention& problem, const Algorithm& how) {
+  Values result;
+  for (std::size_t i = 0; i < problem.queries(); ++i)
+    Query(device, problem, how, i).append_to(result);
+  return result;
+}
+
+Attention plain_attention(Random& random, Format format, std::size_t queries, std::size_t keys,
+                          std::size_t width) {
+  Attention problem;
+  problem.width = width;
+  problem.q = uniform(random, format, queries * width, -2, 2);
+  problem.k = uniform(random, format, keys * width, -2, 2);
+  problem.v = uniform(random, format, keys * 2, -1, 1);
+  return problem;
+}
+
+Attention strained_attention(Random& random, Format format) {
+  const std::size_t keys = 1 + random.below(random.pick<std::size_t>({2, 6, 20, 60}));
+  Attention problem =
+      plain_attention(random, format, 2, keys, random.pick<std::size_t>({1, 2, 5, 8}));
+  const auto rescale = [format](Values& values, int exponent) {
+    for (double& x : values) x = input_in(format, std::ldexp(x, exponent));
+  };
+  const int far = most_exponent(format) - 2;
+  const int tilt = random.pick({0, 0, 0, 0, far, -far});
+  rescale(problem.q, tilt + random.pick({0, 0, -10, 3}));
+  rescale(problem.k, -tilt);
+  if (random.coin()) problem.v = uniform(random, format, 2 * keys, 0.9, 1);
+  rescale(problem.v, random.pick({0, 0, 0, 0, 0, far + 2, -far}));
+  if (random.coin())
+    problem.scale = input_in(Format::f16, random.pick({1.0, 0.3, -0.2, 0.01, 7.0}));
+  problem.causal = random.chance(0.3);
+  problem.offset = problem.causal ? static_cast<std::int64_t>(random.below(keys)) : 0;
+  if (random.coin()) {
+    const double offset = random.pick({0.0, 0.0, 100.0, -3000.0});
+    problem.mask =
+        uniform(random, Format::f32, 2 * keys, offset, offset + random.pick({0.01, 5.0, 120.0}));
+    if (random.coin()) std::sort(problem.mask.begin(), problem.mask.end());
+    const double hidden = random.pick({-inf, -1e4, -1e9, -0x1.3p100, -info(Format::f32).largest});
+    for (std::size_t i = 0; i < 2 * keys; ++i) {
+      if (i % keys != 0 && offset == 0 && random.coin()) problem.mask[i] = hidden;
+    }
+  }
+  return problem;
+}
+
+TEST_CASE("no attention escapes its bound") {
+  Random random(300);
+  std::array<Tally, 2> tallies;
+  for (std::size_t trial = 0; trial < trials(600); ++trial) {
+    const bool tensor = random.coin();
+    const Promises& promises = tensor ? on_tensor_cores : random.among(scalar_devices);
+    const Format storage = random.pick({Format::f32, Format::f16, Format::bf16});
+    Attention problem = strained_attention(random, storage);
+    if (random.coin()) problem.probabilities = storage;
+    if (random.chance(0.2)) problem.passes = Passes::two;
+    Setup setup(promises.profile, storage);
+    setup.precise = trial % 32 == 0;
+    const Bounds bounds = bounds_of(setup, problem);
+    for (int run = 0; run < 8; ++run) {
+      Device device(promises, random);
+      if (tensor) device.use(any_unit(random, storage == Format::f32 ? Format::tf32 : storage));
+      Algorithm how{static_cast<Scaled>(random.below(4)), static_cast<Exponent>(random.below(4)),
+                    random.pick<std::size_t>({0, 1, 1, 3, 16}), random.coin(), random.coin()};
+      // A scaled factor that goes back into 16 bits is a rounding that nothing declares.
+      if (tensor && storage != Format::f32) how.scaled = Scaled::scores;
+      if (problem.passes == Passes::two && how.block > 0) how.block = problem.keys();
+      tallies[tensor ? 1 : 0].add(bounds, attend(device, problem, how), trial);
+    }
+  }
+  tallies[0].check_sound("attention");
+  tallies[1].check_sound("attention on tensor cores");
+}
+
+/// One query, whose scores are the mask.
+Attention of_scores(const Values& scores, const Values& v) {
+  Attention problem;
+  problem.q = {0};
+  problem.k = Values(scores.size(), 0);
+  problem.mask = scores;
+  problem.v = v;
+  return problem;
+}
+
+/// Over many devices of one kind.
+Tally attended(const Promises& promises, const Attention& problem, const Algorithm& how) {
+  Random random(301);
+  const Bounds bounds = bounds_of(Setup(promises.profile), problem);
+  Tally tally;
+  for (int run = 0; run < 24; ++run) {
+    Device device(promises, random);
+    if (promises.profile == "tensor-core") device.use(unit_of("A100", Format::tf32));
+    tally.add(bounds, attend(device, problem, how));
+  }
+  return tally;
+}
+
+TEST_CASE("attention may rescale in every block, though the maximum stays") {
+  Values scores(200, -inf);
+  Values v(200, 0);
+  scores.front() = scores.back() = 1001;
+  v.front() = 1;
+  const Algorithm how{.exponent = Exponent::fused_twice, .block = 1};
+  CHECK(attended(on_cuda, of_scores(scores, v), how).escapes == 0);
+}
+
+TEST_CASE("attention's sums may overflow before the maximum has grown") {
+  const Attention problem = of_scores({0, 0, 20}, {0x1p127, 0x1p127, 1});
+  CHECK(attended(on_cuda, problem, {.block = 1}).escapes == 0);
+}
+
+TEST_CASE("a huge finite mask may give NaN in base two, and otherwise does no harm") {
+  Attention problem = of_scores({-0x1.3p100, -0x1.1p100, 1, 2}, {1, 1, 1, 2});
+  CHECK(attended(on_cuda, problem, {.exponent = Exponent::fused, .block = 1}).escapes == 0);
+  CHECK(widest(bounds_of(Setup("cuda"), problem)) < 1e-4);
+  problem.passes = Passes::two;
+  CHECK(!bounds_of(Setup("cuda"), problem)[0].may_be_nan);
+  for (const double mask : {-inf, -1e4, -1e6}) {
+    CHECK(!bounds_of(Setup("cuda"), of_scores({mask, 1, 2}, {1, 1, 2}))[0].may_be_nan);
+  }
+}
+
+TEST_CASE("scaled queries and keys may underflow, overflow, or be cut to TF32") {
+  Attention problem = of_scores({0, 0}, {1, 0});
+  problem.scale = 0x1p-6;
+  problem.q = {0x1p-121};
+  problem.k = {0x1p127, 0};
+  CHECK(attended(on_cuda, problem, {.scaled = Scaled::queries}).escapes == 0);
+  problem.q = {0x1p127};
+  problem.k = {0x1p-121, 0};
+  CHECK(attended(on_cuda, problem, {.scaled = Scaled::keys}).escapes == 0);
+  problem.scale = 4;
+  problem.k = {0x1p-126, 0};
+  CHECK(attended(on_cuda, problem, {.scaled = Scaled::queries}).escapes == 0);
+  problem.scale = input_in(Format::f32, 0x1.003fp-1 * 0x1.003fp-1);
+  problem.q = {16};
+  problem.k = {16, 0};
+  problem.mask = {-64, 0};
+  CHECK(attended(on_tensor_cores, problem, {.scaled = Scaled::both}).escapes == 0);
+}
+
+Truths true_attention(const Attention& problem) {
+  Truths truths;
+  for (std::size_t i = 0; i < problem.queries(); ++i) {
+    Truths sums(problem.columns());
+    long double total = 0;
+    for (std::size_t j = 0; j < problem.keys() && !is_hidden(problem, i, j); ++j) {
+      long double score = 0;
+      for (std::size_t d = 0; d < problem.width; ++d) {
+        score += problem.q[i * problem.width + d] * problem.k[j * problem.width + d];
+      }
+      const long double weight =
+          std::exp(score / std::sqrt(static_cast<long double>(problem.width)));
+      total += weight;
+      for (std::size_t c = 0; c < sums.size(); ++c)
+        sums[c] += weight * problem.v[j * sums.size() + c];
+    }
+    for (const long double sum : sums) truths.push_back(sum / total);
+  }
+  return truths;
+}
+
+TEST_CASE("the bound of attention is near the textbook's, and planted bugs fail") {
+  Random random(302);
+  Attention problem = plain_attention(random, Format::bf16, 32, 32, 24);
+  problem.causal = true;
+  const Bounds unrounded = bounds_of(Setup("portable", Format::bf16), problem);
+  check_references(unrounded, true_attention(problem));
+  MESSAGE("widest attention bound in f32: " << widest(unrounded) / u32 << " u");
+  CHECK(widest(unrounded) < 1000 * u32);
+
+  problem.probabilities = Format::bf16;
+  const Bounds bounds = bounds_of(Setup("tensor-core", Format::bf16), problem);
+  // One rounding of the probabilities above the line, and one below it.
+  CHECK(widest(bounds) < 2.1 * 0x1p-8);
+  Device device(on_tensor_cores, random);
+  device.use(unit_of("H100", Format::bf16));
+  const Algorithm flash{.exponent = Exponent::fused, .block = 16, .reversed = true};
+  CHECK(escapes(bounds, attend(device, problem, flash)) == 0);
+  CHECK(escapes(unrounded, attend(device, problem, flash)) > 0);
+  Attention wrong = problem;
+  wrong.offset = 1;
+  CHECK(escapes(bounds, attend(device, wrong, flash)) > bounds.size() / 2);
+  wrong = problem;
+  wrong.scale = 1 / std::sqrt(32.0);
+  CHECK(escapes(bounds, attend(device, wrong, flash)) > bounds.size() / 2);
+}
+
+}  // namespace
+}  // namespace half

@@ -1,0 +1,18 @@
+# ERRBOUND_TEST_SEED sets the seed of these tests, and ERRBOUND_TEST_SCALE multiplies their cases.
+
+test_programs += executable('half-test',
+  files(
+    'attention_test.cpp',
+    'bounds.cpp',
+    'gemm_test.cpp',
+    'recordings_test.cpp',
+    'rows_test.cpp',
+    'softmax_test.cpp',
+    'tensor_test.cpp',
+  ),
+  dependencies: [test_dep, internals_dep, json],
+  cpp_args: '-DERRBOUND_PROGRAM="@0@"'.format(program.full_path()),
+  # One batch, since the headers take most of the time.
+  override_options: ['optimization=0', 'unity=on', 'unity_size=40'],
+  build_by_default: false)
+test('half', test_programs[-1], protocol: 'tap', depends: program, timeout: 600)

@@ -1,0 +1,164 @@
+#include "half/device.hpp"
+#include "half/tally.hpp"
+
+namespace half {
+namespace {
+
+/// A running maximum, and the sum of the exponentials below it.
+struct Running {
+  double top = -inf;
+  double total = 0;
+};
+
+double exp_below(const Device& device, double x, double top) {
+  return x == -inf ? 0 : device.exp(device.add(x, -top));
+}
+
+Running merge(const Device& device, const Running& a, const Running& b) {
+  const double top = std::max(a.top, b.top);
+  return {top, device.multiply_add(a.total, exp_below(device, a.top, top),
+                                   device.multiply(b.total, exp_below(device, b.top, top)))};
+}
+
+/// Threads take blocks in turn, and then merge in a tree.
+struct Schedule {
+  std::size_t block = 1;
+  std::size_t threads = 1;
+  bool reversed = false;
+  bool keeps_exponentials = false;  ///< Those of the first pass, to be rescaled once.
+};
+
+Values online_softmax(const Device& device, const Values& x, const Schedule& schedule) {
+  std::vector<Running> threads(schedule.threads);
+  Values tops(x.size());
+  Values kept(x.size());
+  const std::size_t blocks = (x.size() - 1) / schedule.block + 1;
+  for (std::size_t turn = 0; turn < blocks; ++turn) {
+    const std::size_t first = (schedule.reversed ? blocks - 1 - turn : turn) * schedule.block;
+    const std::size_t end = std::min(first + schedule.block, x.size());
+    Running& own = threads[turn % threads.size()];
+    double top = own.top;
+    for (std::size_t i = first; i < end; ++i) top = std::max(top, x[i]);
+    own = {top, device.multiply(own.total, exp_below(device, own.top, top))};
+    for (std::size_t i = first; i < end; ++i) {
+      tops[i] = top;
+      kept[i] = exp_below(device, x[i], top);
+      own.total = device.add(own.total, kept[i]);
+    }
+  }
+  for (std::size_t step = 1; step < threads.size(); step *= 2) {
+    for (std::size_t i = 0; i + step < threads.size(); i += 2 * step) {
+      threads[i] = merge(device, threads[i], threads[i + step]);
+    }
+  }
+  const Running all = threads[0];
+  Values result;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double weight = schedule.keeps_exponentials
+                              ? device.multiply(kept[i], exp_below(device, tops[i], all.top))
+                              : exp_below(device, x[i], all.top);
+    result.push_back(device.divide(weight, all.total));
+  }
+  return result;
+}
+
+Values two_pass_softmax(const Device& device, const Values& x) {
+  return online_softmax(device, x, {.block = x.size()});
+}
+
+Values logits(Random& random, Format format) {
+  const std::size_t size = 1 + random.below(random.pick<std::size_t>({3, 8, 40, 150}));
+  const double offset = random.pick({0.0, 0.0, 30.0, -1e3, 1e6});
+  const double range = random.pick({1e-39, 1e-4, 0.1, 4.0, 30.0, 120.0, 3000.0});
+  Values x = uniform(random, format, size, offset, offset + range);
+  if (random.coin()) std::sort(x.begin(), x.end());
+  if (random.chance(0.3)) {
+    const double mask = random.pick({-inf, input_in(format, -1e9), -info(format).largest});
+    for (std::size_t i = 0; i + 1 < size; ++i) x[i] = random.coin() ? mask : x[i];
+  }
+  return x;
+}
+
+TEST_CASE("no softmax escapes its bound") {
+  Random random(200);
+  Tally online;
+  Tally two_pass;
+  for (std::size_t trial = 0; trial < trials(500); ++trial) {
+    const Promises& promises = random.among(scalar_devices);
+    const Format compute = promises.profile == "cuda" && random.coin() ? Format::f16 : Format::f32;
+    const Values x = logits(random, compute);
+    Setup setup(promises.profile, compute, compute);
+    setup.precise = trial % 16 == 0;
+    two_pass.add(softmax_bounds(setup, x, Passes::two),
+                 two_pass_softmax(Device(promises, random, compute), x), trial);
+    const std::size_t lanes = random.pick<std::size_t>({0, 0, 2, 8, 32});
+    if (lanes > 0)
+      setup.arithmetic.order = random.coin() ? Order::grid(1, lanes) : Order::lanes(lanes);
+    const Bounds bounds = softmax_bounds(setup, x);
+    for (int run = 0; run < 4; ++run) {
+      Schedule schedule{1, lanes, random.chance(0.3), random.coin()};
+      if (lanes == 0) {
+        schedule.block = random.pick<std::size_t>({1, 1, 2, 7, 64});
+        schedule.threads = random.pick<std::size_t>({1, 1, 3, 32, x.size()});
+      }
+      online.add(bounds, online_softmax(Device(promises, random, compute), x, schedule), trial);
+    }
+  }
+  two_pass.check_sound("two-pass softmax");
+  online.check_sound("online softmax");
+}
+
+TEST_CASE("on ascending inputs the online softmax needs its wider bound") {
+  Random random(201);
+  const Values x =
+      filled(Format::f32, 512, [](std::size_t i) { return 1e-4 * static_cast<double>(i); });
+  const Bounds wide = softmax_bounds(Setup("opencl"), x);
+  const Bounds narrow = softmax_bounds(Setup("opencl"), x, Passes::two);
+  Tally tally;
+  std::size_t outside = 0;
+  for (int run = 0; run < 24; ++run) {
+    const Values got = online_softmax(Device(on_opencl, random), x, {});
+    tally.add(wide, got);
+    outside += escapes(narrow, got);
+  }
+  tally.check_sound("ascending softmax");
+  CHECK(tally.worst > 0.25);
+  CHECK(outside > 0);
+}
+
+TEST_CASE("a softmax's sum may overflow before the maximum has grown") {
+  Random random(202);
+  Values x(1 << 16, 0);
+  x.push_back(8);
+  Setup setup("cuda", Format::f16, Format::f16);
+  setup.arithmetic.order = Order::depth(17);
+  const Device device(on_cuda, random, Format::f16);
+  CHECK(escapes(softmax_bounds(setup, x), online_softmax(device, x, {.threads = x.size()})) == 0);
+}
+
+TEST_CASE("the bound of softmax is near the textbook's, and planted bugs fail") {
+  Random random(203);
+  const Values x = uniform(random, Format::f32, 256, -4, 4);
+  Truths truths;
+  for (const double value : x) truths.push_back(std::exp(static_cast<long double>(value)));
+  const long double total = std::accumulate(truths.begin(), truths.end(), 0.0L);
+  for (long double& truth : truths) truth /= total;
+  const double textbook =
+      256 * u32 * static_cast<double>(*std::max_element(truths.begin(), truths.end()));
+  const Bounds bounds = softmax_bounds(Setup("portable"), x);
+  check_references(bounds, truths);
+  CHECK(widest(softmax_bounds(Setup("portable"), x, Passes::two)) < 1.2 * textbook);
+  CHECK(widest(bounds) < 3 * textbook);
+
+  const Device host(on_host, random);
+  Values dropped = x;
+  *std::max_element(dropped.begin(), dropped.begin() + 8) = -inf;
+  CHECK(escapes(bounds, two_pass_softmax(host, dropped)) == x.size());
+  CHECK(escapes(bounds, two_pass_softmax(Device(on_cuda, random, Format::f16), x)) > x.size() / 2);
+  const Bounds masked = softmax_bounds(Setup("portable"), {-inf, 1, 2});
+  CHECK(half_width(masked[0]) == 0);
+  CHECK(!masked[0].may_be_nan);
+}
+
+}  // namespace
+}  // namespace half
