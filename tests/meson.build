@@ -21,10 +21,12 @@ suites = {
   'io': io_test_sources,
   'library': files(
     'analysis/analyze_test.cpp',
+    'analysis/mixed_formats_test.cpp',
     'arithmetic/order_test.cpp',
     'arithmetic/profile_test.cpp',
     'number/bounded_test.cpp',
     'number/interval_test.cpp',
+    'number/narrow_test.cpp',
     'number/rounded_test.cpp',
     'number/sum_test.cpp',
     'verify/check_test.cpp',

@@ -4,6 +4,10 @@
 #include <span>
 #include <vector>
 
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+#include <cuda_fp8.h>
+
 #include <errbound/errbound.hpp>
 
 #include "kernel.hpp"
@@ -40,6 +44,31 @@ __global__ void on_device(const T* x, const T* y, T* out, int n) {
 template __global__ void on_device(const float*, const float*, float*, int);
 template __global__ void on_device(const double*, const double*, double*, int);
 
+template <class In, class Acc>
+__host__ __device__ void scaled_dot(const In* x, Acc scale, In* out, int n) {
+  *out = In(scale * errbound::dot(errbound::strided(x, n), errbound::strided(x, n), Acc(0)));
+}
+
+template <class In>
+__global__ void narrow_on_device(const In* x, float scale, In* out, int n) {
+  scaled_dot(x, scale, out, n);
+}
+template __global__ void narrow_on_device(const __half*, float, __half*, int);
+template __global__ void narrow_on_device(const __nv_fp8_e4m3*, float, __nv_fp8_e4m3*, int);
+
+/// CUDA's own conversions give the inputs and the result.
+template <class In>
+bool judges_narrow() {
+  const std::vector<In> x{In(0.3F), In(-1.1F), In(0.7F)};
+  In result;
+  scaled_dot(x.data(), 0.9F, &result, 3);
+  const errbound::Tolerance tolerance = errbound::analyze<In>(
+      {}, [](auto... args) { scaled_dot(args...); }, errbound::in(x.data(), 3),
+      errbound::as<float>(0.9F), errbound::out(&result, 1), 3);
+  return check(tolerance, result).verdict == errbound::Verdict::pass &&
+         check(tolerance, In(float(result) * 1.5F)).verdict == errbound::Verdict::fail;
+}
+
 int main() {
   using errbound::in;
   const std::vector<float> x{0.3F, -1.1F, 0.7F, 2.2F};
@@ -64,5 +93,8 @@ int main() {
                        mixed(std::span(x), std::span(y)) == mixed(x, y);
   std::printf("%s 1 nvcc: the kernel's own result passes\n", passes ? "ok" : "not ok");
   std::printf("%s 2 nvcc: a wrong result fails\n", fails ? "ok" : "not ok");
-  std::printf("%s 3 nvcc: the host sums standard containers\n1..3\n", on_host ? "ok" : "not ok");
+  std::printf("%s 3 nvcc: the host sums standard containers\n", on_host ? "ok" : "not ok");
+  const bool narrow = judges_narrow<__half>() && judges_narrow<__nv_bfloat16>() &&
+                      judges_narrow<__nv_fp8_e4m3>() && judges_narrow<__nv_fp8_e5m2>();
+  std::printf("%s 4 nvcc: CUDA's narrow types are judged\n1..4\n", narrow ? "ok" : "not ok");
 }

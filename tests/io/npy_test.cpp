@@ -51,6 +51,21 @@ TEST_CASE("npy: every version and byte order gives numpy's values") {
   }
 }
 
+TEST_CASE("npy: f16 gives numpy's values, and keeps its format") {
+  for (const std::string name : {"f2-little", "f2-big"}) {
+    CAPTURE(name);
+    const Array array = fixture(name);
+    CHECK(array.format() == Format::f16);
+    std::vector<double> values = array.rounded_to(Format::f32);
+    CHECK(std::signbit(values.at(3)));
+    CHECK(std::isnan(values.back()));
+    values.pop_back();
+    CHECK(values == std::vector<double>{0x1.998p-4, -65504, 0x1p-24, 0, HUGE_VAL});
+    CHECK(array.rounded_to(Format::bf16)[1] == -65536);
+    CHECK(std::get<std::span<const float>>(array.as_result())[2] == 0x1p-24F);
+  }
+}
+
 TEST_CASE("npy: a result keeps the file's type") {
   const Array singles = fixture("f4-big");
   const Array doubles = fixture("f8-big");

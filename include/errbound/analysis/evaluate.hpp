@@ -26,12 +26,16 @@ struct Gathered {
   std::uint32_t flags = 0;
 };
 
-template <Real T>
+/// In a plain run, `Rebind` may give a narrow type that is no `Real`, such as `__half`.
+template <class S>
+concept Computed = Real<S> || NarrowType<S>;
+
+template <Computed T>
 using KindOf = Rebind<T, double>;
 
 /// A number of the kind of T, in any format, or a struct of them.
 template <class V, class T>
-concept ResultOf = Real<ScalarOf<V>> && std::same_as<KindOf<ScalarOf<V>>, KindOf<T>>;
+concept ResultOf = Computed<ScalarOf<V>> && std::same_as<KindOf<ScalarOf<V>>, KindOf<T>>;
 
 template <class R, class T>
 concept ResultsOf = std::ranges::input_range<const R> &&
@@ -87,7 +91,7 @@ class Gatherer {
     }
   }
 
-  template <Real T>
+  template <Computed T>
   Format own_format() const {
     if constexpr (NumberType<T>) {
       return StorageType<typename T::Storage> ? fixed_format<typename T::Storage> : compute_;
@@ -96,11 +100,13 @@ class Gatherer {
     }
   }
 
-  template <Real T>
+  template <Computed T>
   static Bound store(const T& x, Gathered& into) {
     if constexpr (BoundedType<T>) {
       return BoundRules<typename T::Engine::Value>::store(Access::target<T>(), into.output.format,
                                                           Access::state(x), into.flags);
+    } else if constexpr (NarrowType<T>) {
+      return Rounded<double>(widen(x)).bound();
     } else if constexpr (std::floating_point<T>) {
       return Rounded<double>(x).bound();
     } else if constexpr (PointEngine<typename T::Engine>) {

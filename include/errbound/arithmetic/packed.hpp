@@ -4,6 +4,7 @@
 // nor the host's modes matter.
 
 #include <algorithm>
+#include <concepts>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -96,7 +97,10 @@ struct Packed {
             detail::encode(detail::Layout(F), __builtin_bit_cast(std::uint64_t, value))
             << detail::padding_bits<F>)) {}
 
-  explicit operator float() const { return detail::to_single(*this); }
+  template <std::floating_point G>
+  explicit operator G() const {
+    return detail::to_single(*this);
+  }
 
   detail::PatternOf<F> bits = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <string>
 #include <type_traits>
@@ -10,28 +11,39 @@
 namespace errbound {
 namespace detail {
 
-template <Sequence A, Sequence B>
-using ProductOf = std::common_type_t<ValueOf<A>, ValueOf<B>>;
+/// A kernel that mixes formats also runs on the stored numbers themselves, such as `__half`.
+template <class S>
+concept Factors = Sequence<S> ||(Sized<S>&& NarrowType<ValueOf<S>>);
+
+template <Factors S>
+using FactorOf = std::conditional_t<NarrowType<ValueOf<S>>, float, ValueOf<S>>;
+
+template <Factors A, Factors B>
+using ProductOf = std::common_type_t<FactorOf<A>, FactorOf<B>>;
 
 /// A start value in a wider format makes the whole dot product that wide.
-template <Sequence A, Sequence B, NumberOrUntyped Start>
+template <Factors A, Factors B, NumberOrUntyped Start>
 using AccumulatorOf =
     std::common_type_t<ProductOf<A, B>, std::conditional_t<is_choice<Start>, int, Start>>;
 
-template <Real T, Sequence A, Sequence B>
+template <Real T, Factors A, Factors B>
 struct Products {
   const A* a;
   const B* b;
   ERRBOUND_CALLS_HOST
   ERRBOUND_HOST_DEVICE T operator()(std::size_t i) const {
-    const T& x = (*a)[i];
-    const T& y = (*b)[i];
-    return x * y;
+    if constexpr (std::floating_point<T>) {
+      return T{static_cast<FactorOf<A>>((*a)[i])} * T{static_cast<FactorOf<B>>((*b)[i])};
+    } else {
+      const T& x = (*a)[i];
+      const T& y = (*b)[i];
+      return x * y;
+    }
   }
 };
 
 ERRBOUND_CALLS_HOST
-template <Real T, Sequence A, Sequence B>
+template <Real T, Factors A, Factors B>
 ERRBOUND_HOST_DEVICE T add_products(const A& a, const B& b, const T* start, Order order) {
   const std::size_t size = detail::size_of(a);
   if (size != detail::size_of(b)) {
@@ -63,12 +75,12 @@ ERRBOUND_HOST_DEVICE T add_products(const A& a, const B& b, const T* start, Orde
 }
 
 struct Dot {
-  template <Sequence A, Sequence B>
+  template <Factors A, Factors B>
   ERRBOUND_HOST_DEVICE auto operator()(const A& a, const B& b,
                                        Order order = ambient_order<ProductOf<A, B>>()) const {
     return detail::add_products<ProductOf<A, B>>(a, b, nullptr, order);
   }
-  template <Sequence A, Sequence B, NumberOrUntyped Start>
+  template <Factors A, Factors B, NumberOrUntyped Start>
   ERRBOUND_HOST_DEVICE auto operator()(const A& a, const B& b, Start start,
                                        Order order = ambient_order<ProductOf<A, B>>()) const {
     const auto first = static_cast<AccumulatorOf<A, B, Start>>(start);

@@ -13,11 +13,16 @@
 namespace errbound {
 namespace detail {
 
+/// Only `dot` takes numbers that are stored in a narrow type.
+template <class T>
+concept Viewable = Real<T> || NarrowType<T>;
+
 template <class Function>
 using ElementOf = std::remove_cvref_t<std::invoke_result_t<const Function&, std::size_t>>;
 
 template <class Function>
-concept ElementFunction = std::invocable<const Function&, std::size_t> && Real<ElementOf<Function>>;
+concept ElementFunction =
+    std::invocable<const Function&, std::size_t> && Viewable<ElementOf<Function>>;
 
 template <Real T>
 struct Constant {
@@ -25,7 +30,7 @@ struct Constant {
   ERRBOUND_HOST_DEVICE const T& operator()(std::size_t) const { return value; }
 };
 
-template <Real T>
+template <Viewable T>
 struct Stride {
   const T* first;
   std::size_t stride;
@@ -78,7 +83,7 @@ class View {
 };
 
 /// `size` elements, `stride` apart: a row or a column of a matrix.
-template <Real T>
+template <detail::Viewable T>
 ERRBOUND_HOST_DEVICE View<detail::Stride<T>> strided(const T* first, std::size_t size,
                                                      std::size_t stride = 1) {
   return {size, {first, stride}};

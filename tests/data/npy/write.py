@@ -12,6 +12,7 @@ def save(name, array, version=(1, 0)):
 
 tenths = np.arange(6).reshape(2, 3) / 10
 for order, suffix in (("<", "little"), (">", "big")):
+    save(f"f2-{suffix}", np.array([0.1, -65504, 2**-24, -0.0, np.inf, np.nan], order + "f2"))
     save(f"f4-{suffix}", tenths.astype(order + "f4"))
     save(f"f8-{suffix}", tenths.astype(order + "f8"))
 save("version2", tenths, (2, 0))
