@@ -113,7 +113,7 @@ class Grid {
   Big round(const Big& x, mpfr_rnd_t mode = MPFR_RNDN) const {
     Big snapped = snap(x, mode);
     if (!snapped.is_regular() || mpfr_cmpabs(snapped.get(), largest_.get()) <= 0) return snapped;
-    const bool away = mode == MPFR_RNDN || mode == (x.is_negative() ? MPFR_RNDD : MPFR_RNDU);
+    const bool away = mode != MPFR_RNDZ && mode != (x.is_negative() ? MPFR_RNDU : MPFR_RNDD);
     const Big size = away ? Big(HUGE_VAL) : largest_;
     return x.is_negative() ? -size : size;
   }

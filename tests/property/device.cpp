@@ -33,11 +33,23 @@ Habits Habits::draw(Random& random) {
           .keeps_literals = random.pick({0.0, 0.5, 1.0}),
           .fuses = random.pick({0.0, 0.5, 1.0}),
           .flushes = random.pick({0.0, 0.5, 1.0}),
-          .errs_upward = random.pick({0.0, 0.5, 1.0})};
+          .errs_upward = random.pick({0.0, 0.5, 1.0}),
+          .truncates = random.pick({0.0, 0.5, 1.0}),
+          .saturates = random.pick({0.0, 0.5, 1.0}),
+          .cuts = random.pick({0.0, 0.5, 1.0, 1.0}),
+          .widens_functions = random.pick({0.0, 1.0})};
 }
 
-mpfr_rnd_t Device::direction() const {
+mpfr_rnd_t Device::direction(Unit unit) const {
   using enum errbound::Rounding;
+  // An operation may be done in a wider format, and end in a conversion.
+  const errbound::FormatProfile& own = profile_[format_];
+  if (own.conversions_may_truncate || (own.may_truncate && unit == Unit::arithmetic)) {
+    if (random_.chance(habits_.truncates)) return MPFR_RNDZ;
+  }
+  // CUDA's conversion to TF32 takes ties away from zero.
+  if (profile_.rounding == nearest && own.conversions_may_truncate && random_.coin())
+    return MPFR_RNDNA;
   if (profile_.rounding == nearest) return MPFR_RNDN;
   if (profile_.rounding == zero) return MPFR_RNDZ;
   if (profile_.rounding == any && random_.chance(0.1)) return MPFR_RNDN;
@@ -52,37 +64,86 @@ Big Device::defined(const Big& x) const {
   return profile_.assumes_finite && !is_real() && !x.is_finite() ? garbage() : x;
 }
 
-Big Device::flush(const Big& x) const {
-  const bool allowed = profile_[format_].may_flush && grid().is_subnormal(x);
+Big Device::flush(const Big& x, Unit unit) const {
+  const errbound::FormatProfile& own = profile_[format_];
+  if (unit == Unit::conversion && own.conversions_keep_subnormals) return x;
+  const bool allowed = own.may_flush && grid().is_subnormal(x);
   return allowed && random_.chance(habits_.flushes) ? Big(random_.pick({0.0, -0.0})) : x;
 }
 
-Big Device::store(const Big& x) const { return is_real() ? x : grid().round(x, direction()); }
+/// What becomes of an infinity, whether it is exact or an overflow.
+Big Device::overflow(const Big& x) const {
+  using enum errbound::Overflow;
+  if (x.is_finite() || x.is_nan()) return x;
+  const errbound::Overflow rule = profile_[format_].overflow;
+  if (rule == saturate || (rule == either && random_.chance(habits_.saturates))) {
+    return x.is_negative() ? -grid().largest() : grid().largest();
+  }
+  return info(format_).has_infinity ? x : Big(NAN);
+}
+
+Big Device::store(const Big& x, Unit unit) const {
+  return is_real() ? x : overflow(grid().round(x, direction(unit)));
+}
 
 Big Device::load(const Big& x) const { return defined(random_.chance(0.1) ? store(x) : x); }
 
-Big Device::finish(const Big& real) const {
+Big Device::finish(const Big& real, Unit unit) const {
   if (is_real()) return real_grid().round(real);
-  Big x = flush(real);
+  Big x = flush(real, unit);
   if (x.is_zero()) return random_.coin() ? x : -x;
   if (random_.chance(habits_.keeps_wide)) {
     for (const Grid& wider : intermediate_grids()) {
       if (wider.precision() < grid().precision() + 11 || random_.coin()) continue;
-      x = wider.round(x, direction());
+      x = wider.round(x, direction(unit));
+      if (unit == Unit::conversion && must_convert(x)) continue;
       if (random_.chance(habits_.keeps_wide)) return defined(x);
     }
   }
-  return defined(store(x));
+  return defined(store(x, unit));
 }
 
 Big Device::literal(double written) const {
   if (random_.chance(habits_.keeps_literals)) return written;
   // A compiler rounds a constant to nearest; a conversion at run time follows the mode.
-  return grid().round(written, is_real() || random_.coin() ? MPFR_RNDN : direction());
+  if (is_real()) return grid().round(written);
+  return random_.coin() ? overflow(grid().round(written)) : store(written);
+}
+
+bool Device::clamps(const Big& x) const {
+  const bool stays_finite =
+      !info(format_).has_infinity || profile_[format_].overflow == errbound::Overflow::saturate;
+  return stays_finite && abs(x) > grid().largest();
+}
+
+/// A compiler may leave a conversion out, unless it clamps. Operations that truncate where
+/// conversions do not are the format's own hardware, which takes nothing wider.
+bool Device::must_convert(const Big& x) const {
+  const errbound::FormatProfile& own = profile_[format_];
+  return clamps(x) || (own.may_truncate && !own.conversions_may_truncate && habits_.truncates > 0);
 }
 
 Big Device::convert(const Device& from, const Big& x) const {
-  return from.format_ == format_ ? x : finish(from.read(x));
+  return from.format_ == format_ ? x : fetch(from, from.load(x));
+}
+
+Big Device::fetch(const Device& memory, const Big& x) const {
+  if (memory.format_ == format_) return x;
+  return finish(memory.flush(memory.defined(x), Unit::conversion), Unit::conversion);
+}
+
+Big Device::receive(const Device& from, const Big& x) const {
+  return store(convert(from, x), from.format_ == format_ ? Unit::arithmetic : Unit::conversion);
+}
+
+Big Device::multiply(const Big& a, const Big& b, std::optional<Format> operand) const {
+  if (!operand || holds(*operand, format_) || is_real()) return multiply(a, b);
+  const auto cut = [&](const Big& x) {
+    return random_.chance(habits_.cuts) ? in(*operand).receive(*this, x) : x;
+  };
+  const Big first = read(a);
+  const Big factor = cut(first);
+  return multiply(factor, cut(&a == &b ? first : b));
 }
 
 Big Device::multiply(const Big& a, const Big& b) const {

@@ -2,6 +2,9 @@
 
 // A simulated device, which takes every liberty that a profile gives it.
 
+#include <cstdint>
+#include <optional>
+
 #include <errbound/arithmetic/profile.hpp>
 
 #include "property/big.hpp"
@@ -22,6 +25,10 @@ struct Habits {
   double fuses = 0;
   double flushes = 0;
   double errs_upward = 0;
+  double truncates = 0;
+  double saturates = 0;
+  double cuts = 0;
+  double widens_functions = 0;
 };
 
 const Grid& grid_of(Format format);
@@ -41,29 +48,44 @@ class Device {
 
   /// An operand may be flushed; one that was kept wide may be rounded first.
   Big read(const Big& x) const { return flush(load(x)); }
-  Big flush(const Big& x) const;
+  Big flush(const Big& x) const { return flush(x, Unit::arithmetic); }
   /// A real result, flushed or rounded: to the format, to a wider one, or to several in turn.
-  Big finish(const Big& real) const;
-  /// What memory holds after a store.
-  Big store(const Big& x) const;
+  Big finish(const Big& real) const { return finish(real, Unit::arithmetic); }
+  /// What memory of this format holds after the other device stored x in it.
+  Big receive(const Device& from, const Big& x) const;
+  /// Whether a conversion to this format cannot leave x as it is, nor make it infinite.
+  bool clamps(const Big& x) const;
 
   Big literal(double written) const;
   Big convert(const Device& from, const Big& x) const;
+  /// Converts a value in memory, which has no rounding left to come.
+  Big fetch(const Device& memory, const Big& x) const;
   Big add(const Big& a, const Big& b) const { return finish(read(a) + read(b)); }
   Big multiply(const Big& a, const Big& b) const;
+  /// A product that the kernel wrote, whose factors may be cut first.
+  Big multiply(const Big& a, const Big& b, std::optional<Format> operand) const;
   Big divide(const Big& a, const Big& b) const;
   Big extreme(bool largest, const Big& a, const Big& b) const;
   Big function(Operation operation, const Big& argument) const;
   Big pow(const Big& base, const Big& exponent) const;
 
  private:
+  /// They flush and truncate differently.
+  enum class Unit : std::uint8_t { arithmetic, conversion };
+
   const Grid& grid() const { return grid_of(format_); }
   bool upward() const { return random_.chance(habits_.errs_upward); }
-  mpfr_rnd_t direction() const;
+  mpfr_rnd_t direction(Unit unit) const;
+  Big flush(const Big& x, Unit unit) const;
+  Big finish(const Big& real, Unit unit) const;
+  Big store(const Big& x, Unit unit = Unit::arithmetic) const;
+  Big overflow(const Big& x) const;
+  bool must_convert(const Big& x) const;
   Big load(const Big& x) const;
   Big garbage() const;
   Big defined(const Big& x) const;
   bool derives(Operation operation) const;
+  bool widens(Operation operation) const;
   Big approximate(Operation operation, const Big& real, const Big& a, const Big& b) const;
   Big from_exact(const Big& real, const Big& ulps, double absolute) const;
   Big from_rounded(const Big& real, const Big& ulps, double absolute) const;

@@ -69,12 +69,23 @@ Big Device::from_rounded(const Big& real, const Big& ulps, double absolute) cons
                             : grid().snap(result - step, MPFR_RNDU));
 }
 
+/// A narrow format's modelled limit claims to cover the f32 operation and a rounding. That flushes
+/// as f32 does, which a profile may forbid in a format with the same subnormals.
+bool Device::widens(Operation operation) const {
+  const errbound::FormatProfile& own = profile_[format_];
+  const bool would_flush = profile_[Format::f32].may_flush && !own.may_flush &&
+                           info(format_).exponent_bits == info(Format::f32).exponent_bits;
+  return is_narrow(format_) && own[operation].evidence == Accuracy::Evidence::modelled &&
+         !would_flush && random_.chance(habits_.widens_functions);
+}
+
 /// `a` and `b` are the arguments whose magnitudes choose the limit.
 Big Device::approximate(Operation operation, const Big& real, const Big& a, const Big& b) const {
   const Accuracy& accuracy = profile_[format_][operation];
   const bool correct = accuracy.kind == Accuracy::Kind::correctly_rounded;
   const bool special = !real.is_finite() || a.is_nan();
   if (is_real() || correct || special || random_.chance(0.1)) return finish(real);
+  if (widens(operation)) return finish(in(Format::f32).approximate(operation, real, a, b));
   const Limit* limit = limit_for(accuracy, a, b);
   // C's Annex F fixes the exact zeros; a function with an absolute limit does not follow it.
   const bool absolute = operation != Operation::divide && limit != nullptr && limit->absolute > 0;
@@ -87,9 +98,9 @@ Big Device::approximate(Operation operation, const Big& real, const Big& a, cons
       limit->ulps_per_unit > 0 ? limit->ulps + limit->ulps_per_unit * abs(a) : Big(limit->ulps);
   if (!ulps.is_finite()) return garbage();
   if (!real.is_zero() && flush(real).is_zero()) return flush(real);
-  return defined(flush(accuracy.kind == Accuracy::Kind::from_exact
-                           ? from_exact(real, ulps, limit->absolute)
-                           : from_rounded(real, ulps, limit->absolute)));
+  return defined(flush(overflow(accuracy.kind == Accuracy::Kind::from_exact
+                                    ? from_exact(real, ulps, limit->absolute)
+                                    : from_rounded(real, ulps, limit->absolute))));
 }
 
 Big Device::divide(const Big& a, const Big& b) const {

@@ -15,12 +15,26 @@ class Executor {
 
   Execution run() && {
     for (std::size_t i = 0; i < traces_.size(); ++i) step(i);
-    const Device output = device_.in(program_.output);
-    const Big result = output.store(output.convert(device_, value(traces_.size() - 1)));
-    return {std::move(traces_), result};
+    const Big result = receive(device_.in(program_.output), value(traces_.size() - 1));
+    return {std::move(traces_), result, clamped_};
   }
 
  private:
+  Big convert(const Device& to, const Device& from, const Big& x) {
+    clamped_ = clamped_ || to.clamps(x);
+    return to.convert(from, x);
+  }
+
+  Big fetch(const Device& memory, const Big& x) {
+    clamped_ = clamped_ || device_.clamps(x);
+    return device_.fetch(memory, x);
+  }
+
+  Big receive(const Device& memory, const Big& x) {
+    clamped_ = clamped_ || memory.clamps(x);
+    return memory.receive(device_, x);
+  }
+
   /// A sum is grouped when something first reads it.
   const Big& value(std::size_t index) {
     std::optional<Big>& known = traces_[index].value;
@@ -102,12 +116,12 @@ class Executor {
 
   Big product(std::size_t a, std::size_t b) {
     const Big& first = value(a);
-    return device_.multiply(first, value(b));
+    return device_.multiply(first, value(b), program_.operand);
   }
 
-  Big leaf(const Node& node) const {
+  Big leaf(const Node& node) {
     if (node.step == Step::literal) return device_.literal(node.value);
-    return device_.convert(device_.in(program_.storage), node.value);
+    return fetch(device_.in(program_.storage), node.value);
   }
 
   Big integral(const Big& x, mpfr_rnd_t mode) const {
@@ -132,20 +146,25 @@ class Executor {
         return integral(a, MPFR_RNDNA);
       case Step::stored: {
         const Device memory = device_.in(program_.storage);
-        return device_.convert(memory, memory.store(memory.convert(device_, a)));
+        return fetch(memory, receive(memory, a));
+      }
+      case Step::cast: {
+        const Device other = device_.in(node.via);
+        return convert(device_, other, convert(other, device_, a));
       }
       case Step::function:
         return device_.function(node.function, a);
       case Step::multiply:
-        return device_.multiply(a, b);
+        return device_.multiply(a, b, program_.operand);
       case Step::divide:
         return device_.divide(a, b);
       case Step::pow:
         return device_.pow(a, b);
       case Step::detour: {
         const Device other = device_.in(node.via);
-        const Big first = other.convert(device_, a);
-        return device_.convert(other, other.multiply(first, other.convert(device_, b)));
+        const Big first = convert(other, device_, a);
+        const Big second = convert(other, device_, b);
+        return convert(device_, other, other.multiply(first, second, program_.operand));
       }
       default:
         return device_.extreme(node.step == Step::max, a, b);
@@ -156,6 +175,7 @@ class Executor {
   const Device& device_;
   std::vector<Trace> traces_;
   std::vector<std::vector<Big>> open_;  ///< The terms of the nodes that a later sum may regroup.
+  bool clamped_ = false;
 };
 
 }  // namespace

@@ -16,6 +16,7 @@ struct Trace {
 struct Execution {
   std::vector<Trace> nodes;
   Big output;
+  bool clamped = false;  ///< A conversion met a value that it cannot leave as it is.
 };
 
 Execution execute(const Program& program, const errbound::Profile& profile, const Habits& habits,

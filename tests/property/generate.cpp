@@ -13,10 +13,13 @@ namespace {
 
 class Builder {
  public:
-  Builder(Format format, Random& random, std::optional<Style> style = {})
+  Builder(Palette palette, Random& random, std::optional<Style> style = {})
       : random_(random),
-        program_{format, other_format(format), other_format(format), Order::any(), {}},
-        numbers_(random.coin() ? format : program_.storage, random, style),
+        palette_(palette),
+        favourite_(any_format()),
+        program_{palette.compute, other_format(), other_format(), Order::any(), {},
+                 operand_format()},
+        numbers_(format_of_numbers(), random, style),
         literals_(random.pick({0.0, 0.0, 0.2, 1.0})) {
     if (random.chance(0.15)) program_.order = Order::source();
   }
@@ -31,7 +34,10 @@ class Builder {
 
   std::size_t leaf(double value) {
     if (random_.chance(literals_)) return append({.step = Step::literal, .value = value});
-    return append({.value = grid_of(program_.storage).round(value).to_double()});
+    const errbound::FormatInfo& storage = info(program_.storage);
+    const double stored = grid_of(storage.format).round(value).to_double();
+    const bool is_held = storage.has_infinity || !std::isinf(stored);
+    return append({.value = is_held ? stored : std::copysign(storage.largest, stored)});
   }
   std::size_t leaf() { return leaf(numbers_.next()); }
 
@@ -59,13 +65,24 @@ class Builder {
               .function = static_cast<Operation>(random_.between(static_cast<int>(Operation::sqrt),
                                                                  static_cast<int>(Operation::erf))),
               .comparison = static_cast<Comparison>(random_.below(6)),
-              .via = random_.pick({Format::f32, Format::f64})};
+              .via = via()};
     const std::size_t arity = step <= function ? 1 : step <= detour ? 2 : step == fma ? 3 : 4;
     if (arity > 1 && !program_.nodes.empty() && random_.chance(step == select ? 0.6 : 0.15)) {
       node.operands = {program_.nodes.size() - 1, twin()};
     }
     while (node.operands.size() < arity) node.operands.push_back(operand(0.65));
     results_.push_back(append(std::move(node)));
+  }
+
+  /// Takes the last node through a step that often changes nothing but its format.
+  void pass_on() {
+    using enum Step;
+    const std::size_t last = program_.nodes.size() - 1;
+    const Step step = random_.pick({cast, cast, cast, cast, stored, negate, add, multiply, detour});
+    Node node{.step = step, .operands = {last}, .via = via()};
+    if (step >= add)
+      node.operands.push_back(random_.chance(0.3) ? leaf() : leaf(step == add ? 0 : 1));
+    append(std::move(node));
   }
 
   void reduction(Order::Kind kind, std::size_t size, double reuse) {
@@ -88,8 +105,28 @@ class Builder {
   }
 
  private:
-  Format other_format(Format usual) {
-    return random_.chance(0.1) ? random_.among(errbound::formats).format : usual;
+  Format any_format() {
+    if (!palette_.has_narrow) return random_.pick({Format::f32, Format::f64});
+    return random_.among(errbound::formats).format;
+  }
+
+  /// One format recurs, so that values return to a format that they have been in.
+  Format via() { return random_.coin() ? favourite_ : any_format(); }
+
+  Format other_format() {
+    const double chance = !palette_.has_narrow ? 0.1 : is_narrow(palette_.compute) ? 0.3 : 0.7;
+    return random_.chance(chance) ? via() : palette_.compute;
+  }
+
+  std::optional<Format> operand_format() {
+    if (!palette_.has_narrow || !random_.chance(0.3)) return std::nullopt;
+    return via();
+  }
+
+  /// The one whose limits the inputs aim at.
+  Format format_of_numbers() {
+    if (palette_.has_narrow && random_.coin()) return random_.pick({favourite_, program_.output});
+    return random_.coin() ? program_.compute : program_.storage;
   }
 
   std::size_t operand(double reuse) {
@@ -109,6 +146,8 @@ class Builder {
   }
 
   Random& random_;
+  Palette palette_;
+  Format favourite_;
   Program program_;
   Numbers numbers_;
   double literals_;  ///< The share of the leaves that are literals.
@@ -117,23 +156,33 @@ class Builder {
 
 }  // namespace
 
-Program random_expression(Format format, Random& random) {
-  Builder builder(format, random);
+Program random_expression(Palette palette, Random& random) {
+  Builder builder(palette, random);
   for (int steps = random.between(1, 7); steps > 0; --steps) builder.any_step();
   if (random.chance(0.3)) builder.cancel();
   return std::move(builder).take();
 }
 
-Program random_sum(Format format, Order::Kind kind, Random& random, std::optional<Style> style) {
-  Builder builder(format, random, style);
+Program random_sum(Palette palette, Order::Kind kind, Random& random, std::optional<Style> style) {
+  Builder builder(palette, random, style);
   builder.reduction(kind, 1 + random.below(random.pick({4, 4, 12, 48})), 0);
   if (random.chance(0.3)) builder.cancel();
   return std::move(builder).take();
 }
 
-Program random_call(Format format, Operation operation, const errbound::Accuracy& accuracy,
+Program random_conversions(Palette palette, Random& random) {
+  Builder builder(palette, random);
+  const std::size_t first = builder.leaf();
+  // A product gives the rules a range.
+  if (random.chance(0.3))
+    builder.append({Step::multiply, {first, builder.leaf(builder.numbers().sized(0, 0))}});
+  for (int steps = random.between(0, 4); steps > 0; --steps) builder.pass_on();
+  return std::move(builder).take();
+}
+
+Program random_call(Palette palette, Operation operation, const errbound::Accuracy& accuracy,
                     Random& random) {
-  Builder builder(format, random);
+  Builder builder(palette, random);
   const auto argument = [&] {
     double value = builder.numbers().next();
     if (!accuracy.limits.empty() && random.coin()) {

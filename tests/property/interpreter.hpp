@@ -47,10 +47,27 @@ T called(Operation function, const T& x) {
   // clang-format on
 }
 
+/// A cast or a detour.
 template <errbound::StorageType F, Real T>
-T product_in(const T& a, const T& b) {
+T by_way_of(Step step, const T& a, const T& b) {
   using Other = errbound::Rebind<T, F>;
-  return T(Other(a) * Other(b));
+  return T(step == Step::cast ? Other(a) : Other(a) * Other(b));
+}
+
+template <Real T>
+T by_way_of(const Node& node, const T& a, const T& b) {
+  // clang-format off
+  switch (node.via) {
+    case Format::f64: return by_way_of<double>(node.step, a, b);
+    case Format::f32: return by_way_of<float>(node.step, a, b);
+    case Format::f16: return by_way_of<errbound::Float16>(node.step, a, b);
+    case Format::bf16: return by_way_of<errbound::BFloat16>(node.step, a, b);
+    case Format::tf32: return by_way_of<errbound::TensorFloat32>(node.step, a, b);
+    case Format::e4m3: return by_way_of<errbound::Float8E4M3>(node.step, a, b);
+    case Format::e5m2: break;
+  }
+  // clang-format on
+  return by_way_of<errbound::Float8E5M2>(node.step, a, b);
 }
 
 template <Real T>
@@ -98,9 +115,8 @@ T computed(const Node& node, const std::vector<T>& values, errbound::Condition& 
     case Step::max: return max(at(0), at(1));
     case Step::pow: return pow(at(0), at(1));
     case Step::fma: return fma(at(0), at(1), at(2));
-    case Step::detour:
-      return node.via == Format::f32 ? product_in<float>(at(0), at(1))
-                                     : product_in<double>(at(0), at(1));
+    case Step::cast: return by_way_of(node, at(0), at(0));
+    case Step::detour: return by_way_of(node, at(0), at(1));
     case Step::select: {
       const auto outcome = compare(node.comparison, at(0), at(1));
       condition = outcome;

@@ -9,10 +9,10 @@ namespace property {
 namespace {
 
 std::string line_of(const Node& node) {
-  constexpr std::array<std::string_view, 22> steps{
-      "input",  "literal",  "negate", "abs",      "floor",    "ceil",   "trunc", "round",
-      "stored", "function", "add",    "subtract", "multiply", "divide", "min",   "max",
-      "pow",    "detour",   "fma",    "select",   "sum",      "dot"};
+  constexpr std::array<std::string_view, 23> steps{
+      "input",  "literal", "negate",   "abs", "floor",    "ceil",     "trunc",  "round",
+      "stored", "cast",    "function", "add", "subtract", "multiply", "divide", "min",
+      "max",    "pow",     "detour",   "fma", "select",   "sum",      "dot"};
   constexpr std::array comparisons{"<", "<=", "==", "!=", ">=", ">"};
   std::string text(node.step == Step::function ? name(node.function)
                                                : steps.at(static_cast<std::size_t>(node.step)));
@@ -21,7 +21,9 @@ std::string line_of(const Node& node) {
   if (node.step == Step::select) {
     text += fmt::format(" by {}", comparisons.at(static_cast<std::size_t>(node.comparison)));
   }
-  if (node.step == Step::detour) text += fmt::format(" via {}", name(node.via));
+  if (node.step == Step::cast || node.step == Step::detour) {
+    text += fmt::format(" via {}", name(node.via));
+  }
   if (node.step >= Step::sum) text += " order " + to_string(node.order);
   if (node.start) text += fmt::format(" from v{}", *node.start);
   if (node.repeats > 0) text += fmt::format(" {} times", node.repeats);
@@ -32,8 +34,9 @@ std::string line_of(const Node& node) {
 
 std::string describe(const Program& program) {
   std::string text =
-      fmt::format("compute {}, storage {}, output {}, order {}\n", name(program.compute),
-                  name(program.storage), name(program.output), to_string(program.order));
+      fmt::format("compute {}, storage {}, output {}, operand {}, order {}\n",
+                  name(program.compute), name(program.storage), name(program.output),
+                  name(program.operand.value_or(program.compute)), to_string(program.order));
   for (std::size_t i = 0; i < program.nodes.size(); ++i) {
     text += fmt::format("  v{} = {}\n", i, line_of(program.nodes[i]));
   }

@@ -22,7 +22,9 @@ using errbound::Order;
 // clang-format off
 enum class Step : std::uint8_t {
   input, literal,
-  negate, abs, floor, ceil, trunc, round, stored, function,
+  negate, abs, floor, ceil, trunc, round, stored,
+  cast,  ///< Converts to another format, and back.
+  function,
   add, subtract, multiply, divide, min, max, pow,
   detour,  ///< Converts two operands to another format, multiplies there, and converts back.
   fma,
@@ -62,7 +64,10 @@ struct Program {
   Format output = Format::f32;
   Order order{};
   std::vector<Node> nodes;
+  std::optional<Format> operand{};  ///< What the factors of products may be cut to.
 };
+
+inline bool is_narrow(Format format) { return !holds(format, Format::f32); }
 
 /// One line for each node, with numbers in hexadecimal.
 std::string describe(const Program& program);

@@ -1,6 +1,7 @@
 // Executions that are allowed, and that a plausible rule would leave out.
 
 #include <array>
+#include <cmath>
 #include <limits>
 #include <vector>
 
@@ -64,6 +65,62 @@ TEST_CASE("ulps may count from an overflow that directed rounding stopped") {
   profile.rounding = errbound::Rounding::zero;
   const Program program{.nodes = {{.value = 0x1p100}, {.value = 0x1p-60}, {Step::divide, {0, 1}}}};
   CHECK(allows(profile, program, std::numeric_limits<float>::max() - 0x1p105));
+}
+
+Node cast(std::size_t node, Format via) {
+  return {.step = Step::cast, .operands = {node}, .via = via};
+}
+
+TEST_CASE("an operation in TF32 may end in a conversion that truncates") {
+  const std::vector<Node> sum{{.value = 1}, {.value = 0x1.cp-11}, {Step::add, {0, 1}}};
+  CHECK(allows(errbound::profile("cuda"), {Format::tf32, Format::tf32, Format::tf32, {}, sum}, 1));
+  CHECK_FALSE(
+      allows(errbound::profile("cuda"), {Format::f16, Format::f16, Format::f16, {}, sum}, 1));
+}
+
+TEST_CASE("a value that was kept wide is rounded by a narrow format that holds its own") {
+  const errbound::Profile cuda = errbound::profile("cuda");
+  // The conversion to f16 is left out, and the one to TF32 truncates.
+  Program program{.nodes = {{.value = 1 + 0x1.cp-11}, cast(0, Format::f16), cast(1, Format::tf32)}};
+  CHECK(allows(cuda, program, 1));
+  program.nodes[2] = cast(1, Format::f16);
+  CHECK_FALSE(allows(cuda, program, 1));
+  program.nodes[2] = {.value = 1};
+  program.nodes.push_back({Step::multiply, {1, 2}});
+  program.operand = Format::tf32;
+  CHECK(allows(cuda, program, 1));
+  // In f16 it becomes a midpoint of e5m2, and that tie goes up.
+  const Program twice{
+      .output = Format::e5m2,
+      .nodes = {{.value = 1.375 - 0x1p-12}, cast(0, Format::e5m2), cast(1, Format::f16)}};
+  CHECK(allows(cuda, twice, 1.5));
+}
+
+TEST_CASE("an infinity may saturate, though it is exact") {
+  const errbound::Profile cuda = errbound::profile("cuda");
+  const std::vector<Node> load{{.value = HUGE_VAL}};
+  CHECK(allows(cuda, {Format::f32, Format::e5m2, Format::e5m2, {}, load}, 57344));
+  CHECK_FALSE(allows(cuda, {Format::f32, Format::e5m2, Format::f32, {}, load}, 57344));
+  const std::vector<Node> constant{{.step = Step::literal, .value = HUGE_VAL}};
+  CHECK(allows(cuda, {Format::e4m3, Format::e4m3, Format::e4m3, {}, constant}, 448));
+  CHECK(allows(cuda, {Format::e4m3, Format::e4m3, Format::e4m3, {}, constant}, NAN));
+}
+
+TEST_CASE("a factor that was cut may overflow the format of the operations") {
+  const std::vector<Node> product{{.value = 65504}, {.value = 1}, {Step::multiply, {0, 1}}};
+  CHECK(allows(errbound::profile("cuda"),
+               {Format::f16, Format::f16, Format::f16, {}, product, Format::bf16}, HUGE_VAL));
+}
+
+TEST_CASE("loading a NaN from another format is undefined where values are assumed finite") {
+  const std::vector<Node> load{{.value = NAN}};
+  CHECK(
+      allows(errbound::profile("fast-math"), {Format::f64, Format::f32, Format::f64, {}, load}, 0));
+}
+
+TEST_CASE("a store to a wider format may flush a subnormal constant") {
+  const std::vector<Node> store{{.step = Step::literal, .value = 0x1p-140}, {Step::stored, {0}}};
+  CHECK(allows(errbound::profile("simd"), {Format::f32, Format::f64, Format::f32, {}, store}, 0));
 }
 
 }  // namespace

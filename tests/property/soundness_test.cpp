@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
@@ -45,9 +46,15 @@ struct Census {
   }
 };
 
-/// Whether a reference's own last bits may decide its value: at a jump, or in a vast angle.
-bool is_chaotic(const Node& node, const Claim& claim) {
+/// Whether a reference's own last bits may decide its value: at a jump, in a vast angle, or in a
+/// choice of which one side is vastly less certain than the result.
+bool is_chaotic(const Node& node, const Claim& claim, const Claims& earlier) {
   const double width = claim.bound.hi - claim.bound.lo;
+  if (node.step == Step::min || node.step == Step::max) {
+    return width > 0 && std::any_of(node.operands.begin(), node.operands.end(), [&](std::size_t i) {
+             return earlier.nodes[i].bound.hi - earlier.nodes[i].bound.lo > width * 0x1p60;
+           });
+  }
   if (node.step == Step::select) return !claim.condition.is_decided();
   if (node.step >= Step::floor && node.step <= Step::round) return width > 0;
   const bool periodic = node.function == Operation::sin || node.function == Operation::cos;
@@ -59,7 +66,8 @@ void check_references(const Trial& trial, const Execution& real, Census& census)
   std::array negligible{0x1p-30, 0x1p-60};
   for (std::size_t i = 0; i < real.nodes.size(); ++i) {
     const Claim& fast = trial.claims()[0].nodes[i];
-    if (!is_finite(fast.bound) || is_chaotic(trial.program().nodes[i], fast)) return;
+    if (!is_finite(fast.bound) || is_chaotic(trial.program().nodes[i], fast, trial.claims()[0]))
+      return;
     if (!real.nodes[i].value) continue;
     const Big& exact = *real.nodes[i].value;
     // Below this, the second half of the fast engine's pair of doubles underflows.
@@ -103,8 +111,11 @@ void count_yield(const Claims& claims, double lowest, double highest, Yield& yie
 
 void examine(const Trial& trial, Random& random, Census& census) {
   const Execution real = trial.run(Habits::real(), random);
-  if (const auto escape = trial.escape(real)) census.fail("in real arithmetic, " + *escape);
-  check_references(trial, real, census);
+  // No device leaves out a conversion that clamps, so after one the real result may be outside.
+  if (!real.clamped) {
+    if (const auto escape = trial.escape(real)) census.fail("in real arithmetic, " + *escape);
+    check_references(trial, real, census);
+  }
   check_nesting(trial, census);
   double lowest = HUGE_VAL;
   double highest = -HUGE_VAL;
@@ -125,24 +136,61 @@ double share(std::uint64_t part, std::uint64_t whole) {
   return static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(whole, 1));
 }
 
-/// Spreads at least so many executions over all profiles, roundings and formats.
-template <std::invocable<const errbound::Profile&, Format, Random&> Generate>
-Census survey(std::uint64_t executions, const Generate& generate) {
+/// The profiles and formats of one survey.
+struct Field {
+  std::vector<errbound::Profile> profiles;
+  std::vector<Palette> palettes;
+};
+
+/// With ordinary dots, a profile with tensor cores only repeats `cuda`.
+Field wide_field() {
+  Field field{errbound::profiles(), {Format::f64, Format::f32}};
+  std::erase_if(field.profiles, [](const auto& profile) { return !profile.tensor_cores.empty(); });
+  return field;
+}
+
+/// The profiles of a user's own make choices that no built-in one makes.
+Field narrow_field() {
+  Field field{errbound::profiles(), {}};
+  errbound::Profile saturating = errbound::profile("cuda");
+  errbound::Profile truncating = errbound::profile("ieee");
+  errbound::Profile flushing = errbound::profile("ieee");
+  saturating.name = "saturating";
+  truncating.name = "truncating";
+  flushing.name = "flushing";
+  for (const errbound::FormatInfo& format : errbound::formats) {
+    field.palettes.emplace_back(format.format, true);
+    if (!is_narrow(format.format)) continue;
+    saturating[format.format].overflow = errbound::Overflow::saturate;
+    truncating[format.format].overflow = errbound::Overflow::infinite;
+    truncating[format.format].conversions_may_truncate = true;
+    flushing[format.format].overflow = errbound::Overflow::infinite;
+    flushing[format.format].may_flush = format.format != Format::bf16;
+  }
+  flushing[Format::f32].may_flush = true;
+  field.profiles.insert(field.profiles.end(), {saturating, truncating, flushing});
+  // Most narrow data are computed on in f32.
+  field.palettes.insert(field.palettes.end(), 2, {Format::f32, true});
+  return field;
+}
+
+/// Spreads at least so many executions over the field and all roundings.
+template <std::invocable<const errbound::Profile&, Palette, Random&> Generate>
+Census survey(const Field& field, std::uint64_t executions, const Generate& generate) {
   using enum errbound::Rounding;
   constexpr std::array roundings{nearest, nearest, nearest, nearest, nearest, nearest, nearest,
                                  nearest, nearest, nearest, zero,    up,      down,    any};
-  const std::size_t settings =
-      errbound::profiles().size() * roundings.size() * errbound::formats.size();
+  const std::size_t settings = field.profiles.size() * roundings.size() * field.palettes.size();
   const std::uint64_t programs = executions * scale() / executions_per_program / settings + 1;
   Random random(executions);
   Census census;
-  for (const errbound::Profile& profile : errbound::profiles()) {
+  for (const errbound::Profile& profile : field.profiles) {
     errbound::Arithmetic arithmetic(profile);
     for (const errbound::Rounding rounding : roundings) {
       arithmetic.profile.rounding = rounding;
-      for (const errbound::FormatInfo& format : errbound::formats) {
+      for (const Palette palette : field.palettes) {
         for (std::uint64_t i = 0; i < programs; ++i) {
-          examine(Trial(generate(profile, format.format, random), arithmetic), random, census);
+          examine(Trial(generate(profile, palette, random), arithmetic), random, census);
         }
       }
     }
@@ -165,28 +213,52 @@ Census survey(std::uint64_t executions, const Generate& generate) {
   return census;
 }
 
-TEST_CASE("no execution of a random expression escapes") {
-  const Census census =
-      survey(600'000, [](const errbound::Profile&, Format format, Random& random) {
-        return random_expression(format, random);
-      });
+Program any_expression(const errbound::Profile&, Palette palette, Random& random) {
+  return random_expression(palette, random);
+}
+
+Program any_sum(const errbound::Profile&, Palette palette, Random& random) {
+  return random_sum(palette, random_order_kind(random), random);
+}
+
+Program any_call(const errbound::Profile& profile, Palette palette, Random& random) {
+  const Operation operation = random.among(errbound::operations);
+  return random_call(palette, operation, profile[palette.compute][operation], random);
+}
+
+Program any_conversions(const errbound::Profile&, Palette palette, Random& random) {
+  return random_conversions(palette, random);
+}
+
+void check_comparisons(const Census& census) {
   for (const Yield& yield : census.engines) {
     CHECK(share(yield.decided, census.comparisons) > 0.3);
     CHECK(share(yield.decided, census.comparisons) < 0.9);
   }
 }
 
-TEST_CASE("no execution of a random sum escapes") {
-  survey(250'000, [](const errbound::Profile&, Format format, Random& random) {
-    return random_sum(format, random_order_kind(random), random);
-  });
+TEST_CASE("no execution of a random expression escapes") {
+  check_comparisons(survey(wide_field(), 600'000, any_expression));
 }
 
-TEST_CASE("no result of a function escapes") {
-  survey(200'000, [](const errbound::Profile& profile, Format format, Random& random) {
-    const Operation operation = random.among(errbound::operations);
-    return random_call(format, operation, profile[format][operation], random);
-  });
+TEST_CASE("no execution of a random sum escapes") { survey(wide_field(), 250'000, any_sum); }
+
+TEST_CASE("no result of a function escapes") { survey(wide_field(), 200'000, any_call); }
+
+TEST_CASE("no execution of a random expression with narrow formats escapes") {
+  check_comparisons(survey(narrow_field(), 140'000, any_expression));
+}
+
+TEST_CASE("no execution of a random sum with narrow formats escapes") {
+  survey(narrow_field(), 50'000, any_sum);
+}
+
+TEST_CASE("no result of a function with narrow formats escapes") {
+  survey(narrow_field(), 70'000, any_call);
+}
+
+TEST_CASE("no execution of a chain of conversions escapes") {
+  survey(narrow_field(), 160'000, any_conversions);
 }
 
 }  // namespace

@@ -47,6 +47,7 @@ std::string describe(const errbound::Bound& bound) {
 Trial::Trial(Program program, errbound::Arithmetic& arithmetic)
     : program_(std::move(program)), profile_(arithmetic.profile) {
   arithmetic.order = program_.order;
+  arithmetic.operand = program_.operand;
   claims_ = {claims_of<errbound::Fast>(program_, arithmetic),
              claims_of<errbound::Precise>(program_, arithmetic)};
 }

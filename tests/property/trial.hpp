@@ -18,7 +18,7 @@ std::string describe(const errbound::Bound& bound);
 
 class Trial {
  public:
-  /// Sets the arithmetic's order to the program's.
+  /// Sets the arithmetic's order and operand format to the program's.
   Trial(Program program, errbound::Arithmetic& arithmetic);
 
   const Program& program() const { return program_; }
