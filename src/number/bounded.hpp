@@ -121,7 +121,8 @@ class BoundCalculator {
                 Base base) const {
     const Set<double> top = in_doubles(operand(maximum));
     const Set<double> own = in_doubles(operand(x));
-    const double distance = top.is_finite() ? std::max(0.0, sum_up(top.hi, -own.lo)) : infinity;
+    double distance = infinity;
+    if (top.is_finite()) distance = std::max(0.0, sum_up(top.hi, -own.lo));
     return make(rescaled(model_, operand(weight), distance, exact_abs(top).hi, rescales, base),
                 weight.reference);
   }

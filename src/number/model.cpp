@@ -9,7 +9,7 @@
 namespace errbound::detail {
 namespace {
 
-void require_valid(const Profile& profile, Format format) {
+void require_valid_limits(const Profile& profile, Format format) {
   for (const Operation operation : operations) {
     for (const Limit& limit : profile[format][operation].limits) {
       if (limit.ulps >= 0 && limit.ulps_per_unit >= 0 && limit.absolute >= 0 &&
@@ -48,7 +48,7 @@ Model basic_model(const Profile& profile, Format format, bool directed, bool may
 }  // namespace
 
 Model make_model(const Profile& profile, Format format) {
-  require_valid(profile, format);
+  require_valid_limits(profile, format);
   const FormatProfile& own = profile[format];
   // An operation may be done in a wider format, and end in a conversion.
   const bool truncates = own.may_truncate || own.conversions_may_truncate;

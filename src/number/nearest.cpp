@@ -21,8 +21,8 @@ double round_magnitude(const FormatInfo& format, Nearest x, bool nearest, bool a
   const bool up = nearest ? rest > gap / 2 || (rest == gap / 2 && (beyond_floor || steps % 2 != 0))
                           : away && (rest > 0 || beyond_floor);
   const double rounded = up ? lower + gap : lower;
-  if (rounded <= format.largest) return rounded;
-  return nearest || away ? infinity : format.largest;
+  if (rounded > format.largest && (nearest || away)) return infinity;
+  return std::min(rounded, format.largest);
 }
 
 }  // namespace

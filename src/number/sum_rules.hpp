@@ -153,9 +153,9 @@ struct Charge {
 /// underflow; a flush that the terms' own sets do not cover wipes out two terms or more.
 template <EndType End>
 Charge<End> charge_of(const Model& model, const Terms<End>& x, std::uint64_t depth) {
+  double additions = count_up(x.count - 1);
   // A saturated count may stand for any number of terms.
-  const bool saturated = x.count == std::numeric_limits<std::uint64_t>::max();
-  const double additions = saturated ? infinity : count_up(x.count - 1);
+  if (x.count == std::numeric_limits<std::uint64_t>::max()) additions = infinity;
   const double by_count = growth(product_up(additions, model.addition.unit));
   const double by_depth =
       depth >= x.count - 1 ? by_count : growth(product_up(count_up(depth), model.addition.unit));

@@ -14,7 +14,7 @@ struct Formats {
   Format storage = Format::f32;
   Rounding direction = Rounding::nearest;
 
-  auto operator<=>(const Formats&) const = default;
+  auto operator<=>(const Formats&) const = default;  // NOLINT(modernize-use-nullptr): no pointer
 };
 
 /// What happened while a kernel ran.

@@ -31,7 +31,7 @@ Sizes sizes_of(const Inputs& inputs) {
   return {*batch, rows(q), rows(k), last_extent(q), last_extent(v)};
 }
 
-Runs run(const Request& request, const Inputs& inputs) {
+Runs run_attention(const Request& request, const Inputs& inputs) {
   const Sizes sizes = sizes_of(inputs);
   const Format format = request.formats.storage;
   const bool causal = inputs.flag("causal", false);
@@ -102,7 +102,7 @@ BuiltIn attention_kernel() {
            {"round_p", other, "optional: 1 if the probabilities are rounded to the storage format"},
            {"online", other, "optional: 0 if the kernel finds the maximum first"}},
           {"result"},
-          run};
+          run_attention};
 }
 
 }  // namespace errbound::cli

@@ -17,7 +17,7 @@ Shape rows_of(const Inputs& inputs) {
   return leading(detail::squeezed(a), 1);
 }
 
-Runs run(const Request& request, const Inputs& inputs) {
+Runs run_dot(const Request& request, const Inputs& inputs) {
   const Shape shape = rows_of(inputs);
   const std::size_t rows = element_count(shape);
   const std::vector<double> a = inputs.array("a").rounded_to(request.formats.storage);
@@ -46,7 +46,7 @@ BuiltIn dot_kernel() {
            {"b", data, "shaped like a"},
            {"c", side, "optional: a start value, or one for each row"}},
           {"result"},
-          run};
+          run_dot};
 }
 
 }  // namespace errbound::cli

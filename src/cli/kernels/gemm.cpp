@@ -6,7 +6,7 @@
 namespace errbound::cli {
 namespace {
 
-Runs run(const Request& request, const Inputs& inputs) {
+Runs run_gemm(const Request& request, const Inputs& inputs) {
   // As in numpy's matmul, a vector is a row on the left and a column on the right.
   const Shape& left = inputs.array("a").shape();
   const Shape& right = inputs.array("b").shape();
@@ -57,7 +57,7 @@ BuiltIn gemm_kernel() {
            {"alpha", other, "optional: 1 by default"},
            {"beta", other, "optional: 1 by default if c is given"}},
           {"result"},
-          run};
+          run_gemm};
 }
 
 }  // namespace errbound::cli

@@ -42,7 +42,7 @@ std::size_t features_of(const Inputs& inputs) {
   return features;
 }
 
-Runs run(const Request& request, const Inputs& inputs) {
+Runs run_gradient(const Request& request, const Inputs& inputs) {
   using kernels::Shift;
   const Format format = request.formats.storage;
   const std::size_t features = features_of(inputs);
@@ -78,7 +78,7 @@ BuiltIn gradient_kernel() {
            {"lambda", other, "the weight of the penalty"},
            {"shift", other, "optional: 1 if the softmax subtracts the maximum first, 0 if not"}},
           {"result"},
-          run};
+          run_gradient};
 }
 
 }  // namespace errbound::cli

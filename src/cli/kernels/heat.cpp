@@ -22,7 +22,7 @@ std::vector<kernels::Cell> cells_of(const Inputs& inputs) {
   return cells;
 }
 
-Runs run(const Request& request, const Inputs& inputs) {
+Runs run_heat(const Request& request, const Inputs& inputs) {
   const Format format = request.formats.storage;
   const Shape& shape = inputs.array("state").shape();
   if (shape.size() != 2) inputs.refuse(inputs.describe("state") + ", but it must be a matrix");
@@ -53,7 +53,7 @@ BuiltIn heat_kernel() {
            {"dt", other, "the time step"},
            {"steps", other, "the number of steps"}},
           {"result"},
-          run};
+          run_heat};
 }
 
 }  // namespace errbound::cli

@@ -6,7 +6,7 @@
 namespace errbound::cli {
 namespace {
 
-Runs run(const Request& request, const Inputs& inputs) {
+Runs run_layernorm(const Request& request, const Inputs& inputs) {
   const Array& x = inputs.array("x");
   const std::size_t size = last_extent(x.shape());
   const auto optional = [&](std::string_view name) {
@@ -35,7 +35,7 @@ BuiltIn layernorm_kernel() {
            {"gamma", side, "optional: a factor for each column"},
            {"beta", side, "optional: an addend for each column"}},
           {"result"},
-          run};
+          run_layernorm};
 }
 
 }  // namespace errbound::cli

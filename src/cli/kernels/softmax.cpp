@@ -6,7 +6,7 @@
 namespace errbound::cli {
 namespace {
 
-Runs run(const Request& request, const Inputs& inputs) {
+Runs run_softmax(const Request& request, const Inputs& inputs) {
   using kernels::Passes;
   const Array& x = inputs.array("x");
   const Passes passes = inputs.flag("online", true) ? Passes::two_or_online : Passes::two;
@@ -30,7 +30,7 @@ BuiltIn softmax_kernel() {
           {{"x", data, "an array; -inf masks an element"},
            {"online", other, "optional: 0 if the kernel finds the maximum first"}},
           {"result"},
-          run};
+          run_softmax};
 }
 
 }  // namespace errbound::cli

@@ -14,7 +14,7 @@ kernels::Extents last_extents(const Shape& shape, std::size_t count) {
   return extents;
 }
 
-Runs run(const Request& request, const Inputs& inputs) {
+Runs run_stencil(const Request& request, const Inputs& inputs) {
   const Array& x = inputs.array("x");
   const Array& weights = inputs.array("weights");
   const std::size_t dimensions = weights.shape().size();
@@ -50,7 +50,7 @@ BuiltIn stencil_kernel() {
            {"weights", data, "1 to 3 dimensions of odd extents, centred and not flipped"},
            {"steps", other, "the number of steps"}},
           {"result"},
-          run};
+          run_stencil};
 }
 
 }  // namespace errbound::cli

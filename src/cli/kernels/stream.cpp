@@ -6,7 +6,7 @@
 namespace errbound::cli {
 namespace {
 
-Runs run(const Request& request, const Inputs& inputs) {
+Runs run_stream(const Request& request, const Inputs& inputs) {
   const std::size_t size = inputs.count("n", 1);
   const std::size_t iterations = inputs.count("iterations");
   const auto constant = [&](double written) {
@@ -34,7 +34,7 @@ BuiltIn stream_kernel() {
           "BabelStream's copy, scale, add and triad, then the dot product of a and b",
           {{"n", other, "the length of the arrays"}, {"iterations", other, "the number of rounds"}},
           {"a", "b", "c", "dot"},
-          run};
+          run_stream};
 }
 
 }  // namespace errbound::cli
