@@ -1,11 +1,14 @@
 opencl = dependency('OpenCL', required: get_option('examples'))
 highway = dependency('libhwy', include_type: 'system', required: get_option('examples'))
-if not (opencl.found() and highway.found()
+openblas = dependency('openblas', include_type: 'system', required: get_option('examples'))
+clblast = dependency('clblast', required: get_option('examples'))
+if not (opencl.found() and highway.found() and openblas.found() and clblast.found()
         and cxx.has_header('CL/opencl.hpp', dependencies: opencl, required: get_option('examples')))
   subdir_done()
 endif
 
-# Each example's folder holds example.cpp, simd.cpp and cuda.cu. These are its OpenCL files.
+# The folder of each example with kernels of its own holds example.cpp, simd.cpp and cuda.cu. These
+# are its OpenCL files.
 example_kernels = {
   'dot': files('common/group_sum.cl', 'dot/kernels.cl'),
   'heat': files('heat/kernels.cl'),
@@ -14,7 +17,7 @@ example_kernels = {
 
 example_headers = include_directories('.')
 example_sources = files('main.cpp', 'common/cuda_runner.cpp', 'common/opencl_device.cpp',
-                        'common/reporter.cpp')
+                        'common/reporter.cpp', 'gemm/example.cpp')
 simd_sources = []
 embed = [import('python').find_installation(), files('common/embed.py')]
 foreach example, kernels : example_kernels
@@ -37,7 +40,7 @@ simd_kernels = static_library('simd-kernels', simd_sources,
 # The rest only drives the kernels and the library, and is not worth the time to optimise.
 examples_program = executable('errbound-examples', example_sources,
   link_with: simd_kernels,
-  dependencies: [errbound_dep, opencl, highway, fmt],
+  dependencies: [errbound_dep, opencl, highway, openblas, clblast, fmt],
   cpp_args: [
     '-DCL_HPP_ENABLE_EXCEPTIONS',
     '-DCL_HPP_TARGET_OPENCL_VERSION=120',
@@ -62,6 +65,16 @@ if nvcc.found() and nvcc.version().version_compare('>= 12')
         command: [nvcc, nvcc_flags, flags, '-MMD', '-MF', '@DEPFILE@', '@INPUT@', '-o', '@OUTPUT@'])
     endforeach
   endforeach
+
+  # A toolkit may come without cuBLAS, and the loader may not know where the toolkit is.
+  cublas_source = files('gemm/cublas.cu')
+  if run_command(nvcc, '-std=c++20', '-x', 'c++', '-M', cublas_source, check: false).returncode() == 0
+    toolkit = import('fs').parent(import('fs').parent(nvcc.full_path()))
+    example_programs += custom_target(input: cublas_source, output: 'gemm-cublas',
+      depfile: 'gemm-cublas.d',
+      command: [nvcc, nvcc_flags, '-MMD', '-MF', '@DEPFILE@', '@INPUT@', '-lcublas',
+                '-Xlinker', '-rpath=' + toolkit / 'lib64', '-o', '@OUTPUT@'])
+  endif
 endif
 
 alias_target('examples', example_programs)

@@ -17,11 +17,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Each build of a program is named after its profile.
-constexpr std::array cuda_profiles{"cuda", "cuda-fast"};
+/// A build names its program and its result.
+constexpr std::array cuda_builds{"cuda", "cuda-fast", "cublas"};
 
-fs::path result_file(const fs::path& directory, const std::string& profile) {
-  return directory / ("result-" + profile + ".npy");
+fs::path result_file(const fs::path& directory, const std::string& build) {
+  return directory / ("result-" + build + ".npy");
 }
 
 void write_inputs(const CudaJob& job, const fs::path& directory) {
@@ -30,8 +30,8 @@ void write_inputs(const CudaJob& job, const fs::path& directory) {
     const fs::path file = directory / (input.name + ".npy");
     if (fs::exists(file) && npy::read_file(file) == input.contents) continue;
     // A result of other inputs would fail through no fault of the kernel.
-    for (const char* profile : cuda_profiles) {
-      const fs::path result = result_file(directory, profile);
+    for (const char* build : cuda_builds) {
+      const fs::path result = result_file(directory, build);
       if (fs::exists(result)) {
         throw std::runtime_error(result.string() + " is not a result of these inputs, as " +
                                  file.filename().string() + " differs or is missing: remove it");
@@ -50,7 +50,10 @@ SkipReason look_for(const fs::path& result) {
 }
 
 SkipReason produce(const fs::path& result, const fs::path& program) {
-  if (!fs::exists(program)) return "not built, which needs nvcc 12 or later";
+  if (!fs::exists(program)) {
+    return std::string("not built, which needs nvcc 12 or later") +
+           (program.string().ends_with("cublas") ? ", and cuBLAS" : "");
+  }
   const Finished finished = run_process({program, result.parent_path(), result});
   if (finished.status == no_gpu_status)
     return finished.output.substr(0, finished.output.find('\n'));
@@ -67,21 +70,32 @@ CudaRunner::CudaRunner(fs::path programs, std::optional<fs::path> exchange)
     : programs_(std::move(programs)), exchange_(std::move(exchange)) {}
 
 void CudaRunner::verify(Reporter& reporter, const CudaJob& job, const Analysis& analyze) const {
+  for (const std::string profile : {"cuda", "cuda-fast"}) {
+    verify_build(reporter, "CUDA, profile " + profile, job, profile,
+                 [&] { return analyze(errbound::profile(profile)); });
+  }
+}
+
+void CudaRunner::verify_cublas(Reporter& reporter, const std::string& kernel, const CudaJob& job,
+                               const std::function<errbound::Tolerance()>& analyze) const {
+  verify_build(reporter, kernel, job, "cublas", analyze);
+}
+
+void CudaRunner::verify_build(Reporter& reporter, const std::string& kernel, const CudaJob& job,
+                              const std::string& build,
+                              const std::function<errbound::Tolerance()>& analyze) const {
   const TemporaryDirectory temporary;
   const fs::path directory = exchange_.value_or(temporary.path()) / job.example / job.name;
   write_inputs(job, directory);
-  for (const char* profile : cuda_profiles) {
-    const std::string kernel = std::string("CUDA, profile ") + profile;
-    const fs::path file = result_file(directory, profile);
-    const SkipReason reason =
-        exchange_ ? look_for(file) : produce(file, programs_ / (job.example + "-" + profile));
-    if (reason) {
-      reporter.skip(kernel, *reason);
-    } else {
-      const errbound::Array array = errbound::read_array(file);
-      const errbound::Result result = errbound::Result(array.as_result()).shaped(array.shape());
-      reporter.expect_pass(kernel, errbound::check(analyze(errbound::profile(profile)), result));
-    }
+  const fs::path file = result_file(directory, build);
+  const SkipReason reason =
+      exchange_ ? look_for(file) : produce(file, programs_ / (job.example + "-" + build));
+  if (reason) {
+    reporter.skip(kernel, *reason);
+  } else {
+    const errbound::Array array = errbound::read_array(file);
+    const errbound::Result result = errbound::Result(array.as_result()).shaped(array.shape());
+    reporter.expect_pass(kernel, errbound::check(analyze(), result));
   }
 }
 

@@ -32,15 +32,24 @@ class CudaRunner {
  public:
   using Analysis = std::function<errbound::Tolerance(const errbound::Profile&)>;
 
-  /// `programs` holds EXAMPLE-cuda and EXAMPLE-cuda-fast. With an `exchange` directory they are not
-  /// run: the inputs are left there, and the results found there are checked.
+  /// `programs` holds EXAMPLE-cuda and EXAMPLE-cuda-fast, or EXAMPLE-cublas. With an `exchange`
+  /// directory they are not run: the inputs are left there, and the results found there are
+  /// checked.
   CudaRunner(std::filesystem::path programs, std::optional<std::filesystem::path> exchange);
 
   /// Checks the program's default build under the profile `cuda`, and its -use_fast_math build
   /// under `cuda-fast`. A build that gives no result for want of a GPU is reported as skipped.
   void verify(Reporter& reporter, const CudaJob& job, const Analysis& analyze) const;
 
+  /// Checks the one build of a program that calls cuBLAS, where nvcc's flags change nothing.
+  void verify_cublas(Reporter& reporter, const std::string& kernel, const CudaJob& job,
+                     const std::function<errbound::Tolerance()>& analyze) const;
+
  private:
+  void verify_build(Reporter& reporter, const std::string& kernel, const CudaJob& job,
+                    const std::string& build,
+                    const std::function<errbound::Tolerance()>& analyze) const;
+
   std::filesystem::path programs_;
   std::optional<std::filesystem::path> exchange_;
 };

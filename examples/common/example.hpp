@@ -19,5 +19,6 @@ struct Context {
 void run_dot(Context& context);
 void run_heat(Context& context);
 void run_gradient(Context& context);
+void run_gemm(Context& context);
 
 }  // namespace examples

@@ -25,6 +25,9 @@ class OpenClDevice {
 
   std::string name() const;
 
+  /// For a library that enqueues its own kernels.
+  cl_command_queue queue() const { return queue_(); }
+
   /// Uses no build options, as the profile `opencl` assumes. Throws with the compiler's log.
   cl::Program build(const char* source) const;
 

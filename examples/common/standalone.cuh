@@ -9,6 +9,7 @@
 #include <memory>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "no_gpu_status.hpp"
@@ -24,7 +25,10 @@ inline void require_success(cudaError_t status, const std::string& action) {
   require(status == cudaSuccess, action + ": " + cudaGetErrorString(status));
 }
 
-template <npy::Element T>
+template <class T>
+concept Copyable = std::is_trivially_copyable_v<T>;
+
+template <Copyable T>
 class DeviceArray {
  public:
   explicit DeviceArray(std::size_t size) : size_(size) {

@@ -1,9 +1,11 @@
 #!/usr/bin/env bash
-# commands_test.sh EXAMPLES STAND_IN: the examples' options, and their exchange with CUDA programs.
+# commands_test.sh EXAMPLES STAND_IN CUBLAS_STAND_IN: the examples' options, and their exchange with
+# CUDA programs.
 set -uo pipefail
 
 examples=$(realpath "$1")
 stand_in=$(realpath "$2")
+cublas_stand_in=$(realpath "$3")
 run_cuda=$(realpath "$(dirname "$0")/../../examples/run-cuda")
 scratch=$(mktemp -d)
 trap 'rm -r "$scratch"' EXIT
@@ -46,7 +48,7 @@ expect "an unknown SIMD target is an error" 2 'choose from' "$examples" --simd M
 read -ra targets < <("$examples" --simd MMX 2>&1 | sed 's/.*choose from //; s/,//g')
 for target in "${targets[@]:1}"; do
   expect "the verdicts hold on $target" 0 "SIMD $target.*SIMD $target.*SIMD $target" \
-    "$examples" --simd "$target"
+    "$examples" dot heat gradient --simd "$target"
 done
 
 programs="the user's programs"
@@ -79,5 +81,21 @@ cp "$iris/y.npy" "$iris/x.npy"
 expect "a file of another type is refused" 2 "x.npy: .*'<f4'" "$stand_in" "$iris" result.npy
 cp "$iris/lambda.npy" "$iris/x.npy"
 expect "a file of another rank is refused" 2 'x.npy: expected 2' "$stand_in" "$iris" result.npy
+
+expect "cuBLAS is skipped if it is not built" 0 'needs nvcc.* and cuBLAS.* 3 skipped' \
+  "$examples" gemm --cuda-programs "$programs"
+with_files=("$examples" gemm --cuda-dir products)
+script nvcc "[[ \$* == *cublas.cu*-lcublas* ]] && cp ${cublas_stand_in@Q} \"\${@: -1}\""
+"${with_files[@]}" >/dev/null
+expect "run-cuda leaves a result of each cuBLAS mode" 0 '(/result-cublas.npy.*){3}' \
+  env NVCC=./nvcc "$run_cuda" products
+expect "the cuBLAS program's layout and settings are those declared" 0 \
+  '(pass +cuBLAS.*){3} 0 skipped' "${with_files[@]}"
+cp products/gemm/f32/a.npy products/gemm/bf16
+expect "the cuBLAS program rounds no input" 2 'only bf16 values' \
+  "$cublas_stand_in" products/gemm/bf16 result.npy
+cp products/gemm/f32/a.npy products/gemm/bf16/b.npy
+expect "the cuBLAS program refuses shapes that do not fit" 2 'do not fit' \
+  "$cublas_stand_in" products/gemm/bf16 result.npy
 
 echo "1..$count"
