@@ -12,9 +12,11 @@
 
 #include <errbound/analysis/arguments.hpp>
 #include <errbound/arithmetic/order.hpp>
+#include <errbound/number/eigen_hook.hpp>
 #include <errbound/number/functions.hpp>
 #include <errbound/number/number.hpp>
 #include <errbound/number/view.hpp>
+#include <errbound/verify/eigen_dense.hpp>
 
 namespace errbound::detail {
 
@@ -87,8 +89,14 @@ auto convert_elements(const R& range) {
   return elements;
 }
 
+template <class M>
+concept EigenData = EigenDense<M> && StorageType<typename M::Scalar>;
+
+template <class M>
+concept EigenDiscrete = EigenDense<M> && Discrete<typename M::Scalar>;
+
 template <class A>
-concept PassesThrough = Discrete<A> || std::same_as<A, Order> ||
+concept PassesThrough = Discrete<A> || std::same_as<A, Order> || EigenDiscrete<A> ||
     (std::ranges::range<A>&& Discrete<std::ranges::range_value_t<A>>);
 
 template <Real T, class A>
@@ -124,11 +132,28 @@ struct Binding<T, S> {
 };
 
 template <Real T, class R>
-requires(DataRange<R> && !Data<R> && !PassesThrough<R>) struct Binding<T, R> {
+requires(DataRange<R> && !Data<R> && !PassesThrough<R> && !EigenData<R>) struct Binding<T, R> {
   using Element = With<std::ranges::range_value_t<R>, T>;
   explicit Binding(const R& given) : elements(convert_elements<T>(given)) {}
   std::span<const Element> get() const { return elements; }
   std::vector<Element> elements;
+};
+
+/// The sizes and the storage order stay, since Eigen chooses its formulas by them.
+template <Real T, EigenData M>
+struct Binding<T, M> {
+  using Matrix = typename EigenStorage<typename M::PlainObject>::template With<T>;
+  explicit Binding(const M& given) {
+    const auto& values = given.eval();
+    matrix.resize(values.rows(), values.cols());
+    for (typename M::Index i = 0; i < values.rows(); ++i) {
+      for (typename M::Index j = 0; j < values.cols(); ++j) {
+        matrix(i, j) = from_element<T>(values(i, j));
+      }
+    }
+  }
+  const Matrix& get() const { return matrix; }
+  Matrix matrix;
 };
 
 template <Real T, Data S>

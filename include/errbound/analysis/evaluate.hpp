@@ -41,6 +41,9 @@ template <class R, class T>
 concept ResultsOf = std::ranges::input_range<const R> &&
     ResultOf<std::ranges::range_value_t<R>, T> && !StructOfScalars<R>;
 
+template <class M, class T>
+concept EigenResultOf = EigenDense<M> && ResultOf<typename M::Scalar, T>;
+
 class Gatherer {
  public:
   Gatherer(std::optional<Format> output, Format compute) : output_(output), compute_(compute) {}
@@ -62,7 +65,12 @@ class Gatherer {
 
   template <Real T, class V>
   void add_returned(const V& value) {
-    if constexpr (ResultsOf<V, T>) {
+    if constexpr (EigenResultOf<V, T>) {
+      static_assert(EigenStorage<V>::value,
+                    "errbound: an Eigen expression may refer to the kernel's local variables. "
+                    "Return a Matrix or an Array, or add .eval()");
+      add(row_by_row(value), "result", eigen_shape(value), output_);
+    } else if constexpr (ResultsOf<V, T>) {
       add(value, "result", {static_cast<std::size_t>(std::ranges::distance(value))}, output_);
     } else if constexpr (ResultOf<V, T>) {
       add(std::span(&value, 1), "result", {}, output_);

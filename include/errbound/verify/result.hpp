@@ -13,6 +13,7 @@
 #include <vector>
 
 #include <errbound/arithmetic/packed.hpp>
+#include <errbound/verify/eigen_dense.hpp>
 #include <errbound/verify/printed.hpp>
 #include <errbound/verify/scalars.hpp>
 #include <errbound/verify/shape.hpp>
@@ -25,12 +26,12 @@ concept ResultScalar = StorageType<V> || std::same_as<V, Printed>;
 template <class V>
 concept ResultValue = ResultScalar<V> || Data<V>;
 template <class R>
-concept ResultRange =
-    std::ranges::input_range<const R> && ResultValue<std::ranges::range_value_t<R>>;
+concept ResultRange = std::ranges::input_range<const R> &&
+    ResultValue<std::ranges::range_value_t<R>> && !EigenDense<R>;
 
 }  // namespace detail
 
-/// What a fast kernel gave for one output: a value or a range.
+/// What a fast kernel gave for one output: a value, a range or an Eigen matrix.
 /// It refers to a contiguous range of scalars that outlives the call, and copies anything else.
 class Result {
  public:
@@ -56,6 +57,12 @@ class Result {
     } else {
       copy(range);
     }
+  }
+
+  template <detail::EigenDense M>
+  requires detail::ResultValue<typename M::Scalar> Result(const M& matrix) {
+    copy(detail::row_by_row(matrix));
+    if constexpr (!StructOfScalars<typename M::Scalar>) shape_ = detail::eigen_shape(matrix);
   }
 
   /// Names the output that this is the result of.
