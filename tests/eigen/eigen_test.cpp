@@ -44,7 +44,13 @@ constexpr auto product = []<Real T>(const MatrixX<T>& a, const MatrixX<T>& b) {
 
 /// Any grouping of each sum.
 constexpr auto plain_product = []<Real T>(const MatrixX<T>& a, const MatrixX<T>& b) {
-  return MatrixX<T>(a.lazyProduct(b));
+  MatrixX<T> c = MatrixX<T>::Zero(a.rows(), b.cols());
+  for (Index i = 0; i < c.rows(); ++i) {
+    for (Index j = 0; j < c.cols(); ++j) {
+      for (Index k = 0; k < a.cols(); ++k) c(i, j) += a(i, k) * b(k, j);
+    }
+  }
+  return c;
 };
 
 void check_as_wide(const Tolerance& tolerance, const Tolerance& plain) {
@@ -88,6 +94,13 @@ TEST_CASE("a product's bound does not depend on Eigen's blocks") {
     const MatrixXf b = random_matrix(3000, columns, 4, 0.5, 1);
     check_as_wide(analyze<float>({}, product, a, b), analyze<float>({}, plain_product, a, b));
   }
+}
+
+TEST_CASE("a product passes where every addition of a block rounds the same way") {
+  MatrixXf a = MatrixXf::Constant(26, 2000, 0x1.01p-24f);
+  a.col(0).setOnes();
+  const MatrixXf b = MatrixXf::Constant(2000, 5, 1);
+  check_passes(self_check(product, a, b));
 }
 
 TEST_CASE("a triangular product's bound does not depend on Eigen's blocks") {
@@ -174,11 +187,11 @@ TEST_CASE("matrices are matched by row and column, however they are stored") {
             "2 by 3 elements, but its result has 3 by 2");
 }
 
-TEST_CASE("runs takes a kernel of fixed sizes") {
-  const auto square = []<Real T>(const Eigen::Matrix2<T>& a) { return Eigen::Matrix2<T>(a * a); };
+TEST_CASE("runs takes and returns a matrix of fixed size") {
+  const auto copy = [](const auto& x) { return x; };
   const Eigen::Matrix2f a{{1, 2}, {3, 4}};
-  for (const Run& run : runs<float>({}, square, a).runs) {
-    CHECK(run.outputs[0][1].lo == 10);
+  for (const Run& run : runs<float>({}, copy, a).runs) {
+    CHECK(run.outputs[0][1].lo == 2);
   }
 }
 

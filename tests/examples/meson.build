@@ -8,13 +8,18 @@ foreach example : example_kernels.keys() + ['gemm']
     depends: example_programs, timeout: 300)
 endforeach
 
-stand_ins = []
-foreach name, source : {'cuda': 'stand_in.cpp', 'cublas': 'cublas_stand_in.cpp'}
-  stand_ins += executable(name + '-stand-in', source,
-    include_directories: [public_headers, example_headers, include_directories('fake_cuda')],
+stand_ins = [
+  executable('cuda-stand-in', 'stand_in.cpp',
+    include_directories: [public_headers, example_headers],
     override_options: ['optimization=0'],
-    build_by_default: false)
-endforeach
+    build_by_default: false),
+  # The cuBLAS program itself, on the CPU: its files, its layout of the matrices and its settings.
+  custom_target(input: '../../examples/gemm/cublas.cu', output: 'cublas-stand-in',
+    depfile: 'cublas-stand-in.d',
+    command: [cxx.cmd_array(), '-std=c++20', '-I' + meson.current_source_dir() / 'fake_cuda',
+              '-I' + meson.project_source_root() / 'include', '-MMD', '-MF', '@DEPFILE@',
+              '-x', 'c++', '@INPUT@', '-o', '@OUTPUT@']),
+]
 test_programs += stand_ins
 test('example-commands', files('commands_test.sh'), args: [examples_program, stand_ins],
   protocol: 'tap', timeout: 300)
