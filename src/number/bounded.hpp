@@ -32,15 +32,14 @@ class BoundCalculator {
     const bool is_stored =
         std::isnan(stored) || format_up(info(context_.storage), stored) == stored;
     const Model& memory = conversion(is_stored ? context_.storage : context_.format());
-    return make(converted(conversion(context_.format()), memory, input_set<End>(memory, stored)),
-                Reference{stored}, memory.format.format);
+    return arrived(converted(conversion(context_.format()), memory, input_set<End>(memory, stored)),
+                   Reference{stored}, memory.format.format);
   }
   Value unwritten() const {
     return make(Set<End>::anything(flag::unwritten), Reference{not_a_number});
   }
   Value convert(const BoundCalculator& from, const Value& x) const {
-    return make(from.stored_in(context_.format(), x), x.reference,
-                held_after(x.held, context_.format()));
+    return arrived(from.stored_in(context_.format(), x), x.reference, x.held);
   }
 
   Value apply(Unary operation, const Value& x) const {
@@ -49,8 +48,7 @@ class BoundCalculator {
     if (is_store(operation)) {
       const Format memory = context_.memory(operation);
       const Format held = held_after(x.held, memory);
-      return make(moved(context_.format(), memory, stored_in(memory, x), held), reference,
-                  held_after(held, context_.format()));
+      return arrived(moved(context_.format(), memory, stored_in(memory, x), held), reference, held);
     }
     const Set<End> exact = exact_unary(operation, operand(x));
     return make(operation == Unary::abs ? exact : rounded(model_, exact), reference);
@@ -166,6 +164,14 @@ class BoundCalculator {
 
   static Format held_after(Format held, Format format) {
     return covers(held, format) ? held : format;
+  }
+
+  /// The result of a conversion to this format. It stays held in a narrower one, by which tensor
+  /// cores lift it. Where the conversion may have changed it, that takes another rounding.
+  Value arrived(const Set<End>& x, const Reference& reference, Format held) const {
+    const Format own = context_.format();
+    if (covers(held, own) || !holds(own, held)) return make(x, reference, held);
+    return make(hull(x, converted(conversion(held), conversion(own), x)), reference, held);
   }
 
   Set<End> moved(Format to, Format from, const Set<End>& x, Format held) const {

@@ -106,6 +106,13 @@ TEST_CASE("an infinity may saturate, though it is exact") {
   CHECK(allows(cuda, {Format::e4m3, Format::e4m3, Format::e4m3, {}, constant}, NAN));
 }
 
+TEST_CASE("an infinity that saturated in one narrow format saturates again in its own") {
+  errbound::Profile profile = errbound::profile("cuda");
+  profile[Format::bf16].overflow = errbound::Overflow::saturate;
+  CHECK(allows(profile, {Format::bf16, Format::e5m2, Format::e5m2, {}, {{.value = HUGE_VAL}}},
+               57344));
+}
+
 TEST_CASE("a factor that was cut may overflow the format of the operations") {
   const std::vector<Node> product{{.value = 65504}, {.value = 1}, {Step::multiply, {0, 1}}};
   CHECK(allows(errbound::profile("cuda"),
