@@ -13,6 +13,7 @@
 
 #include "number/forward.hpp"
 #include "number/scale_rules.hpp"
+#include "number/tensor_rules.hpp"
 
 namespace errbound::detail {
 
@@ -44,7 +45,7 @@ class BoundCalculator {
 
   Value apply(Unary operation, const Value& x) const {
     const Reference reference = apply_to_point(operation, x.reference);
-    if (operation == Unary::negate) return make(negated(terms_of(x)), reference, x.held);
+    if (operation == Unary::negate) return opposite(x);
     if (is_store(operation)) {
       const Format memory = context_.memory(operation);
       const Format held = held_after(x.held, memory);
@@ -59,14 +60,9 @@ class BoundCalculator {
   }
 
   Value apply(Binary operation, const Value& a, const Value& b) const {
-    const Reference reference = apply_to_points(operation, a.reference, b.reference);
-    if (operation == Binary::add || operation == Binary::subtract) {
-      const Terms<End>& second = terms_of(b);
-      return make(add(terms_of(a), operation == Binary::add ? second : negated(second),
-                      context_.setting.order),
-                  reference);
-    }
-    return make(combine(operation, a, b), reference);
+    if (operation == Binary::add) return add(a, b, context_.setting.order);
+    if (operation == Binary::subtract) return add(a, opposite(b), context_.setting.order);
+    return make(combine(operation, a, b), apply_to_points(operation, a.reference, b.reference));
   }
 
   /// A product's set holds its unrounded value too, so this covers fused and separate alike.
@@ -75,9 +71,11 @@ class BoundCalculator {
   }
 
   Value select(Condition condition, const Value& a, const Value& b) const {
-    return make(either_terms(model_, terms_of(a), terms_of(b)),
-                condition.reference() ? a.reference : b.reference,
-                a.held == b.held ? a.held : Format::f64);
+    Value result = make(either_terms(model_, terms_of(a), terms_of(b)),
+                        condition.reference() ? a.reference : b.reference,
+                        a.held == b.held ? a.held : Format::f64);
+    if (a.blocks.dots > 0 || b.blocks.dots > 0) result.blocks = either_use(use_of(a), use_of(b));
+    return result;
   }
 
   Condition compare(Relation relation, const Value& a, const Value& b) const {
@@ -155,7 +153,27 @@ class BoundCalculator {
 
   Set<End> set_of(const Value& x) const {
     if (x.terms.count > 2) note_unordered_sum(x.terms.count);
-    return closed(model_, terms_of(x));
+    const Set<End> ordinary = closed(model_, terms_of(x));
+    return x.blocks.dots > 0 ? hull(ordinary, on_tensor_cores(x.terms, x.blocks)) : ordinary;
+  }
+
+  Set<End> on_tensor_cores(const Terms<End>& terms, BlockUse use) const {
+    Set<End> result;
+    for (const TensorCore& core : context_.setting.platform->tensor_cores) {
+      result = hull(result, added_in_blocks(model_, core, as_addend(model_, terms), use));
+    }
+    return result;
+  }
+
+  static BlockUse use_of(const Value& x) {
+    if (x.blocks.dots > 0) return x.blocks;
+    return {.others = float_up(count_up(std::max<std::uint64_t>(x.terms.count, 1)))};
+  }
+
+  Value opposite(const Value& x) const {
+    Value result = make(negated(terms_of(x)), -x.reference, x.held);
+    result.blocks = x.blocks;
+    return result;
   }
 
   Set<End> operand(const Value& x) const { return read(model_, set_of(x)); }
@@ -195,9 +213,11 @@ class BoundCalculator {
 
   Set<End> factor(const Value& x) const { return cut_to(context_.operand(), x); }
 
-  Terms<End> add(const Terms<End>& a, const Terms<End>& b, Order order) const {
-    const Terms<End> all = merged(as_addend(model_, a), as_addend(model_, b));
-    return order.kind() == Order::Kind::source ? closed_terms(closed(model_, all)) : all;
+  Value add(const Value& a, const Value& b, Order order) const {
+    Value sum = make(merged(as_addend(model_, terms_of(a)), as_addend(model_, terms_of(b))),
+                     a.reference + b.reference);
+    if (a.blocks.dots > 0 || b.blocks.dots > 0) sum.blocks = joined(use_of(a), use_of(b));
+    return order.kind() == Order::Kind::source ? make(set_of(sum), sum.reference) : sum;
   }
 
   Set<End> combine(Binary operation, const Value& a, const Value& b) const {

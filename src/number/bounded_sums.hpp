@@ -8,7 +8,6 @@
 #include <errbound/error.hpp>
 
 #include "number/bounded.hpp"
-#include "number/tensor_rules.hpp"
 
 namespace errbound::detail {
 
@@ -24,10 +23,7 @@ class SumCalculator : public BoundCalculator<End, Reference> {
   /// Under a declared order each term is complete before it joins the sum.
   Value accumulate(Order order, Value total, const Value& term, std::uint64_t times) const {
     Value batch = order.kind() == Order::Kind::any ? term : completed(term);
-    const auto join = [&](const Value& a, const Value& b) {
-      return this->make(this->add(this->terms_of(a), this->terms_of(b), order),
-                        a.reference + b.reference);
-    };
+    const auto join = [&](const Value& a, const Value& b) { return this->add(a, b, order); };
     if (order.kind() == Order::Kind::source) {
       for (; times > 0; --times) total = join(total, batch);
       return total;
@@ -61,7 +57,14 @@ class SumCalculator : public BoundCalculator<End, Reference> {
       total = State<Value>(accumulate(own, *Operand(*this, total), addend, times));
     };
     add_to(dot.ordinary, order, term);
-    if (uses_tensor_cores()) add_to(dot.blocks, Order::any(), completed(term));
+    if (uses_tensor_cores() && order.kind() != Order::Kind::any) {
+      add_to(dot.open, Order::any(), completed(term));
+    }
+  }
+
+  void add_start(Order order, OpenDot<Value>& dot, const Value& start) const {
+    dot.start = order.kind() == Order::Kind::any ? this->use_of(start) : BlockUse{.others = 1};
+    add_term(order, dot, start, 1);
   }
 
   void add_product(Order order, OpenDot<Value>& dot, const Value& a, const Value& b,
@@ -79,15 +82,17 @@ class SumCalculator : public BoundCalculator<End, Reference> {
 
   Value finish_dot(Order order, const OpenDot<Value>& dot, std::uint64_t terms,
                    bool with_start) const {
-    const Value ordinary = finish_sum(order, *Operand(*this, dot.ordinary), terms, with_start);
-    if (!uses_tensor_cores()) return ordinary;
-    const Model& own = this->model();
-    const Terms<End> all = as_addend(own, this->terms_of(*Operand(*this, dot.blocks)));
-    Set<End> result = closed(own, this->terms_of(ordinary));
-    for (const TensorCore& core : this->context().setting.platform->tensor_cores) {
-      result = hull(result, added_in_blocks(own, core, all, dot.lifted, terms, with_start));
+    Value total = finish_sum(order, *Operand(*this, dot.ordinary), terms, with_start);
+    if (!uses_tensor_cores() || terms == 0) return total;
+    const BlockUse use = joined(dot.start, {1, float_up(count_up(terms)), 0, float_up(dot.lifted)});
+    // The sum stays open, since whatever is added to it later may be the unit's accumulator.
+    if (order.kind() == Order::Kind::any) {
+      total.blocks = use;
+      return total;
     }
-    return this->make(result, ordinary.reference);
+    const Set<End> in_blocks =
+        this->on_tensor_cores(this->terms_of(*Operand(*this, dot.open)), use);
+    return this->make(hull(this->set_of(total), in_blocks), total.reference);
   }
 
  private:
@@ -142,7 +147,7 @@ template <class Value>
 void BoundRules<Value>::start_dot(Target target, Order order, OpenDot<Value>& total,
                                   const S& start) {
   calculate<Value>(target, [&](const auto& with) {
-    SumCalculator(with).add_term(order, total, *Operand(with, start), 1);
+    SumCalculator(with).add_start(order, total, *Operand(with, start));
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A dot product on tensor cores. docs/rules.md has the proof in full, and docs/profiles.md the
+// Dot products on tensor cores. docs/rules.md has the proof in full, and docs/profiles.md the
 // sources of the model.
 
 #include <algorithm>
@@ -11,24 +11,41 @@
 
 namespace errbound::detail {
 
-/// How often a dot product may meet each kind of error.
+inline float float_up(double x) { return static_cast<float>(format_up(info(Format::f32), x)); }
+
+/// Both sums, added.
+inline BlockUse joined(BlockUse a, BlockUse b) {
+  return {float_up(sum_up(a.dots, b.dots)), float_up(sum_up(a.products, b.products)),
+          float_up(sum_up(a.others, b.others)), std::max(a.lifted, b.lifted)};
+}
+
+/// One sum or the other. The error grows with each figure.
+inline BlockUse either_use(BlockUse a, BlockUse b) {
+  return {std::max(a.dots, b.dots), std::max(a.products, b.products), std::max(a.others, b.others),
+          std::max(a.lifted, b.lifted)};
+}
+
+/// How often a sum may meet each kind of error.
 struct BlockCounts {
   double cuts;       ///< Of a product, or of an accumulator that enters a block.
   double results;    ///< Of blocks.
-  double additions;  ///< Ordinary ones, which join the slices and the start value.
+  double additions;  ///< Ordinary ones, which join the slices and the other terms.
 };
 
-/// Assumes that the products fill whole blocks, in any order, but for the last block of each slice,
-/// and that every slice but one has at least one full block.
-inline BlockCounts block_counts(const TensorCore& core, std::uint64_t products,
-                                std::uint64_t non_zero_terms, bool with_start) {
-  const auto groups = [products](int size) {
-    return count_up((products - 1) / static_cast<std::uint64_t>(size) + 1);
+/// Assumes that each dot's products fill whole blocks, in any order, but for the last block of each
+/// slice, and that every slice of a dot but one has at least one full block. A slice's first
+/// accumulator is zero unless another term seeds it.
+inline BlockCounts block_counts(const TensorCore& core, BlockUse use,
+                                std::uint64_t non_zero_terms) {
+  const auto groups = [use](double size) {
+    return std::floor(quotient_up(sum_up(use.products, product_up(use.dots, size - 1)), size));
   };
   const double blocks = product_up(groups(core.terms * core.blocks), core.blocks);
   const double splits = sum_up(groups(core.terms), -1);
-  return {sum_up(count_up(std::min(products, non_zero_terms)), blocks), sum_up(blocks, splits),
-          sum_up(splits, with_start ? 1 : 0)};
+  const double seeds = std::max(sum_up(use.others, -1), 0.0);
+  const double products = std::min<double>(use.products, count_up(non_zero_terms));
+  return {sum_up(sum_up(products, blocks), seeds), sum_up(blocks, splits),
+          sum_up(splits, use.others)};
 }
 
 /// Claim: no block cuts or rounds. No exponent exceeds that of `largest`, so every term lies within
@@ -40,8 +57,7 @@ bool blocks_add_exactly(const Model& model, const TensorCore& core, const Terms<
          largest <= std::ldexp(1.0, x.grain + std::min(core.fraction_bits, core.result_bits));
 }
 
-/// `x` has the products and any start value, as an addition sees them. `lifted` is at least the
-/// largest product of lifted factors.
+/// `x` has the products and the other terms, as an addition sees them.
 ///
 /// Claim: cutting and truncating never enlarge, so every partial sum is at most R = max(P, N),
 /// times what the roundings to nearest add. With M = max(R, lifted, smallest normal), each cut
@@ -49,12 +65,12 @@ bool blocks_add_exactly(const Model& model, const TensorCore& core, const Terms<
 /// rounding u R.
 template <EndType End>
 Set<End> added_in_blocks(const Model& model, const TensorCore& core, const Terms<End>& x,
-                         double lifted, std::uint64_t products, bool with_start) {
-  if (x.count == 0 || products == 0 || real_total(x).has_no_number()) return real_total(x);
+                         BlockUse use) {
+  if (x.count == 0 || real_total(x).has_no_number()) return real_total(x);
   const End mass = std::max(x.positive, x.negative);
-  const End least_top = std::max(lifted, model.format.smallest_normal);
+  const End least_top = std::max<double>(use.lifted, model.format.smallest_normal);
   if (blocks_add_exactly(model, core, x, std::max(mass, least_top))) return real_total(x);
-  const BlockCounts counts = block_counts(core, products, x.count, with_start);
+  const BlockCounts counts = block_counts(core, use, x.count);
   // An accumulator that is narrower than the block's result rounds it again.
   const bool narrow = model.format.precision < core.result_bits;
   const double roundings = sum_up(counts.additions, narrow ? counts.results : 0);

@@ -44,7 +44,6 @@ class Device {
 
   Device in(Format format) const { return {profile_, format, habits_, random_}; }
   Random& random() const { return random_; }
-  bool has_tensor_cores() const { return !profile_.tensor_cores.empty() && format_ != Format::f64; }
   bool is_real() const { return habits_.is_real; }
 
   /// An operand may be flushed; one that was kept wide may be rounded first.

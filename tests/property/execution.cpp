@@ -107,9 +107,6 @@ class Executor {
     }
     if (is_open) {
       if (node.start) gather(terms, *node.start);
-      // A dot that may run on tensor cores is complete before it joins another sum.
-      if (node.step == Step::dot && device_.has_tensor_cores())
-        terms = {add_up(device_, node.order, terms)};
       open_[index] = std::move(terms);
     } else {
       const std::optional<Big> start = node.start ? value(*node.start) : std::optional<Big>();

@@ -45,6 +45,14 @@ struct ERRBOUND_API Terms {
   std::int32_t grain = 0;   ///< Of an open sum: every term is a multiple of 2^grain.
 };
 
+/// The dot products in an open sum that may run on tensor cores. Each figure is rounded up.
+struct BlockUse {
+  float dots = 0;
+  float products = 0;
+  float others = 0;  ///< Terms that are not these products. They may enter a block as accumulators.
+  float lifted = 0;  ///< The largest product, with subnormal factors lifted.
+};
+
 template <class End, class Reference>
 struct ERRBOUND_API Enclosure {
   Terms<End> terms;
@@ -52,6 +60,7 @@ struct ERRBOUND_API Enclosure {
   std::uint32_t origin = 0;  ///< The arithmetic under which it was computed.
   /// The set holds what rounding to this format makes of the value, so no such rounding widens it.
   Format held = Format::f64;
+  BlockUse blocks{};
 };
 
 using FastEnclosure = Enclosure<double, DoubleDouble>;
@@ -70,8 +79,9 @@ ERRBOUND_API State<Ends> interval_between(Target target, Literal lower, Literal 
 template <class Value>
 struct OpenDot {
   State<Value> ordinary;  ///< The products, as an ordinary sum of the declared order.
-  State<Value> blocks;    ///< The same terms, for tensor cores.
-  double lifted = 0;      ///< The largest product, with subnormal factors lifted.
+  State<Value> open;      ///< For tensor cores, the same terms if that order is not `any`.
+  BlockUse start;         ///< What the start value brings to them.
+  double lifted = 0;
 };
 
 /// The function with which a kernel takes its exponentials.
