@@ -29,12 +29,12 @@ inline BlockUse either_use(BlockUse a, BlockUse b) {
 struct BlockCounts {
   double cuts;       ///< Of a product, or of an accumulator that enters a block.
   double results;    ///< Of blocks.
-  double additions;  ///< Ordinary ones, which join the slices and the other terms.
+  double additions;  ///< Ordinary ones, of the other terms.
+  double splits;     ///< A slice's sum is added to the next one's, or else is its accumulator.
 };
 
 /// Assumes that each dot's products fill whole blocks, in any order, but for the last block of each
-/// slice, and that every slice of a dot but one has at least one full block. A slice's first
-/// accumulator is zero unless another term seeds it.
+/// slice, and that every slice of a dot but one has at least one full block.
 inline BlockCounts block_counts(const TensorCore& core, BlockUse use,
                                 std::uint64_t non_zero_terms) {
   const auto groups = [use](double size) {
@@ -42,10 +42,11 @@ inline BlockCounts block_counts(const TensorCore& core, BlockUse use,
   };
   const double blocks = product_up(groups(core.terms * core.blocks), core.blocks);
   const double splits = sum_up(groups(core.terms), -1);
-  const double seeds = std::max(sum_up(use.others, -1), 0.0);
   const double products = std::min<double>(use.products, count_up(non_zero_terms));
-  return {sum_up(sum_up(products, blocks), seeds), sum_up(blocks, splits),
-          sum_up(splits, use.others)};
+  // Each other term but the first may be one more accumulator, of a slice that would start from
+  // zero.
+  const double seeds = std::max(sum_up(use.others, -1), 0.0);
+  return {sum_up(sum_up(products, blocks), seeds), sum_up(blocks, splits), use.others, splits};
 }
 
 /// Claim: no block cuts or rounds. No exponent exceeds that of `largest`, so every term lies within
@@ -74,18 +75,20 @@ Set<End> added_in_blocks(const Model& model, const TensorCore& core, const Terms
   // An accumulator that is narrower than the block's result rounds it again.
   const bool narrow = model.format.precision < core.result_bits;
   const double roundings = sum_up(counts.additions, narrow ? counts.results : 0);
-  const double floor = product_up(sum_up(counts.results, counts.additions),
-                                  std::max(model.addition.tiny, model.sum_flush));
-  const End factor = sum_up(1, growth(product_up(roundings, model.addition.unit)));
-  const End reach = product_up(sum_up(mass, End(floor)), factor);
-  const End by_cuts =
-      product_up(End(std::ldexp(counts.cuts, -core.fraction_bits)), std::max(reach, least_top));
-  const double per_size = sum_up(std::ldexp(counts.results, 1 - core.result_bits),
-                                 product_up(roundings, model.addition.unit));
-  const End by_results =
-      product_up(End(per_size), std::max<End>(reach, model.format.smallest_normal));
-  return charged<End>(model, x,
-                      {sum_up(sum_up(by_cuts, by_results), End(floor)), floor, factor, true});
+  const double operations = sum_up(sum_up(counts.results, counts.additions), counts.splits);
+  const double floor = product_up(operations, std::max(model.addition.tiny, model.sum_flush));
+  const End factor =
+      sum_up(1, growth(product_up(sum_up(roundings, counts.splits), model.addition.unit)));
+  const End reach =
+      std::max<End>(product_up(sum_up(mass, End(floor)), factor), model.format.smallest_normal);
+  const End cut = product_up(End(std::ldexp(1.0, -core.fraction_bits)), std::max(reach, least_top));
+  const End truncation = product_up(End(std::ldexp(1.0, 1 - core.result_bits)), reach);
+  const End rounding = product_up(End(model.addition.unit), reach);
+  End error = sum_up(End(floor), product_up(End(counts.cuts), cut));
+  error = sum_up(error, product_up(End(counts.results), truncation));
+  error = sum_up(error, product_up(End(roundings), rounding));
+  error = sum_up(error, product_up(End(counts.splits), std::max(cut, rounding)));
+  return charged<End>(model, x, {error, floor, factor, true});
 }
 
 }  // namespace errbound::detail
