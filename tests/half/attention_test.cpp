@@ -139,7 +139,7 @@ Attention plain_attention(Random& random, Format format, std::size_t queries, st
   return problem;
 }
 
-Attention strained_attention(Random& random, Format format) {
+Attention strained_attention(Random& random, Format format, Format compute) {
   const std::size_t keys = 1 + random.below(random.pick<std::size_t>({2, 6, 20, 60}));
   Attention problem =
       plain_attention(random, format, 2, keys, random.pick<std::size_t>({1, 2, 5, 8}));
@@ -159,11 +159,12 @@ Attention strained_attention(Random& random, Format format) {
   if (random.coin()) {
     const double offset = random.pick({0.0, 0.0, 100.0, -3000.0});
     problem.mask =
-        uniform(random, Format::f32, 2 * keys, offset, offset + random.pick({0.01, 5.0, 120.0}));
+        uniform(random, compute, 2 * keys, offset, offset + random.pick({0.01, 5.0, 120.0}));
     if (random.coin()) std::sort(problem.mask.begin(), problem.mask.end());
     const double hidden = random.pick({-inf, -1e4, -1e9, -0x1.3p100, -info(Format::f32).largest});
     for (std::size_t i = 0; i < 2 * keys; ++i) {
-      if (i % keys != 0 && offset == 0 && random.coin()) problem.mask[i] = hidden;
+      if (i % keys != 0 && offset == 0 && random.coin())
+        problem.mask[i] = round_in(compute, hidden);
     }
   }
   return problem;
@@ -172,23 +173,31 @@ Attention strained_attention(Random& random, Format format) {
 TEST_CASE("no attention escapes its bound") {
   Random random(300);
   std::array<Tally, 2> tallies;
-  for (std::size_t trial = 0; trial < trials(600); ++trial) {
+  for (std::size_t trial = 0; trial < trials(1000); ++trial) {
     const bool tensor = random.coin();
     const Promises& promises = tensor ? on_tensor_cores : random.among(scalar_devices);
     const Format storage = random.pick({Format::f32, Format::f16, Format::bf16});
-    Attention problem = strained_attention(random, storage);
+    const bool in_f16 =
+        storage == Format::f16 && promises.divide == 0 && promises.exp > 0 && random.coin();
+    const Format compute = in_f16 ? Format::f16 : Format::f32;
+    Attention problem = strained_attention(random, storage, compute);
     if (random.coin()) problem.probabilities = storage;
     if (random.chance(0.2)) problem.passes = Passes::two;
-    Setup setup(promises.profile, storage);
+    Setup setup(promises.profile, storage, compute);
+    Format operand = storage;
+    if (storage == Format::f32) {
+      operand = tensor ? random.pick({Format::tf32, Format::f16, Format::bf16}) : storage;
+      if (tensor && (operand != Format::tf32 || random.coin())) setup.arithmetic.operand = operand;
+    }
     setup.precise = trial % 32 == 0;
     const Bounds bounds = bounds_of(setup, problem);
     for (int run = 0; run < 8; ++run) {
-      Device device(promises, random);
-      if (tensor) device.use(any_unit(random, storage == Format::f32 ? Format::tf32 : storage));
+      Device device(promises, random, compute);
+      if (tensor) device.use(any_unit(random, operand));
       Algorithm how{static_cast<Scaled>(random.below(4)), static_cast<Exponent>(random.below(4)),
                     random.pick<std::size_t>({0, 1, 1, 3, 16}), random.coin(), random.coin()};
       // A scaled factor that goes back into 16 bits is a rounding that nothing declares.
-      if (tensor && storage != Format::f32) how.scaled = Scaled::scores;
+      if (tensor && storage != compute) how.scaled = Scaled::scores;
       if (problem.passes == Passes::two && how.block > 0) how.block = problem.keys();
       tallies[tensor ? 1 : 0].add(bounds, attend(device, problem, how), trial);
     }
@@ -257,6 +266,9 @@ TEST_CASE("scaled queries and keys may underflow, overflow, or be cut to TF32") 
   problem.scale = 4;
   problem.k = {0x1p-126, 0};
   CHECK(attended(on_cuda, problem, {.scaled = Scaled::queries}).escapes == 0);
+  problem.q = {0};
+  problem.k = {0x1p127, 0};
+  CHECK(attended(on_cuda, problem, {.scaled = Scaled::keys}).escapes == 0);
   problem.scale = input_in(Format::f32, 0x1.003fp-1 * 0x1.003fp-1);
   problem.q = {16};
   problem.k = {16, 0};
@@ -291,8 +303,13 @@ TEST_CASE("the bound of attention is near the textbook's, and planted bugs fail"
   problem.causal = true;
   const Bounds unrounded = bounds_of(Setup("portable", Format::bf16), problem);
   check_references(unrounded, true_attention(problem));
-  MESSAGE("widest attention bound in f32: " << widest(unrounded) / u32 << " u");
-  CHECK(widest(unrounded) < 1000 * u32);
+  // Above the line and below it: 30 roundings of scores whose terms total up to 8, two sums of 32
+  // terms, and online up to 32 stages that cost about 20 roundings each.
+  const double two_passes = 2 * (30 * 8 + 32) * u32;
+  CHECK(widest(unrounded) < two_passes + 2 * 32 * 20 * u32);
+  problem.passes = Passes::two;
+  CHECK(widest(bounds_of(Setup("portable", Format::bf16), problem)) < two_passes);
+  problem.passes = Passes::two_or_online;
 
   problem.probabilities = Format::bf16;
   const Bounds bounds = bounds_of(Setup("tensor-core", Format::bf16), problem);

@@ -83,7 +83,7 @@ Gemm strained_gemm(Random& random, Format format) {
 TEST_CASE("no gemm escapes its bound") {
   Random random(400);
   std::array<Tally, 2> tallies;
-  for (std::size_t trial = 0; trial < trials(1200); ++trial) {
+  for (std::size_t trial = 0; trial < trials(2500); ++trial) {
     const bool tensor = random.coin();
     const Promises& promises = tensor ? on_tensor_cores : random.among(scalar_devices);
     const Format storage = random.pick({Format::f32, Format::f32, Format::f16, Format::bf16});
@@ -91,9 +91,11 @@ TEST_CASE("no gemm escapes its bound") {
     Setup setup(promises.profile, storage);
     setup.precise = trial % 32 == 0;
     if (tensor && storage == Format::f32 && random.coin()) setup.arithmetic.operand = Format::tf32;
+    const bool serial = !tensor && random.chance(0.2);
+    if (serial) setup.arithmetic.order = Order::source();
     const Bounds bounds = bounds_of(setup, problem);
     // A scaled factor that goes back into 16 bits is a rounding that nothing declares.
-    for (int place = tensor && storage != Format::f32 ? 2 : 0; place < 5; ++place) {
+    for (int place = tensor && storage != Format::f32 ? 2 : 0; place < (serial ? 2 : 5); ++place) {
       Device device(promises, random);
       if (tensor) device.use(any_unit(random, storage == Format::f32 ? Format::tf32 : storage));
       tallies[tensor ? 1 : 0].add(bounds, multiplied(device, problem, static_cast<Alpha>(place)),
@@ -114,6 +116,12 @@ TEST_CASE("alpha may meet a factor before that is cut to TF32") {
     device.use(unit_of("A100", Format::tf32));
     CHECK(escapes(bounds, multiplied(device, problem, Alpha::on_b)) == 0);
   }
+}
+
+TEST_CASE("with alpha = 0, beta = 1 may still flush c") {
+  const Gemm problem{{1}, {1}, {0x1p-130}, 1, 0, 1};
+  CHECK(escapes(bounds_of(Setup("cuda"), problem), {0}) == 0);
+  CHECK(widest(bounds_of(Setup("ieee"), problem)) == 0);
 }
 
 TEST_CASE("the bound of gemm is near the textbook's, and planted bugs fail") {

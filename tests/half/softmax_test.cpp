@@ -83,15 +83,17 @@ TEST_CASE("no softmax escapes its bound") {
   Random random(200);
   Tally online;
   Tally two_pass;
-  for (std::size_t trial = 0; trial < trials(500); ++trial) {
+  for (std::size_t trial = 0; trial < trials(1000); ++trial) {
     const Promises& promises = random.among(scalar_devices);
     const Format compute = promises.profile == "cuda" && random.coin() ? Format::f16 : Format::f32;
     const Values x = logits(random, compute);
     Setup setup(promises.profile, compute, compute);
     setup.precise = trial % 16 == 0;
+    if (random.coin()) setup.arithmetic.order = Order::source();
     two_pass.add(softmax_bounds(setup, x, Passes::two),
                  two_pass_softmax(Device(promises, random, compute), x), trial);
     const std::size_t lanes = random.pick<std::size_t>({0, 0, 2, 8, 32});
+    setup.arithmetic.order = Order::any();
     if (lanes > 0)
       setup.arithmetic.order = random.coin() ? Order::grid(1, lanes) : Order::lanes(lanes);
     const Bounds bounds = softmax_bounds(setup, x);

@@ -38,7 +38,7 @@ struct Tally {
   }
 
   void add(const Bounds& bounds, const Values& got, std::size_t trial = 0) {
-    REQUIRE(bounds.size() == got.size());
+    if (bounds.size() != got.size()) FAIL("the numbers of bounds and of results differ");
     for (std::size_t i = 0; i < got.size(); ++i) add(bounds[i], got[i], trial);
   }
 

@@ -70,7 +70,7 @@ Dot strained(Random& random, const Unit& unit, Format storage, Format accumulato
 }
 
 /// Any order of the products, in slices that are added up or that hand their accumulator on.
-double scheduled(Device device, const Unit& unit, const Dot& dot) {
+double scheduled(Device device, const Unit& unit, const Dot& dot, bool any_slices) {
   Random& random = device.random();
   device.use(unit);
   Products products = paired(dot.a, dot.b);
@@ -78,7 +78,8 @@ double scheduled(Device device, const Unit& unit, const Dot& dot) {
   const bool starts_from_c = random.coin();
   const bool hands_on = random.chance(0.25);
   Values parts{starts_from_c ? dot.start() : 0};
-  for (const auto slice : slices(random, products, hands_on || random.coin() ? unit.terms : 1)) {
+  for (const auto slice :
+       slices(random, products, any_slices && !hands_on && random.coin() ? 1 : unit.terms)) {
     parts.back() = device.dot(slice, parts.back());
     if (!hands_on) parts.push_back(0);
   }
@@ -90,6 +91,15 @@ std::string_view profile_for(const Unit& unit) {
   return is_fp8(unit.input) ? "tensor-core-fp8" : "tensor-core";
 }
 
+errbound::TensorCore figures_of(const Unit& unit) {
+  const int blocks = unit.two_blocks ? 2 : 1;
+  return {.terms = static_cast<int>(unit.terms) / blocks,
+          .blocks = blocks,
+          .fraction_bits = unit.fraction_bits,
+          .result_bits = unit.result_bits,
+          .source = ""};
+}
+
 TEST_CASE("no tensor core escapes the bound of dot") {
   Random random(100);
   for (const Format accumulator : {Format::f32, Format::f16}) {
@@ -97,9 +107,12 @@ TEST_CASE("no tensor core escapes the bound of dot") {
     for (const Unit& unit : units) {
       if (accumulator == Format::f16 && info(unit.input).exponent_bits == 8) continue;
       const Setup declared(profile_for(unit), unit.input, accumulator);
-      for (std::size_t trial = 0; trial < trials(150); ++trial) {
+      for (std::size_t trial = 0; trial < trials(400); ++trial) {
         Setup setup = declared;
         setup.precise = trial % 8 == 0;
+        // The built-in figures have slack for later units, which would hide a fault in the rule.
+        const bool own_figures = random.chance(0.4);
+        if (own_figures) setup.arithmetic.profile.tensor_cores = {figures_of(unit)};
         if (unit.input == Format::tf32 || (accumulator == Format::f32 && random.chance(0.2))) {
           setup.storage = Format::f32;
           if (unit.input != Format::tf32 || random.coin()) setup.arithmetic.operand = unit.input;
@@ -109,7 +122,7 @@ TEST_CASE("no tensor core escapes the bound of dot") {
         const Bounds bounds = dot_bounds(setup, dot.a, dot.b, dot.c);
         for (int run = 0; run < 8; ++run) {
           const Device device(on_tensor_cores, random, accumulator);
-          tally.add(bounds[0], scheduled(device, unit, dot), tally.results / 8);
+          tally.add(bounds[0], scheduled(device, unit, dot, !own_figures), tally.results / 8);
         }
       }
     }

@@ -67,13 +67,14 @@ class Scores {
     const T product = loosened(errbound::dot(query, key), 0, 2 * width_, size_);
     const T scaled = options_->scale ? product * scale_ : either(product / root_, product * scale_);
     if constexpr (BoundedType<T>) {
-      // A scale above 1 may overflow in a factor, or in a partial sum that cancels later.
+      // A scale above 1 may overflow in a factor, or in a partial sum that cancels later. The 1
+      // keeps a zero from hiding its partner's overflow.
       constexpr double above_log2_e = 1.5;
       if (size_ * above_log2_e > 1) {
         using namespace math;
         const T most = abs(scale_) * above_log2_e;
-        const View left(width_, [&](std::size_t i) { return abs(query[i]) * most; });
-        const View right(width_, [&](std::size_t i) { return abs(key[i]) * most; });
+        const View left(width_, [&](std::size_t i) { return max(abs(query[i]) * most, T(1)); });
+        const View right(width_, [&](std::size_t i) { return max(abs(key[i]) * most, T(1)); });
         return unless_overflowed(scaled, errbound::dot(left, right));
       }
     }

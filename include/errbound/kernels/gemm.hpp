@@ -26,7 +26,7 @@ std::vector<T> gemm(Matrix<T> a, Matrix<T> b, T alpha = 1, T beta = 0, Matrix<T>
     for (std::size_t j = 0; j < b.columns; ++j) {
       const T addend = !adds ? T(0) : is_always(beta == 1) ? c(i, j) : beta * c(i, j);
       if (is_always(alpha == 0)) {
-        result.push_back(addend);
+        result.push_back(detail::completed(addend));  // Even a product with 1 may flush.
       } else if (!is_always(alpha == 1)) {
         result.push_back(detail::scaled_dot(a.row(i), b.column(j), alpha, addend));
       } else {
