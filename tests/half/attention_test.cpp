@@ -190,6 +190,8 @@ TEST_CASE("no attention escapes its bound") {
       if (tensor && (operand != Format::tf32 || random.coin())) setup.arithmetic.operand = operand;
     }
     setup.precise = trial % 32 == 0;
+    const bool serial = !tensor && random.chance(0.1);
+    if (serial) setup.arithmetic.order = Order::source();
     const Bounds bounds = bounds_of(setup, problem);
     for (int run = 0; run < 8; ++run) {
       Device device(promises, random, compute);
@@ -198,7 +200,8 @@ TEST_CASE("no attention escapes its bound") {
                     random.pick<std::size_t>({0, 1, 1, 3, 16}), random.coin(), random.coin()};
       // A scaled factor that goes back into 16 bits is a rounding that nothing declares.
       if (tensor && storage != compute) how.scaled = Scaled::scores;
-      if (problem.passes == Passes::two && how.block > 0) how.block = problem.keys();
+      if (serial) how.scaled = Scaled::scores;
+      if ((serial || problem.passes == Passes::two) && how.block > 0) how.block = problem.keys();
       tallies[tensor ? 1 : 0].add(bounds, attend(device, problem, how), trial);
     }
   }

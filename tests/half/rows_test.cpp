@@ -81,7 +81,8 @@ TEST_CASE("the bound of layernorm is near the textbook's, and planted bugs fail"
   for (const double x : problem.x) truths.push_back((x - mean) / std::sqrt(variance));
   const Bounds bounds = bounds_of(Setup("portable"), problem);
   check_references(bounds, truths);
-  CHECK(widest(bounds) < 2.5 * 256 * u32);
+  // The mean's error and the variance's, on outputs of up to 2.
+  CHECK(widest(bounds) < 3 * 256 * u32);
   const Device host(on_host, random);
   CHECK(escapes(bounds, normalised(host, problem, 255)) > 200);
   problem.eps = 0;

@@ -29,12 +29,29 @@ template <Real T>
 struct Exponentials {
   std::vector<T> summed;  ///< As a term of a sum, which may be rescaled again and again.
   std::vector<T> single;  ///< By itself, rescaled once at most.
-  /// If any is rescaled: the most that one reaches on the way, where that may have a lasting
-  /// effect.
+  /// If a kernel may hold them at a larger scale: the most that one reaches, to lasting effect.
   std::optional<T> lasting_peak;
   /// The same, where a factor of 0 may follow too.
   std::optional<T> any_peak;
 };
+
+/// What to subtract in place of an inexact maximum, whose error would count in every weight.
+///
+/// Claim: the quotient does not depend on it. With the upper end, a kernel's weights are these
+/// times one factor of at least 1. In base two `rescaled` allows for any such scale, and so do
+/// sums, except in `source` order.
+template <Real T>
+std::optional<T> shift_for(const T& largest, Base base) {
+  if constexpr (BoundedType<T>) {
+    const Bound bound = largest.bound();
+    const bool finite =
+        Bits(bound.lo).is_finite() && Bits(bound.hi).is_finite() && !bound.may_be_nan;
+    const bool any_scale = base == Base::e_or_two && ambient_order<T>() != Order::source();
+    // A much larger shift would let the reference underflow.
+    if (any_scale && finite && bound.hi - bound.lo < 1) return T(bound.hi);
+  }
+  return std::nullopt;
+}
 
 /// The sum has `terms` terms, of which those beyond x are zeros.
 template <Real T>
@@ -45,7 +62,8 @@ Exponentials<T> exponentials(std::span<const T> x, std::size_t terms, kernels::P
   if (x.empty()) return result;
   T largest = x[0];
   for (const T& value : x) largest = max(largest, value);
-  for (const T& value : x) result.single.push_back(exp(value - largest));
+  const std::optional<T> shift = shift_for(largest, base);
+  for (const T& value : x) result.single.push_back(exp(value - shift.value_or(largest)));
   result.summed = result.single;
   if constexpr (BoundedType<T>) {
     Rescaling rescaling{std::vector<std::uint64_t>(x.size())};
@@ -55,11 +73,14 @@ Exponentials<T> exponentials(std::span<const T> x, std::size_t terms, kernels::P
       rescaling = rescaling_of(bounds, terms, ambient_order<T>(), base);
     }
     const std::vector<std::uint64_t>& rescales = rescaling.counts;
-    if (const std::uint64_t most = *std::max_element(rescales.begin(), rescales.end()); most > 0) {
-      // While a value is the running maximum, its exponential is 1 but for the errors.
-      const auto peak = [&](const T& top) { return abs(rescaled(T(1), top, top, most, base)); };
+    const std::uint64_t most = *std::max_element(rescales.begin(), rescales.end());
+    // While a value is the running maximum, its exponential is 1 but for the errors.
+    const auto peak = [&](const T& top) { return abs(rescaled(T(1), top, top, most, base)); };
+    if (most > 0) {
       result.lasting_peak = peak(rescaling.lasting_maximum);
       result.any_peak = peak(rescaling.any_maximum);
+    } else if (shift) {
+      result.lasting_peak = result.any_peak = peak(largest);
     }
     for (std::size_t i = 0; i < x.size(); ++i) {
       const std::uint64_t once = std::min<std::uint64_t>(rescales[i], 1);
