@@ -113,8 +113,8 @@ TEST_CASE("the program passes recorded results (needs the tensor-cores data)" *
     place.write_npy("c.npy", recording.c, {rows});
     place.write_npy("d.npy", recording.d, {rows});
     const auto verdict = [&](const std::string& profile, const std::string& options) {
-      return place.verdict("dot a=a.npy b=b.npy c=c.npy --result d.npy --profile " + profile +
-                           options);
+      std::string arguments = "dot a=a.npy b=b.npy c=c.npy --result d.npy --profile ";
+      return place.verdict(arguments.append(profile).append(options));
     };
     const Format input = recording.unit->input;
     const std::string declared = input == Format::tf32 ? " --operand " : " --format ";
@@ -124,9 +124,7 @@ TEST_CASE("the program passes recorded results (needs the tensor-cores data)" *
     CHECK(verdict(recording.profile(), formats) == "pass");
     if (recording.result == Format::f16) continue;
     if (is_fp8(input)) CHECK(verdict("ieee", formats) == "fail");
-    if (is_fp8(input) || recording.unit->gpu != "H100") {
-      CHECK(verdict(recording.profile(), "") == "pass");
-    }
+    CHECK(verdict(recording.profile(), "") == "pass");
   }
 }
 

@@ -92,7 +92,7 @@ TEST_CASE("no softmax escapes its bound") {
     if (random.coin()) setup.arithmetic.order = Order::source();
     two_pass.add(softmax_bounds(setup, x, Passes::two),
                  two_pass_softmax(Device(promises, random, compute), x), trial);
-    const std::size_t lanes = random.pick<std::size_t>({0, 0, 2, 8, 32});
+    const auto lanes = random.pick<std::size_t>({0, 0, 2, 8, 32});
     setup.arithmetic.order = Order::any();
     if (lanes > 0)
       setup.arithmetic.order = random.coin() ? Order::grid(1, lanes) : Order::lanes(lanes);
