@@ -43,8 +43,8 @@ foreach name, sources : suites
   test(name, test_programs[-1], protocol: 'tap', depends: program, timeout: 300)
 endforeach
 
-foreach folder : ['property', 'host', 'examples', 'half', 'eigen']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('property')
+subdir('half')
+subdir('host')
+subdir('eigen')
+subdir('examples')

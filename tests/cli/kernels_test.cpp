@@ -124,6 +124,20 @@ TEST_CASE("a causal mask that is off by one fails, and the first bad row is name
   CHECK(report(right, "mask=mask.npy scale=0.25 round_p=1")["verdict"] == "pass");
 }
 
+TEST_CASE("a query that sees no key may give 0 or NaN, and nothing else") {
+  const Workplace place;
+  place.write("m.txt", "1 2\n3 4\n");
+  place.write("mask.txt", "-inf -inf\n0 -inf\n");
+  const auto violations = [&](const std::string& first_row) -> int {
+    place.write("o.txt", first_row + "\n1 2\n");
+    return place.report(
+        "attention q=m.txt k=m.txt v=m.txt mask=mask.txt --result o.txt")["violations"];
+  };
+  CHECK(violations("0 0") == 0);
+  CHECK(violations("nan nan") == 0);
+  CHECK(violations("2 3") == 2);
+}
+
 TEST_CASE("JAX's TF32 product fails as f32, and passes with TF32 operands") {
   const Workplace place;
   place.write("a.txt", "1.1111111 2.2222222\n3.3333333 4.4444444\n");

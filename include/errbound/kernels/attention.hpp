@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -98,6 +99,12 @@ void raise_to_row(std::vector<T>& largest, std::span<const T> row) {
   for (std::size_t c = 0; c < row.size(); ++c) largest[c] = max(largest[c], abs(row[c]));
 }
 
+template <Real T>
+bool sees_no_key(const std::vector<T>& scores) {
+  return std::all_of(scores.begin(), scores.end(),
+                     [](const T& score) { return is_always(score == -__builtin_huge_val()); });
+}
+
 }  // namespace detail
 
 namespace kernels {
@@ -126,6 +133,11 @@ std::vector<T> attention(Matrix<T> q, Matrix<T> k, Matrix<T> v,
   for (std::size_t i = 0; i < q.rows; ++i) {
     const std::vector<T> scores = all_scores.of_query(i);
     for (; seen < scores.size(); ++seen) detail::raise_to_row(largest_values, v.row(seen));
+    if (detail::sees_no_key(scores)) {
+      // The formula gives 0 / 0, and many kernels write 0 instead.
+      result.insert(result.end(), v.columns, either(T(__builtin_nan("")), T(0)));
+      continue;
+    }
     const auto weights =
         detail::exponentials<T>(scores, k.rows, options.passes, detail::Base::e_or_two);
     // Keys that are hidden still take their places in the sums, as zeros.
