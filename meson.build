@@ -20,6 +20,9 @@ json = dependency('nlohmann_json')
 # The proofs need each operation as written, whatever flags the builder adds.
 strict_arithmetic = ['-fno-fast-math', '-ffp-contract=off']
 
+# For sources whose headers take most of the time to compile.
+in_batches = ['unity=on', 'unity_size=40']
+
 subdir('src')
 
 libraries = both_libraries('errbound', library_sources,
@@ -45,6 +48,7 @@ internals_dep = declare_dependency(
 
 program = executable('errbound', program_sources,
   dependencies: [internals_dep, json, dependency('CLI11')],
+  override_options: in_batches + ['optimization=1'],
   cpp_args: '-DERRBOUND_VERSION="@0@"'.format(meson.project_version()),
   install: true)
 

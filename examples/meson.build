@@ -48,7 +48,7 @@ examples_program = executable('errbound-examples', example_sources,
     '-DEXAMPLES_DATA="@0@"'.format(meson.project_source_root() / 'tests/data'),
     '-DEXAMPLES_CUDA_PROGRAMS="@0@"'.format(meson.current_build_dir()),
   ],
-  override_options: ['optimization=0'],
+  override_options: in_batches + ['optimization=0'],
   build_by_default: false)
 example_programs = [examples_program]
 

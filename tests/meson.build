@@ -38,7 +38,7 @@ foreach name, sources : suites
   test_programs += executable(name + '-test', sources,
     dependencies: [test_dep, internals_dep, json],
     cpp_args: '-DERRBOUND_PROGRAM="@0@"'.format(program.full_path()),
-    override_options: ['optimization=0'],
+    override_options: in_batches + ['optimization=0'],
     build_by_default: false)
   test(name, test_programs[-1], protocol: 'tap', depends: program, timeout: 300)
 endforeach

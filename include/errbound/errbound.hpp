@@ -3,6 +3,8 @@
 // All that is needed to write a kernel, bound it and check a result. It includes neither Boost nor
 // MPFR.
 
+#include <iostream>  // So that a report can be printed.
+
 #include <errbound/analysis/analyze.hpp>
 #include <errbound/analysis/runs.hpp>
 #include <errbound/analysis/verify.hpp>

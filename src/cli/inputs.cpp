@@ -1,6 +1,7 @@
 #include "cli/inputs.hpp"
 
 #include <cmath>
+#include <concepts>
 
 #include <fmt/core.h>
 
@@ -11,6 +12,20 @@
 #include "number/nearest.hpp"
 
 namespace errbound::cli {
+
+namespace {
+
+/// A number given directly has no file to name, so its parameter is the place.
+template <std::invocable Read>
+auto about(std::string_view parameter, const Read& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", parameter, error.what()));
+  }
+}
+
+}  // namespace
 
 void require_values(const Array& array, Format format) {
   const int bits = info(format).precision + info(format).exponent_bits;
@@ -40,7 +55,7 @@ Inputs::Inputs(std::string_view kernel, std::span<const Parameter> parameters,
       assign("flags", world.flags);
       assign("alpha", world.alpha);
     } else {
-      assign(parameter.name, read_value(value));
+      assign(parameter.name, about(parameter.name, [&] { return read_value(value); }));
     }
   }
 }
@@ -90,15 +105,17 @@ const Array& Inputs::single(std::string_view name) const {
 }
 
 double Inputs::scalar(std::string_view name, Format format) const {
-  const double written = single(name).rounded_to(Format::f64).front();
-  const double rounded = single(name).rounded_to(format).front();
+  const Array& array = single(name);
+  const double written = about(name, [&] { return array.rounded_to(Format::f64).front(); });
+  const double rounded = about(name, [&] { return array.rounded_to(format).front(); });
   // The nearest double can lie halfway between two values of the format when the text does not.
   const bool rounds_alike = detail::round_to(format, {written}, Rounding::nearest) == rounded;
   return rounds_alike ? written : std::nextafter(written, rounded);
 }
 
 std::size_t Inputs::count(std::string_view name, std::size_t least) const {
-  const std::int64_t value = single(name).integers().front();
+  const Array& array = single(name);
+  const std::int64_t value = about(name, [&] { return array.integers().front(); });
   if (value < static_cast<std::int64_t>(least)) {
     refuse(fmt::format("{} is {}, but it must be at least {}", name, value, least));
   }
@@ -107,7 +124,8 @@ std::size_t Inputs::count(std::string_view name, std::size_t least) const {
 
 bool Inputs::flag(std::string_view name, bool otherwise) const {
   if (!has(name)) return otherwise;
-  const std::int64_t value = single(name).integers().front();
+  const Array& array = single(name);
+  const std::int64_t value = about(name, [&] { return array.integers().front(); });
   if (value != 0 && value != 1) refuse(fmt::format("{} is {}, but it must be 0 or 1", name, value));
   return value == 1;
 }

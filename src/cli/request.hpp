@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include <errbound/number/session.hpp>
@@ -19,6 +20,8 @@ struct Request {
   detail::Formats formats;
   EngineChoice engine = EngineChoice::fast;
   Goal goal = Goal::bound;
+  /// Called before the analysis, which may take long, so that it can refuse a result at once.
+  std::function<void(const Shape&)> check_shape{};
 };
 
 /// `result_format` is the type of the result files, if they have one.

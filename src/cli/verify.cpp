@@ -106,24 +106,34 @@ int verify_command(const Options& options) {
   for (const std::string& text : options.results) {
     given.push_back(read_result(kernel, text, options.results.size() == 1));
   }
-  const Request request = make_request(options, inputs, Goal::bound, file_format(given));
-  for (const Given& result : given) require_values(result.values, *request.arithmetic.output);
-  const Tolerance tolerance = kernel.run(request, inputs).tolerance;
-
+  Request request = make_request(options, inputs, Goal::bound, file_format(given));
   std::vector<Result> results;
   std::string origins;
   for (const Given& result : given) {
+    require_values(result.values, *request.arithmetic.output);
     results.push_back(Result(result.values.as_result(), result.values.format())
                           .named(result.output)
                           .shaped(result.values.shape()));
     origins += (origins.empty() ? "" : ", ") + result.values.origin();
   }
-  Report report;
-  try {
-    report = check(tolerance, std::span<const Result>(results), need);
-  } catch (const Error& error) {
-    throw Error("--result " + origins + ": " + error.what());
+  const auto require_match = [&](const Tolerance& tolerance) {
+    try {
+      detail::match(tolerance, results);
+    } catch (const Error& error) {
+      throw Error("--result " + origins + ": " + error.what());
+    }
+  };
+  if (kernel.outputs.size() == 1) {
+    request.check_shape = [&](const Shape& shape) {
+      Tolerance outline;
+      outline.outputs = {
+          {std::string(kernel.outputs[0]), shape, *request.arithmetic.output, {Bound{}}, {}}};
+      require_match(outline);
+    };
   }
+  const Tolerance tolerance = kernel.run(request, inputs).tolerance;
+  require_match(tolerance);
+  Report report = check(tolerance, std::span<const Result>(results), need);
   note_bare_integer(report, given);
   if (options.json) {
     print(to_json(report));

@@ -214,8 +214,12 @@ class BoundCalculator {
   Set<End> factor(const Value& x) const { return cut_to(context_.operand(), x); }
 
   Value add(const Value& a, const Value& b, Order order) const {
-    Value sum = make(merged(as_addend(model_, terms_of(a)), as_addend(model_, terms_of(b))),
-                     a.reference + b.reference);
+    const Terms<End> first = as_addend(model_, terms_of(a));
+    const Terms<End> second = as_addend(model_, terms_of(b));
+    if (always_cancel_infinities(model_, first, second)) {
+      return make(Set<End>::only_nan(first.flags | second.flags), a.reference + b.reference);
+    }
+    Value sum = make(merged(first, second), a.reference + b.reference);
     if (a.blocks.dots > 0 || b.blocks.dots > 0) sum.blocks = joined(use_of(a), use_of(b));
     return order.kind() == Order::Kind::source ? make(set_of(sum), sum.reference) : sum;
   }

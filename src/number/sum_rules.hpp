@@ -82,6 +82,14 @@ Tally<End> tally_up(const Tally<End>& a, const Tally<End>& b) {
   return {sum_up(a.total, b.total), rests};
 }
 
+/// Claim: a sum with both infinities among its terms is NaN in every grouping, unless a partial sum
+/// may saturate.
+template <EndType End>
+bool always_cancel_infinities(const Model& model, const Terms<End>& a, const Terms<End>& b) {
+  return model.overflow == Overflow::infinite &&
+         ((a.lo == infinity && b.hi == -infinity) || (b.lo == infinity && a.hi == -infinity));
+}
+
 /// The terms of both addends.
 template <EndType End>
 Terms<End> merged(const Terms<End>& a, const Terms<End>& b) {

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <string>
 #include <utility>
 #include <vector>
@@ -122,6 +123,14 @@ TEST_CASE("a causal mask that is off by one fails, and the first bad row is name
   for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = i % 48 > i / 48 ? -INFINITY : 0;
   place.write_npy("mask.npy", mask, {48, 48});
   CHECK(report(right, "mask=mask.npy scale=0.25 round_p=1")["verdict"] == "pass");
+  const double hidden = report(right, "mask=mask.npy round_p=1")["max_tolerance"];
+  std::replace(mask.begin(), mask.end(), -INFINITY, std::numeric_limits<float>::lowest());
+  place.write_npy("mask.npy", mask, {48, 48});
+  for (const std::string online : {"", " online=0"}) {
+    const auto lowest = report(right, "mask=mask.npy round_p=1" + online);
+    CHECK(lowest["verdict"] == "pass");
+    CHECK(lowest["max_tolerance"] <= hidden * 1.01);
+  }
 }
 
 TEST_CASE("a query that sees no key may give 0 or NaN, and nothing else") {
@@ -136,6 +145,27 @@ TEST_CASE("a query that sees no key may give 0 or NaN, and nothing else") {
   CHECK(violations("0 0") == 0);
   CHECK(violations("nan nan") == 0);
   CHECK(violations("2 3") == 2);
+}
+
+TEST_CASE("a softmax row with no finite quotient admits no other number") {
+  const Workplace place;
+  place.write("x.txt", "-inf -inf\n1 inf\n");
+  const auto violations = [&](const std::string& result) -> int {
+    place.write("y.txt", result);
+    return place.report("softmax x=x.txt --result y.txt")["violations"];
+  };
+  CHECK(violations("nan nan\nnan nan\n") == 0);
+  CHECK(violations("0 0\nnan nan\n") == 0);
+  CHECK(violations("1e30 1e30\n1e30 1e30\n") == 4);
+}
+
+TEST_CASE("a report says what weakens a pass") {
+  const Workplace place;
+  place.write_npy<float>("y.npy", {1.001f}, {1});
+  check_has(place.run("verify sum x=1.001 --output bf16 --result y.npy").out, "bf16 cannot hold");
+  place.write("x.txt", "1 1\n3e38 3e38\n");
+  place.write("y.txt", "2 inf");
+  check_has(place.run("verify sum x=x.txt --result y.txt").out, "infinite for 1 of 2 elements");
 }
 
 TEST_CASE("JAX's TF32 product fails as f32, and passes with TF32 operands") {
@@ -219,6 +249,7 @@ TEST_CASE("each kernel computes what the manual says, in every format") {
       {"sum x=m.txt", "6 1"},
       {"scan x=m.txt", "1 3 6\n0 -1 1"},
       {"gemm a=m.txt b=batch.txt", "[[[4, 5], [2, 1]], [[2, -3], [0, -2]]]"},
+      {"gemm a=m.txt b=batch.txt", "4 5\n2 1\n2 -3\n0 -2"},
       {"gemm a=m.txt b=line.txt c=pair.txt alpha=2 beta=3", "-1 -7"},
       {"gemm a=pair.txt b=m.txt c=line.txt", "2 3 0"},
       {"stencil x=grid.txt weights=w.txt steps=2", "1 2 3\n4 14 6\n7 8 9"},
@@ -247,6 +278,9 @@ TEST_CASE("shapes that do not fit are refused") {
   place.write("m.txt", "1 2 3\n4 5 6\n");
   place.write("square.txt", "1 2\n3 4\n");
   place.write("two.txt", "1 2");
+  place.write("seen.txt", "1 0\n1 1\n");
+  place.write_npy("column.npy", Floats(99999), {99999, 1});
+  place.write_npy("row.npy", Floats(99999), {1, 99999});
   place.write("five.txt", "1 2 3 4 5");
   const std::vector<std::pair<std::string, std::string>> cases{
       {"gemm a=m.txt b=m.txt", "do not multiply"},
@@ -261,12 +295,17 @@ TEST_CASE("shapes that do not fit are refused") {
       {"attention q=m.txt k=square.txt v=m.txt", "k (square.txt)"},
       {"attention q=m.txt k=m.txt v=five.txt", "v (five.txt)"},
       {"attention q=m.txt k=m.txt v=m.txt causal=2", "0 or 1"},
+      {"attention q=m.txt k=m.txt v=m.txt mask=seen.txt", "holds only 0 and 1"},
+      {"gemm a=column.npy b=row.npy", "the kernel gives 99999 by 99999 elements"},
       {"sum x=500 --format e4m3", "too large for e4m3"},
       {"sum x=data/npy/u2.npy --format bf16", "or the bits of bf16 numbers"},
       {"sum x=1 --operand int8", "unknown format"},
   };
-  for (const auto& [kernel, cause] : cases)
-    place.check_refused("verify --result 1 " + kernel, cause);
+  for (const auto& [kernel, cause] : cases) {
+    place.check_refused(
+        "verify " + kernel + (kernel.starts_with("scan") ? " --result five.txt" : " --result 1"),
+        cause);
+  }
 }
 
 }  // namespace errbound::test

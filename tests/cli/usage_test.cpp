@@ -71,9 +71,10 @@ TEST_CASE("bad usage exits with 2 and one line") {
   place.write("three.txt", "1 2 3");
   place.write("two.txt", "1 2");
   place.write("zeros.txt", "0 0\n0 0\n");
+  place.write("ones.txt", "1 1\n1 1\n");
   place.write("sevens.txt", "7 7\n7 7\n");
   const std::string dot = "verify dot a=1 b=1 --result 1 ";
-  const std::string heat = "verify heat dt=0.1 steps=1 --result 1 ";
+  const std::string heat = "verify heat dt=0.1 steps=1 --result zeros.txt ";
   const std::string iris = "verify gradient x=data/iris-x.csv lambda=0 --result 1 ";
   place.write("w.txt", "0 0 0 0\n0 0 0 0\n");
   const std::vector<std::pair<std::string, std::string>> cases{
@@ -100,10 +101,10 @@ TEST_CASE("bad usage exits with 2 and one line") {
       {"verify dot a=1 b=1 --result two.txt", "two.txt"},
       {"verify dot a=three.txt b=three.txt --order depth=1 --result 1", "at least 2"},
       {"verify stream n=0 iterations=1 --result 1", "at least 1"},
-      {"verify stream n=2.5 iterations=1 --result 1", "2.5"},
+      {"verify stream n=2.5 iterations=1 --result 1", "n: \"2.5\""},
       {"verify stream n=2 iterations=1 --result d=1", "choose from a, b, c, dot"},
       {heat + "world=data/heat-world.txt alpha=1", "alpha is given twice"},
-      {heat + "world=data/heat-world.txt --order lanes=4", "was not used"},
+      {heat + "state=zeros.txt flags=ones.txt alpha=1 --order lanes=4", "was not used"},
       {heat + "state=zeros.txt flags=zeros.txt alpha=1", "border cell [0, 0] is free"},
       {heat + "state=zeros.txt flags=sevens.txt alpha=1", "flags[0, 0] is 7"},
       {iris + "y=two.txt w=w.txt", "y (two.txt) has 2 elements"},

@@ -184,7 +184,7 @@ TEST_CASE("matrices are matched by row and column, however they are stored") {
   check_passes(check(analyze<float>({}, copy, by_rows), a));
   CHECK(check(tolerance, a.transpose()).verdict == Verdict::fail);
   check_has(error_of([&] { check(analyze<float>({}, copy, a.topRows(2)), a.leftCols(2)); }),
-            "2 by 3 elements, but its result has 3 by 2");
+            "but the result to check has 3 by 2");
 }
 
 TEST_CASE("runs takes and returns a matrix of fixed size") {

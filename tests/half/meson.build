@@ -13,7 +13,6 @@ test_programs += executable('half-test',
   ),
   dependencies: [test_dep, internals_dep, json],
   cpp_args: '-DERRBOUND_PROGRAM="@0@"'.format(program.full_path()),
-  # One batch, since the headers take most of the time.
-  override_options: ['optimization=0', 'unity=on', 'unity_size=40'],
+  override_options: in_batches + ['optimization=0'],
   build_by_default: false)
 test('half', test_programs[-1], protocol: 'tap', depends: program, timeout: 600)

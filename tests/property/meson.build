@@ -16,6 +16,6 @@ test_programs += executable('property-test',
     'trial.cpp',
   ),
   dependencies: [test_dep, internals_dep],
-  override_options: ['optimization=0'],
+  override_options: in_batches + ['optimization=1'],
   build_by_default: false)
 test('property', test_programs[-1], protocol: 'tap', timeout: 900)

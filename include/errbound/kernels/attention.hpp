@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -57,7 +56,9 @@ class Scores {
       const auto ahead = static_cast<std::int64_t>(j) - static_cast<std::int64_t>(row);
       if (options_->causal && ahead > options_->offset) break;
       scores.push_back(score(query, {k_.data() + j * width_, width_}));
-      if (!options_->mask.empty()) scores.back() += loosened(options_->mask(row, j), 2);
+      if (options_->mask.empty()) continue;
+      // The maximum needs the whole score, so its subtraction is never regrouped with the mask.
+      scores.back() = completed(scores.back() + loosened(options_->mask(row, j), 2));
     }
     return scores;
   }
@@ -99,12 +100,6 @@ void raise_to_row(std::vector<T>& largest, std::span<const T> row) {
   for (std::size_t c = 0; c < row.size(); ++c) largest[c] = max(largest[c], abs(row[c]));
 }
 
-template <Real T>
-bool sees_no_key(const std::vector<T>& scores) {
-  return std::all_of(scores.begin(), scores.end(),
-                     [](const T& score) { return is_always(score == -__builtin_huge_val()); });
-}
-
 }  // namespace detail
 
 namespace kernels {
@@ -133,9 +128,8 @@ std::vector<T> attention(Matrix<T> q, Matrix<T> k, Matrix<T> v,
   for (std::size_t i = 0; i < q.rows; ++i) {
     const std::vector<T> scores = all_scores.of_query(i);
     for (; seen < scores.size(); ++seen) detail::raise_to_row(largest_values, v.row(seen));
-    if (detail::sees_no_key(scores)) {
-      // The formula gives 0 / 0, and many kernels write 0 instead.
-      result.insert(result.end(), v.columns, either(T(__builtin_nan("")), T(0)));
+    if (detail::is_all_masked<T>(scores)) {
+      result.insert(result.end(), v.columns, detail::empty_quotient<T>());
       continue;
     }
     const auto weights =

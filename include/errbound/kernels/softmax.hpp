@@ -113,6 +113,18 @@ T sum_of_rescaled(const Exponentials<T>& weights, const std::vector<T>& terms) {
   });
 }
 
+template <Real T>
+bool is_all_masked(std::span<const T> x) {
+  return std::all_of(x.begin(), x.end(),
+                     [](const T& value) { return is_always(value == -__builtin_huge_val()); });
+}
+
+/// Where all is masked, the formula gives 0 / 0, and many kernels write 0 instead.
+template <Real T>
+T empty_quotient() {
+  return either(T(__builtin_nan("")), T(0));
+}
+
 }  // namespace detail
 
 namespace kernels {
@@ -120,6 +132,7 @@ namespace kernels {
 /// -infinity masks an element. The declared order is that of the denominator's sum.
 template <Real T>
 std::vector<T> softmax(std::span<const T> x, Passes passes = Passes::two_or_online) {
+  if (detail::is_all_masked(x)) return std::vector<T>(x.size(), detail::empty_quotient<T>());
   const detail::Exponentials<T> weights =
       detail::exponentials(x, x.size(), passes, detail::Base::e);
   const T total = detail::sum_of_rescaled(weights, weights.summed);

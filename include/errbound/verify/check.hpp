@@ -16,6 +16,7 @@
 #include <errbound/verify/environment.hpp>
 #include <errbound/verify/match.hpp>
 #include <errbound/verify/need.hpp>
+#include <errbound/verify/oddities.hpp>
 #include <errbound/verify/power.hpp>
 #include <errbound/verify/report.hpp>
 #include <errbound/verify/result.hpp>
@@ -37,9 +38,11 @@ class Checker {
   void add(const Output& output, std::span<const V> values) {
     Power power(output, need_);
     BadRows rows(output);
+    Oddities oddities(output);
     for (std::size_t i = 0; i < values.size(); ++i) {
       const Observed got(values[i]);
       power.add(got, output[i]);
+      oddities.add(values[i], output[i]);
       const bool outside = is_outside(got, output[i]);
       if (outside) rows.add(i);
       add_element(output, i, got, outside);
@@ -47,6 +50,8 @@ class Checker {
     report_.count += values.size();
     if (const auto pattern = rows.describe()) report_.causes.push_back(*pattern);
     for (const std::string& note : output.notes) report_.notes.push_back(output.name + ": " + note);
+    for (const std::string& note : oddities.notes())
+      report_.notes.push_back(output.name + ": " + note);
     if (power.is_enough()) return;
     powerless_.push_back(power.explain(output.name));
     bound_too_wide_ = bound_too_wide_ || !power.lost_by_printing();

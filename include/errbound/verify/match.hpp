@@ -41,10 +41,14 @@ inline void require_fit(const Output& output, const Result& result) {
                 std::to_string(output.bounds.size()) + " bounds");
   }
   const Shape shape = squeezed(result.shape());
+  const Shape own = squeezed(output.shape);
+  // Text holds a batch of matrices as all their rows.
+  const bool stacked = shape.size() == 2 && own.size() > 2 && shape.back() == own.back();
   const bool fits =
-      shape.size() <= 1 ? element_count(shape) == output.size() : shape == squeezed(output.shape);
+      shape.size() <= 1 || stacked ? element_count(shape) == output.size() : shape == own;
   if (!fits || result.size() != output.size()) {
-    throw Error(place + " has " + describe(output.shape) + ", but its result has " +
+    throw Error("the kernel gives " + describe(output.shape) + " for " + place +
+                ", but the result to check has " +
                 describe(fits ? Shape{result.size()} : result.shape()));
   }
   // The rounding to a narrower type is not in the bound, so a fail would prove nothing.

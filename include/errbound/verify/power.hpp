@@ -33,7 +33,8 @@ class Power {
   std::string explain(const std::string& output) const {
     std::string text = output + ": the check has no power: ";
     if (need_.is_percent() && Bits(threshold_).rank() == 0) {
-      return text + "no reference is finite and non-zero, so declare an absolute need";
+      return text +
+             "no inexact element has a finite, non-zero reference, so declare an absolute need";
     }
     text += "an error of " + number_text(threshold_, 3);
     if (need_.is_percent()) text += " (" + number_text(need_.amount()) + "% of the RMS)";

@@ -1,5 +1,7 @@
 #include <errbound/kernels/attention.hpp>
 
+#include <algorithm>
+
 #include "cli/batch.hpp"
 #include "cli/kernels/catalog.hpp"
 
@@ -45,6 +47,14 @@ Runs run_attention(const Request& request, const Inputs& inputs) {
     masks = stretched_values(inputs, "mask", side_format(request, inputs.array("mask")),
                              joined(sizes.batch, {sizes.queries, sizes.keys}));
   }
+  const auto count = [&masks](double value) {
+    return std::count(masks.begin(), masks.end(), value);
+  };
+  if (count(0) > 0 && count(1) > 0 && count(0) + count(1) == std::ssize(masks)) {
+    inputs.refuse(inputs.array("mask").origin() +
+                  " holds only 0 and 1, but a mask is added to the "
+                  "scores: write 0 for a key that is seen and -inf for one that is hidden");
+  }
   const auto places = [&](std::string_view name) {
     return stretch(leading(inputs.array(name).shape(), 2), sizes.batch);
   };
@@ -70,10 +80,10 @@ Runs run_attention(const Request& request, const Inputs& inputs) {
                                 matrix(v, in_v[i], sizes.keys, sizes.value_width), options);
     });
   };
-  Runs runs =
-      carry_out(request, kernel, inputs.array("q").rounded_to(format),
-                inputs.array("k").rounded_to(format), inputs.array("v").rounded_to(format), masks,
-                inputs.has("scale") ? inputs.scalar("scale", scalar_format(request)) : 1);
+  Runs runs = carry_out(request, joined(sizes.batch, {sizes.queries, sizes.value_width}), kernel,
+                        inputs.array("q").rounded_to(format), inputs.array("k").rounded_to(format),
+                        inputs.array("v").rounded_to(format), masks,
+                        inputs.has("scale") ? inputs.scalar("scale", scalar_format(request)) : 1);
   if (!holds(format, request.formats.compute)) {
     const std::string narrow(name(format));
     if (rounds) {
@@ -83,7 +93,7 @@ Runs run_attention(const Request& request, const Inputs& inputs) {
                                        ", as most do, declare round_p=1");
     }
   }
-  return reshaped(std::move(runs), joined(sizes.batch, {sizes.queries, sizes.value_width}));
+  return runs;
 }
 
 }  // namespace

@@ -17,10 +17,9 @@ const BuiltIn& find_kernel(std::string_view name) {
   return detail::by_name(catalog(), name_of, name, "kernel");
 }
 
-Runs reshaped(Runs runs, const Shape& shape, std::size_t output) {
+void reshape(Runs& runs, std::size_t output, const Shape& shape) {
   runs.tolerance.outputs.at(output).shape = shape;
   for (Run& run : runs.runs) run.outputs.at(output).shape = shape;
-  return runs;
 }
 
 }  // namespace errbound::cli

@@ -35,10 +35,15 @@ BuiltIn attention_kernel();
 const std::vector<BuiltIn>& catalog();
 const BuiltIn& find_kernel(std::string_view name);
 
-/// The tolerance and, if they are requested, the runs. The formats are run-time data, so that a
-/// kernel compiles once for each number type.
+/// Gives one output its extents, in the tolerance and in every run.
+void reshape(Runs& runs, std::size_t output, const Shape& shape);
+
+/// The tolerance and, if they are requested, the runs. `shape` is that of the first output. The
+/// formats are run-time data, so that a kernel compiles once for each number type.
 template <class Kernel, class... Args>
-Runs carry_out(const Request& request, const Kernel& kernel, const Args&... args) {
+Runs carry_out(const Request& request, const Shape& shape, const Kernel& kernel,
+               const Args&... args) {
+  if (request.check_shape) request.check_shape(shape);
   const auto with = [&]<BoundEngine E>(E) -> Runs {
     using detail::Declared;
     if (request.goal == Goal::all_runs) {
@@ -47,10 +52,9 @@ Runs carry_out(const Request& request, const Kernel& kernel, const Args&... args
     return {detail::analyze_in<Declared, E>(request.arithmetic, request.formats, kernel, args...),
             {}};
   };
-  return request.engine == EngineChoice::fast ? with(Fast{}) : with(Precise{});
+  Runs runs = request.engine == EngineChoice::fast ? with(Fast{}) : with(Precise{});
+  reshape(runs, 0, shape);
+  return runs;
 }
-
-/// Gives one output its extents, in the tolerance and in every run.
-Runs reshaped(Runs runs, const Shape& shape, std::size_t output = 0);
 
 }  // namespace errbound::cli

@@ -33,7 +33,7 @@ Runs run_dot(const Request& request, const Inputs& inputs) {
   const auto kernel = [&]<Real T>(auto x, auto y, std::span<const T> per_row, const T& shared) {
     return kernels::dot_rows(x, y, start_is_scalar ? std::span(&shared, 1) : per_row, rows);
   };
-  return reshaped(carry_out(request, kernel, lazy(a), lazy(b), starts, start), shape);
+  return carry_out(request, shape, kernel, lazy(a), lazy(b), starts, start);
 }
 
 }  // namespace

@@ -39,10 +39,8 @@ Runs run_gemm(const Request& request, const Inputs& inputs) {
     });
   };
   const Format format = request.formats.storage;
-  return reshaped(
-      carry_out(request, kernel, inputs.array("a").rounded_to(format),
-                inputs.array("b").rounded_to(format), addends, scalar("alpha", 1), beta),
-      shape);
+  return carry_out(request, shape, kernel, inputs.array("a").rounded_to(format),
+                   inputs.array("b").rounded_to(format), addends, scalar("alpha", 1), beta);
 }
 
 }  // namespace

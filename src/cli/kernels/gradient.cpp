@@ -54,16 +54,17 @@ Runs run_gradient(const Request& request, const Inputs& inputs) {
     return kernels::gradient(samples, y, weights, penalty, formula);
   };
   const Shift shift = inputs.flag("shift", true) ? Shift::by_maximum : Shift::none;
-  Runs runs = carry_out(request, kernel, x, w, lambda, shift);
+  const Shape shape{w.size() / features, features};
+  Runs runs = carry_out(request, shape, kernel, x, w, lambda, shift);
   if (!inputs.has("shift")) {
     Request bound_only = request;
     bound_only.goal = Goal::bound;
-    runs.tolerance =
-        hull(runs.tolerance, carry_out(bound_only, kernel, x, w, lambda, Shift::none).tolerance);
+    runs.tolerance = hull(
+        runs.tolerance, carry_out(bound_only, shape, kernel, x, w, lambda, Shift::none).tolerance);
     runs.tolerance.advice.emplace_back(
         "if the softmax first subtracts the row's maximum, declare shift=1");
   }
-  return reshaped(std::move(runs), {w.size() / features, features});
+  return runs;
 }
 
 }  // namespace

@@ -34,10 +34,9 @@ Runs run_heat(const Request& request, const Inputs& inputs) {
   const auto kernel = [&](auto state, auto alpha, auto dt) {
     return kernels::heat(state, cells, shape[1], alpha, dt, steps);
   };
-  Runs runs = carry_out(request, kernel, inputs.array("state").rounded_to(format),
-                        inputs.scalar("alpha", scalar_format(request)),
-                        inputs.scalar("dt", scalar_format(request)));
-  return reshaped(std::move(runs), shape);
+  return carry_out(request, shape, kernel, inputs.array("state").rounded_to(format),
+                   inputs.scalar("alpha", scalar_format(request)),
+                   inputs.scalar("dt", scalar_format(request)));
 }
 
 }  // namespace

@@ -19,9 +19,8 @@ Runs run_layernorm(const Request& request, const Inputs& inputs) {
     return for_each_row(all, size,
                         [&](auto row) { return kernels::layernorm(row, epsilon, gamma, beta); });
   };
-  return reshaped(carry_out(request, kernel, x.rounded_to(request.formats.storage), eps,
-                            optional("gamma"), optional("beta")),
-                  x.shape());
+  return carry_out(request, x.shape(), kernel, x.rounded_to(request.formats.storage), eps,
+                   optional("gamma"), optional("beta"));
 }
 
 }  // namespace

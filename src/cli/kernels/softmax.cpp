@@ -14,11 +14,11 @@ Runs run_softmax(const Request& request, const Inputs& inputs) {
     return for_each_row(all, last_extent(x.shape()),
                         [&](std::span<const T> row) { return kernels::softmax(row, passes); });
   };
-  Runs runs = carry_out(request, kernel, x.rounded_to(request.formats.storage));
+  Runs runs = carry_out(request, x.shape(), kernel, x.rounded_to(request.formats.storage));
   if (!inputs.has("online")) {
     runs.tolerance.advice.emplace_back("if the kernel finds the maximum first, declare online=0");
   }
-  return reshaped(std::move(runs), x.shape());
+  return runs;
 }
 
 }  // namespace

@@ -36,8 +36,7 @@ Runs run_stencil(const Request& request, const Inputs& inputs) {
     });
   };
   const Format format = request.formats.storage;
-  return reshaped(carry_out(request, kernel, x.rounded_to(format), weights.rounded_to(format)),
-                  x.shape());
+  return carry_out(request, x.shape(), kernel, x.rounded_to(format), weights.rounded_to(format));
 }
 
 }  // namespace

@@ -20,9 +20,9 @@ Runs run_stream(const Request& request, const Inputs& inputs) {
   };
   const std::vector starts{constant(0.1), constant(0.2)};
   Runs runs =
-      carry_out(request, kernel, out(1).named("a"), out(1).named("b"), out(1).named("c"),
+      carry_out(request, {size}, kernel, out(1).named("a"), out(1).named("b"), out(1).named("c"),
                 out(1).named("dot").shaped({}), constant(0.4), in(starts.data(), starts.size()));
-  for (std::size_t array = 0; array < 3; ++array) runs = reshaped(std::move(runs), {size}, array);
+  for (const std::size_t array : {1, 2}) reshape(runs, array, {size});
   return runs;
 }
 

@@ -17,7 +17,7 @@ Runs run_sum(const Request& request, const Inputs& inputs) {
     return totals;
   };
   const std::vector<double> x = inputs.array("x").rounded_to(request.formats.storage);
-  return reshaped(carry_out(request, kernel, lazy(x)), leading(shape, 1));
+  return carry_out(request, leading(shape, 1), kernel, lazy(x));
 }
 
 Runs run_scan(const Request& request, const Inputs& inputs) {
@@ -25,7 +25,7 @@ Runs run_scan(const Request& request, const Inputs& inputs) {
   const auto kernel = [&x]<Real T>(std::span<const T> all) {
     return for_each_row(all, last_extent(x.shape()), kernels::scan<T>);
   };
-  return reshaped(carry_out(request, kernel, x.rounded_to(request.formats.storage)), x.shape());
+  return carry_out(request, x.shape(), kernel, x.rounded_to(request.formats.storage));
 }
 
 }  // namespace
