@@ -64,8 +64,8 @@ nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cu
 test_programs = []
 subdir('examples')
 
-doctest = dependency('doctest', required: get_option('tests'))
-if doctest.found()
+# Debian's doctest has no pkg-config file.
+if cxx.has_header('doctest/doctest.h', required: get_option('tests'))
   subdir('tests')
   alias_target('test-programs', test_programs)
 endif

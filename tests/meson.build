@@ -1,14 +1,12 @@
 # Every test program speaks the Test Anything Protocol; tests/run counts its lines.
 
 test_main = static_library('test-main', 'support/main.cpp',
-  dependencies: doctest,
   override_options: ['optimization=0'],
   build_by_default: false)
 
 test_dep = declare_dependency(
   include_directories: include_directories('.'),
   link_with: test_main,
-  dependencies: doctest,
   compile_args: [
     '-DDOCTEST_CONFIG_SUPER_FAST_ASSERTS',
     '-DERRBOUND_TEST_DATA="@0@"'.format(meson.current_source_dir() / 'data'),
