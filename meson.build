@@ -60,7 +60,7 @@ import('pkgconfig').generate(libraries,
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
 
-# Tests and examples are built only on request, as the targets test-programs and examples.
+# tests/run and examples/run turn these on, and build the targets test-programs and examples.
 test_programs = []
 subdir('examples')
 
