@@ -1,6 +1,7 @@
 io_sources = files(
   'ambiguity.cpp',
   'array.cpp',
+  'atomic_write.cpp',
   'brackets.cpp',
   'encoding.cpp',
   'field.cpp',
@@ -16,4 +17,5 @@ io_sources = files(
   'table.cpp',
   'text.cpp',
   'text_array.cpp',
+  'write_npy.cpp',
 )

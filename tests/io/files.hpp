@@ -3,11 +3,14 @@
 #include <doctest/doctest.h>
 #include <unistd.h>
 
+#include <array>
 #include <filesystem>
 #include <fstream>
+#include <iterator>
 #include <sstream>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <errbound/error.hpp>
 #include <errbound/io/array.hpp>
@@ -45,6 +48,48 @@ class ScratchFile {
  private:
   std::filesystem::path path_ =
       std::filesystem::temp_directory_path() / ("errbound-scratch-" + std::to_string(getpid()));
+};
+
+/// A folder that exists for one scope.
+class ScratchFolder {
+ public:
+  ScratchFolder() { std::filesystem::create_directory(path_); }
+  ~ScratchFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  std::filesystem::path operator/(const std::string& name) const { return path_ / name; }
+  std::ptrdiff_t file_count() const {
+    return std::distance(std::filesystem::directory_iterator(path_), {});
+  }
+
+ private:
+  std::filesystem::path path_ =
+      std::filesystem::temp_directory_path() / ("errbound-folder-" + std::to_string(getpid()));
+};
+
+/// A pipe whose ends have names. It holds a few kilobytes without a reader.
+class ScratchPipe {
+ public:
+  ScratchPipe() { REQUIRE(pipe(ends_.data()) == 0); }
+  ~ScratchPipe() {
+    finish();
+    close(ends_[0]);
+  }
+  ScratchPipe(const ScratchPipe&) = delete;
+  ScratchPipe& operator=(const ScratchPipe&) = delete;
+
+  std::string read_end() const { return "/dev/fd/" + std::to_string(ends_[0]); }
+  std::string write_end() const { return "/dev/fd/" + std::to_string(ends_[1]); }
+  void finish() {
+    if (ends_[1] >= 0) close(std::exchange(ends_[1], -1));
+  }
+
+ private:
+  std::array<int, 2> ends_{};
 };
 
 inline Array read_contents(std::string_view bytes) { return read_array(ScratchFile(bytes).path()); }

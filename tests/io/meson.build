@@ -4,4 +4,5 @@ io_test_sources = files(
   'number_test.cpp',
   'printed_test.cpp',
   'table_test.cpp',
+  'write_test.cpp',
 )
