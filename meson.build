@@ -16,6 +16,7 @@ fmt = dependency('fmt')
 mpfr = [dependency('mpfr'), dependency('gmp')]
 threads = dependency('threads')
 json = dependency('nlohmann_json')
+zip = dependency('libzip')
 
 # The proofs need each operation as written, whatever flags the builder adds.
 strict_arithmetic = ['-fno-fast-math', '-ffp-contract=off']
@@ -27,7 +28,7 @@ subdir('src')
 
 libraries = both_libraries('errbound', library_sources,
   include_directories: [public_headers, private_headers],
-  dependencies: [boost, fmt, json, mpfr, threads],
+  dependencies: [boost, fmt, json, mpfr, threads, zip],
   cpp_args: [strict_arithmetic, '-fno-math-errno'],
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),
@@ -44,7 +45,7 @@ internals_dep = declare_dependency(
   include_directories: [public_headers, private_headers],
   link_with: libraries.get_static_lib(),
   compile_args: strict_arithmetic,
-  dependencies: [fmt, mpfr, threads])
+  dependencies: [fmt, mpfr, threads, zip])
 
 program = executable('errbound', program_sources,
   dependencies: [internals_dep, json, dependency('CLI11')],

@@ -7,7 +7,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 build_dir=${ERRBOUND_BUILD_DIR:-build}
 
 library_packages=(g++ meson ninja-build pkgconf libboost-dev libmpfr-dev libgmp-dev libfmt-dev
-  libcli11-dev nlohmann-json3-dev)
+  libcli11-dev nlohmann-json3-dev libzip-dev)
 example_packages=(libhwy-dev ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
   libopenblas-dev libclblast-dev)
 test_packages=(doctest-dev clang libomp-dev libeigen3-dev)

@@ -27,16 +27,6 @@ auto about(std::string_view parameter, const Read& read) {
 
 }  // namespace
 
-void require_values(const Array& array, Format format) {
-  const int bits = info(format).precision + info(format).exponent_bits;
-  if (bits <= 16 && array.integer_bits() == bits) {
-    throw Error(
-        fmt::format("{}: its {}-bit integers may be numbers, or the bits of {} numbers; "
-                    "save the values as float32",
-                    array.origin(), bits, name(format)));
-  }
-}
-
 Inputs::Inputs(std::string_view kernel, std::span<const Parameter> parameters,
                const std::vector<std::string>& assignments)
     : kernel_(kernel), parameters_(parameters) {
@@ -83,11 +73,19 @@ std::optional<Format> Inputs::format() const {
   return first == nullptr ? std::nullopt : first->format();
 }
 
-void Inputs::require_values(Format storage) const {
+void Inputs::settle_bits(Format storage, Format output) {
   for (const Parameter& parameter : parameters_) {
-    const bool has_numbers =
-        parameter.kind == Parameter::Kind::data || parameter.kind == Parameter::Kind::side;
-    if (has_numbers && has(parameter.name)) cli::require_values(array(parameter.name), storage);
+    const auto found = arrays_.find(parameter.name);
+    if (found == arrays_.end()) continue;
+    Array& array = found->second;
+    if (parameter.kind == Parameter::Kind::data) array = array.stored_as(storage);
+    if (parameter.kind == Parameter::Kind::side) array = array.stored_as(storage, output);
+  }
+}
+
+void Inputs::add_notes(std::vector<std::string>& notes) const {
+  for (const auto& [name, array] : arrays_) {
+    if (!array.note().empty()) notes.push_back(array.note());
   }
 }
 

@@ -27,9 +27,6 @@ struct Parameter {
   std::string_view help;
 };
 
-/// Integers as wide as a narrow format may be its values or its bits, so they are refused.
-void require_values(const Array& array, Format format);
-
 /// The values of a kernel's parameters. Each accessor throws Error if one is missing or unfit.
 class Inputs {
  public:
@@ -40,7 +37,10 @@ class Inputs {
   /// The type of the floating-point files, if there are any. They must agree.
   std::optional<Format> format() const;
 
-  void require_values(Format storage) const;
+  /// Decides which files hold the bits of bf16 or fp8 numbers; see Array::stored_as.
+  void settle_bits(Format storage, Format output);
+  /// Adds what the user should know about how the files were read.
+  void add_notes(std::vector<std::string>& notes) const;
 
   bool has(std::string_view name) const { return arrays_.contains(name); }
   const Array& array(std::string_view name) const;

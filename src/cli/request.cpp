@@ -32,7 +32,7 @@ Profile find_profile(const std::string& text) {
 
 }  // namespace
 
-Request make_request(const Options& options, const Inputs& inputs, Goal goal,
+Request make_request(const Options& options, Inputs& inputs, Goal goal,
                      std::optional<Format> result_format) {
   Request request{{find_profile(options.profile), parse_order(options.order)},
                   {},
@@ -41,13 +41,13 @@ Request make_request(const Options& options, const Inputs& inputs, Goal goal,
   if (options.rounding) request.arithmetic.profile.rounding = parse_rounding(*options.rounding);
   const Format storage =
       options.format ? parse_format(*options.format) : inputs.format().value_or(Format::f32);
-  inputs.require_values(storage);
   request.formats.storage = storage;
   request.formats.compute = holds(storage, Format::f32) ? storage : Format::f32;
   if (options.compute) request.formats.compute = parse_format(*options.compute);
   if (options.operand) request.arithmetic.operand = parse_format(*options.operand);
   request.arithmetic.output = options.format ? storage : result_format.value_or(storage);
   if (options.output) request.arithmetic.output = parse_format(*options.output);
+  inputs.settle_bits(storage, *request.arithmetic.output);
   return request;
 }
 

@@ -25,7 +25,7 @@ struct Request {
 };
 
 /// `result_format` is the type of the result files, if they have one.
-Request make_request(const Options& options, const Inputs& inputs, Goal goal,
+Request make_request(const Options& options, Inputs& inputs, Goal goal,
                      std::optional<Format> result_format = {});
 
 /// The format in which a kernel takes its scalars: that of its inputs, unless they are narrow.

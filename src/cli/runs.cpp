@@ -40,8 +40,9 @@ Json to_json(const Runs& runs) {
 
 int runs_command(const Options& options) {
   const BuiltIn& kernel = find_kernel(options.kernel);
-  const Inputs inputs(kernel.name, kernel.parameters, options.parameters);
-  const Runs runs = kernel.run(make_request(options, inputs, Goal::all_runs), inputs);
+  Inputs inputs(kernel.name, kernel.parameters, options.parameters);
+  Runs runs = kernel.run(make_request(options, inputs, Goal::all_runs), inputs);
+  inputs.add_notes(runs.tolerance.outputs.front().notes);
   if (options.json) {
     print(to_json(runs));
   } else {

@@ -101,7 +101,7 @@ Json to_json(const Report& report) {
 int verify_command(const Options& options) {
   const BuiltIn& kernel = find_kernel(options.kernel);
   const Need need = options.need ? parse_need(*options.need) : Need();
-  const Inputs inputs(kernel.name, kernel.parameters, options.parameters);
+  Inputs inputs(kernel.name, kernel.parameters, options.parameters);
   std::vector<Given> given;
   for (const std::string& text : options.results) {
     given.push_back(read_result(kernel, text, options.results.size() == 1));
@@ -109,8 +109,8 @@ int verify_command(const Options& options) {
   Request request = make_request(options, inputs, Goal::bound, file_format(given));
   std::vector<Result> results;
   std::string origins;
-  for (const Given& result : given) {
-    require_values(result.values, *request.arithmetic.output);
+  for (Given& result : given) {
+    result.values = result.values.stored_as(*request.arithmetic.output);
     results.push_back(Result(result.values.as_result(), result.values.format())
                           .named(result.output)
                           .shaped(result.values.shape()));
@@ -135,6 +135,10 @@ int verify_command(const Options& options) {
   require_match(tolerance);
   Report report = check(tolerance, std::span<const Result>(results), need);
   note_bare_integer(report, given);
+  inputs.add_notes(report.notes);
+  for (const Given& result : given) {
+    if (!result.values.note().empty()) report.notes.push_back(result.values.note());
+  }
   if (options.json) {
     print(to_json(report));
   } else {

@@ -9,31 +9,55 @@
 #include <utility>
 #include <vector>
 
+#include <errbound/error.hpp>
+
+#include "io/binary_array.hpp"
 #include "io/elements.hpp"
 
 namespace errbound::detail {
 
-/// A type in which a .npy file stores numbers.
+/// A type in which the numbers of a binary file are kept.
 template <class T>
 concept BinaryNumber = std::integral<T> || std::floating_point<T>;
 
-struct FileType {
-  std::optional<Format> format;
-  std::optional<int> integer_bits;
-};
-
-/// Narrow integers are kept in 64 bits and f16 as float, so that few instances serve them all.
+/// Narrow integers are kept in 64 bits and narrow floats as float, so that few instances serve all.
 template <BinaryNumber T>
 class BinaryElements final : public Elements {
  public:
-  BinaryElements(std::string origin, Shape shape, std::vector<T> values, FileType type)
+  BinaryElements(std::string origin, const BinaryLayout& layout, std::vector<T> values)
       : origin_(std::move(origin)),
-        shape_(std::move(shape)),
+        shape_(layout.shape),
         values_(std::move(values)),
-        type_(type) {}
+        type_(layout.type),
+        is_stated_(layout.is_stated) {}
 
   std::optional<Format> format() const override { return type_.format; }
-  std::optional<int> integer_bits() const override { return type_.integer_bits; }
+
+  std::optional<int> integer_bits() const override {
+    if (!type_.is_integer()) return std::nullopt;
+    return static_cast<int>(8 * type_.size);
+  }
+
+  std::optional<ElementType> open_type() const override {
+    const bool may_be_bits = type_.is_integer() || type_.kind == ElementType::Kind::bytes;
+    if (!may_be_bits || is_stated_ || type_.size > 2) return std::nullopt;
+    return type_;
+  }
+
+  std::vector<std::uint16_t> codes() const override {
+    std::vector<std::uint16_t> all;
+    if constexpr (std::integral<T>) {
+      const T mask = type_.size == 1 ? 0xff : 0xffff;
+      for (const T value : values_) all.push_back(static_cast<std::uint16_t>(value & mask));
+    }
+    return all;
+  }
+
+  void require_numbers() const override {
+    if (type_.kind != ElementType::Kind::bytes) return;
+    throw Error(origin_ + ": it holds raw bytes; name their format, by adding " +
+                (type_.size == 1 ? ":e4m3 or :e5m2" : ":bf16 or :f16") + " to its name");
+  }
 
   Nearest nearest(std::size_t index) const override {
     const T x = values_[index];
@@ -58,6 +82,11 @@ class BinaryElements final : public Elements {
   }
 
   Array::Result result() const override {
+    // As f32, its own rounding would count as the kernel's error.
+    if (type_.is_widened()) {
+      throw Error(origin_ + ": " + std::string(type_.name) +
+                  " can be an input but not a result, since rounding to it is not modelled");
+    }
     if constexpr (std::integral<T>) {
       const std::lock_guard lock(mutex_);
       if (as_doubles_.empty()) as_doubles_ = doubles();
@@ -83,7 +112,8 @@ class BinaryElements final : public Elements {
   std::string origin_;
   Shape shape_;
   std::vector<T> values_;
-  FileType type_;
+  ElementType type_;
+  bool is_stated_;
   mutable std::mutex mutex_;
   mutable std::vector<double> as_doubles_;
 };

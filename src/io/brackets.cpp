@@ -15,8 +15,9 @@ bool take_call(std::string_view& text) {
   const std::size_t open = text.substr(0, 16).find('(');
   if (open == npos) return false;
   const std::string_view name = text.substr(0, open);
-  for (const std::string_view known : {"array", "np.array", "tensor", "torch.tensor", "np.float32",
-                                       "np.float64", "np.int32", "np.int64"}) {
+  for (const std::string_view known :
+       {"array", "Array", "np.array", "tensor", "torch.tensor", "np.float16", "np.float32",
+        "np.float64", "np.int32", "np.int64"}) {
     if (name != known) continue;
     text.remove_prefix(open + 1);
     return true;

@@ -9,6 +9,7 @@
 
 #include <errbound/io/array.hpp>
 
+#include "io/element_type.hpp"
 #include "number/nearest.hpp"
 
 namespace errbound::detail {
@@ -26,6 +27,13 @@ class Elements {
   virtual std::vector<double> doubles() const = 0;
   virtual std::optional<std::int64_t> whole(std::size_t index) const = 0;
   virtual Array::Result result() const = 0;
+
+  /// The type, if these are integers or raw bytes that may be the bits of a narrow format.
+  virtual std::optional<ElementType> open_type() const { return std::nullopt; }
+  /// The bits of each element of an open type.
+  virtual std::vector<std::uint16_t> codes() const { return {}; }
+  /// Throws Error for raw bytes, which have no values.
+  virtual void require_numbers() const {}
 
   /// The start of a message about one element: its file, its place and its value.
   virtual std::string describe(std::size_t index) const = 0;

@@ -5,6 +5,7 @@
 #include <errbound/error.hpp>
 #include <errbound/verify/environment.hpp>
 
+#include "io/npy.hpp"
 #include "io/numeral.hpp"
 #include "io/readers.hpp"
 
@@ -106,10 +107,12 @@ HeatWorld parse_heat_world(const std::shared_ptr<const Text>& text) {
 
 HeatWorld read_heat_world(const std::filesystem::path& path) {
   const detail::DefaultEnvironment environment;
-  const std::string origin = detail::printable(path.string());
-  const std::string bytes = detail::read_bytes(path);
-  if (detail::is_npy(bytes)) throw Error(origin + ", header: a .npy file is not a heat world");
-  return detail::parse_heat_world(std::make_shared<const detail::Text>(origin, bytes));
+  const std::shared_ptr<detail::InputFile> file = detail::open_input(path);
+  if (detail::is_npy(file->start())) {
+    throw Error(file->origin() + ", header: a .npy file is not a heat world");
+  }
+  return detail::parse_heat_world(
+      std::make_shared<const detail::Text>(file->origin(), file->text()));
 }
 
 }  // namespace errbound

@@ -6,15 +6,12 @@
 
 #include <errbound/error.hpp>
 
+#include "io/limits.hpp"
+#include "io/little_endian.hpp"
 #include "io/text.hpp"
 
 namespace errbound::detail {
 namespace {
-
-/// All that version 1 can hold. Only structured arrays need more.
-constexpr std::size_t longest_header = 65535;
-/// The limit of numpy.
-constexpr std::size_t most_dimensions = 64;
 
 /// Reads the Python dictionary {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
 class HeaderParser {
@@ -120,13 +117,8 @@ std::string_view take_header_text(const std::string& origin, std::string_view& b
     throw Error(origin + ", header: .npy version " + std::to_string(version) +
                 " is not supported, only 1 to 3");
   }
-  std::size_t length = 0;
-  std::size_t weight = 1;
-  for (const char byte : take(version == 1 ? 2 : 4)) {
-    length += static_cast<unsigned char>(byte) * weight;
-    weight *= 256;
-  }
-  if (length > longest_header) {
+  const std::uint64_t length = from_little_endian(take(version == 1 ? 2 : 4));
+  if (length > longest_npy_header) {
     throw Error(origin + ", header: it claims " + counted(length, "byte") +
                 ", too many for an array of numbers");
   }

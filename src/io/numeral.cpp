@@ -79,6 +79,10 @@ std::optional<Kind> parse_special(std::string_view text) {
     if (word == "ind") return Kind::nan;
   } else if (word.starts_with('.')) {  // YAML.
     word.erase(0, 1);
+  } else if (word.starts_with("np.")) {  // Python source.
+    word.erase(0, 3);
+  } else if (word.ends_with("16") || word.ends_with("32")) {  // Julia: Inf32, NaN16.
+    word.resize(word.size() - 2);
   }
   if (word == "inf" || word == "infinity" || word == "\u221e") return Kind::infinite;
   const bool payload = word.starts_with("nan(") && word.find(')') == word.size() - 1;

@@ -2,21 +2,26 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include <errbound/io/array.hpp>
 #include <errbound/io/heat_world.hpp>
 
+#include "io/input_file.hpp"
 #include "io/text.hpp"
 
 namespace errbound::detail {
 
-/// All the bytes of a file or pipe that holds text or a .npy array.
+/// "-" is standard input. Only if that holds an archive can it be opened more than once.
+std::shared_ptr<InputFile> open_input(const std::filesystem::path& path);
+
+/// All the bytes of a file or pipe that holds text.
 std::string read_bytes(const std::filesystem::path& path);
 
-bool is_npy(std::string_view bytes);
-Array parse_npy(const std::string& origin, std::string_view bytes);
+/// An array from a file of any kind. `selector` is what follows the file's name and a colon.
+Array read_selected(InputFile& file, std::optional<std::string_view> selector = {});
 
 bool is_heat_world(const Text& text);
 HeatWorld parse_heat_world(const std::shared_ptr<const Text>& text);

@@ -1,6 +1,7 @@
 #include "io/text.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include <errbound/error.hpp>
@@ -11,6 +12,19 @@ namespace errbound::detail {
 namespace {
 
 using namespace std::string_view_literals;
+
+/// How other files start, and what to do about them.
+constexpr auto foreign_files = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"PK\3\4", "this is a zip archive, and not text"},
+    {"\x1f\x8b", "this is a gzip file; unpack it first"},
+    {"\x89HDF\r\n", "this is an HDF5 file; save the array with numpy.save"},
+    {"MATLAB 5.0 MAT", "this is a MATLAB file; save the array as text or raw binary"},
+    {"\x80\2\x8a\n", "torch.save writes pickled objects, which are not read; use safetensors"},
+    {"\x80\4\x95", "pickled objects are not read; use numpy.save"},
+    {"\x80\5\x95", "pickled objects are not read; use numpy.save"},
+    {"\xff\xfe\0\0"sv, "this is UTF-32 text; save it as UTF-8"},
+    {"\0\0\xfe\xff"sv, "this is UTF-32 text; save it as UTF-8"},
+});
 
 bool is_control(char c) { return byte_of(c) < 0x20 && (c < '\t' || c > '\r'); }
 
@@ -50,20 +64,16 @@ void Text::refuse(std::string_view part, const std::string& cause) const {
 }
 
 void require_text(const std::string& origin, std::string_view start) {
-  if (start.starts_with("PK\3\4") || start.starts_with("PK\5\6")) {
-    throw Error(origin + ": this is a zip archive (.npz, .pt or .xlsx); save one array with " +
-                "numpy.save, or as CSV");
-  }
-  if (start.starts_with("\x1f\x8b")) throw Error(origin + ": this is a gzip file; unpack it first");
-  if (start.starts_with("\xff\xfe\0\0"sv) || start.starts_with("\0\0\xfe\xff"sv)) {
-    throw Error(origin + ": this is UTF-32 text; save it as UTF-8");
+  for (const auto& [magic, cause] : foreign_files) {
+    if (start.starts_with(magic)) throw Error(origin + ": " + std::string(cause));
   }
   const Text text(origin, start.substr(0, start.size() / 2 * 2));
   const std::string_view contents = text.contents();
   const auto* control = std::find_if(contents.begin(), contents.end(), is_control);
   if (control != contents.end()) {
     text.refuse({control, 1}, "a control character (code " + std::to_string(byte_of(*control)) +
-                                  ") shows binary data; only .npy files and plain text are read");
+                                  ") shows binary data; if it is a raw array, add its type and " +
+                                  "shape to the name, as in :f32:3x4");
   }
 }
 

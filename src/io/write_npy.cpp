@@ -9,6 +9,7 @@
 #include <errbound/verify/environment.hpp>
 
 #include "io/atomic_write.hpp"
+#include "io/limits.hpp"
 #include "io/little_endian.hpp"
 #include "io/message.hpp"
 #include "io/npy_header.hpp"
@@ -54,7 +55,9 @@ void write_npy(const std::filesystem::path& path, std::span<const double> values
   const auto refuse = [&path](const std::string& cause) {
     throw Error(detail::printable(path.string()) + ": cannot be written: " + cause);
   };
-  if (shape.size() > 64) refuse("the shape has more than 64 dimensions");
+  if (shape.size() > detail::most_dimensions) {
+    refuse("the shape has more than " + detail::counted(detail::most_dimensions, "dimension"));
+  }
   if (element_count(shape) != values.size()) {
     refuse("the shape has " + detail::describe(shape) + ", but the data has " +
            std::to_string(values.size()));

@@ -26,6 +26,11 @@ inline std::filesystem::path data_file(const std::string& name) {
   return std::filesystem::path(ERRBOUND_TEST_DATA) / name;
 }
 
+/// FILE or FILE:SELECTOR among the archives.
+inline Array archived(const std::string& value) {
+  return read_value(data_file("archives/" + value).string());
+}
+
 inline std::string bytes_of(const std::filesystem::path& path) {
   std::ostringstream bytes;
   bytes << std::ifstream(path, std::ios::binary).rdbuf();

@@ -35,7 +35,8 @@ TEST_CASE("number: spellings") {
     CAPTURE(text);
     CHECK(number(text, Format::f32) == std::numeric_limits<double>::infinity());
   }
-  for (const char* text : {"nan", "-NaN", "-nan(ind)", "nan(0x7ff)", "1.#QNAN0", "-1.#IND00"}) {
+  for (const char* text :
+       {"nan", "-NaN", "-nan(ind)", "nan(0x7ff)", "1.#QNAN0", "-1.#IND00", "np.nan", "NaN32"}) {
     CAPTURE(text);
     CHECK(std::isnan(number(text)));
   }

@@ -40,6 +40,8 @@ const std::vector<std::string>& matrix_forms() {
       "array([[ 1.5 , -2.  ],\n       [ 3.  ,  4.25]], dtype=float32)",
       "y = tensor([[1.5000, -2.0000],\n [3.0000, 4.2500]], device='cuda:0', grad_fn=<MmBackward0>)",
       "[[np.float32(1.5), np.float32(-2.0)], [np.float32(3.0), np.float32(4.25)]]",
+      "Array([[ 1.5 , -2.  ],\n       [ 3.  ,  4.25]], dtype=bfloat16)",
+      "[[np.float16(1.5), np.float16(-2.0)], [np.float16(3.0), np.float16(4.25)]]",
       "[1.5, -2]\n[3, 4.25]\n",
       "float m[2][2] = {{1.5f, -2}, {3, 4.25f}};",
   };

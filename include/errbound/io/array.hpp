@@ -43,6 +43,17 @@ class ERRBOUND_API Array {
   /// Set only for binary integer files.
   std::optional<int> integer_bits() const;
 
+  /// The array as values that were stored in `format`. For bf16 and fp8, integers or raw bytes of
+  /// the same width are taken as its bits; other contents stay as they are. Throws Error if the
+  /// integers could well be numbers, or if raw bytes do not fit.
+  Array stored_as(Format format) const;
+
+  /// The same, for an array that may be in either format. Its width must tell which.
+  Array stored_as(Format one, Format other) const;
+
+  /// Tells the user how stored_as read integers that have another reading. Usually empty.
+  const std::string& note() const { return note_; }
+
   /// Each element, rounded once to nearest. Throws Error if a finite one overflows.
   std::vector<double> rounded_to(Format target) const;
 
@@ -56,12 +67,18 @@ class ERRBOUND_API Array {
   std::string origin_;
   Shape shape_;
   std::shared_ptr<const detail::Elements> elements_;
+  std::string note_;
 };
 
-/// Reads a .npy file, the values of a heat world, or text, whichever the contents are.
+/// Reads .npy, the only array of .npz or safetensors, the values of a heat world, or text,
+/// whichever the contents are. The path "-" is standard input.
 ERRBOUND_API Array read_array(const std::filesystem::path& path);
 
-/// The number that the text spells, or else the file that it names.
+/// The selector names an array of an archive ("x"), the type whose bits integers hold ("bf16"),
+/// both ("x:bf16"), or the type and shape of raw binary ("f32:3x4").
+ERRBOUND_API Array read_array(const std::filesystem::path& path, std::string_view selector);
+
+/// The number that the text spells, or else the FILE or FILE:SELECTOR that it names.
 ERRBOUND_API Array read_value(std::string_view number_or_path);
 
 }  // namespace errbound

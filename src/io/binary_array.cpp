@@ -1,0 +1,138 @@
+#include "io/binary_array.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstring>
+#include <limits>
+#include <utility>
+
+#include <errbound/arithmetic/packed.hpp>
+#include <errbound/error.hpp>
+
+#include "io/binary_elements.hpp"
+#include "io/limits.hpp"
+#include "io/little_endian.hpp"
+#include "io/message.hpp"
+
+namespace errbound::detail {
+namespace {
+
+/// Where the element with this row-major index lies in column-major order.
+std::size_t column_major_position(const Shape& shape, std::size_t index) {
+  std::size_t position = 0;
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    position = position * shape[axis] + index % shape[axis];
+    index /= shape[axis];
+  }
+  return position;
+}
+
+std::uint64_t code_at(const StoredArray& stored, std::size_t index) {
+  const BinaryLayout& layout = stored.layout;
+  const std::size_t size = layout.type.size;
+  if (layout.column_major) index = column_major_position(layout.shape, index);
+  const std::uint64_t code = from_little_endian({&stored.data[index * size], size});
+  return layout.byte_order == std::endian::big ? __builtin_bswap64(code) >> (64 - 8 * size) : code;
+}
+
+/// These types have no infinity, and the code of -0 is their only NaN.
+float fnuz_value(std::uint64_t code, int fraction_bits) {
+  if (code == 0x80) return std::numeric_limits<float>::quiet_NaN();
+  const int bias = 1 << (6 - fraction_bits);
+  const int magnitude = static_cast<int>(code & 0x7f);
+  const int binades = std::max((magnitude >> fraction_bits) - 1, 0);
+  const float value = std::ldexp(static_cast<float>(magnitude - (binades << fraction_bits)),
+                                 binades + 1 - bias - fraction_bits);
+  return code > 0x80 ? -value : value;
+}
+
+float single_value(const ElementType& type, std::uint64_t code) {
+  if (type.kind == ElementType::Kind::e4m3_fnuz) return fnuz_value(code, 3);
+  if (type.kind == ElementType::Kind::e5m2_fnuz) return fnuz_value(code, 2);
+  if (type.kind == ElementType::Kind::e8m0) {
+    return code == 0xff ? std::numeric_limits<float>::quiet_NaN()
+                        : std::ldexp(1.0F, static_cast<int>(code) - 127);
+  }
+  const auto bits = static_cast<std::uint32_t>(code);
+  return std::bit_cast<float>(type.size == 4 ? bits : decode(Layout(*type.format), bits));
+}
+
+template <BinaryNumber Kept>
+Kept kept_value(const ElementType& type, std::uint64_t code) {
+  if constexpr (std::same_as<Kept, float>) {
+    return single_value(type, code);
+  } else if constexpr (std::same_as<Kept, std::int64_t>) {
+    if (type.kind == ElementType::Kind::boolean) return code != 0 ? 1 : 0;
+    const std::size_t spare = type.kind == ElementType::Kind::signed_integer ? 8 - type.size : 0;
+    return static_cast<std::int64_t>(code << (8 * spare)) >> (8 * spare);
+  } else {
+    return std::bit_cast<Kept>(code);
+  }
+}
+
+template <BinaryNumber Kept>
+Array array_of(const StoredArray& stored) {
+  const BinaryLayout& layout = stored.layout;
+  std::vector<Kept> values(element_count(layout.shape));
+  if (layout.type.size == sizeof(Kept) && !layout.column_major &&
+      layout.byte_order == std::endian::native) {
+    std::memcpy(values.data(), stored.data.data(), values.size() * sizeof(Kept));
+  } else {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      values[i] = kept_value<Kept>(layout.type, code_at(stored, i));
+    }
+  }
+  return {stored.origin, layout.shape,
+          std::make_shared<BinaryElements<Kept>>(stored.origin, layout, std::move(values))};
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> byte_count(const Shape& shape, std::size_t element_size) {
+  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
+  std::uint64_t count = element_size;
+  for (const std::size_t extent : shape) {
+    if (__builtin_mul_overflow(count, extent, &count)) return std::nullopt;
+  }
+  return count;
+}
+
+std::string describe_bytes(const Shape& shape, std::size_t element_size) {
+  std::string text;
+  for (const std::size_t extent : shape) text += std::to_string(extent) + " x ";
+  return text + counted(element_size, "byte");
+}
+
+void require_readable(const std::string& place, const Shape& shape) {
+  const std::optional<std::uint64_t> count = byte_count(shape, 1);
+  if (count == 0) throw Error(place + ": the array is empty");
+  if (shape.size() > most_dimensions) {
+    throw Error(place + ": the shape has more than " + counted(most_dimensions, "dimension"));
+  }
+  if (!count || *count > most_elements) {
+    throw Error(place + ": the array is above the limit of " + counted(most_elements, "element"));
+  }
+}
+
+void state_type(StoredArray& stored, const ElementType& type) {
+  const ElementType& own = stored.layout.type;
+  const bool holds_bits = own.is_integer() || own.kind == ElementType::Kind::bytes;
+  if (own.name != type.name && !(holds_bits && own.size == type.size)) {
+    const std::string contents =
+        own.name.empty() ? counted(own.size, "raw byte") + " an element" : std::string(own.name);
+    throw Error(stored.origin + ": it holds " + contents + ", which cannot be the bits of " +
+                std::string(type.name));
+  }
+  stored.layout.type = type;
+  stored.layout.is_stated = true;
+}
+
+Array binary_array(const StoredArray& stored) {
+  const ElementType& type = stored.layout.type;
+  if (type.format == Format::f64) return array_of<double>(stored);
+  if (type.format) return array_of<float>(stored);
+  return type.name == "u64" ? array_of<std::uint64_t>(stored) : array_of<std::int64_t>(stored);
+}
+
+}  // namespace errbound::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include <errbound/arithmetic/format.hpp>
+
+namespace errbound::detail {
+
+/// A way in which binary files store one number.
+struct ElementType {
+  enum class Kind : std::uint8_t {
+    floating,
+    signed_integer,
+    unsigned_integer,
+    boolean,
+    bytes,  ///< numpy's void, which is how it saves the types that it lacks.
+    // Types of one byte that have no Format. They are widened to f32.
+    e4m3_fnuz,
+    e5m2_fnuz,
+    e8m0,
+  };
+
+  std::string_view name;
+  std::string_view npy_name;  ///< Without the byte order.
+  std::string_view safetensors_name;
+  Kind kind;
+  std::size_t size;
+  std::optional<Format> format{};
+
+  bool is_integer() const { return kind == Kind::signed_integer || kind == Kind::unsigned_integer; }
+  bool is_widened() const { return kind > Kind::bytes; }
+};
+
+inline constexpr auto element_types = [] {
+  using Kind = ElementType::Kind;
+  return std::to_array<ElementType>({
+      {"f64", "f8", "F64", Kind::floating, 8, Format::f64},
+      {"f32", "f4", "F32", Kind::floating, 4, Format::f32},
+      {"f16", "f2", "F16", Kind::floating, 2, Format::f16},
+      {"bf16", "", "BF16", Kind::floating, 2, Format::bf16},
+      {"e4m3", "", "F8_E4M3", Kind::floating, 1, Format::e4m3},
+      // Alone among the types of ml_dtypes, this one is not saved as void.
+      {"e5m2", "f1", "F8_E5M2", Kind::floating, 1, Format::e5m2},
+      {"e4m3fnuz", "", "F8_E4M3FNUZ", Kind::e4m3_fnuz, 1, Format::f32},
+      {"e5m2fnuz", "", "F8_E5M2FNUZ", Kind::e5m2_fnuz, 1, Format::f32},
+      {"e8m0", "", "F8_E8M0", Kind::e8m0, 1, Format::f32},
+      {"i8", "i1", "I8", Kind::signed_integer, 1},
+      {"i16", "i2", "I16", Kind::signed_integer, 2},
+      {"i32", "i4", "I32", Kind::signed_integer, 4},
+      {"i64", "i8", "I64", Kind::signed_integer, 8},
+      {"u8", "u1", "U8", Kind::unsigned_integer, 1},
+      {"u16", "u2", "U16", Kind::unsigned_integer, 2},
+      {"u32", "u4", "U32", Kind::unsigned_integer, 4},
+      {"u64", "u8", "U64", Kind::unsigned_integer, 8},
+      {"bool", "b1", "BOOL", Kind::boolean, 1},
+      {"", "V1", "", Kind::bytes, 1},
+      {"", "V2", "", Kind::bytes, 2},
+  });
+}();
+
+/// Looks a type up by one of its three names.
+constexpr std::optional<ElementType> find_element_type(
+    std::string_view name, std::string_view ElementType::*naming = &ElementType::name) {
+  for (const ElementType& type : element_types) {
+    if (!name.empty() && type.*naming == name) return type;
+  }
+  return std::nullopt;
+}
+
+}  // namespace errbound::detail

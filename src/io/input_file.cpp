@@ -1,0 +1,104 @@
+#include "io/input_file.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include <errbound/error.hpp>
+
+#include "io/limits.hpp"
+#include "io/text.hpp"
+
+namespace errbound::detail {
+
+void InputFile::Close::operator()(std::FILE* file) const {
+  if (file != stdin) std::fclose(file);
+}
+
+InputFile::InputFile(const std::filesystem::path& path) : origin_(printable(path.string())) {
+  file_.reset(std::fopen(path.c_str(), "rbe"));
+  struct stat status {};
+  if (!file_ || ::fstat(::fileno(file_.get()), &status) != 0) refuse(errno);
+  // The files that a kernel makes up as they are read claim to be empty.
+  if (S_ISREG(status.st_mode) && status.st_size > 0) seekable_size_ = status.st_size;
+  read_start();
+}
+
+InputFile::InputFile(std::string origin, std::string bytes)
+    : origin_(std::move(origin)), held_(std::move(bytes)) {
+  read_start();
+}
+
+InputFile InputFile::standard_input() {
+  InputFile input;
+  input.origin_ = "standard input";
+  input.file_.reset(stdin);
+  input.read_start();
+  return input;
+}
+
+std::uint64_t InputFile::size() { return seekable_size_ ? *seekable_size_ : piped_bytes().size(); }
+
+std::string InputFile::read(std::uint64_t offset, std::uint64_t count) {
+  if (!seekable_size_) return std::string(piped_bytes().substr(offset, count));
+  std::string bytes(count, '\0');
+  for (std::size_t done = 0; done < count;) {
+    const ssize_t got =
+        ::pread(*descriptor(), &bytes[done], count - done, static_cast<off_t>(offset + done));
+    if (got == 0) throw Error(origin_ + ": the file was truncated while it was read");
+    if (got < 0 && errno != EINTR) refuse(errno);
+    if (got > 0) done += static_cast<std::size_t>(got);
+  }
+  return bytes;
+}
+
+std::string_view InputFile::text() {
+  require_text(origin_, start().substr(0, 16384));
+  const std::uint64_t known_size = seekable_size_.value_or(0);
+  if (known_size <= most_text_bytes) {
+    held_.reserve(known_size);
+    hold(most_text_bytes + 1);
+  }
+  if (known_size > most_text_bytes || held_.size() > most_text_bytes) {
+    throw Error(origin_ + ": the text is above the limit of " + counted(most_text_bytes, "byte") +
+                "; use .npy");
+  }
+  return held_;
+}
+
+std::optional<int> InputFile::descriptor() const {
+  if (!seekable_size_) return std::nullopt;
+  return ::fileno(file_.get());
+}
+
+std::string_view InputFile::piped_bytes() {
+  hold(most_piped_bytes + 1);
+  if (held_.size() > most_piped_bytes) {
+    throw Error(origin_ + ": the pipe is above the limit of " + counted(most_piped_bytes, "byte") +
+                "; use a file");
+  }
+  return held_;
+}
+
+void InputFile::read_start() {
+  hold(start_size);
+  if (held_.empty()) throw Error(origin_ + ": the file is empty");
+}
+
+void InputFile::hold(std::uint64_t count) {
+  std::array<char, 16384> chunk{};
+  while (file_ && held_.size() < count && std::feof(file_.get()) == 0) {
+    held_.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file_.get()));
+    if (std::ferror(file_.get()) != 0) refuse(errno);
+  }
+}
+
+void InputFile::refuse(int error_number) const {
+  throw Error(origin_ + ": cannot be read: " + std::generic_category().message(error_number));
+}
+
+}  // namespace errbound::detail

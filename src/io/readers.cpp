@@ -1,0 +1,178 @@
+#include "io/readers.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include <errbound/error.hpp>
+#include <errbound/verify/environment.hpp>
+
+#include "io/npy.hpp"
+#include "io/numeral.hpp"
+#include "io/raw.hpp"
+#include "io/safetensors.hpp"
+
+namespace errbound {
+namespace detail {
+namespace {
+
+constexpr std::string_view standard_input_name = "-";
+
+bool is_archive(std::string_view start) { return is_zip(start) || is_safetensors(start); }
+
+std::unique_ptr<Archive> open_archive(InputFile& file) {
+  if (is_zip(file.start())) return open_npz(file);
+  return std::make_unique<SafetensorsReader>(file);
+}
+
+std::string listed_members(const std::vector<std::string>& names) {
+  constexpr std::size_t most_shown = 12;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(names.size(), most_shown); ++i) {
+    text += (i == 0 ? "" : ", ") + quote(names[i], 100);
+  }
+  if (names.size() > most_shown)
+    text += " and " + std::to_string(names.size() - most_shown) + " more";
+  return text;
+}
+
+/// The selector is NAME, NAME:TYPE or TYPE. A name may hold colons, or be that of a type.
+StoredArray select_member(InputFile& file, std::optional<std::string_view> selector) {
+  const std::unique_ptr<Archive> archive = open_archive(file);
+  const std::vector<std::string> names = archive->names();
+  if (names.empty()) throw Error(file.origin() + ": the file holds no arrays");
+  const auto has = [&names](std::string_view name) {
+    return std::find(names.begin(), names.end(), name) != names.end();
+  };
+  std::optional<ElementType> type;
+  if (selector && !has(*selector)) {
+    const std::size_t colon = selector->rfind(':');
+    type = find_element_type(selector->substr(colon + 1));
+    if (type && colon == std::string_view::npos) selector.reset();
+    if (type && selector) selector = selector->substr(0, colon);
+  }
+  if (selector && !has(*selector)) {
+    throw Error(file.origin() + ": no array is named " + quote(*selector, 100) + "; choose from " +
+                listed_members(names));
+  }
+  if (!selector && names.size() > 1) {
+    throw Error(file.origin() + ": it holds " + counted(names.size(), "array") +
+                "; add :NAME to the file's name, with one of " + listed_members(names));
+  }
+  StoredArray stored = archive->load(selector.value_or(names.front()));
+  if (type) state_type(stored, *type);
+  return stored;
+}
+
+ElementType stated_type(const InputFile& file, std::string_view selector) {
+  const std::string_view name = selector.substr(0, selector.find(':'));
+  const std::optional<ElementType> type = find_element_type(name);
+  if (type && name == selector) return *type;
+  std::string names;
+  for (const ElementType& known : element_types) {
+    if (!known.name.empty()) names.append(names.empty() ? "" : ", ").append(known.name);
+  }
+  throw Error(file.origin() + ": it has no named arrays, and " + quote(type ? selector : name) +
+              " is not a type: choose from " + names);
+}
+
+StoredArray select_raw(InputFile& file, const BinaryLayout& layout) {
+  // Raw bytes may start like anything, so only a size that does not fit shows a header.
+  if ((is_npy(file.start()) || is_archive(file.start())) &&
+      byte_count(layout.shape, layout.type.size) != file.size()) {
+    throw Error(file.origin() + ": this file states its own shape; give one only for raw binary");
+  }
+  return read_raw(file, layout);
+}
+
+bool names_file(std::string_view path) {
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+  return path == standard_input_name || (exists(status) && !is_directory(status));
+}
+
+/// The longest part before a colon that names a file, as names may hold colons too.
+std::optional<std::string_view> file_before_selector(std::string_view text) {
+  if (names_file(text)) return std::nullopt;
+  for (std::size_t colon = text.rfind(':'); colon != std::string_view::npos;
+       colon = text.rfind(':')) {
+    text = text.substr(0, colon);
+    if (names_file(text)) return text;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::shared_ptr<InputFile> open_input(const std::filesystem::path& path) {
+  if (path != standard_input_name) return std::make_shared<InputFile>(path);
+  static std::mutex mutex;
+  static bool was_read = false;
+  static std::shared_ptr<InputFile> archive;
+  const std::lock_guard lock(mutex);
+  if (archive) return archive;
+  if (std::exchange(was_read, true)) {
+    throw Error("standard input: it is read twice; for several arrays, pipe .npz or safetensors " +
+                std::string("and write -:NAME"));
+  }
+  auto input = std::make_shared<InputFile>(InputFile::standard_input());
+  if (is_archive(input->start())) {
+    input->piped_bytes();  // From here on it does not change, so threads can share it.
+    archive = input;
+  }
+  return input;
+}
+
+std::string read_bytes(const std::filesystem::path& path) {
+  return std::string(open_input(path)->text());
+}
+
+Array read_selected(InputFile& file, std::optional<std::string_view> selector) {
+  const DefaultEnvironment environment;
+  if (const auto layout = parse_raw_layout(file.origin(), selector.value_or(""))) {
+    return binary_array(select_raw(file, *layout));
+  }
+  if (is_npy(file.start())) {
+    StoredArray stored = read_npy(file);
+    if (selector) state_type(stored, stated_type(file, *selector));
+    return binary_array(stored);
+  }
+  if (is_archive(file.start())) return binary_array(select_member(file, selector));
+  if (selector) {
+    const std::string type(stated_type(file, *selector).name);
+    throw Error(file.origin() + ": raw binary needs a shape too, as in :" + type +
+                ":3x4, and text takes no type");
+  }
+  const auto text = std::make_shared<const Text>(file.origin(), file.text());
+  return is_heat_world(*text) ? parse_heat_world(text).state : parse_table(text);
+}
+
+}  // namespace detail
+
+Array read_array(const std::filesystem::path& path) {
+  return detail::read_selected(*detail::open_input(path));
+}
+
+Array read_array(const std::filesystem::path& path, std::string_view selector) {
+  return detail::read_selected(*detail::open_input(path), selector);
+}
+
+Array read_value(std::string_view number_or_path) {
+  const auto text = std::make_shared<const detail::Text>(number_or_path);
+  const std::string_view number = detail::trimmed(text->contents());
+  if (detail::parse_numeral(number)) return detail::text_array(text, {}, {number});
+  if (const auto path = detail::file_before_selector(number_or_path)) {
+    return read_array(*path, number_or_path.substr(path->size() + 1));
+  }
+  std::error_code ignored;
+  if (number_or_path != detail::standard_input_name &&
+      std::filesystem::status(number_or_path, ignored).type() ==
+          std::filesystem::file_type::not_found) {
+    const bool comma = detail::parse_numeral(number, detail::Mark::point_or_comma).has_value();
+    throw Error(detail::quote(number_or_path, 400) + " is neither a number nor an existing file" +
+                (comma ? "; write numbers with a decimal point and no commas" : ""));
+  }
+  return read_array(number_or_path);
+}
+
+}  // namespace errbound
