@@ -47,9 +47,15 @@ internals_dep = declare_dependency(
   compile_args: strict_arithmetic,
   dependencies: [fmt, mpfr, threads, zip])
 
-program = executable('errbound', program_sources,
+# All of the program but its main function, so that the scoreboard judges with the same code.
+commands = static_library('commands', program_sources,
+  dependencies: [internals_dep, json],
+  override_options: in_batches + ['optimization=1'])
+
+program = executable('errbound', 'src/cli/main.cpp',
+  link_with: commands,
   dependencies: [internals_dep, json, dependency('CLI11')],
-  override_options: in_batches + ['optimization=1'],
+  override_options: ['optimization=0'],
   cpp_args: '-DERRBOUND_VERSION="@0@"'.format(meson.project_version()),
   install: true)
 

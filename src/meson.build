@@ -36,7 +36,6 @@ program_sources = files(
   'cli/kernels/stream.cpp',
   'cli/kernels/sums.cpp',
   'cli/list.cpp',
-  'cli/main.cpp',
   'cli/request.cpp',
   'cli/runs.cpp',
   'cli/verify.cpp',
