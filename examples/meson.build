@@ -16,16 +16,23 @@ example_kernels = {
 }
 
 example_headers = include_directories('.')
-example_sources = files('main.cpp', 'common/cuda_runner.cpp', 'common/opencl_device.cpp',
-                        'common/reporter.cpp', 'gemm/example.cpp')
+example_sources = files('main.cpp', 'common/cuda_runner.cpp', 'common/reporter.cpp',
+                        'gemm/example.cpp')
+opencl_sources = files('common/opencl_device.cpp')
 simd_sources = []
 embed = [import('python').find_installation(), files('common/embed.py')]
 foreach example, kernels : example_kernels
   simd_sources += files(example / 'simd.cpp')
   example_sources += files(example / 'example.cpp')
-  example_sources += custom_target(input: kernels, output: example + '_source.hpp',
+  opencl_sources += custom_target(input: kernels, output: example + '_source.hpp',
     command: [embed, example, '@OUTPUT@', '@INPUT@'])
 endforeach
+
+opencl = declare_dependency(dependencies: opencl, compile_args: [
+  '-DCL_HPP_ENABLE_EXCEPTIONS',
+  '-DCL_HPP_TARGET_OPENCL_VERSION=120',
+  '-DCL_HPP_MINIMUM_OPENCL_VERSION=120',
+])
 
 # Every target costs a compilation, and SSE4 has the same vectors as SSSE3.
 highway = declare_dependency(dependencies: highway,
@@ -38,13 +45,10 @@ simd_kernels = static_library('simd-kernels', simd_sources,
   build_by_default: false)
 
 # The rest only drives the kernels and the library, and is not worth the time to optimise.
-examples_program = executable('errbound-examples', example_sources,
+examples_program = executable('errbound-examples', example_sources, opencl_sources,
   link_with: simd_kernels,
   dependencies: [errbound_dep, opencl, highway, openblas, clblast, fmt],
   cpp_args: [
-    '-DCL_HPP_ENABLE_EXCEPTIONS',
-    '-DCL_HPP_TARGET_OPENCL_VERSION=120',
-    '-DCL_HPP_MINIMUM_OPENCL_VERSION=120',
     '-DEXAMPLES_DATA="@0@"'.format(meson.project_source_root() / 'tests/data'),
     '-DEXAMPLES_CUDA_PROGRAMS="@0@"'.format(meson.current_build_dir()),
   ],

@@ -65,7 +65,8 @@ OpenClDevice::OpenClDevice(std::string_view choice)
 
 std::string OpenClDevice::name() const { return full_name(device_); }
 
-cl::Program OpenClDevice::build(const char* source) const {
+cl::Program OpenClDevice::build(const char* source) {
+  if (const auto built = programs_.find(source); built != programs_.end()) return built->second;
   cl::Program program(context_, source);
   try {
     program.build();
@@ -73,7 +74,7 @@ cl::Program OpenClDevice::build(const char* source) const {
     throw std::runtime_error(name() + " cannot build a kernel:\n" +
                              program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
   }
-  return program;
+  return programs_[source] = program;
 }
 
 std::size_t OpenClDevice::group_width(const cl::Kernel& kernel, std::size_t wanted) const {

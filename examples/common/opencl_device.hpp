@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -29,7 +30,8 @@ class OpenClDevice {
   cl_command_queue queue() const { return queue_(); }
 
   /// Uses no build options, as the profile `opencl` assumes. Throws with the compiler's log.
-  cl::Program build(const char* source) const;
+  /// Each source is built once.
+  cl::Program build(const char* source);
 
   /// The largest power of two, up to `wanted`, that can be this kernel's work-group size.
   std::size_t group_width(const cl::Kernel& kernel, std::size_t wanted) const;
@@ -56,6 +58,7 @@ class OpenClDevice {
   cl::Device device_;
   cl::Context context_;
   cl::CommandQueue queue_;
+  std::map<std::string, cl::Program> programs_;
 };
 
 }  // namespace examples
