@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "scoreboard/record.hpp"
+
+namespace errbound::scoreboard {
+
+/// The scores, in Markdown.
+std::string score_tables(std::span<const Record> records);
+
+/// Each false alarm, inconclusive verdict and miss of errbound's, in Markdown.
+std::string misjudged_table(std::span<const Record> records);
+
+}  // namespace errbound::scoreboard
