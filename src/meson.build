@@ -2,6 +2,11 @@ subdir('io')
 
 library_sources = io_sources + files(
   'analysis/analyze.cpp',
+  'analysis/certify/certificate.cpp',
+  'analysis/certify/certify.cpp',
+  'analysis/certify/probes.cpp',
+  'analysis/certify/proof.cpp',
+  'analysis/certify/search.cpp',
   'analysis/explain.cpp',
   'analysis/runs.cpp',
   'arithmetic/names.cpp',
@@ -23,6 +28,7 @@ library_sources = io_sources + files(
 
 program_sources = files(
   'cli/batch.cpp',
+  'cli/certify.cpp',
   'cli/inputs.cpp',
   'cli/kernels/attention.cpp',
   'cli/kernels/catalog.cpp',

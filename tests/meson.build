@@ -19,6 +19,7 @@ suites = {
   'io': io_test_sources,
   'library': files(
     'analysis/analyze_test.cpp',
+    'analysis/certify_test.cpp',
     'analysis/mixed_formats_test.cpp',
     'arithmetic/order_test.cpp',
     'arithmetic/profile_test.cpp',
@@ -30,7 +31,7 @@ suites = {
     'verify/check_test.cpp',
   ),
   'cli': files('cli/cases_test.cpp', 'cli/kernels_test.cpp', 'cli/profile_file_test.cpp',
-               'cli/files_test.cpp', 'cli/usage_test.cpp'),
+               'cli/certify_test.cpp', 'cli/files_test.cpp', 'cli/usage_test.cpp'),
 }
 foreach name, sources : suites
   test_programs += executable(name + '-test', sources,

@@ -6,6 +6,7 @@
 #include <iostream>  // So that a report can be printed.
 
 #include <errbound/analysis/analyze.hpp>
+#include <errbound/analysis/certify.hpp>
 #include <errbound/analysis/runs.hpp>
 #include <errbound/analysis/verify.hpp>
 #include <errbound/number/alternatives.hpp>

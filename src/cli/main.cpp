@@ -7,6 +7,7 @@
 
 #include <errbound/error.hpp>
 
+#include "cli/certify.hpp"
 #include "cli/options.hpp"
 
 namespace errbound::cli {
@@ -57,6 +58,8 @@ int run(int argc, const char* const* argv) {
   CLI::App& runs = *app.add_subcommand("runs", "Show a kernel in every number type");
   add_analysis_options(runs, options);
 
+  CertifyCommand certify(app);
+
   CLI::App& list = *app.add_subcommand("list", "Show the kernels, formats, profiles and orders");
 
   for (CLI::App* command : {&verify, &runs, &list}) {
@@ -71,8 +74,9 @@ int run(int argc, const char* const* argv) {
   }
   if (verify) return verify_command(options);
   if (runs) return runs_command(options);
+  if (certify.chosen()) return certify.run();
   if (list) return list_command(options);
-  throw Error("give a subcommand: verify, runs or list; see --help");
+  throw Error("give a subcommand: verify, runs, certify or list; see --help");
 }
 
 }  // namespace

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "cli/kernels/catalog.hpp"
+#include "cli/kernels/regression.hpp"
 
 namespace errbound::cli {
-namespace {
 
 std::vector<int> labels_of(const Inputs& inputs, std::size_t classes) {
   const Array& y = inputs.array("y");
@@ -41,6 +41,8 @@ std::size_t features_of(const Inputs& inputs) {
   }
   return features;
 }
+
+namespace {
 
 Runs run_gradient(const Request& request, const Inputs& inputs) {
   using kernels::Shift;
