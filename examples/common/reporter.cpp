@@ -39,19 +39,34 @@ void Reporter::expect_fail(const std::string& kernel, const errbound::Report& re
   expect(errbound::Verdict::fail, kernel, report);
 }
 
+void Reporter::count(bool is_expected, const std::string& subject) {
+  ++(is_expected ? expected_ : unexpected_);
+  if (style_ == Style::tap) {
+    fmt::print("{} {} {}: {}\n", is_expected ? "ok" : "not ok", total(), inputs_, subject);
+  }
+}
+
+void Reporter::quote(const std::string& text) const {
+  print_lines(style_ == Style::tap ? "#         | " : "          | ", text);
+}
+
 void Reporter::expect(errbound::Verdict expected, const std::string& kernel,
                       const errbound::Report& report) {
   const bool is_expected = report.verdict == expected;
-  ++(is_expected ? expected_ : unexpected_);
-  if (style_ == Style::tap) {
-    fmt::print("{} {} {}: {}\n", is_expected ? "ok" : "not ok", total(), inputs_, kernel);
-  }
+  count(is_expected, kernel);
   note(fmt::format("  {:<7} {:<44} tolerance {:.2e}, {}{}", name(report.verdict), kernel,
                    report.max_tolerance, share_used(report),
                    is_expected ? "" : fmt::format("; EXPECTED {}", name(expected))));
-  if (!is_expected || !report) {
-    print_lines(style_ == Style::tap ? "#         | " : "          | ", to_string(report));
-  }
+  if (!is_expected || !report) quote(to_string(report));
+}
+
+void Reporter::expect(errbound::Verdict expected, const std::string& result,
+                      const errbound::Certificate& certificate) {
+  const bool is_expected = certificate.verdict == expected;
+  count(is_expected, result);
+  note(fmt::format("  {:<7} {}{}", name(certificate.verdict), result,
+                   is_expected ? "" : fmt::format("; EXPECTED {}", name(expected))));
+  quote(to_string(certificate));
 }
 
 void Reporter::skip(const std::string& kernel, const std::string& reason) {

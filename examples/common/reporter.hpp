@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 
+#include <errbound/analysis/certificate.hpp>
 #include <errbound/verify/report.hpp>
 
 namespace examples {
@@ -23,6 +24,9 @@ class Reporter {
   void expect_pass(const std::string& kernel, const errbound::Report& report);
   /// For a planted bug. Prints the whole report.
   void expect_fail(const std::string& kernel, const errbound::Report& report);
+  /// For a solver's result. Prints the whole certificate.
+  void expect(errbound::Verdict expected, const std::string& result,
+              const errbound::Certificate& certificate);
   void skip(const std::string& kernel, const std::string& reason);
 
   /// Prints the totals, and tells whether every verdict was the expected one.
@@ -31,6 +35,8 @@ class Reporter {
  private:
   void expect(errbound::Verdict expected, const std::string& kernel,
               const errbound::Report& report);
+  void count(bool is_expected, const std::string& subject);
+  void quote(const std::string& text) const;
   std::size_t total() const { return expected_ + unexpected_ + skipped_; }
 
   Style style_;

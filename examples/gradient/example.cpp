@@ -1,5 +1,6 @@
 // The gradient of softmax regression on Fisher's iris data in OpenCL, SIMD and CUDA, against the
 // template in errbound/kernels/gradient.hpp. The planted bug loses the tail of the samples.
+// convergence.hpp shows why trained weights can differ although the gradients agree.
 
 #include <algorithm>
 #include <cstddef>
@@ -15,6 +16,7 @@
 #include "common/example.hpp"
 #include "common/npy.hpp"
 #include "common/uniform.hpp"
+#include "gradient/convergence.hpp"
 #include "gradient/opencl.hpp"
 #include "gradient/simd.hpp"
 
@@ -85,5 +87,7 @@ void verify(Context& context, const Problem& problem) {
 }  // namespace examples::gradient
 
 void examples::run_gradient(Context& context) {
-  gradient::verify(context, gradient::iris(context.data));
+  const gradient::Problem problem = gradient::iris(context.data);
+  gradient::verify(context, problem);
+  gradient::certify_reported_weights(context, problem);
 }

@@ -246,6 +246,16 @@ TEST_CASE("certify: without a proof there is no radius, and the note says why") 
   check_unproven(certify({1}, 1, one, flawed, Flaw::branches), "branch");
 }
 
+TEST_CASE("certify: nothing rests on the runs in doubles") {
+  // In doubles the optimum seems to be 0. The real f falls for ever as both biases fall, although
+  // it rises when either of them moves alone.
+  const auto two_faced = []<Real T>(std::span<const T> p) -> std::vector<T> {
+    if constexpr (std::floating_point<T>) return {p.begin(), p.end()};
+    return {p[0], p[1] - p[2] + 1e-20, p[2] - p[1] + 1e-20};
+  };
+  CHECK(std::isinf(certify({1, 0, 2}, 1, Doubles{0}, two_faced).radius()));
+}
+
 TEST_CASE("certify: a diverged result fails, and a printed one stands for all of its values") {
   const Doubles one{1};
   for (const double diverged : {1e300, -HUGE_VAL, std::nan("")}) {
@@ -258,11 +268,13 @@ TEST_CASE("certify: a diverged result fails, and a printed one stands for all of
 }
 
 TEST_CASE("certify: the text rounds outward, and the host's rounding mode changes nothing") {
-  const auto third = [] { return certify({3}, 1, Doubles{0}, separable, Doubles{3}, Doubles{1}); };
-  const Certificate expected = third();
+  const auto one_third = [] {
+    return certify({3}, 1, Doubles{0}, separable, Doubles{3}, Doubles{1});
+  };
+  const Certificate expected = one_third();
   for (const int mode : {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO}) {
     std::fesetround(mode);
-    const Certificate certificate = third();
+    const Certificate certificate = one_third();
     const std::string text = to_string(certificate);
     const int after = std::fegetround();
     std::fesetround(FE_TONEAREST);

@@ -160,7 +160,8 @@ Certificate judge(const Problem& problem, const Demand& demand, const Solution& 
                                 count_text(demand.search, "gradient") +
                                 "; a longer one narrows the limits");
   } else if (certificate.notes.empty()) {
-    certificate.notes.emplace_back("a search in doubles cannot place the optimum more precisely");
+    certificate.notes.emplace_back(
+        "the search for the optimum has stalled, so the limits get no narrower");
   }
   return certificate;
 }

@@ -30,7 +30,10 @@ Point minus(Point a, const Point& b) {
 class Descent {
  public:
   Descent(const Problem& problem, const Search& search)
-      : problem_(problem), search_(search), left_(search.evaluations) {}
+      : problem_(problem),
+        search_(search),
+        left_(search.evaluations),
+        curvature_(problem.size(), problem.objective.strong_convexity) {}
 
   Found run(const Point& start) {
     Place here = visit(start);
@@ -43,8 +46,7 @@ class Descent {
         history_.clear();
         continue;
       }
-      if (history_.size() == memory) history_.pop_back();
-      history_.push_front({minus(next->point, here.point), minus(next->gradient, here.gradient)});
+      learn({minus(next->point, here.point), minus(next->gradient, here.gradient)});
       here = std::move(*next);
       if (here.residual < best.residual) {
         best = {here.point, here.residual};
@@ -95,30 +97,63 @@ class Descent {
     return place;
   }
 
-  /// The two-loop recursion, on the coordinates that are not held.
-  Point direction(const Place& from) const {
-    std::vector<Secant> secants;
-    for (Secant secant : history_) {
-      for (std::size_t i = 0; i < from.point.size(); ++i) {
-        if (is_held(from, i)) secant.step[i] = secant.change[i] = 0;
-      }
-      if (inner(secant.step, secant.change) > 0) secants.push_back(std::move(secant));
+  /// Features of unlike scales would take far more secants to learn than there is memory for. So
+  /// the first guess of the Hessian is a diagonal, which takes the diagonal of each BFGS update.
+  void learn(Secant secant) {
+    const auto& [step, change] = secant;
+    const double bend = inner(step, change);
+    double scale = 0;
+    double predicted = 0;
+    for (std::size_t i = search_.first; i < search_.last; ++i) {
+      if (step[i] != 0) scale += change[i] * change[i] / (curvature_[i] * bend);
+      predicted += curvature_[i] * step[i] * step[i];
     }
-    Point way = minus(Point(from.point.size()), from.slope);
+    for (std::size_t i = search_.first; i < search_.last; ++i) {
+      const double kept = 1 - curvature_[i] * step[i] * step[i] / predicted;
+      const double updated = scale * curvature_[i] * kept + change[i] * change[i] / bend;
+      if (bend > 0 && std::isnormal(updated) && updated > 0) curvature_[i] = updated;
+    }
+    if (history_.size() == memory) history_.pop_back();
+    history_.push_front(std::move(secant));
+  }
+
+  /// The two-loop recursion, on the coordinates that are not held.
+  Point newton_step(const Place& from, const std::vector<bool>& held) const {
+    const auto masked = [&held](Point x) {
+      for (std::size_t i = 0; i < x.size(); ++i) x[i] = held[i] ? 0 : x[i];
+      return x;
+    };
+    std::vector<Secant> secants;
+    for (const auto& [step, change] : history_) {
+      Secant secant{masked(step), masked(change)};
+      if (secant.step == step && inner(step, change) > 0) secants.push_back(std::move(secant));
+    }
+    Point way = masked(minus(Point(held.size()), from.slope));
     std::vector<double> shares;
     for (const auto& [step, change] : secants) {
       shares.push_back(inner(step, way) / inner(step, change));
       add_multiple(way, -shares.back(), change);
     }
-    const double scale = secants.empty() ? 1 / problem_.objective.strong_convexity
-                                         : inner(secants[0].step, secants[0].change) /
-                                               inner(secants[0].change, secants[0].change);
-    for (double& x : way) x *= scale;
+    for (std::size_t i = 0; i < way.size(); ++i) way[i] /= curvature_[i];
     for (std::size_t k = secants.size(); k-- > 0;) {
       const auto& [step, change] = secants[k];
       add_multiple(way, shares[k] - inner(change, way) / inner(step, change), step);
     }
     return way;
+  }
+
+  /// A zero that would move to the wrong side is held too, and the others make up for that.
+  Point direction(const Place& from) const {
+    std::vector<bool> held;
+    for (std::size_t i = 0; i < from.point.size(); ++i) held.push_back(is_held(from, i));
+    for (;;) {
+      const std::vector<bool> before = held;
+      Point way = newton_step(from, held);
+      for (std::size_t i = 0; i < way.size(); ++i) {
+        if (from.point[i] == 0 && crossing(from, way, i) == 0) held[i] = true;
+      }
+      if (held == before) return way;
+    }
   }
 
   /// The share of `way` at which a penalised coordinate reaches zero, if it does.
@@ -156,6 +191,7 @@ class Descent {
   const Problem& problem_;
   Search search_;
   std::size_t left_;
+  Point curvature_;
   std::deque<Secant> history_;  ///< The newest first.
 };
 
