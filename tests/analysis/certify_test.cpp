@@ -139,6 +139,28 @@ TEST_CASE("certify: a lasso with a diagonal design has its optimum by soft thres
   }
 }
 
+TEST_CASE("certify: ridge regression with an intercept, through pointers") {
+  const std::vector<float> x{1, 2, 4};
+  const std::vector<float> y{3, 5, 8};
+  const auto ridge = []<Real T>(std::span<const T> p, const T* xs, const T* ys, T* gradient) {
+    gradient[0] = p[0] / 2;
+    gradient[1] = 0;
+    for (int i = 0; i < 3; ++i) {
+      gradient[0] += (p[0] * xs[i] + p[1] - ys[i]) * xs[i];
+      gradient[1] += p[0] * xs[i] + p[1] - ys[i];
+    }
+  };
+  // The normal equations are 21.5 w + 7 b = 45 and 7 w + 3 b = 16.
+  const Rationals optimum{mpq_class(46, 31), mpq_class(58, 31)};
+  const Doubles result{1.4839, 1.871};
+  const Certificate certificate = certify({.strong_convexity = 0.5, .biases = 1}, 1e-4,
+                                          {Doubles{result[0]}, Doubles{result[1]}}, ridge,
+                                          in(x.data(), 3), in(y.data(), 3), out(2));
+  CHECK(certificate);
+  CHECK(encloses(certificate.distance, squared_distance(result, optimum)));
+  CHECK(certificate.distance.hi - certificate.distance.lo < 1e-10);
+}
+
 TEST_CASE("certify: where mu is all the curvature, the gradient alone gives the true distance") {
   const Doubles curvature{0.3, 0.3, 0.3};
   const Doubles pull{1, -2, 0.1};
