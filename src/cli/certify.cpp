@@ -30,14 +30,6 @@ constexpr std::array<Parameter, 7> certify_parameters{{
     {"fit_biases", Parameter::Kind::other, "optional: 1 if there are biases, but b is not given"},
 }};
 
-std::string certify_help() {
-  std::string text = "The objective is mean softmax cross-entropy + lambda |w|^2 / 2 + l1 |w|_1.\n";
-  for (const Parameter& parameter : certify_parameters) {
-    text += fmt::format("  {:<12}{}\n", parameter.name, parameter.help);
-  }
-  return text + "Exit codes: 0 meets the accuracy, 1 does not, 2 bad usage or input, 4 not shown.";
-}
-
 template <detail::Scalar N>
 N option_number(std::string_view option, std::string_view text, std::string_view wanted) {
   N value{};
@@ -106,29 +98,23 @@ Json to_json(const Certificate& certificate, const std::string& problem) {
 
 }  // namespace
 
-CertifyCommand::CertifyCommand(CLI::App& app)
-    : command_(
-          app.add_subcommand("certify", "Prove how far a softmax regression is from the optimum")) {
-  command_->footer(certify_help());
-  command_->add_option("parameters", parameters_, "Each VALUE is a number or a file")
-      ->type_name("NAME=VALUE");
-  command_->add_option("--accuracy", accuracy_, "The largest Euclidean distance that will do")
-      ->required()
-      ->type_name("SIZE");
-  command_->add_option("--format", format_, "Storage of x [the file's type, else f32]")
-      ->type_name("FORMAT");
-  command_
-      ->add_option("--search", search_,
-                   "The most gradients to spend on finding the optimum [" + search_ + "]")
-      ->type_name("COUNT");
-  command_->add_flag("--json", json_, "Write one JSON object");
+std::string certify_help() {
+  std::string text = "The objective is mean softmax cross-entropy + lambda |w|^2 / 2 + l1 |w|_1.\n";
+  for (const Parameter& parameter : certify_parameters) {
+    text += fmt::format("  {:<12}{}\n", parameter.name, parameter.help);
+  }
+  return text + "Exit codes: 0 meets the accuracy, 1 does not, 2 bad usage or input, 4 not shown.";
 }
 
-int CertifyCommand::run() const {
-  const Demand demand(option_number<double>("--accuracy", accuracy_, "a size, such as 1e-4"),
-                      option_number<std::size_t>("--search", search_, "a count, such as 1000"));
-  Inputs inputs("certify", certify_parameters, parameters_);
-  const Format format = format_ ? parse_format(*format_) : inputs.format().value_or(Format::f32);
+int certify_command(const CertifyOptions& options) {
+  Demand demand(option_number<double>("--accuracy", options.accuracy, "a size, such as 1e-4"));
+  if (options.search) {
+    demand.search =
+        option_number<std::size_t>("--search", *options.search, "a count, such as 1000");
+  }
+  Inputs inputs("certify", certify_parameters, options.parameters);
+  const Format format =
+      options.format ? parse_format(*options.format) : inputs.format().value_or(Format::f32);
   inputs.settle_bits(format, format);
   const std::size_t features = features_of(inputs);
   const std::size_t classes = inputs.array("w").size() / features;
@@ -163,7 +149,7 @@ int CertifyCommand::run() const {
                   biases == 0       ? "no biases"
                   : inputs.has("b") ? "biases given"
                                     : "biases fitted");
-  if (json_) {
+  if (options.json) {
     print(to_json(certificate, problem));
   } else {
     std::cout << certificate << "  problem     " << problem << '\n';

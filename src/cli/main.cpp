@@ -39,6 +39,23 @@ void add_analysis_options(CLI::App& command, Options& options) {
   add("--engine", options.engine, "ENGINE", "fast or precise [fast]");
 }
 
+CLI::App& add_certify(CLI::App& app, CertifyOptions& options) {
+  CLI::App& command =
+      *app.add_subcommand("certify", "Prove how far a softmax regression is from the optimum");
+  command.footer(certify_help());
+  command.add_option("parameters", options.parameters, "Each VALUE is a number or a file")
+      ->type_name("NAME=VALUE");
+  command.add_option("--accuracy", options.accuracy, "The largest Euclidean distance that will do")
+      ->required()
+      ->type_name("SIZE");
+  command.add_option("--format", options.format, "Storage of x [the file's type, else f32]")
+      ->type_name("FORMAT");
+  command.add_option("--search", options.search, "The most gradients to spend on a search [10000]")
+      ->type_name("COUNT");
+  command.add_flag("--json", options.json, "Write one JSON object");
+  return command;
+}
+
 int run(int argc, const char* const* argv) {
   CLI::App app("Tells rounding from a bug in a fast kernel's result.", "errbound");
   app.footer("Exit codes: 0 pass, 1 fail, 2 bad usage or input, 4 inconclusive.");
@@ -58,7 +75,8 @@ int run(int argc, const char* const* argv) {
   CLI::App& runs = *app.add_subcommand("runs", "Show a kernel in every number type");
   add_analysis_options(runs, options);
 
-  CertifyCommand certify(app);
+  CertifyOptions certify_options;
+  const CLI::App& certify = add_certify(app, certify_options);
 
   CLI::App& list = *app.add_subcommand("list", "Show the kernels, formats, profiles and orders");
 
@@ -74,7 +92,7 @@ int run(int argc, const char* const* argv) {
   }
   if (verify) return verify_command(options);
   if (runs) return runs_command(options);
-  if (certify.chosen()) return certify.run();
+  if (certify) return certify_command(certify_options);
   if (list) return list_command(options);
   throw Error("give a subcommand: verify, runs, certify or list; see --help");
 }
