@@ -16,8 +16,8 @@ bool take_call(std::string_view& text) {
   if (open == npos) return false;
   const std::string_view name = text.substr(0, open);
   for (const std::string_view known :
-       {"array", "Array", "np.array", "tensor", "torch.tensor", "np.float16", "np.float32",
-        "np.float64", "np.int32", "np.int64"}) {
+       {"array", "Array", "np.array", "tensor", "torch.tensor", "tf.Tensor", "np.float16",
+        "np.float32", "np.float64", "np.int32", "np.int64"}) {
     if (name != known) continue;
     text.remove_prefix(open + 1);
     return true;
@@ -129,9 +129,10 @@ class BracketParser {
       field = rest_.substr(0, field.size() + 1);  // nan(ind)
     }
     if (field.empty() && !rest_.starts_with(',')) field = rest_.substr(0, 1);
+    rest_.remove_prefix(field.size());
+    field = unquoted(field);  // JSON has no other way to write NaN.
     if (!parse_numeral(field)) refuse_field(*text_, field);
     fields_.push_back(field);
-    rest_.remove_prefix(field.size());
     if (call) skip_call_end();
   }
 

@@ -21,7 +21,21 @@ bool starts_with_fullwidth_digit(std::string_view word) {
   return character >= "\uff10" && character <= "\uff19";
 }
 
+/// Fortran writes 0.1D-119 as 0.1-119, and lets fixed-width fields touch.
+bool has_inner_sign(std::string_view field) {
+  const std::size_t sign = field.find_last_of("+-");
+  return sign != std::string_view::npos && sign > 0 && is_digit(field[sign - 1]) &&
+         contains(field.substr(0, sign), ".") && parse_numeral(field.substr(sign));
+}
+
 }  // namespace
+
+std::string_view unquoted(std::string_view field) {
+  field = trimmed(field);
+  const bool quoted = field.size() >= 2 && field.front() == field.back() &&
+                      (field.front() == '"' || field.front() == '\'');
+  return quoted ? trimmed(field.substr(1, field.size() - 2)) : field;
+}
 
 bool is_integer(std::string_view field) {
   if (field.starts_with('-')) field.remove_prefix(1);
@@ -49,6 +63,8 @@ void refuse_field(const Text& text, std::string_view field) {
   std::erase_if(ungrouped, [](char c) { return contains(".,' _\u00a0\u202f\u2019", {&c, 1}); });
   std::string hint;
   if (is_integer(ungrouped)) hint = "; use one decimal mark and no thousands separators";
+  if (has_inner_sign(field)) hint = "; separate two numbers, or give an exponent its letter";
+  if (contains(field, "**")) hint = "; Fortran prints stars for a number wider than its field";
   if (field.starts_with("0x")) hint = "; a hexadecimal float needs an exponent, as in 0x1.8p0";
   text.refuse(field, quote(field) + " is not a number" + hint);
 }

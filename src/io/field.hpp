@@ -9,6 +9,9 @@ namespace errbound::detail {
 /// Everything that may stand between two values, for use before the separator is known.
 inline constexpr std::string_view punctuation = " \t,;|\"'[]{}";
 
+/// Without blanks and quotation marks around it.
+std::string_view unquoted(std::string_view field);
+
 /// Digits alone, after an optional minus.
 bool is_integer(std::string_view field);
 

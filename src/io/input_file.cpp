@@ -43,6 +43,12 @@ InputFile InputFile::standard_input() {
 
 std::uint64_t InputFile::size() { return seekable_size_ ? *seekable_size_ : piped_bytes().size(); }
 
+bool InputFile::is_longer_than(std::uint64_t count) {
+  if (seekable_size_ || count >= most_piped_bytes) return size() > count;
+  hold(count + 1);
+  return held_.size() > count;
+}
+
 std::string InputFile::read(std::uint64_t offset, std::uint64_t count) {
   if (!seekable_size_) return std::string(piped_bytes().substr(offset, count));
   std::string bytes(count, '\0');

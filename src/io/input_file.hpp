@@ -32,6 +32,9 @@ class InputFile {
   /// Reads a pipe to its end.
   std::uint64_t size();
 
+  /// Reads no more of a pipe than it takes to tell.
+  bool is_longer_than(std::uint64_t count);
+
   /// The part must lie within size().
   std::string read(std::uint64_t offset, std::uint64_t count);
 

@@ -48,10 +48,12 @@ std::optional<BinaryLayout> parse_raw_layout(const std::string& origin, std::str
 
 StoredArray read_raw(InputFile& file, const BinaryLayout& layout) {
   require_readable(file.origin(), layout.shape);
-  if (byte_count(layout.shape, layout.type.size) != file.size()) {
+  const std::uint64_t needed = *byte_count(layout.shape, layout.type.size);
+  const bool pipe_has_more = !file.descriptor() && file.is_longer_than(needed);
+  if (pipe_has_more || file.size() != needed) {
     throw Error(file.origin() + ": the stated shape needs " +
                 describe_bytes(layout.shape, layout.type.size) + ", but the file has " +
-                std::to_string(file.size()));
+                (pipe_has_more ? "more" : std::to_string(file.size())));
   }
   return {file.origin(), layout, file.read(0, file.size())};
 }

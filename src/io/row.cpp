@@ -1,14 +1,9 @@
 #include "io/row.hpp"
 
+#include "io/field.hpp"
+
 namespace errbound::detail {
 namespace {
-
-std::string_view unquoted(std::string_view field) {
-  field = trimmed(field);
-  const bool quoted = field.size() >= 2 && field.front() == field.back() &&
-                      (field.front() == '"' || field.front() == '\'');
-  return quoted ? trimmed(field.substr(1, field.size() - 2)) : field;
-}
 
 /// Whether some row has only spaces between two of its words.
 bool separates_by_spaces(std::string_view rows) {

@@ -43,6 +43,7 @@ class RowParser {
       if (headings_.empty()) {
         refuse_numbered_columns(first);
       } else {
+        refuse_starred_row(first_line);
         apply_header(Row(headings_.back(), separator_), first);
       }
     }
@@ -103,6 +104,16 @@ class RowParser {
         std::none_of(fields_.begin() + std::ssize(first.fields), fields_.end(), is_integer)) {
       text_->refuse(first.line, quote(first.line) + " may number the columns; start it with # " +
                                     "if it does, or write 0.0 if it is data");
+    }
+  }
+
+  /// Fortran fills a field with stars if the number does not fit, so they keep the rows' width.
+  void refuse_starred_row(std::string_view first_line) const {
+    const std::string_view line = headings_.back();
+    if (line.size() == first_line.size() && line.find_first_not_of("* ,") == std::string::npos) {
+      text_->refuse(line,
+                    "these stars may be numbers too wide for their fields; if they are a "
+                    "heading, start it with #");
     }
   }
 

@@ -20,6 +20,8 @@ constexpr auto foreign_files = std::to_array<std::pair<std::string_view, std::st
     {"\x89HDF\r\n", "this is an HDF5 file; save the array with numpy.save"},
     {"MATLAB 5.0 MAT", "this is a MATLAB file; save the array as text or raw binary"},
     {"\x80\2\x8a\n", "torch.save writes pickled objects, which are not read; use safetensors"},
+    {"\x80\2cnumpy", "pickled objects are not read; use numpy.save"},
+    {"\x80\3cnumpy", "pickled objects are not read; use numpy.save"},
     {"\x80\4\x95", "pickled objects are not read; use numpy.save"},
     {"\x80\5\x95", "pickled objects are not read; use numpy.save"},
     {"\xff\xfe\0\0"sv, "this is UTF-32 text; save it as UTF-8"},

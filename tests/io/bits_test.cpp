@@ -99,6 +99,7 @@ TEST_CASE("limits: a huge file is refused before it is read") {
   std::filesystem::resize_file(file.path(), (1U << 30) + 1);
   check_has(error_of([&] { read_array(file.path()); }), "the text is above the limit");
   check_has(error_of([&] { read_array(file.path(), "u8:1073741825"); }), "above the limit");
+  check_has(error_of([] { read_array("/dev/zero", "f32:3"); }), "but the file has more");
 }
 
 }  // namespace

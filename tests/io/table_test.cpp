@@ -42,6 +42,8 @@ const std::vector<std::string>& matrix_forms() {
       "[[np.float32(1.5), np.float32(-2.0)], [np.float32(3.0), np.float32(4.25)]]",
       "Array([[ 1.5 , -2.  ],\n       [ 3.  ,  4.25]], dtype=bfloat16)",
       "[[np.float16(1.5), np.float16(-2.0)], [np.float16(3.0), np.float16(4.25)]]",
+      "tf.Tensor(\n[[ 1.5  -2.  ]\n [ 3.    4.25]], shape=(2, 2), dtype=float32)",
+      "[['1.50', '-2.00'], [\"3\", 4.25]]",
       "[1.5, -2]\n[3, 4.25]\n",
       "float m[2][2] = {{1.5f, -2}, {3, 4.25f}};",
   };
@@ -96,6 +98,14 @@ TEST_CASE("table: a line that may be data is not taken for a heading") {
   check_refused("  a  b\n0  1.5  2\n1  3  4\n", "line 2", "seems to number the rows");
 }
 
+TEST_CASE("table: what Fortran prints when a number does not fit") {
+  check_refused("******\n 1.000\n", "line 1", "too wide for their fields");
+  check_refused(" 1.000\n******\n", "line 2", "Fortran prints stars");
+  check_refused(" 1.000-1.500\n", "line 1", "separate two numbers");
+  check_refused(" 0.225-119\n", "line 1", "give an exponent its letter");
+  check_reads("************\n 1.000\n", {1}, {1});
+}
+
 TEST_CASE("table: an empty row among the data may be a row of NaN") {
   check_refused("a,b\n1,2\n,\n3,4\n", "line 3", "every field");
   check_refused("a,b\n,\n3,4\n", "line 2", "every field");
@@ -131,6 +141,8 @@ TEST_CASE("table: files without numbers") {
   check_refused("# nothing\n\n", "", "no numbers");
   check_refused("a,b\n", "line 1", "no line starts with a number");
   check_refused("PK\3\4", "", "zip");
+  check_refused("\x80\2cnumpy", "", "pickled");
+  check_refused("\x80\4\x95", "", "pickled");
   check_refused("\x1f\x8b\x08", "", "gzip");
   check_refused("\0\0\x80\x3f\0\0\0\x40"s, "line 1", "binary");
 }
