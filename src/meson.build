@@ -1,17 +1,6 @@
 subdir('io')
 
-library_sources = io_sources + files(
-  'analysis/analyze.cpp',
-  'analysis/certify/certificate.cpp',
-  'analysis/certify/certify.cpp',
-  'analysis/certify/probes.cpp',
-  'analysis/certify/proof.cpp',
-  'analysis/certify/search.cpp',
-  'analysis/explain.cpp',
-  'analysis/runs.cpp',
-  'arithmetic/names.cpp',
-  'arithmetic/order.cpp',
-  'arithmetic/profile.cpp',
+number_sources = files(
   'number/fast.cpp',
   'number/image.cpp',
   'number/interval.cpp',
@@ -19,17 +8,52 @@ library_sources = io_sources + files(
   'number/mp.cpp',
   'number/nearest.cpp',
   'number/precise.cpp',
+  'number/replayed.cpp',
   'number/rescales.cpp',
   'number/rounded.cpp',
+  'number/sampled.cpp',
   'number/session.cpp',
   'number/setting.cpp',
   'number/wide.cpp',
 )
 
-program_sources = files(
+analysis_sources = files(
+  'analysis/analyze.cpp',
+  'analysis/audit.cpp',
+  'analysis/causes.cpp',
+  'analysis/certify/certificate.cpp',
+  'analysis/certify/certify.cpp',
+  'analysis/certify/probes.cpp',
+  'analysis/certify/proof.cpp',
+  'analysis/certify/search.cpp',
+  'analysis/explain.cpp',
+  'analysis/faults.cpp',
+  'analysis/lost_terms.cpp',
+  'analysis/probe.cpp',
+  'analysis/probe_terms.cpp',
+  'analysis/runs.cpp',
+  'analysis/typical.cpp',
+  'arithmetic/names.cpp',
+  'arithmetic/order.cpp',
+  'arithmetic/profile.cpp',
+)
+
+command_sources = files(
+  'cli/audit.cpp',
   'cli/batch.cpp',
   'cli/certify.cpp',
   'cli/inputs.cpp',
+  'cli/list.cpp',
+  'cli/main.cpp',
+  'cli/probe.cpp',
+  'cli/report.cpp',
+  'cli/request.cpp',
+  'cli/results.cpp',
+  'cli/runs.cpp',
+  'cli/verify.cpp',
+)
+
+kernel_sources = files(
   'cli/kernels/attention.cpp',
   'cli/kernels/catalog.cpp',
   'cli/kernels/dot.cpp',
@@ -41,8 +65,4 @@ program_sources = files(
   'cli/kernels/stencil.cpp',
   'cli/kernels/stream.cpp',
   'cli/kernels/sums.cpp',
-  'cli/list.cpp',
-  'cli/request.cpp',
-  'cli/runs.cpp',
-  'cli/verify.cpp',
 )

@@ -44,6 +44,7 @@ endforeach
 
 subdir('property')
 subdir('half')
+subdir('typical')
 subdir('host')
 subdir('eigen')
 subdir('examples')

@@ -6,7 +6,9 @@
 #include <iostream>  // So that a report can be printed.
 
 #include <errbound/analysis/analyze.hpp>
+#include <errbound/analysis/audit.hpp>
 #include <errbound/analysis/certify.hpp>
+#include <errbound/analysis/probe.hpp>
 #include <errbound/analysis/runs.hpp>
 #include <errbound/analysis/verify.hpp>
 #include <errbound/number/alternatives.hpp>
@@ -18,3 +20,4 @@
 #include <errbound/number/openmp.hpp>
 #include <errbound/number/sum.hpp>
 #include <errbound/verify/check.hpp>
+#include <errbound/verify/nearer.hpp>

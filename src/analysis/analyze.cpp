@@ -8,11 +8,24 @@
 
 #include <errbound/error.hpp>
 #include <errbound/verify/environment.hpp>
+#include <errbound/verify/power.hpp>
 
 #include "analysis/explain.hpp"
+#include "analysis/typical.hpp"
 
 namespace errbound {
 namespace detail {
+namespace {
+
+double proven_for_most(const Output& output) {
+  std::vector<Bits> reaches;
+  for (const Bound& bound : output.bounds) {
+    if (!is_exact(bound)) reaches.push_back(reach_of(bound));
+  }
+  return for_most(reaches).value();
+}
+
+}  // namespace
 
 void name_outputs(std::vector<Gathered>& outputs) {
   if (outputs.empty()) {
@@ -42,7 +55,25 @@ Tolerance to_tolerance(Evaluation evaluation, const Arithmetic& arithmetic, Form
   tolerance.undecided_branch = evaluation.findings.undecided_branch;
   tolerance.caveats = caveats_for(arithmetic.profile);
   tolerance.advice = advice_for(evaluation.findings);
+  tolerance.unordered_sum.terms = evaluation.findings.longest_unordered_sum;
   return tolerance;
+}
+
+bool wants_order_advice(const Tolerance& tolerance, Need need) {
+  const DefaultEnvironment environment;
+  const auto is_useless = [need](const Output& output) {
+    const double tolerance_of_most = proven_for_most(output);
+    return tolerance_of_most > 0 && tolerance_of_most >= needed_size(need, inexact_rms(output));
+  };
+  return tolerance.unordered_sum.terms >= long_sum && !tolerance.undecided_branch &&
+         std::any_of(tolerance.outputs.begin(), tolerance.outputs.end(), is_useless);
+}
+
+void add_order_advice(Tolerance& tolerance, const Tolerance& as_trees) {
+  const DefaultEnvironment environment;
+  for (const Output& output : as_trees.outputs) {
+    tolerance.unordered_sum.tolerances_as_tree.push_back(proven_for_most(output));
+  }
 }
 
 }  // namespace detail
@@ -56,6 +87,7 @@ void add_new(std::vector<std::string>& lines, const std::vector<std::string>& mo
 }
 
 void widen(Output& output, const Output& other) {
+  output.typical = detail::joined_bands(output, other);
   if (output.bounds.size() < other.bounds.size()) {
     output.bounds.resize(other.bounds.size(), Bound(output.bounds.front()));
   }
@@ -83,6 +115,11 @@ Tolerance hull(const Tolerance& first, const Tolerance& second) {
   for (std::size_t i = 0; i < both.outputs.size(); ++i) widen(both.outputs[i], second.outputs[i]);
   if (second.arithmetic != first.arithmetic) both.arithmetic += "; or " + second.arithmetic;
   both.undecided_branch = first.undecided_branch || second.undecided_branch;
+  both.unordered_sum.terms = std::max(first.unordered_sum.terms, second.unordered_sum.terms);
+  std::vector<double>& as_tree = both.unordered_sum.tolerances_as_tree;
+  const std::vector<double>& theirs = second.unordered_sum.tolerances_as_tree;
+  if (as_tree.size() != theirs.size()) as_tree.clear();
+  for (std::size_t i = 0; i < as_tree.size(); ++i) as_tree[i] = std::max(as_tree[i], theirs[i]);
   add_new(both.caveats, second.caveats);
   add_new(both.advice, second.advice);
   return both;

@@ -58,8 +58,6 @@ std::vector<std::string> caveats_for(const Profile& profile) {
 }
 
 std::vector<std::string> advice_for(const Findings& findings) {
-  // Below this, an order changes the bound too little to be worth declaring.
-  constexpr std::uint64_t long_sum = 64;
   std::vector<std::string> advice;
   if (findings.longest_unordered_sum >= long_sum) {
     advice.push_back(fmt::format(

@@ -2,6 +2,7 @@
 
 // The words that go with a tolerance.
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,9 @@
 #include "number/flags.hpp"
 
 namespace errbound::detail {
+
+/// Below this, an order changes the bound too little to be worth declaring.
+inline constexpr std::uint64_t long_sum = 64;
 
 std::string describe(const Arithmetic& arithmetic, Formats declared,
                      const std::vector<Output>& outputs);

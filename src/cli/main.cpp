@@ -58,7 +58,7 @@ CLI::App& add_certify(CLI::App& app, CertifyOptions& options) {
 
 int run(int argc, const char* const* argv) {
   CLI::App app("Tells rounding from a bug in a fast kernel's result.", "errbound");
-  app.footer("Exit codes: 0 pass, 1 fail, 2 bad usage or input, 4 inconclusive.");
+  app.footer("Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 suspect, 4 inconclusive.");
   app.set_version_flag("--version", "errbound " ERRBOUND_VERSION);
   app.require_subcommand(0, 1);
   Options options;
@@ -71,6 +71,21 @@ int run(int argc, const char* const* argv) {
       ->type_name("[OUTPUT=]VALUE");
   verify.add_option("--need", options.need, "The smallest error that must not go unseen [25%]")
       ->type_name("SIZE|PERCENT%");
+  verify.add_option("--versus", options.versus, "A second result: which is nearer the truth?")
+      ->type_name("VALUE");
+  verify.add_flag("--proven-only", options.proven_only, "Leave out the typical band");
+  verify.add_flag("--no-causes", options.no_causes, "Do not replay the kernel to find causes");
+
+  CLI::App& probe = *app.add_subcommand("probe", "Write inputs on which no execution rounds");
+  add_analysis_options(probe, options);
+  probe.add_option("-o", options.destination, "The directory for NAME.npy")
+      ->required()
+      ->type_name("DIR");
+
+  CLI::App& audit = *app.add_subcommand("audit", "Judge a tolerance that is already in use");
+  add_analysis_options(audit, options);
+  audit.add_option("--rtol", options.rtol, "Its relative part")->required()->type_name("R");
+  audit.add_option("--atol", options.atol, "Its absolute part")->required()->type_name("A");
 
   CLI::App& runs = *app.add_subcommand("runs", "Show a kernel in every number type");
   add_analysis_options(runs, options);
@@ -80,7 +95,7 @@ int run(int argc, const char* const* argv) {
 
   CLI::App& list = *app.add_subcommand("list", "Show the kernels, formats, profiles and orders");
 
-  for (CLI::App* command : {&verify, &runs, &list}) {
+  for (CLI::App* command : {&verify, &probe, &audit, &runs, &list}) {
     command->add_flag("--json", options.json, "Write one JSON object");
   }
   try {
@@ -91,10 +106,12 @@ int run(int argc, const char* const* argv) {
     throw Error(std::string(error.what()) + "; see --help");
   }
   if (verify) return verify_command(options);
+  if (probe) return probe_command(options);
+  if (audit) return audit_command(options);
   if (runs) return runs_command(options);
   if (certify) return certify_command(certify_options);
   if (list) return list_command(options);
-  throw Error("give a subcommand: verify, runs, certify or list; see --help");
+  throw Error("give a subcommand: verify, probe, audit, runs, certify or list; see --help");
 }
 
 }  // namespace

@@ -20,12 +20,20 @@ struct Options {
   std::string profile = "portable";
   std::string order = "any";
   std::string engine = "fast";
+  std::optional<std::string> versus;
+  std::string destination;
+  double rtol = 0;
+  double atol = 0;
+  bool proven_only = false;
+  bool no_causes = false;
   bool json = false;
 };
 
 /// Each subcommand returns the exit code, and throws Error on bad usage or input.
 int verify_command(const Options& options);
 int runs_command(const Options& options);
+int probe_command(const Options& options);
+int audit_command(const Options& options);
 int list_command(const Options& options);
 
 }  // namespace errbound::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <filesystem>
 #include <string_view>
 #include <utility>
@@ -32,23 +33,42 @@ Profile find_profile(const std::string& text) {
 
 }  // namespace
 
-Request make_request(const Options& options, Inputs& inputs, Goal goal,
+Request make_request(const Options& options, Format storage, Goal goal,
                      std::optional<Format> result_format) {
   Request request{{find_profile(options.profile), parse_order(options.order)},
                   {},
                   parse_engine(options.engine),
                   goal};
   if (options.rounding) request.arithmetic.profile.rounding = parse_rounding(*options.rounding);
-  const Format storage =
-      options.format ? parse_format(*options.format) : inputs.format().value_or(Format::f32);
+  if (options.format) storage = parse_format(*options.format);
   request.formats.storage = storage;
   request.formats.compute = holds(storage, Format::f32) ? storage : Format::f32;
   if (options.compute) request.formats.compute = parse_format(*options.compute);
   if (options.operand) request.arithmetic.operand = parse_format(*options.operand);
   request.arithmetic.output = options.format ? storage : result_format.value_or(storage);
   if (options.output) request.arithmetic.output = parse_format(*options.output);
-  inputs.settle_bits(storage, *request.arithmetic.output);
   return request;
+}
+
+Request make_request(const Options& options, Inputs& inputs, Goal goal,
+                     std::optional<Format> result_format) {
+  const Format storage = options.format ? Format::f32 : inputs.format().value_or(Format::f32);
+  Request request = make_request(options, storage, goal, result_format);
+  inputs.settle_bits(request.formats.storage, *request.arithmetic.output);
+  return request;
+}
+
+Need parse_need(const Options& options) {
+  if (!options.need) return {};
+  const std::string_view text = *options.need;
+  const bool percent = text.ends_with('%');
+  const std::string_view digits = text.substr(0, text.size() - (percent ? 1 : 0));
+  double amount = 0;
+  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), amount);
+  if (error != std::errc{} || end != digits.data() + digits.size()) {
+    throw Error("--need '" + std::string(text) + "': give a size, such as 1e-6, or a percentage");
+  }
+  return percent ? Need::percent(amount) : Need::absolute(amount);
 }
 
 Format scalar_format(const Request& request) {

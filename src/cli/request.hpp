@@ -4,7 +4,8 @@
 #include <functional>
 #include <optional>
 
-#include <errbound/number/session.hpp>
+#include <errbound/number/replay.hpp>
+#include <errbound/verify/need.hpp>
 
 #include "cli/inputs.hpp"
 #include "cli/options.hpp"
@@ -12,7 +13,8 @@
 namespace errbound::cli {
 
 enum class EngineChoice : std::uint8_t { fast, precise };
-enum class Goal : std::uint8_t { bound, all_runs };
+/// `bound` is the proof and the typical band.
+enum class Goal : std::uint8_t { bound, proof, all_runs, replay };
 
 /// The options of an analysis, with their defaults filled in.
 struct Request {
@@ -22,11 +24,20 @@ struct Request {
   Goal goal = Goal::bound;
   /// Called before the analysis, which may take long, so that it can refuse a result at once.
   std::function<void(const Shape&)> check_shape{};
+  /// For advice on the order.
+  std::optional<Need> need{};
+  detail::Fault fault{};
 };
+
+/// `storage` is the format of the inputs, if the options name none.
+Request make_request(const Options& options, Format storage, Goal goal,
+                     std::optional<Format> result_format = {});
 
 /// `result_format` is the type of the result files, if they have one.
 Request make_request(const Options& options, Inputs& inputs, Goal goal,
                      std::optional<Format> result_format = {});
+
+Need parse_need(const Options& options);
 
 /// The format in which a kernel takes its scalars: that of its inputs, unless they are narrow.
 Format scalar_format(const Request& request);

@@ -4,6 +4,7 @@
 // Both engines are this code, with different types for the ends.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
@@ -153,7 +154,9 @@ class BoundCalculator {
 
   Set<End> set_of(const Value& x) const {
     if (x.terms.count > 2) note_unordered_sum(x.terms.count);
-    const Set<End> ordinary = closed(model_, terms_of(x));
+    const Set<End> ordinary = context_.setting.declared.sums_as_trees
+                                  ? closed(model_, terms_of(x), std::bit_width(x.terms.count - 1))
+                                  : closed(model_, terms_of(x));
     return x.blocks.dots > 0 ? hull(ordinary, on_tensor_cores(x.terms, x.blocks)) : ordinary;
   }
 

@@ -33,6 +33,7 @@ RoundingError rounding_error(const FormatInfo& format, bool directed) {
 Model basic_model(const Profile& profile, Format format, bool directed, bool may_flush) {
   Model model;
   model.format = info(format);
+  model.rounding = profile.rounding;
   model.directed = directed || profile.rounding != Rounding::nearest;
   model.assumes_finite = profile.assumes_finite;
   model.overflow = profile[format].overflow;

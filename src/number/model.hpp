@@ -14,9 +14,10 @@ struct RoundingError {
 /// that a test can weaken one rule alone.
 struct Model {
   FormatInfo format{};
-  bool directed = false;          ///< A result may be either of its two neighbours.
-  bool may_truncate = false;      ///< It may be the nearer one, or the one toward zero.
-  bool functions_limited = true;  ///< Libraries state their limits for rounding to nearest.
+  Rounding rounding = Rounding::nearest;  ///< Of the profile.
+  bool directed = false;                  ///< A result may be either of its two neighbours.
+  bool may_truncate = false;              ///< It may be the nearer one, or the one toward zero.
+  bool functions_limited = true;          ///< Libraries state their limits for rounding to nearest.
   Overflow overflow = Overflow::infinite;
   bool assumes_finite = false;
   RoundingError operation;

@@ -71,11 +71,20 @@ class Workplace {
     CAPTURE(arguments);
     REQUIRE(outcome.error == "");
     nlohmann::json json = outcome.json();
-    CHECK(outcome.code == (json["verdict"] == "pass" ? 0 : json["verdict"] == "fail" ? 1 : 4));
+    const nlohmann::json codes{{"pass", 0}, {"fail", 1}, {"suspect", 3}, {"inconclusive", 4}};
+    CHECK(codes[json["verdict"].get<std::string>()] == outcome.code);
     return json;
   }
 
   std::string verdict(const std::string& arguments) const { return report(arguments)["verdict"]; }
+
+  /// The verdict, and then each cause on a line of its own.
+  std::string diagnosis(const std::string& arguments) const {
+    const nlohmann::json json = report(arguments);
+    std::string text = json["verdict"];
+    for (const auto& cause : json["causes"]) text += "\n" + cause.get<std::string>();
+    return text;
+  }
 
   void check_refused(const std::string& arguments, const std::string& cause) const {
     const Outcome outcome = run(arguments);

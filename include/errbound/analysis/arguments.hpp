@@ -46,6 +46,11 @@ struct Unchanged {
   V value;
 };
 
+template <std::integral Count>
+struct Steps {
+  Count count;
+};
+
 template <StorageType F, class A>
 struct As {
   A argument;
@@ -133,6 +138,14 @@ auto lazy(const R& range) { return detail::Lazy<std::ranges::range_value_t<R>>{s
 template <StorageType F, class A>
 detail::As<F, A> as(A&& argument) {
   return {std::forward<A>(argument)};
+}
+
+/// A number of steps or iterations. It reaches the kernel as that integer, but `verify` and `audit`
+/// also try one more and one fewer, so no array's length may depend on it.
+template <std::integral Count>
+detail::Steps<Count> steps(Count count) {
+  if (std::cmp_less(count, 0)) throw Error("steps(n): the number is negative");
+  return {count};
 }
 
 /// Reaches the kernel as it is. Whatever the kernel computes from it in plain floats has no bound.

@@ -5,6 +5,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <ranges>
 #include <span>
 #include <type_traits>
@@ -121,6 +122,17 @@ struct Binding<T, Unchanged<V>> {
   explicit Binding(const Unchanged<V>& given) : argument(given) {}
   auto& get() const { return argument.value; }
   const Unchanged<V>& argument;
+};
+
+template <Real T, std::integral Count>
+struct Binding<T, Steps<Count>> {
+  explicit Binding(const Steps<Count>& given) : count(given.count) {
+    if constexpr (ReplayedType<T>) {
+      count = static_cast<Count>(ReplayRules::steps(static_cast<std::uint64_t>(count)));
+    }
+  }
+  const Count& get() const { return count; }
+  Count count;
 };
 
 template <Real T, Data S>

@@ -24,6 +24,8 @@ namespace errbound::detail {
 struct Gathered {
   Output output;
   std::uint32_t flags = 0;
+  PerRun squares{};            ///< Of sampled numbers: see SampleRules::store.
+  std::vector<SumTag> sums{};  ///< Of replayed ones.
 };
 
 /// In a plain run, `Rebind` may give a narrow type that is no `Real`, such as `__half`.
@@ -113,6 +115,13 @@ class Gatherer {
     if constexpr (BoundedType<T>) {
       return BoundRules<typename T::Engine::Value>::store(Access::target<T>(), into.output.format,
                                                           Access::state(x), into.flags);
+    } else if constexpr (SampledType<T>) {
+      into.output.typical.elements.push_back(SampleRules::store(
+          Access::target<T>(), into.output.format, Access::state(x), into.squares));
+      return x.bound();
+    } else if constexpr (ReplayedType<T>) {
+      into.sums.push_back(Access::state(x).computed ? Access::state(x).value.sum : SumTag{});
+      return x.bound();
     } else if constexpr (NarrowType<T>) {
       return Rounded<double>(widen(x)).bound();
     } else if constexpr (std::floating_point<T>) {
@@ -152,6 +161,13 @@ void call(Gatherer& gatherer, Kernel& kernel, Given&&... given) {
     gatherer.add_returned<T>(kernel(given...));
   }
 }
+
+template <Real T, class A>
+using BoundAs = decltype(std::declval<Binding<T, A>&>().get())&;
+
+/// A kernel that is written for one number type alone does not run in the others.
+template <class T, class Kernel, class... Args>
+concept RunsIn = std::invocable<Kernel&, BoundAs<T, Args>...>;
 
 /// The returned value comes first among the outputs. A Session must be in force.
 template <Real T, class Kernel, class... Args>

@@ -43,7 +43,7 @@ ERRBOUND_API Run to_run(std::string name, Evaluation evaluation);
 
 template <FormatTag F, BoundEngine E, class Kernel, class... Args>
 Runs runs_in(const Arithmetic& arithmetic, Formats declared, Kernel& kernel, const Args&... args) {
-  Runs all{detail::analyze_in<F, E>(arithmetic, declared, kernel, args...), {}};
+  Runs all{detail::prove_in<F, E>(arithmetic, declared, kernel, args...), {}};
   const auto run = [&]<Real T>(std::string_view name, T) {
     const RunSession session(arithmetic, declared);
     all.runs.push_back(

@@ -43,7 +43,7 @@ std::vector<T> scan(std::span<const T> x) {
   if (order.kind() == Order::Kind::lanes || order.kind() == Order::Kind::grid) {
     throw Error("scan: lanes and grid describe one total; declare the scan's depth=H instead");
   }
-  if constexpr (detail::BoundedType<T>) {
+  if constexpr (detail::GatheringType<T>) {
     detail::OpenSum<T> total(order);
     std::vector<T> sums;
     sums.reserve(x.size());

@@ -65,6 +65,12 @@ Exponentials<T> exponentials(std::span<const T> x, std::size_t terms, kernels::P
   const std::optional<T> shift = shift_for(largest, base);
   for (const T& value : x) result.single.push_back(exp(value - shift.value_or(largest)));
   result.summed = result.single;
+  if constexpr (SampledType<T>) {
+    const Order order = ambient_order<T>();
+    const bool two_passes =
+        passes == kernels::Passes::two || order == Order::source() || order == Order::compensated();
+    if (!two_passes) rescale_in_order<T>(x, result.summed, depth_of(order, terms) + 1);
+  }
   if constexpr (BoundedType<T>) {
     Rescaling rescaling{std::vector<std::uint64_t>(x.size())};
     if (passes == kernels::Passes::two_or_online) {

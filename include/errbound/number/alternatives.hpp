@@ -1,7 +1,7 @@
 #pragma once
 
-// Ways to let one template cover several algorithms. They change only bounds: in a type that really
-// computes, each gives its first argument.
+// Ways to let one template cover several algorithms. They change only bounds and typical bands: in
+// a type that really computes, each gives its first argument.
 
 #include <cmath>
 #include <cstdint>
@@ -20,6 +20,10 @@ template <Real T>
 ERRBOUND_HOST_DEVICE T either(const T& first, const std::type_identity_t<T>& second) {
   if constexpr (detail::BoundedType<T>) {
     return detail::Access::select<T>(Condition(true, true, true), first, second);
+  } else if constexpr (detail::SampledType<T>) {
+    using detail::Access;
+    return Access::make<T>(detail::SampleRules::either(Access::target<T>(), Access::state(first),
+                                                       Access::state(second)));
   } else {
     return first;
   }
@@ -48,6 +52,8 @@ T loosened(const T& x, std::uint64_t roundings, std::uint64_t underflows = 0,
   if constexpr (BoundedType<T>) {
     return Access::make<T>(RulesOf<T>::loosen(Access::target<T>(), Access::state(x), roundings,
                                               underflows, least_scale));
+  } else if constexpr (SampledType<T>) {
+    return Access::make<T>(SampleRules::loosen(Access::target<T>(), Access::state(x), roundings));
   } else {
     return x;
   }
@@ -82,7 +88,7 @@ T unless_poisoned(const T& x, const T& peak) {
 /// x after a conversion to a narrower format and back, at an unknown scale.
 template <Real T>
 T narrowed(const T& x, std::optional<Format> format) {
-  if constexpr (BoundedType<T>) {
+  if constexpr (GatheringType<T>) {
     if (format) {
       return Access::make<T>(RulesOf<T>::narrow(Access::target<T>(), Access::state(x), *format));
     }
@@ -97,6 +103,28 @@ T rescaled(const T& weight, const T& x, const T& maximum, std::uint64_t rescales
   return Access::make<T>(RulesOf<T>::rescale(Access::target<T>(), Access::state(weight),
                                              Access::state(x), Access::state(maximum), rescales,
                                              base));
+}
+
+/// Gives each weight the typical errors of the rescalings that follow it, if an online softmax goes
+/// through x in order. None meets more than `most`.
+template <SampledType T>
+void rescale_in_order(std::span<const T> x, std::span<T> weights, std::uint64_t most) {
+  std::vector<double> maxima;
+  for (const T& value : x) {
+    const double own = value.bound().reference;
+    maxima.push_back(
+        maxima.empty() || Bits(own).rank() > Bits(maxima.back()).rank() ? own : maxima.back());
+  }
+  T drift = 1;
+  for (std::size_t i = x.size(); i-- > 1;) {
+    const Bits before(maxima[i - 1]);
+    if (most > 0 && before.is_finite() && Bits(maxima[i]).rank() > before.rank()) {
+      drift = Access::make<T>(SampleRules::rescale(Access::target<T>(), Access::state(drift),
+                                                   maxima[i - 1] - maxima[i]));
+      --most;
+    }
+    weights[i - 1] *= drift;
+  }
 }
 
 /// What an online softmax may do to a row of values.

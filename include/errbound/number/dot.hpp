@@ -37,7 +37,12 @@ struct Products {
     } else {
       const T& x = (*a)[i];
       const T& y = (*b)[i];
-      return x * y;
+      if constexpr (SampledType<T>) {
+        return Access::make<T>(
+            SampleRules::product_in_dot(Access::target<T>(), Access::state(x), Access::state(y)));
+      } else {
+        return x * y;
+      }
     }
   }
 };

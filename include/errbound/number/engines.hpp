@@ -1,8 +1,11 @@
 #pragma once
 
 #include <concepts>
+#include <type_traits>
 
 #include <errbound/arithmetic/rounding.hpp>
+#include <errbound/number/replay.hpp>
+#include <errbound/number/sample.hpp>
 #include <errbound/number/values.hpp>
 
 namespace errbound {
@@ -40,6 +43,16 @@ struct Multiprecision {
   static constexpr Rounding rounding = Rounding::nearest;
 };
 
+struct Sampling {
+  using Value = Sample;
+  static constexpr Rounding rounding = Rounding::nearest;
+};
+
+struct Replaying {
+  using Value = Replayed;
+  static constexpr Rounding rounding = Rounding::nearest;
+};
+
 template <Rounding Direction>
 struct Software {
   using Value = double;
@@ -57,8 +70,22 @@ concept PointEngine = Engine<E> && !BoundEngine<E> && !std::same_as<E, engine::I
 template <class T>
 concept BoundedType = NumberType<T> && BoundEngine<typename T::Engine>;
 
-template <BoundedType T>
-using RulesOf = BoundRules<typename T::Engine::Value>;
+template <class T>
+concept SampledType = NumberType<T> && std::same_as<typename T::Engine, engine::Sampling>;
+
+template <class T>
+concept ReplayedType = NumberType<T> && std::same_as<typename T::Engine, engine::Replaying>;
+
+template <class T>
+concept SimulatedType = SampledType<T> || ReplayedType<T>;
+
+/// A sum in such a type gathers its terms, and accounts for their order when it is read.
+template <class T>
+concept GatheringType = BoundedType<T> || SampledType<T>;
+
+template <GatheringType T>
+using RulesOf =
+    std::conditional_t<SampledType<T>, SampleRules, BoundRules<typename T::Engine::Value>>;
 
 }  // namespace detail
 }  // namespace errbound

@@ -28,7 +28,8 @@
   ERRBOUND_REDUCTIONS(Bounded<F, Fast>, Bounded<F, Precise>, Interval<F>,                       \
                       Number<detail::engine::Multiprecision, F>, Rounded<F, Rounding::nearest>, \
                       Rounded<F, Rounding::zero>, Rounded<F, Rounding::up>,                     \
-                      Rounded<F, Rounding::down>, Rounded<F, Rounding::any>)
+                      Rounded<F, Rounding::down>, Rounded<F, Rounding::any>,                    \
+                      Number<detail::engine::Sampling, F>, Number<detail::engine::Replaying, F>)
 
 namespace errbound::number {
 ERRBOUND_REDUCTIONS_IN(double)

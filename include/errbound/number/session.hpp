@@ -13,6 +13,8 @@ struct Formats {
   Format compute = Format::f32;
   Format storage = Format::f32;
   Rounding direction = Rounding::nearest;
+  /// Bounds every sum in `any` order as if it were a balanced tree. That is advice, not a proof.
+  bool sums_as_trees = false;
 
   auto operator<=>(const Formats&) const = default;  // NOLINT(modernize-use-nullptr): no pointer
 };

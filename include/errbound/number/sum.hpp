@@ -8,6 +8,7 @@
 #include <errbound/arithmetic/order.hpp>
 #include <errbound/number/engines.hpp>
 #include <errbound/number/ordered_sum.hpp>
+#include <errbound/number/simulated_sum.hpp>
 #include <errbound/number/view.hpp>
 
 namespace errbound {
@@ -22,7 +23,7 @@ ERRBOUND_API inline std::atomic<const Order*> order_of_runs{nullptr};
 template <Real T>
 ERRBOUND_HOST_DEVICE Order ambient_order() {
 #ifndef __CUDA_ARCH__
-  if constexpr (BoundedType<T>) return use_declared_order();
+  if constexpr (BoundedType<T> || SimulatedType<T>) return use_declared_order();
   if (const Order* order = order_of_runs.load()) return *order;
 #endif
   return Order::any();
@@ -37,7 +38,7 @@ struct Subscript {
 };
 
 /// Gathers the terms of a sum that has an order.
-template <BoundedType T>
+template <GatheringType T>
 class OpenSum {
  public:
   ERRBOUND_HOST_DEVICE explicit OpenSum(Order order) : order_(order) {}
@@ -68,6 +69,8 @@ ERRBOUND_HOST_DEVICE ValueOf<Terms> add_up(const Terms& terms, const ValueOf<Ter
     const std::size_t times = is_repeated<Terms> ? size : 1;
     for (std::size_t i = 0; i < size; i += times) total.add(terms[i], times);
     return total.finish(size, start != nullptr);
+  } else if constexpr (SimulatedType<T>) {
+    return detail::simulated_sum(Subscript<Terms>{&terms}, size, start, order, is_repeated<Terms>);
   } else {
     return detail::ordered_sum(Subscript<Terms>{&terms}, size, start, order);
   }

@@ -51,9 +51,22 @@ inline Bits share_used(const Observed& got, const Bound& bound, bool outside) {
   return outside ? Bits::infinity() : Bits(1.0);
 }
 
-/// How wrong the element could be without showing: the half-width, plus what printing hides.
-inline Bits blind_spot(const Observed& got, const Bound& bound) {
-  const Bits width = reach_of(bound);
+/// Two NaNs, or two equal infinities, are 0 apart.
+inline Bits distance(Bits a, Bits b) {
+  if (a.is_nan() || b.is_nan()) return a.is_nan() && b.is_nan() ? Bits(0.0) : Bits::infinity();
+  if (a.rank() == b.rank()) return Bits(0.0);
+  return a.is_finite() && b.is_finite() ? Bits(std::fabs(a.value() - b.value())) : Bits::infinity();
+}
+
+/// The least that the element may have.
+inline Bits distance(const Observed& got, Bits value) {
+  if (got.value.is_nan() || value.is_nan()) return distance(got.value, value);
+  if (value.rank() < got.lo.rank()) return distance(got.lo, value);
+  return value.rank() > got.hi.rank() ? distance(got.hi, value) : Bits(0.0);
+}
+
+/// How wrong the element could be without showing: a half-width, plus what printing hides.
+inline Bits blind_spot(const Observed& got, Bits width) {
   if (!width.is_finite() || !got.lo.is_finite() || !got.hi.is_finite()) return Bits::infinity();
   return Bits(width.value() + (got.hi.value() - got.lo.value()) / 2);
 }

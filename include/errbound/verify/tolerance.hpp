@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <vector>
 
 #include <errbound/arithmetic/format.hpp>
+#include <errbound/verify/band.hpp>
 #include <errbound/verify/bits.hpp>
 #include <errbound/verify/environment.hpp>
 #include <errbound/verify/shape.hpp>
@@ -29,6 +31,8 @@ struct Output {
   std::vector<Bound> bounds;
   /// Why some bounds are infinite or admit NaN.
   std::vector<std::string> notes;
+  /// Statistical, unlike the bounds.
+  TypicalBand typical{};
 
   std::size_t size() const { return element_count(shape); }
   const Bound& operator[](std::size_t index) const {
@@ -36,7 +40,15 @@ struct Output {
   }
 };
 
-/// What `analyze` proves about a kernel on given inputs.
+/// The longest sum that may be added in any order.
+struct UnorderedSum {
+  std::uint64_t terms = 0;
+  /// For each output, the tolerance of 90% of its elements if every such sum were a balanced tree.
+  /// It is empty unless the proven bound is too wide to be of use.
+  std::vector<double> tolerances_as_tree{};
+};
+
+/// What `analyze` finds out about a kernel on given inputs.
 struct Tolerance {
   std::vector<Output> outputs;
   /// The arithmetic assumed, in words.
@@ -47,6 +59,7 @@ struct Tolerance {
   std::vector<std::string> caveats;
   /// What could be declared to tighten the bounds.
   std::vector<std::string> advice;
+  UnorderedSum unordered_sum{};
 };
 
 namespace detail {

@@ -33,7 +33,7 @@ Sizes sizes_of(const Inputs& inputs) {
   return {*batch, rows(q), rows(k), last_extent(q), last_extent(v)};
 }
 
-Runs run_attention(const Request& request, const Inputs& inputs) {
+Outcome run_attention(const Request& request, const Inputs& inputs) {
   const Sizes sizes = sizes_of(inputs);
   const Format format = request.formats.storage;
   const bool causal = inputs.flag("causal", false);
@@ -80,20 +80,21 @@ Runs run_attention(const Request& request, const Inputs& inputs) {
                                 matrix(v, in_v[i], sizes.keys, sizes.value_width), options);
     });
   };
-  Runs runs = carry_out(request, joined(sizes.batch, {sizes.queries, sizes.value_width}), kernel,
-                        inputs.array("q").rounded_to(format), inputs.array("k").rounded_to(format),
-                        inputs.array("v").rounded_to(format), masks,
-                        inputs.has("scale") ? inputs.scalar("scale", scalar_format(request)) : 1);
+  Outcome outcome =
+      carry_out(request, joined(sizes.batch, {sizes.queries, sizes.value_width}), kernel,
+                inputs.array("q").rounded_to(format), inputs.array("k").rounded_to(format),
+                inputs.array("v").rounded_to(format), masks,
+                inputs.has("scale") ? inputs.scalar("scale", scalar_format(request)) : 1);
   if (!holds(format, request.formats.compute)) {
     const std::string narrow(name(format));
     if (rounds) {
-      runs.tolerance.arithmetic += ", probabilities in " + narrow;
+      outcome.tolerance.arithmetic += ", probabilities in " + narrow;
     } else {
-      runs.tolerance.caveats.push_back("if the kernel rounds the probabilities to " + narrow +
-                                       ", as most do, declare round_p=1");
+      outcome.tolerance.caveats.push_back("if the kernel rounds the probabilities to " + narrow +
+                                          ", as most do, declare round_p=1");
     }
   }
-  return runs;
+  return outcome;
 }
 
 }  // namespace

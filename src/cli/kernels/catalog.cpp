@@ -17,9 +17,25 @@ const BuiltIn& find_kernel(std::string_view name) {
   return detail::by_name(catalog(), name_of, name, "kernel");
 }
 
-void reshape(Runs& runs, std::size_t output, const Shape& shape) {
-  runs.tolerance.outputs.at(output).shape = shape;
-  for (Run& run : runs.runs) run.outputs.at(output).shape = shape;
+void reshape(Outcome& outcome, std::size_t output, const Shape& shape) {
+  if (!outcome.tolerance.outputs.empty()) outcome.tolerance.outputs.at(output).shape = shape;
+  for (Run& run : outcome.runs) run.outputs.at(output).shape = shape;
+}
+
+detail::Subject subject_of(const BuiltIn& kernel, const Request& request, const Inputs& inputs) {
+  const auto analyze = [&](const Arithmetic& arithmetic) {
+    Request other = request;
+    other.arithmetic = arithmetic;
+    other.need.reset();
+    return kernel.run(other, inputs).tolerance;
+  };
+  const auto replay = [&](const detail::Fault& fault) {
+    Request faulty = request;
+    faulty.goal = Goal::replay;
+    faulty.fault = fault;
+    return kernel.run(faulty, inputs).replay;
+  };
+  return {request.arithmetic, request.formats, analyze, replay};
 }
 
 }  // namespace errbound::cli

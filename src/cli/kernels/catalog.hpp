@@ -4,11 +4,17 @@
 #include <vector>
 
 #include <errbound/analysis/runs.hpp>
+#include <errbound/analysis/subject.hpp>
 
 #include "cli/inputs.hpp"
 #include "cli/request.hpp"
 
 namespace errbound::cli {
+
+/// As much as the request's goal asks for.
+struct Outcome : Runs {
+  detail::Replay replay{};
+};
 
 /// A kernel that the command line knows.
 struct BuiltIn {
@@ -17,7 +23,7 @@ struct BuiltIn {
   std::vector<Parameter> parameters;
   /// The last one takes a lone result that names none.
   std::vector<std::string_view> outputs;
-  Runs (*run)(const Request&, const Inputs&);
+  Outcome (*run)(const Request&, const Inputs&);
 };
 
 BuiltIn dot_kernel();
@@ -36,25 +42,41 @@ const std::vector<BuiltIn>& catalog();
 const BuiltIn& find_kernel(std::string_view name);
 
 /// Gives one output its extents, in the tolerance and in every run.
-void reshape(Runs& runs, std::size_t output, const Shape& shape);
+void reshape(Outcome& outcome, std::size_t output, const Shape& shape);
 
-/// The tolerance and, if they are requested, the runs. `shape` is that of the first output. The
+/// It refers to its arguments.
+detail::Subject subject_of(const BuiltIn& kernel, const Request& request, const Inputs& inputs);
+
+/// Runs a kernel for the request's goal. `shape` is that of the first output. The
 /// formats are run-time data, so that a kernel compiles once for each number type.
 template <class Kernel, class... Args>
-Runs carry_out(const Request& request, const Shape& shape, const Kernel& kernel,
-               const Args&... args) {
+Outcome carry_out(const Request& request, const Shape& shape, const Kernel& kernel,
+                  const Args&... args) {
   if (request.check_shape) request.check_shape(shape);
-  const auto with = [&]<BoundEngine E>(E) -> Runs {
-    using detail::Declared;
+  using detail::Declared;
+  const Arithmetic& arithmetic = request.arithmetic;
+  const detail::Formats formats = request.formats;
+  Outcome outcome;
+  const auto with = [&]<BoundEngine E>(E) {
     if (request.goal == Goal::all_runs) {
-      return detail::runs_in<Declared, E>(request.arithmetic, request.formats, kernel, args...);
+      outcome = {detail::runs_in<Declared, E>(arithmetic, formats, kernel, args...)};
+    } else if (request.goal == Goal::proof) {
+      outcome.tolerance = detail::prove_in<Declared, E>(arithmetic, formats, kernel, args...);
+    } else {
+      outcome.tolerance =
+          detail::analyze_for<Declared, E>(request.need, arithmetic, formats, kernel, args...);
     }
-    return {detail::analyze_in<Declared, E>(request.arithmetic, request.formats, kernel, args...),
-            {}};
   };
-  Runs runs = request.engine == EngineChoice::fast ? with(Fast{}) : with(Precise{});
-  reshape(runs, 0, shape);
-  return runs;
+  if (request.goal == Goal::replay) {
+    outcome.replay =
+        detail::replay_in<Declared>(arithmetic, formats, request.fault, kernel, args...);
+  } else if (request.engine == EngineChoice::fast) {
+    with(Fast{});
+  } else {
+    with(Precise{});
+  }
+  reshape(outcome, 0, shape);
+  return outcome;
 }
 
 }  // namespace errbound::cli

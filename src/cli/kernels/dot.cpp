@@ -17,7 +17,7 @@ Shape rows_of(const Inputs& inputs) {
   return leading(detail::squeezed(a), 1);
 }
 
-Runs run_dot(const Request& request, const Inputs& inputs) {
+Outcome run_dot(const Request& request, const Inputs& inputs) {
   const Shape shape = rows_of(inputs);
   const std::size_t rows = element_count(shape);
   const std::vector<double> a = inputs.array("a").rounded_to(request.formats.storage);

@@ -6,7 +6,7 @@
 namespace errbound::cli {
 namespace {
 
-Runs run_gemm(const Request& request, const Inputs& inputs) {
+Outcome run_gemm(const Request& request, const Inputs& inputs) {
   // As in numpy's matmul, a vector is a row on the left and a column on the right.
   const Shape& left = inputs.array("a").shape();
   const Shape& right = inputs.array("b").shape();

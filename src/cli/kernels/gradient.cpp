@@ -44,7 +44,7 @@ std::size_t features_of(const Inputs& inputs) {
 
 namespace {
 
-Runs run_gradient(const Request& request, const Inputs& inputs) {
+Outcome run_gradient(const Request& request, const Inputs& inputs) {
   using kernels::Shift;
   const Format format = request.formats.storage;
   const std::size_t features = features_of(inputs);
@@ -57,16 +57,17 @@ Runs run_gradient(const Request& request, const Inputs& inputs) {
   };
   const Shift shift = inputs.flag("shift", true) ? Shift::by_maximum : Shift::none;
   const Shape shape{w.size() / features, features};
-  Runs runs = carry_out(request, shape, kernel, x, w, lambda, shift);
-  if (!inputs.has("shift")) {
+  Outcome outcome = carry_out(request, shape, kernel, x, w, lambda, shift);
+  if (!inputs.has("shift") && request.goal != Goal::replay) {
     Request bound_only = request;
-    bound_only.goal = Goal::bound;
-    runs.tolerance = hull(
-        runs.tolerance, carry_out(bound_only, shape, kernel, x, w, lambda, Shift::none).tolerance);
-    runs.tolerance.advice.emplace_back(
+    if (request.goal == Goal::all_runs) bound_only.goal = Goal::proof;
+    outcome.tolerance =
+        hull(outcome.tolerance,
+             carry_out(bound_only, shape, kernel, x, w, lambda, Shift::none).tolerance);
+    outcome.tolerance.advice.emplace_back(
         "if the softmax first subtracts the row's maximum, declare shift=1");
   }
-  return runs;
+  return outcome;
 }
 
 }  // namespace

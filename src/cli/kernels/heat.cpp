@@ -22,7 +22,7 @@ std::vector<kernels::Cell> cells_of(const Inputs& inputs) {
   return cells;
 }
 
-Runs run_heat(const Request& request, const Inputs& inputs) {
+Outcome run_heat(const Request& request, const Inputs& inputs) {
   const Format format = request.formats.storage;
   const Shape& shape = inputs.array("state").shape();
   if (shape.size() != 2) inputs.refuse(inputs.describe("state") + ", but it must be a matrix");
@@ -30,13 +30,12 @@ Runs run_heat(const Request& request, const Inputs& inputs) {
     inputs.refuse(inputs.describe("state") + ", but " + inputs.describe("flags"));
   }
   const std::vector<kernels::Cell> cells = cells_of(inputs);
-  const std::size_t steps = inputs.count("steps");
-  const auto kernel = [&](auto state, auto alpha, auto dt) {
-    return kernels::heat(state, cells, shape[1], alpha, dt, steps);
+  const auto kernel = [&](auto state, auto alpha, auto dt, std::size_t count) {
+    return kernels::heat(state, cells, shape[1], alpha, dt, count);
   };
   return carry_out(request, shape, kernel, inputs.array("state").rounded_to(format),
                    inputs.scalar("alpha", scalar_format(request)),
-                   inputs.scalar("dt", scalar_format(request)));
+                   inputs.scalar("dt", scalar_format(request)), steps(inputs.count("steps")));
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 namespace errbound::cli {
 namespace {
 
-Runs run_layernorm(const Request& request, const Inputs& inputs) {
+Outcome run_layernorm(const Request& request, const Inputs& inputs) {
   const Array& x = inputs.array("x");
   const std::size_t size = last_extent(x.shape());
   const auto optional = [&](std::string_view name) {

@@ -6,7 +6,7 @@
 namespace errbound::cli {
 namespace {
 
-Runs run_softmax(const Request& request, const Inputs& inputs) {
+Outcome run_softmax(const Request& request, const Inputs& inputs) {
   using kernels::Passes;
   const Array& x = inputs.array("x");
   const Passes passes = inputs.flag("online", true) ? Passes::two_or_online : Passes::two;
@@ -14,11 +14,12 @@ Runs run_softmax(const Request& request, const Inputs& inputs) {
     return for_each_row(all, last_extent(x.shape()),
                         [&](std::span<const T> row) { return kernels::softmax(row, passes); });
   };
-  Runs runs = carry_out(request, x.shape(), kernel, x.rounded_to(request.formats.storage));
+  Outcome outcome = carry_out(request, x.shape(), kernel, x.rounded_to(request.formats.storage));
   if (!inputs.has("online")) {
-    runs.tolerance.advice.emplace_back("if the kernel finds the maximum first, declare online=0");
+    outcome.tolerance.advice.emplace_back(
+        "if the kernel finds the maximum first, declare online=0");
   }
-  return runs;
+  return outcome;
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ kernels::Extents last_extents(const Shape& shape, std::size_t count) {
   return extents;
 }
 
-Runs run_stencil(const Request& request, const Inputs& inputs) {
+Outcome run_stencil(const Request& request, const Inputs& inputs) {
   const Array& x = inputs.array("x");
   const Array& weights = inputs.array("weights");
   const std::size_t dimensions = weights.shape().size();
@@ -29,14 +29,14 @@ Runs run_stencil(const Request& request, const Inputs& inputs) {
     if (window[axis] % 2 == 0) refuse_both("each extent of the weights must be odd");
     if (window[axis] > grid[axis]) refuse_both("the weights are larger than the grid");
   }
-  const std::size_t steps = inputs.count("steps");
-  const auto kernel = [&](auto all, auto factors) {
+  const auto kernel = [&](auto all, auto factors, std::size_t count) {
     return for_each_row(all, grid[0] * grid[1] * grid[2], [&](auto one) {
-      return kernels::stencil(one, grid, factors, window, steps);
+      return kernels::stencil(one, grid, factors, window, count);
     });
   };
   const Format format = request.formats.storage;
-  return carry_out(request, x.shape(), kernel, x.rounded_to(format), weights.rounded_to(format));
+  return carry_out(request, x.shape(), kernel, x.rounded_to(format), weights.rounded_to(format),
+                   steps(inputs.count("steps")));
 }
 
 }  // namespace

@@ -6,24 +6,24 @@
 namespace errbound::cli {
 namespace {
 
-Runs run_stream(const Request& request, const Inputs& inputs) {
+Outcome run_stream(const Request& request, const Inputs& inputs) {
   const std::size_t size = inputs.count("n", 1);
-  const std::size_t iterations = inputs.count("iterations");
   const auto constant = [&](double written) {
     return detail::round_to(request.formats.storage, {written}, Rounding::nearest);
   };
-  const auto kernel = [&]<Real T>(T* a, T* b, T* c, T* product, const T& scale, const T* starts) {
+  const auto kernel = [&]<Real T>(T* a, T* b, T* c, T* product, const T& scale, const T* starts,
+                                  std::size_t iterations) {
     *a = starts[0];
     *b = starts[1];
     *c = 0;
     kernels::stream(a, b, c, product, scale, size, iterations);
   };
   const std::vector starts{constant(0.1), constant(0.2)};
-  Runs runs =
-      carry_out(request, {size}, kernel, out(1).named("a"), out(1).named("b"), out(1).named("c"),
-                out(1).named("dot").shaped({}), constant(0.4), in(starts.data(), starts.size()));
-  for (const std::size_t array : {1, 2}) reshape(runs, array, {size});
-  return runs;
+  Outcome outcome = carry_out(request, {size}, kernel, out(1).named("a"), out(1).named("b"),
+                              out(1).named("c"), out(1).named("dot").shaped({}), constant(0.4),
+                              in(starts.data(), starts.size()), steps(inputs.count("iterations")));
+  for (const std::size_t array : {1, 2}) reshape(outcome, array, {size});
+  return outcome;
 }
 
 }  // namespace

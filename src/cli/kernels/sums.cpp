@@ -6,7 +6,7 @@
 namespace errbound::cli {
 namespace {
 
-Runs run_sum(const Request& request, const Inputs& inputs) {
+Outcome run_sum(const Request& request, const Inputs& inputs) {
   const Shape& shape = inputs.array("x").shape();
   const std::size_t size = last_extent(shape);
   const auto kernel = [size](auto x) {
@@ -20,7 +20,7 @@ Runs run_sum(const Request& request, const Inputs& inputs) {
   return carry_out(request, leading(shape, 1), kernel, lazy(x));
 }
 
-Runs run_scan(const Request& request, const Inputs& inputs) {
+Outcome run_scan(const Request& request, const Inputs& inputs) {
   const Array& x = inputs.array("x");
   const auto kernel = [&x]<Real T>(std::span<const T> all) {
     return for_each_row(all, last_extent(x.shape()), kernels::scan<T>);

@@ -1,0 +1,106 @@
+#pragma once
+
+// Which of two results is nearer the truth.
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <ostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <errbound/verify/check.hpp>
+
+namespace errbound {
+
+enum class Nearer : std::uint8_t { first, second, neither };
+
+constexpr std::string_view name(Nearer nearer) {
+  constexpr std::array<std::string_view, 3> names{"first", "second", "neither"};
+  return names[static_cast<std::size_t>(nearer)];
+}
+
+/// One of two results. A NaN or an infinity that the reference lacks is an infinite error.
+struct Contender {
+  Report report;
+  double rms_error = 0;
+  double max_error = 0;
+  std::size_t nearer_in = 0;  ///< Elements in which it is nearer than the other.
+};
+
+struct Comparison {
+  Nearer nearer = Nearer::neither;  ///< By the RMS error.
+  Contender first;
+  Contender second;
+};
+
+namespace detail {
+
+inline void measure(Contender& own, const std::vector<Bits>& errors,
+                    const std::vector<Bits>& others) {
+  Bits largest(0.0);
+  for (std::size_t i = 0; i < errors.size(); ++i) {
+    if (errors[i].rank() > largest.rank()) largest = errors[i];
+    if (errors[i].rank() < others[i].rank()) ++own.nearer_in;
+  }
+  largest.store(own.max_error);
+  largest.store(own.rms_error);
+  if (!largest.is_finite() || largest.rank() == 0) return;
+  double squares = 0;
+  for (const Bits error : errors) squares += std::pow(error.value() / largest.value(), 2);
+  own.rms_error = largest.value() * std::sqrt(squares / static_cast<double>(errors.size()));
+}
+
+inline std::vector<Bits> errors_of(const Output& output, const Result& result) {
+  const Evidence evidence(output, result);
+  std::vector<Bits> errors;
+  for (std::size_t i = 0; i < evidence.size(); ++i) {
+    errors.push_back(distance(evidence[i].value, evidence.reference(i)));
+  }
+  return errors;
+}
+
+}  // namespace detail
+
+/// Checks two results of one output, and measures each against the reference.
+/// Throws Error as `check` does, and if they are results of different outputs.
+inline Comparison compare(const Tolerance& tolerance, const Result& first, const Result& second,
+                          Need need = {}) {
+  const detail::DefaultEnvironment environment;
+  const Output& output = *detail::match(tolerance, std::span(&first, 1)).front();
+  if (&output != detail::match(tolerance, std::span(&second, 1)).front()) {
+    throw Error("the two results to compare must be of one output");
+  }
+  Comparison both{
+      Nearer::neither, {check(tolerance, first, need)}, {check(tolerance, second, need)}};
+  const std::vector<detail::Bits> one = detail::errors_of(output, first);
+  const std::vector<detail::Bits> other = detail::errors_of(output, second);
+  detail::measure(both.first, one, other);
+  detail::measure(both.second, other, one);
+  const auto order =
+      detail::Bits(both.first.rms_error).rank() - detail::Bits(both.second.rms_error).rank();
+  if (order != 0) both.nearer = order < 0 ? Nearer::first : Nearer::second;
+  return both;
+}
+
+inline std::string to_string(const Comparison& both) {
+  const detail::DefaultEnvironment environment;
+  const auto row = [](const std::string& label, const Contender& own) {
+    return "  " + label + std::string(name(own.report.verdict)) + "; RMS error " +
+           detail::number_text(own.rms_error, 3) + ", largest " +
+           detail::number_text(own.max_error, 3) + "; nearer in " + std::to_string(own.nearer_in) +
+           " of " + detail::count_text(own.report.count, "element") + "\n";
+  };
+  return (both.nearer == Nearer::neither ? "neither" : "the " + std::string(name(both.nearer))) +
+         " result is nearer the truth\n" + row("first       ", both.first) +
+         row("second      ", both.second);
+}
+
+inline std::ostream& operator<<(std::ostream& stream, const Comparison& both) {
+  return stream << to_string(both);
+}
+
+}  // namespace errbound

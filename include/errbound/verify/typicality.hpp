@@ -1,0 +1,73 @@
+#pragma once
+
+// A result against the typical band. All of this is statistics.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+#include <errbound/verify/compare.hpp>
+
+namespace errbound::detail {
+
+/// The half-width of an element's typical band; infinite if it has none.
+inline Bits typical_reach(const Output& output, std::size_t index) {
+  if (output.typical.empty()) return Bits::infinity();
+  const Band& band = output.typical[index];
+  if (!Bits(band.spread).is_finite() || !Bits(output[index].reference).is_finite()) {
+    return Bits::infinity();
+  }
+  return Bits(band.slack + output.typical.element_limit * band.spread);
+}
+
+inline Bits tighter_reach(const Output& output, std::size_t index) {
+  const Bits proven = reach_of(output[index]);
+  const Bits typical = typical_reach(output, index);
+  return typical.rank() < proven.rank() ? typical : proven;
+}
+
+/// The error over the typical half-width.
+inline Bits typical_share(const Observed& got, const Output& output, std::size_t index) {
+  const Bits reach = typical_reach(output, index);
+  if (!reach.is_finite()) return Bits(0.0);
+  const Bits error = distance(got, Bits(output[index].reference));
+  if (error.rank() == 0) return error;
+  if (!error.is_finite() || reach.rank() == 0) return Bits::infinity();
+  return Bits(error.value() / reach.value());
+}
+
+inline bool is_atypical(const Observed& got, const Output& output, std::size_t index) {
+  return typical_share(got, output, index).rank() > Bits(1.0).rank();
+}
+
+/// The errors of a whole output: many that are a little too large are evidence too.
+class WholeOutput {
+ public:
+  explicit WholeOutput(const Output& output) : output_(output) {}
+
+  void add(const Observed& got, std::size_t index) {
+    if (!typical_reach(output_, index).is_finite() || is_exact(output_[index])) return;
+    const Band& band = output_.typical[index];
+    const Bits error = distance(got, Bits(output_[index].reference));
+    if (!error.is_finite() || Bits(band.spread).rank() == 0) return;
+    // Beyond any limit, and small enough to square.
+    constexpr double most = 1e100;
+    const double excess = std::max(error.value() - band.slack, 0.0);
+    const double spreads = excess / most < band.spread ? excess / band.spread : most;
+    squares_ += spreads * spreads;
+    ++count_;
+  }
+
+  /// Their RMS, over its limit.
+  double used() const {
+    if (count_ == 0) return 0;
+    return std::sqrt(squares_ / static_cast<double>(count_)) / output_.typical.whole_limit;
+  }
+
+ private:
+  const Output& output_;
+  double squares_ = 0;
+  std::size_t count_ = 0;
+};
+
+}  // namespace errbound::detail

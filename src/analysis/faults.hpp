@@ -1,0 +1,29 @@
+#pragma once
+
+// The faults that causes and audits plant in a kernel, and their names.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <errbound/analysis/subject.hpp>
+
+namespace errbound::detail {
+
+/// Such as "tf32 operands", or "99 steps, one too few".
+std::string describe(const Fault& fault, const Encounters& met);
+
+/// The formats below the operations' that a kernel may use by mistake, the widest first.
+std::vector<Format> narrower_formats(const Subject& subject);
+
+/// A lost tail or first term, for sums of this length.
+std::vector<Fault> lost_ends(std::uint64_t terms);
+
+/// Nothing if the kernel throws under the fault, or has other outputs than the tolerance.
+std::optional<Replay> replayed(const Subject& subject, const Fault& fault,
+                               const Tolerance& tolerance);
+
+/// What a device stores of a value.
+double stored_in(Format format, double value);
+
+}  // namespace errbound::detail

@@ -1,0 +1,76 @@
+#include "cli/report.hpp"
+
+#include <cmath>
+#include <iostream>
+
+#include "cli/json.hpp"
+
+namespace errbound::cli {
+namespace {
+
+Json finite_or_null(double size) { return std::isfinite(size) ? Json(size) : Json(); }
+
+Json to_json(const Element& element) {
+  return {{"output", element.output},
+          {"index", element.index},
+          {"got", json_number(element.got)},
+          {"reference", json_number(element.bound.reference)},
+          {"lo", json_number(element.bound.lo)},
+          {"hi", json_number(element.bound.hi)},
+          {"may_be_nan", element.bound.may_be_nan},
+          {"used", json_number(element.used)}};
+}
+
+Json to_json(const Typicality& typical) {
+  return {{"beyond", typical.beyond},
+          {"max_tolerance", typical.max_tolerance},
+          {"worst", to_json(typical.worst)},
+          {"whole_used", json_number(typical.whole_used)}};
+}
+
+Json to_json(const Report& report) {
+  Json outside = Json::array();
+  for (const Element& element : report.outside) outside.push_back(to_json(element));
+  return {{"verdict", name(report.verdict)},
+          {"arithmetic", report.arithmetic},
+          {"count", report.count},
+          {"violations", report.violations},
+          {"max_tolerance", finite_or_null(report.max_tolerance)},
+          {"worst", to_json(*report.worst)},
+          {"outside", outside},
+          {"typical", report.typical ? to_json(*report.typical) : Json()},
+          {"power",
+           {{"error", finite_or_null(report.power.error)},
+            {"proven_error", finite_or_null(report.power.proven_error)},
+            {"rms", report.power.rms}}},
+          {"causes", report.causes},
+          {"notes", report.notes}};
+}
+
+Json to_json(const Contender& contender) {
+  return {{"verdict", name(contender.report.verdict)},
+          {"rms_error", json_number(contender.rms_error)},
+          {"max_error", json_number(contender.max_error)},
+          {"nearer_in", contender.nearer_in}};
+}
+
+}  // namespace
+
+int show(const Options& options, const Report& report,
+         const std::optional<Comparison>& comparison) {
+  if (options.json) {
+    Json json = to_json(report);
+    if (comparison) {
+      json["versus"] = {{"nearer", name(comparison->nearer)},
+                        {"first", to_json(comparison->first)},
+                        {"second", to_json(comparison->second)}};
+    }
+    print(json);
+  } else {
+    std::cout << report;
+    if (comparison) std::cout << *comparison;
+  }
+  return static_cast<int>(report.verdict);
+}
+
+}  // namespace errbound::cli

@@ -1,0 +1,90 @@
+#include "cli/results.hpp"
+
+#include <filesystem>
+#include <variant>
+
+#include <errbound/verify/match.hpp>
+
+#include "arithmetic/by_name.hpp"
+
+namespace errbound::cli {
+
+GivenResults::GivenResults(std::string_view option, const std::vector<std::string>& texts,
+                           std::span<const std::string_view> outputs)
+    : option_(option) {
+  for (const std::string& text : texts) {
+    const std::size_t equals = text.find('=');
+    std::error_code ignored;
+    const bool is_named = equals != std::string::npos && !std::filesystem::exists(text, ignored) &&
+                          text.find_first_of("/.") > equals;
+    if (is_named) {
+      const auto itself = [](std::string_view name) { return name; };
+      const std::string output(detail::by_name(outputs, itself, text.substr(0, equals), "output"));
+      given_.push_back({output, read_value(text.substr(equals + 1))});
+    } else {
+      given_.push_back({texts.size() == 1 ? std::string(outputs.back()) : "", read_value(text)});
+    }
+  }
+}
+
+std::optional<Format> GivenResults::format() const {
+  std::optional<Format> narrowest;
+  for (const Given& result : given_) {
+    const std::optional<Format> own = result.values.format();
+    if (own && (!narrowest || holds(*narrowest, *own))) narrowest = own;
+  }
+  return narrowest;
+}
+
+void GivenResults::stored_as(Format output) {
+  for (Given& result : given_) result.values = result.values.stored_as(output);
+}
+
+std::vector<Result> GivenResults::results() const {
+  std::vector<Result> all;
+  for (const Given& result : given_) {
+    all.push_back(Result(result.values.as_result(), result.values.format())
+                      .named(result.output)
+                      .shaped(result.values.shape()));
+  }
+  return all;
+}
+
+void GivenResults::require_match(const Tolerance& tolerance) const {
+  try {
+    detail::match(tolerance, results());
+  } catch (const Error& error) {
+    std::string origins;
+    for (const Given& result : given_) {
+      origins += (origins.empty() ? "" : ", ") + result.values.origin();
+    }
+    throw Error(std::string(option_) + " " + origins + ": " + error.what());
+  }
+}
+
+void GivenResults::add_notes(Report& report) const {
+  note_bare_integer(report);
+  for (const Given& result : given_) {
+    if (!result.values.note().empty()) report.notes.push_back(result.values.note());
+  }
+}
+
+/// `%g` prints 1234567.8 as 1.23457e+06, but 123456.8 as the bare integer 123457.
+void GivenResults::note_bare_integer(Report& report) const {
+  if (report.verdict != Verdict::fail) return;
+  const Element& worst = *report.worst;
+  if (worst.got == 0 || worst.got + 0.5 < worst.bound.lo || worst.got - 0.5 > worst.bound.hi)
+    return;
+  for (const Given& result : given_) {
+    const Array::Result values = result.values.as_result();
+    const auto* printed = std::get_if<std::span<const Printed>>(&values);
+    if (result.output != worst.output || printed == nullptr) continue;
+    if ((*printed)[worst.index].lo == (*printed)[worst.index].hi) {
+      report.notes.emplace_back(
+          "a bare integer is taken as exact; if printing rounded it, print "
+          "the result with more digits");
+    }
+  }
+}
+
+}  // namespace errbound::cli

@@ -1,0 +1,194 @@
+#pragma once
+
+// What the additions of a sum typically do, in any of the orders that kernels use: forward,
+// backward, shuffled, in blocks or in strides. docs/typical.md describes the model.
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <span>
+
+#include "number/sample_rounding.hpp"
+
+namespace errbound::detail {
+
+/// The runs carry out this many additions of a chain. The ladder accounts for longer ones.
+inline constexpr std::uint64_t short_chain = 8;
+
+/// The ladder starts this many grids below that of the largest partial sums.
+inline constexpr int rungs_below = 2;
+
+/// For exponents of normal doubles.
+inline double power_of_two(int exponent) {
+  return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
+}
+
+/// Kept where both 2^exponent and its reciprocal are normal.
+inline int scale_of(double x) {
+  return std::clamp(static_cast<int>((hash_of(x) >> 52) & 0x7ff) - 1023, -1022, 1022);
+}
+
+/// The lowest rung's grid points in 2^scale.
+inline double points_per_unit(const FormatInfo& format) {
+  return power_of_two(format.precision - 1 + rungs_below);
+}
+
+/// Moves a chain, whose terms total `total`, to a larger scale.
+inline void raise_scale(Chain& chain, const FormatInfo& format, double total, int scale) {
+  if (scale <= chain.scale) return;
+  const auto shift = static_cast<std::size_t>(scale - chain.scale);
+  const double shrink = std::ldexp(1.0, chain.scale - scale);
+  chain.scale = scale;
+  chain.squares *= shrink * shrink;
+  for (float& stride : chain.strides) stride *= static_cast<float>(shrink);
+  const double term = std::sqrt(chain.squares / static_cast<double>(chain.count));
+  double points = points_per_unit(format);
+  for (std::size_t j = 0; j < chain.ladder.size(); ++j, points /= 2) {
+    // On a new rung, terms below half its grid would all have been lost. Of others nothing is
+    // known.
+    const double lost = term * points < 0.5 ? -total * power_of_two(-scale) * points : 0;
+    chain.ladder[j] =
+        j + shift < chain.ladder.size() ? chain.ladder[j + shift] : static_cast<float>(lost);
+  }
+}
+
+/// Raises the scale to the largest partial sum: as written, in one lane, or of shuffled terms.
+inline void cover_partial_sums(Chain& chain, const FormatInfo& format, double total, float lane) {
+  int scale = scale_of(total);
+  if (std::fabs(lane) >= 2 || chain.squares >= 4) {
+    const double largest = std::max<double>(std::fabs(lane), std::sqrt(chain.squares));
+    scale = std::max(scale, std::min(chain.scale + scale_of(largest), 1022));
+  }
+  raise_scale(chain, format, total, scale);
+}
+
+/// An accumulator is a multiple of its gap, so adding a term errs by what rounding that term to the
+/// gap does, wherever in the sum it comes. The ladder totals those errors for each gap.
+inline void climb_ladder(Chain& chain, double points, float times) {
+  constexpr double above_all_rungs = 0x1p16;
+  auto rung = static_cast<float>(points - whole(points / above_all_rungs) * above_all_rungs);
+  static constexpr auto halves = [] {
+    decltype(Chain::ladder) all{1};
+    for (std::size_t j = 1; j < all.size(); ++j) all[j] = all[j - 1] / 2;
+    return all;
+  }();
+  for (std::size_t j = 0; j < halves.size(); ++j) {
+    const float own = rung * halves[j];
+    chain.ladder[j] += times * (own + 0x1.8p23F - 0x1.8p23F - own);
+  }
+}
+
+/// `total` is that of the terms so far.
+inline void add_term(Chain& chain, const FormatInfo& format, double total, double term,
+                     std::uint64_t times) {
+  const auto repeats = static_cast<double>(times);
+  const int own_scale = scale_of(term * repeats);
+  if (chain.count == 0) chain.scale = own_scale;
+  raise_scale(chain, format, total, own_scale);
+  const double units = term * power_of_two(-chain.scale);
+  chain.squares += repeats * units * units;
+  climb_ladder(chain, units * points_per_unit(format), static_cast<float>(repeats));
+  // Each index is in one of the lanes. The offset keeps them off the zeros of a periodic signal.
+  const auto stride = static_cast<std::size_t>(std::countr_zero(chain.count + 0x555));
+  float lane = 0;
+  if (stride < chain.strides.size()) lane = chain.strides[stride] += static_cast<float>(units);
+  if (chain.count < short_chain) {
+    chain.seed = static_cast<std::uint32_t>(mixed(chain.seed, hash_of(term)));
+  }
+  chain.count += std::min(times, ~chain.count);
+  cover_partial_sums(chain, format, total + term * repeats, lane);
+}
+
+inline void add_chain(Chain& chain, const FormatInfo& format, double total, Chain other,
+                      double other_total) {
+  raise_scale(chain, format, total, other.scale);
+  raise_scale(other, format, other_total, chain.scale);
+  chain.squares += other.squares;
+  float lane = 0;
+  for (std::size_t j = 0; j < chain.strides.size(); ++j) {
+    lane = std::max(lane, std::fabs(chain.strides[j] += other.strides[j]));
+  }
+  for (std::size_t j = 0; j < chain.ladder.size(); ++j) chain.ladder[j] += other.ladder[j];
+  if (chain.count < short_chain) {
+    chain.seed = static_cast<std::uint32_t>(mixed(chain.seed, other.seed));
+  }
+  chain.count += std::min(other.count, ~chain.count);
+  cover_partial_sums(chain, format, total + other_total, lane);
+}
+
+/// The errors of a chain's additions, in gaps of its largest partial sums.
+struct ChainErrors {
+  double noise = 0;  ///< The standard deviation of those that are independent.
+  double drift = 0;  ///< The total of those that go together, if every term meets that gap.
+  double lean = 0;   ///< The mean total where additions are directed.
+};
+
+inline ChainErrors errors_of(const Model& model, const Sample& x, std::uint64_t depth) {
+  const Chain& chain = x.chain;
+  const auto count = static_cast<double>(chain.count);
+  ChainErrors errors;
+  // A rounding has a variance of 1/12. Averaged over a sum, the squared gap is at most about half
+  // the largest. The last rounding is the same in every order, and fusing saves one.
+  errors.noise = std::sqrt((count - (x.fusable ? 1 : 2)) / 24);
+  if (chain.count <= short_chain) return errors;
+  for (int j = 0; j <= rungs_below; ++j) {
+    const double rung = std::ldexp(chain.ladder[static_cast<std::size_t>(j)], j - rungs_below);
+    if (std::fabs(rung) > std::fabs(errors.drift)) errors.drift = rung;
+  }
+  const double additions = std::min(count, static_cast<double>(depth));
+  if (model.directed) errors.lean = additions / 2;
+  // With a limit on the depth, errors that all go together total about a quarter gap for each
+  // level.
+  if (additions / 4 < std::hypot(errors.noise, errors.drift)) {
+    errors.noise = std::sqrt(additions / 12);
+    errors.drift = std::copysign(additions / 4, errors.drift);
+  }
+  return errors;
+}
+
+/// A tensor core cuts each product toward zero, and each block's result too.
+inline void add_truncation(Sample& x, const TensorCore& core) {
+  const Chain& chain = x.chain;
+  const auto count = static_cast<double>(chain.count);
+  const double unit = power_of_two(chain.scale);
+  const double cut = std::ldexp(unit, -core.fraction_bits);
+  const double truncation = std::ldexp(unit, 1 - core.result_bits);
+  // The mean over the RMS: 1 for terms of one size and sign, and near 0 where signs balance.
+  const double one_sided = std::fabs(x.centre.high) / unit / std::sqrt(count * chain.squares);
+  const double loss = count / 2 * (one_sided * cut + truncation / core.terms);
+  for (double& error : x.errors) error -= std::copysign(loss, x.centre.high);
+  add_noise(x, std::hypot(std::sqrt(count / 3) * cut, loss / 8), chain.seed + 1);
+}
+
+/// Gives the runs the errors of the additions, and makes the sum one number.
+inline void close_chain(const Model& model, std::span<const TensorCore> cores, Sample& x,
+                        std::uint64_t depth = ~std::uint64_t{0}) {
+  if (x.chain.count >= 2) {
+    const double reach = power_of_two(x.chain.scale);
+    const double gap = gap_at(model.format, reach);
+    const ChainErrors errors = errors_of(model, x, depth);
+    if (x.chain.count > short_chain) round_runs(model, x);
+    // Other orders meet smaller gaps, and drift less or the other way. Part of the drift is shared
+    // with other sums, whose terms may be alike.
+    constexpr double share = 0.3;
+    add_noise(x, gap * share * errors.drift, 0);
+    add_noise(x, gap * std::hypot(errors.noise, share * errors.drift, errors.lean / 8),
+              x.chain.seed);
+    for (std::size_t k = 0; errors.lean > 0 && k < sample_runs; ++k) {
+      x.errors[k] += gap * errors.lean * lean_of(model, x.centre.high, k);
+    }
+    if (x.on_cores && x.chain.squares > 0) {
+      const auto fewer_bits = [](const TensorCore& a, const TensorCore& b) {
+        return a.fraction_bits < b.fraction_bits;
+      };
+      add_truncation(x, *std::min_element(cores.begin(), cores.end(), fewer_bits));
+    }
+    if (reach > model.format.largest) forget_errors(x);
+    x.held = model.format.format;
+  }
+  x.chain = {};
+  x.fusable = x.on_cores = false;
+}
+
+}  // namespace errbound::detail

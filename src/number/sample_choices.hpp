@@ -1,0 +1,78 @@
+#pragma once
+
+// Operations with a corner or a jump. Sixteen runs may all stay on one side of it while a device
+// does not, so whatever is within plausible reach counts.
+
+#include <algorithm>
+#include <cmath>
+
+#include "number/sample_rounding.hpp"
+
+namespace errbound::detail {
+
+/// Also true where errors are not known.
+inline bool are_near(const Sample& a, const Sample& b) {
+  if ((a.exact && b.exact) || std::isinf(a.centre.high) || std::isinf(b.centre.high)) return false;
+  return !(std::fabs((a.centre + -b.centre).high) > plausible_error(a) + plausible_error(b));
+}
+
+inline Sample opposite(Sample x) {
+  x.centre = -x.centre;
+  for (double& error : x.errors) error = -error;
+  for (float& stride : x.chain.strides) stride = -stride;
+  for (float& rung : x.chain.ladder) rung = -rung;
+  return x;
+}
+
+/// The first value, with the errors of whichever errs more.
+inline Sample with_larger_errors(Sample first, const Sample& second) {
+  const double theirs = mean_size(second.errors);
+  if (theirs > mean_size(first.errors) || std::isnan(theirs)) first.errors = second.errors;
+  first.exact = first.exact && second.exact;
+  return first;
+}
+
+/// The first value, where a device may have taken the second.
+inline Sample one_of(const Sample& first, const Sample& second) {
+  Sample result = with_larger_errors(first, second);
+  if (first.centre != second.centre) {
+    const double jump = (second.centre + -first.centre).high;
+    add_noise(result, jump / 2, hash_of(jump));
+  }
+  if (first.held != second.held) result.held = Format::f64;
+  return result;
+}
+
+inline Sample larger_of(const Sample& a, const Sample& b) {
+  const bool first = !(a.centre < b.centre);
+  const Sample& winner = first ? a : b;
+  const Sample& loser = first ? b : a;
+  if (!are_near(a, b)) return winner;
+  // The runs' own maxima have the corner's bias, but may all miss the other operand.
+  Sample result = with_larger_errors(winner, loser);
+  const double behind = (loser.centre + -winner.centre).high;
+  PerRun own{};
+  for (std::size_t k = 0; k < sample_runs; ++k) {
+    own[k] = std::max(winner.errors[k], behind + loser.errors[k]);
+  }
+  if (mean_size(own) >= mean_size(result.errors) / 3) result.errors = own;
+  if (a.held != b.held) result.held = Format::f64;
+  return result;
+}
+
+/// floor, ceil, trunc or round.
+inline Sample whole_of(Unary operation, const Sample& x) {
+  const double centre = x.centre.high;
+  Sample result;
+  result.centre = x.centre.low == 0 || integral(operation, 2 * centre) != 2 * centre
+                      ? DoubleDouble{integral(operation, centre)}
+                      : integral(operation, x.centre);
+  result.exact = true;
+  if (x.exact) return result;
+  const double reach = std::max(plausible_error(x), std::fabs(centre) * 0x1p-52);
+  const double jump = integral(operation, centre + reach) - integral(operation, centre - reach);
+  add_noise(result, std::min(jump, 1 + reach / 6) / 2, hash_of(centre));
+  return result;
+}
+
+}  // namespace errbound::detail

@@ -1,0 +1,134 @@
+#pragma once
+
+// How the simulated runs round. This is a statistical model; docs/typical.md describes it.
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+#include <errbound/number/sample.hpp>
+
+#include "number/hash.hpp"
+#include "number/rounding_rules.hpp"
+
+namespace errbound::detail {
+
+/// An error that no run carries out is dealt to them from these: the sixteen quantiles of a normal
+/// distribution, scaled to a mean square of 1, in many orders.
+inline constexpr auto deals = [] {
+  constexpr std::array quantiles{0.0816, 0.2468, 0.4186, 0.6026, 0.8079, 1.0509, 1.3715, 1.9383};
+  std::array<PerRun, 256> all{};
+  std::uint64_t random = 0;
+  for (PerRun& deal : all) {
+    for (std::size_t k = 0; k < sample_runs; ++k) {
+      deal[k] = k % 2 == 0 ? quantiles[k / 2] : -quantiles[k / 2];
+      random = mixed(random, k + 1);
+      std::swap(deal[k], deal[random % (k + 1)]);
+    }
+  }
+  return all;
+}();
+
+/// Adds an error of this standard deviation. Equal seeds give errors that go together.
+inline void add_noise(Sample& x, double deviation, std::uint64_t seed) {
+  if (deviation == 0) return;
+  const std::uint64_t hash = mixed(seed, 0);
+  const PerRun& deal = deals[hash % deals.size()];
+  const double size = (hash >> 63) != 0 ? -deviation : deviation;
+  for (std::size_t k = 0; k < sample_runs; ++k) x.errors[k] += size * deal[k];
+  x.exact = false;
+}
+
+inline void forget_errors(Sample& x) {
+  x.errors.fill(not_a_number);
+  x.exact = false;
+}
+
+/// The mean magnitude, which no square can overflow or lose.
+inline double mean_size(const PerRun& errors) {
+  double total = 0;
+  for (const double error : errors) total += std::fabs(error);
+  return total / sample_runs;
+}
+
+/// How far a device may plausibly be from the centre: about twelve standard deviations.
+inline double plausible_error(const Sample& x) { return x.exact ? 0 : 15 * mean_size(x.errors); }
+
+/// To nearest, for magnitudes below 2^51. Unlike std::rint, it is vectorised without SSE4.
+inline double whole(double x) { return x + 0x1.8p52 - 0x1.8p52; }
+
+inline double gap_at(const FormatInfo& format, double x) {
+  return std::max(binade(x) * format.epsilon, format.smallest_subnormal);
+}
+
+/// Each run really rounds, but on a grid of its own, with this many points to each of the format's:
+/// about 2^(k / 16), in multiples of 2^-20. So whatever makes real errors go together, such as
+/// equal operands or lost increments, does so in every run, and no run shares another's luck.
+inline constexpr PerRun densities = [] {
+  PerRun all{};
+  double density = 0.72;
+  for (double& own : all) {
+    own = static_cast<double>(static_cast<std::int64_t>(density * 0x1p20) | 1) * 0x1p-20;
+    density *= 1.0442737824274138;
+  }
+  all[sample_runs / 2] = 1;
+  return all;
+}();
+
+inline constexpr PerRun spacings = [] {
+  PerRun all{};
+  for (std::size_t k = 0; k < sample_runs; ++k) all[k] = 1 / densities[k];
+  return all;
+}();
+
+/// Where a run's rounding of a number of this sign leans: -1 down, 0 to nearest, 1 up.
+inline double lean_of(const Model& model, double sign, std::size_t run) {
+  if (model.rounding == Rounding::up) return 1;
+  if (model.rounding == Rounding::down) return -1;
+  if (model.rounding == Rounding::any && run % 4 < 2) return run % 4 == 0 ? 1 : -1;
+  return sign < 0 ? 1 : -1;
+}
+
+/// Every other run flushes.
+inline void flush_runs(const Model& model, Sample& x) {
+  if (x.centre.high == 0 || !(std::fabs(x.centre.high) < model.flush_below)) return;
+  for (std::size_t k = 0; k < sample_runs; k += 2) x.errors[k] = -x.centre.high;
+  x.exact = false;
+}
+
+inline void round_on_grids(const Model& model, Sample& x) {
+  const double gap = gap_at(model.format, x.centre.high);
+  // Its reciprocal would overflow.
+  if (gap < 0x1p-1000) return add_noise(x, gap, hash_of(x.centre.high));
+  const double per_gap = 1 / gap;
+  const double gaps = x.centre.high * per_gap;
+  // Every multiple of 2^20 gaps is on all the grids.
+  const double place = gaps - whole(gaps * 0x1p-20) * 0x1p20 + x.centre.low * per_gap;
+  PerRun lean{};
+  if (model.directed || model.may_truncate) {
+    // Just under a half, so that a number on the grid stays there.
+    for (std::size_t k = 0; k < sample_runs; ++k) lean[k] = 0.499 * lean_of(model, gaps, k);
+  }
+  for (std::size_t k = 0; k < sample_runs; ++k) {
+    const double points = (place + x.errors[k] * per_gap) * densities[k];
+    x.errors[k] += (whole(points + lean[k]) - points) * gap * spacings[k];
+  }
+  x.exact = false;
+}
+
+/// One rounding of a result. An exact one that the format holds stays exact.
+inline void round_runs(const Model& model, Sample& x) {
+  x.held = model.format.format;
+  const double centre = x.centre.high;
+  if (centre == 0 || !std::isfinite(centre)) return;
+  if (std::fabs(centre) > model.format.largest) return forget_errors(x);
+  if (!x.exact || x.centre.low != 0 || format_up(model.format, centre) != centre) {
+    round_on_grids(model, x);
+  }
+  flush_runs(model, x);
+}
+
+}  // namespace errbound::detail

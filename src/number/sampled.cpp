@@ -1,0 +1,399 @@
+// Sampled numbers: the real-number result, and the errors of sixteen simulated runs.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <errbound/verify/text.hpp>
+
+#include "number/forward.hpp"
+#include "number/sample_chains.hpp"
+#include "number/sample_choices.hpp"
+#include "number/sample_functions.hpp"
+
+namespace errbound::detail {
+
+class SampleCalculator {
+ public:
+  using Value = Sample;
+
+  explicit SampleCalculator(Target target) : context_(target), model_(context_.model) {}
+
+  /// Every other run takes the written value, or in f64 one that is a gap away.
+  Sample constant(Nearest written) const {
+    const double rounded = round_to(context_.format(), written, Rounding::nearest);
+    Sample x = known({rounded}, context_.format());
+    if (!std::isfinite(rounded) || (rounded == written.value && written.side == 0)) return x;
+    const double other = (written.side > 0 ? above(written) : below(written)) - rounded;
+    for (std::size_t k = 0; k < sample_runs; k += 2) x.errors[k] = other;
+    x.exact = false;
+    if (model_.directed) round_runs(model_, x);
+    return x;
+  }
+
+  Sample input(double stored) const {
+    const bool is_stored =
+        !std::isfinite(stored) || format_up(info(context_.storage), stored) == stored;
+    Sample x = known({stored}, is_stored ? context_.storage : Format::f64);
+    convert_to(context_.format(), x);
+    flush_runs(model_, x);
+    return x;
+  }
+
+  Sample convert(const SampleCalculator& from, const Sample& x) const {
+    return narrow(from.closed(x), context_.format());
+  }
+
+  Sample narrow(const Sample& x, Format format) const {
+    Sample result = closed(x);
+    convert_to(format, result);
+    return result;
+  }
+
+  Sample apply(Unary operation, const Sample& x) const {
+    if (operation == Unary::negate) return opposite(x);
+    if (is_store(operation)) return narrow(x, context_.memory(operation));
+    const Sample own = closed(x);
+    return after(operation == Unary::abs ? larger_of(own, opposite(own)) : whole_of(operation, own),
+                 x, x);
+  }
+
+  Sample apply(Operation operation, const Sample& x) const {
+    return after(sampled_function(model_, operation, closed(x)), x, x);
+  }
+
+  Sample apply(Binary operation, const Sample& a, const Sample& b) const {
+    if (operation == Binary::multiply) return multiplied(a, b, context_.operand());
+    if (operation != Binary::add && operation != Binary::subtract) {
+      return after(combine(operation, closed(a), closed(b)), a, b);
+    }
+    Sample total = a;
+    if (operation == Binary::add) {
+      add(total, b, 1);
+    } else {
+      add(total, opposite(b), 1);
+    }
+    if (context_.setting.order == Order::source()) close(total);
+    return total;
+  }
+
+  Sample fma(const Sample& a, const Sample& b, const Sample& c) const {
+    return apply(Binary::add, c, apply(Binary::multiply, a, b));
+  }
+
+  Sample select(Condition condition, const Sample& a, const Sample& b) const {
+    const Sample& taken = condition.reference() ? a : b;
+    return after(one_of(closed(taken), closed(condition.reference() ? b : a)), a, b);
+  }
+
+  Condition compare(Relation relation, const Sample& a, const Sample& b) const {
+    const bool reference = relates(relation, a.centre, b.centre);
+    if (&a != &b && are_near(closed(a), closed(b))) return {true, true, reference};
+    return reference;
+  }
+
+  static std::uint64_t to_integer(const Sample& x, IntegerRange range) {
+    return truncated(x.centre, range).value_or(0);
+  }
+  static Bound bound(const Sample& x) { return bound_of(nearest(x.centre)); }
+  static std::string text(const Sample& x) { return number_text(x.centre.high); }
+
+  /// Under a declared order each term is complete before it joins the sum.
+  void accumulate(Order order, Sample& total, const Sample& term, std::uint64_t times) const {
+    if (order == Order::source() && times == 1) {
+      add(total, term, 1);
+      close(total);
+    } else if (order == Order::compensated()) {
+      // Kahan's loop rounds each corrected term, and the total once.
+      Sample corrected = closed(term);
+      corrected.exact = false;
+      round_runs(model_, corrected);
+      add_values(total, corrected, times);
+    } else if (term.chain.count > 0 && (order != Order::any() || times > 1)) {
+      add(total, closed(term), times);
+    } else {
+      add(total, term, times);
+    }
+  }
+
+  Sample finish_sum(Order order, Sample total, std::uint64_t terms, bool with_start) const {
+    if (order == Order::compensated()) {
+      round_runs(model_, total);
+    } else if (order != Order::any()) {
+      close_chain(model_, cores(), total, depth_of(order, terms, with_start));
+    }
+    return total;
+  }
+
+  bool uses_tensor_cores() const { return !cores().empty() && context_.format() != Format::f64; }
+
+  /// Tensor cores take no f32: such a factor becomes TF32, or takes its partner's format.
+  Sample product_in_dot(const Sample& a, const Sample& b) const {
+    Format operand = context_.operand();
+    if (!uses_tensor_cores()) return multiplied(a, b, operand);
+    if (operand == Format::f32) {
+      operand = Format::tf32;
+      const Format narrower = info(a.held).precision < info(b.held).precision ? a.held : b.held;
+      if (!holds(narrower, Format::tf32)) operand = narrower;
+    }
+    Sample product = multiplied(a, b, operand);
+    product.on_cores = true;
+    return product;
+  }
+
+  Sample loosen(const Sample& x, std::uint64_t roundings) const {
+    if (roundings == 0 && x.chain.count == 0) return x;
+    Sample result = closed(x);
+    if (!std::isfinite(x.centre.high)) return result;
+    // At an unknown scale, a rounding's standard deviation is a fifth of epsilon.
+    const double unit = model_.format.epsilon / 5 * std::sqrt(static_cast<double>(roundings));
+    add_noise(result, x.centre.high * unit, hash_of(std::fabs(x.centre.high)));
+    return result;
+  }
+
+  Sample either(const Sample& first, const Sample& second) const {
+    if (first.exact && second.exact && first.chain.count + second.chain.count == 0 &&
+        first.centre == second.centre) {
+      return first;
+    }
+    Sample result = one_of(closed(first), closed(second));
+    result.generation = std::max(first.generation, second.generation);
+    return result;
+  }
+
+  /// An exponential near 1 is taken to have a bias of a sixteenth of a gap, not of its whole limit.
+  Sample rescale(Sample drift, double step) const {
+    Sample factor = known({std::exp(step)}, Format::f64);
+    if (!(factor.centre.high > model_.format.smallest_normal)) return drift;
+    factor.exact = false;
+    round_runs(model_, factor);
+    const double limit = limit_at(model_, Operation::exp, step, factor.centre.high);
+    add_noise(factor, limit / 4, mixed(hash_of(step), hash_of(drift.errors[0])));
+    add_noise(factor, model_.format.epsilon / 16 * factor.centre.high, hash_of(1));
+    for (std::size_t k = 0; k < sample_runs; ++k) {
+      drift.errors[k] += factor.errors[k] / factor.centre.high;
+    }
+    drift.exact = false;
+    return drift;
+  }
+
+  Band store(Format output, const Sample& x, PerRun& squares) const {
+    const Sample own = closed(x);
+    const double size = std::fabs(own.centre.high);
+    const double unit = std::max(mean_size(own.errors), std::numeric_limits<double>::min());
+    const Model& memory = context_.setting.conversion(output);
+    const double farthest = size + plausible_error(own);
+    if (!(farthest <= memory.format.largest)) return {infinity, 0};
+    const double mean = std::accumulate(own.errors.begin(), own.errors.end(), 0.0) / sample_runs;
+    PerRun scatter{};
+    for (std::size_t k = 0; k < sample_runs; ++k) {
+      scatter[k] = (own.errors[k] - mean) / unit * ((own.errors[k] - mean) / unit);
+    }
+    const double variance =
+        std::accumulate(scatter.begin(), scatter.end(), 0.0) / (sample_runs - 1);
+    for (std::size_t k = 0; variance > 0 && k < sample_runs; ++k)
+      squares[k] += scatter[k] / variance;
+    // In f64 the reference is itself rounded.
+    const bool whole_gap = memory.directed || memory.may_truncate || output == Format::f64;
+    double rounding = gap_at(memory.format, farthest) * (whole_gap ? 1 : 0.5);
+    if (size < memory.flush_below) rounding = std::max(rounding, size);
+    return {std::sqrt(variance) * unit, 2 * std::fabs(mean) + rounding};
+  }
+
+ private:
+  std::span<const TensorCore> cores() const { return context_.setting.platform->tensor_cores; }
+
+  static Sample known(DoubleDouble centre, Format held) {
+    Sample x;
+    x.centre = centre;
+    x.held = held;
+    x.exact = true;
+    return x;
+  }
+
+  static Sample after(Sample result, const Sample& a, const Sample& b) {
+    result.generation = std::max(a.generation, b.generation) + 1;
+    return result;
+  }
+
+  void close(Sample& x) const { close_chain(model_, cores(), x); }
+  Sample closed(Sample x) const {
+    close(x);
+    return x;
+  }
+
+  void convert_to(Format format, Sample& x) const {
+    if (!holds(format, x.held)) round_runs(context_.setting.conversion(format), x);
+  }
+
+  static void add_values(Sample& total, const Sample& term, std::uint64_t times) {
+    const auto repeats = static_cast<double>(times);
+    total.centre = total.centre + (times == 1 ? term.centre : term.centre * DoubleDouble{repeats});
+    total.generation = std::max(total.generation, term.generation);
+    if (term.exact) return;
+    const PerRun errors = term.errors;
+    for (std::size_t k = 0; k < sample_runs; ++k) total.errors[k] += repeats * errors[k];
+    total.exact = false;
+  }
+
+  static bool is_nothing(const Sample& x) {
+    return x.exact && x.centre.high == 0 && x.chain.count == 0;
+  }
+
+  /// A chain that a later term depends on, as in x += dt v(x), is not regrouped with that term.
+  static bool comes_before(const Sample& chain, const Sample& term) {
+    return chain.chain.count > 2 && chain.generation < term.generation;
+  }
+
+  void add(Sample& total, const Sample& term, std::uint64_t times) const {
+    if (is_nothing(term)) {
+      // A zero keeps its place in the strides.
+      if (total.chain.count > short_chain) total.chain.count += std::min(times, ~total.chain.count);
+      return;
+    }
+    if (is_nothing(total) && times == 1) {
+      total = term;
+      return;
+    }
+    if (comes_before(term, total)) return add(total, closed(term), times);
+    if (comes_before(total, term)) close(total);
+    const double before = total.centre.high;
+    add_values(total, term, times);
+    if (!std::isfinite(total.centre.high)) {
+      total = after(known(total.centre, context_.format()), total, term);
+      return;
+    }
+    const FormatInfo& format = model_.format;
+    if (total.chain.count == 0) add_term(total.chain, format, 0, before, 1);
+    if (term.chain.count == 0) {
+      add_term(total.chain, format, before, term.centre.high, times);
+    } else {
+      add_chain(total.chain, format, before, term.chain, term.centre.high);
+    }
+    total.fusable = total.fusable || term.fusable;
+    total.on_cores = total.on_cores || term.on_cores;
+    if (total.chain.count <= short_chain) round_runs(model_, total);
+  }
+
+  Sample product(const Sample& a, const Sample& b) const {
+    Sample result = known(a.centre * b.centre, context_.format());
+    if (!std::isfinite(result.centre.high)) return result;
+    if (!a.exact || !b.exact) {
+      const double x = a.centre.high;
+      const double y = b.centre.high;
+      for (std::size_t k = 0; k < sample_runs; ++k) {
+        result.errors[k] = x * b.errors[k] + a.errors[k] * (y + b.errors[k]);
+      }
+      result.exact = (x == 0 && a.exact) || (y == 0 && b.exact);
+      if (result.exact) result.errors = {};
+    }
+    round_runs(model_, result);
+    return result;
+  }
+
+  Sample multiplied(const Sample& a, const Sample& b, Format operand) const {
+    const auto is_ready = [operand](const Sample& x) {
+      return x.chain.count == 0 && holds(operand, x.held);
+    };
+    Sample result = is_ready(a) && is_ready(b) ? product(a, b)
+                                               : product(narrow(a, operand), narrow(b, operand));
+    result.generation = std::max(a.generation, b.generation) + 1;
+    result.fusable = !result.exact;
+    return result;
+  }
+
+  Sample combine(Binary operation, const Sample& a, const Sample& b) const {
+    if (operation == Binary::max) return larger_of(a, b);
+    if (operation == Binary::min) return opposite(larger_of(opposite(a), opposite(b)));
+    if (operation == Binary::pow) return sampled_power(model_, a, b);
+    const double dividend = a.centre.high;
+    const double divisor = b.centre.high;
+    if (!std::isfinite(dividend) || !std::isfinite(divisor) || (divisor == 0 && b.exact)) {
+      return known({dividend / divisor}, context_.format());
+    }
+    Sample quotient = product(a, sampled_reciprocal(model_, dividend, b));
+    quotient.centre = a.centre / b.centre;
+    // The reciprocal has the share of the limit that all calls have in common.
+    const double limit = limit_at(model_, Operation::divide, divisor, quotient.centre.high);
+    add_noise(quotient, limit / 4, mixed(hash_of(dividend), hash_of(divisor)));
+    return quotient;
+  }
+
+  Context context_;
+  const Model& model_;
+};
+
+template <>
+struct CalculatorOf<Sample> {
+  using type = SampleCalculator;
+};
+template struct Rules<Sample>;
+
+namespace {
+
+template <std::invocable<const SampleCalculator&> Work>
+State<Sample> sample(Target target, const Work& work) {
+  return calculate<Sample>(target, [&](const auto& with) { return State<Sample>(work(with)); });
+}
+
+}  // namespace
+
+void SampleRules::accumulate(Target target, Order order, S& total, const S& term,
+                             std::uint64_t times) {
+  calculate<Sample>(target, [&](const SampleCalculator& with) {
+    if (!total.computed) total = S(with.constant(nearest(total.literal)));
+    with.accumulate(order, total.value, *Operand(with, term), times);
+  });
+}
+
+State<Sample> SampleRules::finish_sum(Target target, Order order, const S& total,
+                                      std::uint64_t terms, bool with_start) {
+  return sample(target, [&](const SampleCalculator& with) {
+    return with.finish_sum(order, *Operand(with, total), terms, with_start);
+  });
+}
+
+State<Sample> SampleRules::product_in_dot(Target target, const S& a, const S& b) {
+  return sample(target, [&](const SampleCalculator& with) {
+    return with.product_in_dot(*Operand(with, a), *Operand(with, b));
+  });
+}
+
+bool SampleRules::uses_tensor_cores(Target target) {
+  return SampleCalculator(target).uses_tensor_cores();
+}
+
+State<Sample> SampleRules::loosen(Target target, const S& x, std::uint64_t roundings) {
+  return sample(target, [&](const SampleCalculator& with) {
+    return with.loosen(*Operand(with, x), roundings);
+  });
+}
+
+State<Sample> SampleRules::either(Target target, const S& first, const S& second) {
+  return sample(target, [&](const SampleCalculator& with) {
+    return with.either(*Operand(with, first), *Operand(with, second));
+  });
+}
+
+State<Sample> SampleRules::narrow(Target target, const S& x, Format format) {
+  return sample(target, [&](const SampleCalculator& with) {
+    // At another scale, even a value that the format holds is rounded.
+    Sample own = *Operand(with, x);
+    own.exact = own.exact && own.centre.high == 0;
+    return with.narrow(own, format);
+  });
+}
+
+State<Sample> SampleRules::rescale(Target target, const S& drift, double step) {
+  return sample(target, [&](const SampleCalculator& with) {
+    return with.rescale(*Operand(with, drift), step);
+  });
+}
+
+Band SampleRules::store(Target target, Format output, const S& x, PerRun& squares) {
+  return calculate<Sample>(target, [&](const SampleCalculator& with) {
+    return with.store(output, *Operand(with, x), squares);
+  });
+}
+
+}  // namespace errbound::detail
