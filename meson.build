@@ -26,13 +26,24 @@ in_batches = ['unity=on', 'unity_size=40']
 
 subdir('src')
 
-libraries = both_libraries('errbound', library_sources,
-  include_directories: [public_headers, private_headers],
-  dependencies: [boost, fmt, json, mpfr, threads, zip],
-  cpp_args: [strict_arithmetic, '-fno-math-errno'],
-  gnu_symbol_visibility: 'hidden',
+library_options = {
+  'include_directories': [public_headers, private_headers],
+  'dependencies': [boost, fmt, json, mpfr, threads, zip],
+  'cpp_args': [strict_arithmetic, '-fno-math-errno'],
+  'gnu_symbol_visibility': 'hidden',
+}
+
+library_parts = []
+foreach name, sources : {'analysis': analysis_sources, 'io': io_sources}
+  library_parts += static_library(name, sources, override_options: in_batches,
+    kwargs: library_options)
+endforeach
+
+libraries = both_libraries('errbound', number_sources,
+  link_whole: library_parts,
   version: meson.project_version(),
-  install: true)
+  install: true,
+  kwargs: library_options)
 
 errbound_dep = declare_dependency(
   include_directories: public_headers,
@@ -47,8 +58,13 @@ internals_dep = declare_dependency(
   compile_args: strict_arithmetic,
   dependencies: [fmt, mpfr, threads, zip])
 
+built_in_kernels = static_library('kernels', kernel_sources,
+  dependencies: internals_dep,
+  override_options: in_batches + ['optimization=1'])
+
 # All of the program but its main function, so that the scoreboard judges with the same code.
-commands = static_library('commands', program_sources,
+commands = static_library('commands', command_sources,
+  link_with: built_in_kernels,
   dependencies: [internals_dep, json],
   override_options: in_batches + ['optimization=1'])
 

@@ -44,7 +44,6 @@ command_sources = files(
   'cli/certify.cpp',
   'cli/inputs.cpp',
   'cli/list.cpp',
-  'cli/main.cpp',
   'cli/probe.cpp',
   'cli/report.cpp',
   'cli/request.cpp',
