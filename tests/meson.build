@@ -45,6 +45,7 @@ endforeach
 subdir('property')
 subdir('half')
 subdir('typical')
+subdir('reports')
 subdir('host')
 subdir('eigen')
 subdir('examples')
