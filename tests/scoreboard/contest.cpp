@@ -123,9 +123,13 @@ std::vector<Record> contest(const Recipe& recipe, const Rules& rules) {
                   right_error};
     const bool counts = record.error > 0 && record.error >= counting_ratio * right_error;
     if (!record.is_right() && !counts) return;
-    const Report report = judge.report(answer);
+    const Report report = judge.report(answer, rules.seeks_causes);
     record.verdict = report.verdict;
     record.used = report.worst->used;
+    if (report.typical) {
+      record.typical_used = std::max(report.typical->worst.used, report.typical->whole_used);
+    }
+    record.causes = report.causes;
     for (std::size_t i = 0; i < peers.size(); ++i) {
       record.accepted_by[i] = accepts(peers[i], recipe, answer.values, truth.stored());
     }

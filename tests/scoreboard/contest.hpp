@@ -13,6 +13,7 @@ struct Rules {
   std::vector<Library> libraries;
   /// Where the files of misjudged results stay.
   std::optional<std::filesystem::path> keep{};
+  bool seeks_causes = false;
 };
 
 /// Judges every right result on one input, and every wrong one that counts. There are none if the

@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
+#include <errbound/analysis/verify.hpp>
 #include <errbound/io/write_npy.hpp>
-#include <errbound/verify/check.hpp>
 
 #include "cli/kernels/catalog.hpp"
 
@@ -27,25 +27,39 @@ Judge::Judge(const Problem& problem, std::filesystem::path folder)
   }
 }
 
-const Tolerance& Judge::tolerance(const Answer& answer) {
+struct Judge::Analysis {
+  Analysis(const cli::Options& options, const std::vector<std::string>& parameters)
+      : kernel(cli::find_kernel(options.kernel)),
+        inputs(kernel.name, kernel.parameters, parameters),
+        request(make_request(options, inputs, cli::Goal::bound)),
+        tolerance(kernel.run(request, inputs).tolerance) {}
+
+  const cli::BuiltIn& kernel;
+  cli::Inputs inputs;
+  cli::Request request;
+  Tolerance tolerance;
+};
+
+const Judge::Analysis& Judge::analysis(const Answer& answer) {
   cli::Options options;
+  options.kernel = name(problem_->recipe.kernel);
   options.format = name(problem_->recipe.format);
   options.profile = answer.profile;
   options.order = to_string(answer.order);
-  const auto [place, is_new] = by_declaration_.try_emplace(options.profile + " " + options.order);
-  if (is_new) {
-    const cli::BuiltIn& kernel = cli::find_kernel(name(problem_->recipe.kernel));
-    cli::Inputs inputs(kernel.name, kernel.parameters, parameters_);
-    const cli::Request request = make_request(options, inputs, cli::Goal::bound);
-    place->second = kernel.run(request, inputs).tolerance;
-  }
-  return place->second;
+  std::shared_ptr<const Analysis>& known = by_declaration_[options.profile + " " + options.order];
+  if (!known) known = std::make_shared<Analysis>(options, parameters_);
+  return *known;
 }
 
-Report Judge::report(const Answer& answer) {
-  const Tolerance& allowed = tolerance(answer);
-  const Result result(std::span<const double>(answer.values), problem_->recipe.format);
-  return check(allowed, result.named(allowed.outputs.back().name));
+Report Judge::report(const Answer& answer, bool with_causes) {
+  const auto& [kernel, inputs, request, tolerance] = analysis(answer);
+  const Result result = Result(std::span<const double>(answer.values), problem_->recipe.format)
+                            .named(tolerance.outputs.back().name);
+  Report report = check(tolerance, result);
+  if (with_causes) {
+    detail::add_causes(report, subject_of(kernel, request, inputs), tolerance, {&result, 1});
+  }
+  return report;
 }
 
 std::vector<std::string> Judge::arguments(const Answer& answer,

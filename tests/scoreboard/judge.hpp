@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -18,18 +19,21 @@ class Judge {
   /// Writes the problem's arrays into the folder.
   Judge(const Problem& problem, std::filesystem::path folder);
 
-  Report report(const Answer& answer);
+  /// Causes are replayed for each result, which is slow.
+  Report report(const Answer& answer, bool with_causes);
 
   /// Writes the answer too, and returns the arguments with which the program judges it.
   std::vector<std::string> arguments(const Answer& answer, const std::string& file_stem) const;
 
  private:
-  const Tolerance& tolerance(const Answer& answer);
+  struct Analysis;
+
+  const Analysis& analysis(const Answer& answer);
 
   const Problem* problem_;
   std::filesystem::path folder_;
   std::vector<std::string> parameters_;
-  std::map<std::string, Tolerance> by_declaration_;
+  std::map<std::string, std::shared_ptr<const Analysis>> by_declaration_;
 };
 
 }  // namespace errbound::scoreboard

@@ -20,6 +20,7 @@ constexpr std::string_view usage = R"(Scores errbound and four fixed tolerances,
   --only NAME   one kernel, such as gemm; or its inputs that start so, such as gemm-4096-f32
   --list        also list each false alarm, inconclusive verdict and miss
   --keep DIR    as --list, and keep their files, with the commands that judge them
+  --causes      instead, count how often the planted bug is named, on the inputs of the slice
 )";
 
 struct Settings {
@@ -56,6 +57,8 @@ Settings parse_settings(std::span<char* const> words) {
       settings.rules.keep = value();
     } else if (option == "--list") {
       settings.list = true;
+    } else if (option == "--causes") {
+      settings.rules.seeks_causes = true;
     } else if (option == "--help") {
       settings.help = true;
     } else {
@@ -66,14 +69,16 @@ Settings parse_settings(std::span<char* const> words) {
 }
 
 std::string keep_score(const Settings& settings) {
+  const bool causes = settings.rules.seeks_causes;
   std::vector<Record> records;
-  for (const Recipe& recipe : plan(settings.seed, Extent::full)) {
+  for (const Recipe& recipe : plan(settings.seed, causes ? Extent::slice : Extent::full)) {
     if (!settings.only.empty() && !(name(recipe) + "-").starts_with(settings.only + "-")) continue;
     for (Record& record : contest(recipe, settings.rules)) records.push_back(std::move(record));
   }
   if (records.empty()) throw std::invalid_argument("--only '" + settings.only + "' leaves no case");
-  std::string text = score_tables(records);
+  std::string text = causes ? cause_table(records) : score_tables(records);
   if (settings.list || settings.rules.keep) text.append("\n").append(misjudged_table(records));
+  if (settings.list && causes) text.append("\n").append(other_causes_table(records));
   return text;
 }
 

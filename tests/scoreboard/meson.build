@@ -12,6 +12,7 @@ scoreboard_dep = declare_dependency(
 
 scoreboard_core = static_library('scoreboard',
   files(
+    'causes.cpp',
     'contest.cpp',
     'judge.cpp',
     'kernels/attention.cpp',

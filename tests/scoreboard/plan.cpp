@@ -23,6 +23,8 @@ constexpr std::array tiers{Tier{16, 8, 24, 24},    Tier{100, 6, 24, 24},
 
 std::size_t inputs_in(const Tier& tier, Kernel kernel, Extent extent) {
   if (extent == Extent::slice) return tier.in_slice;
+  // Its analysis of a million samples would take as long as all the rest.
+  if (kernel == Kernel::gradient && tier.size == tiers.back().size) return 0;
   const bool one_sum = kernel == Kernel::dot || kernel == Kernel::sum || kernel == Kernel::stream;
   return one_sum ? tier.in_full_if_one_sum : tier.in_full;
 }

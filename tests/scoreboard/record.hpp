@@ -26,6 +26,9 @@ struct Record {
   Verdict verdict = Verdict::inconclusive;
   /// The largest share of a proven tolerance that an element used.
   double used = 0;
+  /// The same for the typical band, of an element or of the whole output.
+  double typical_used = 0;
+  std::vector<std::string> causes{};
   std::array<bool, peers.size()> accepted_by{};
   /// An earlier result on this input has the same bits.
   bool is_repeat = false;

@@ -48,5 +48,17 @@ TEST_CASE("the slice covers every kernel and many bugs") {
 
 TEST_CASE("no right result fails") { CHECK(slice().score.right.fail == 0); }
 
+TEST_CASE("at most 0.2% of the right results are suspect") {
+  CHECK(500 * slice().score.right.suspect <= slice().score.right.results);
+}
+
+TEST_CASE("at most 2% of the right results are inconclusive") {
+  CHECK(50 * slice().score.right.inconclusive <= slice().score.right.results);
+}
+
+TEST_CASE("at least 99% of the wrong results fail or are suspect") {
+  CHECK(100 * slice().score.wrong.flagged() >= 99 * slice().score.wrong.results);
+}
+
 }  // namespace
 }  // namespace errbound::scoreboard

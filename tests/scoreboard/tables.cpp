@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "scoreboard/causes.hpp"
 #include "scoreboard/tally.hpp"
 
 namespace errbound::scoreboard {
@@ -146,22 +147,56 @@ std::string score_tables(std::span<const Record> records) {
 std::string misjudged_table(std::span<const Record> records) {
   std::string text = table_head("Each false alarm, inconclusive verdict and miss",
                                 "Input | Result | Order | Verdict | Error over RMS | "
-                                "Over the worst right one | Share of the proven bound",
+                                "Over the worst right one | Share of the bound | Share of the band",
                                 false);
   std::string commands;
   for (const Record& record : records) {
     if (!record.is_misjudged()) continue;
-    text += fmt::format("| {} | {}: {} | {} | {} | {:.2g} | {:.3g} | {:.2g} |\n",
+    text += fmt::format("| {} | {}: {} | {} | {} | {:.2g} | {:.3g} | {:.2g} | {:.2g} |\n",
                         name(record.recipe), record.is_right() ? "right" : "wrong",
                         record.is_right() ? record.author : name(record.bug),
                         to_string(record.order), name(record.verdict), record.error,
-                        record.error == 0 ? 0 : record.error / record.right_error, record.used);
+                        record.error == 0 ? 0 : record.error / record.right_error, record.used,
+                        record.typical_used);
     if (record.arguments.empty()) continue;
     commands += "errbound";
     for (const std::string& word : record.arguments) commands.append(" ").append(word);
     commands += fmt::format("  # {}\n", record.is_right() ? record.author : name(record.bug));
   }
   return commands.empty() ? text : fmt::format("{}\n```sh\n{}```\n", text, commands);
+}
+
+std::string cause_table(std::span<const Record> records) {
+  using Counts = std::array<std::size_t, static_cast<std::size_t>(Diagnosis::none) + 1>;
+  constexpr std::size_t after_all_bugs = 256;
+  std::map<Label, Counts> rows;
+  for (const Record& record : records) {
+    if (record.is_right() || !record.is_flagged()) continue;
+    const auto column = static_cast<std::size_t>(diagnosis(record.bug, record.causes));
+    const bool has_name = can_be_named(record.bug);
+    ++rows[label_of(record.bug)][column];
+    ++rows[{after_all_bugs, has_name ? "All that have a name" : "All that have none"}][column];
+  }
+  std::string text =
+      table_head("Causes given for the bugs that were caught",
+                 "Bug | The planted one | That and another | Only another | None", false);
+  for (const auto& [row, counts] : rows) {
+    text += fmt::format("| {} | {} | {} | {} | {} |\n", row.second, counts[0], counts[1], counts[2],
+                        counts[3]);
+  }
+  return text;
+}
+
+std::string other_causes_table(std::span<const Record> records) {
+  std::string text =
+      table_head("Each bug that got only another cause", "Input | Bug | Causes", false);
+  for (const Record& record : records) {
+    if (record.is_right() || diagnosis(record.bug, record.causes) != Diagnosis::other) continue;
+    text += fmt::format("| {} | {} |", name(record.recipe), name(record.bug));
+    for (const std::string& cause : record.causes) text += fmt::format(" {}.", cause);
+    text += " |\n";
+  }
+  return text;
 }
 
 }  // namespace errbound::scoreboard
