@@ -36,14 +36,17 @@ std::optional<ElementType> type_of(const TensorEntry& tensor) {
   return find_element_type(tensor.dtype, &ElementType::safetensors_name);
 }
 
+[[noreturn]] void refuse_tensor(const std::string& origin, const TensorEntry& tensor,
+                                const std::string& cause) {
+  throw Error(origin + ", header, " + quote(tensor.name) + ": " + cause);
+}
+
 /// A type that is not known spoils only its own tensor.
 void require_tiling(const std::string& origin, const std::vector<TensorEntry>& tensors,
                     std::uint64_t data_bytes) {
   std::uint64_t end = 0;
   for (const TensorEntry& tensor : tensors) {
-    const auto refuse = [&](const std::string& cause) {
-      throw Error(origin + ", header, " + quote(tensor.name) + ": " + cause);
-    };
+    const auto refuse = [&](const std::string& cause) { refuse_tensor(origin, tensor, cause); };
     if (tensor.end > data_bytes) {
       refuse("the file is truncated: the data ends at byte " + std::to_string(tensor.end) +
              ", but only " + std::to_string(data_bytes) + " follow the header");
