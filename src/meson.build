@@ -1,4 +1,5 @@
 subdir('io')
+subdir('io/saved')
 
 number_sources = files(
   'number/fast.cpp',
@@ -41,7 +42,9 @@ analysis_sources = files(
 command_sources = files(
   'cli/audit.cpp',
   'cli/batch.cpp',
+  'cli/bound.cpp',
   'cli/certify.cpp',
+  'cli/check.cpp',
   'cli/inputs.cpp',
   'cli/list.cpp',
   'cli/probe.cpp',

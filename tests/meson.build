@@ -31,7 +31,8 @@ suites = {
     'verify/check_test.cpp',
   ),
   'cli': files('cli/cases_test.cpp', 'cli/kernels_test.cpp', 'cli/profile_file_test.cpp',
-               'cli/certify_test.cpp', 'cli/files_test.cpp', 'cli/usage_test.cpp'),
+               'cli/certify_test.cpp', 'cli/files_test.cpp', 'cli/usage_test.cpp',
+               'cli/saved_test.cpp'),
 }
 foreach name, sources : suites
   test_programs += executable(name + '-test', sources,

@@ -9,6 +9,7 @@
 
 #include "cli/certify.hpp"
 #include "cli/options.hpp"
+#include "cli/table_commands.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -76,6 +77,8 @@ int run(int argc, const char* const* argv) {
   verify.add_flag("--proven-only", options.proven_only, "Leave out the typical band");
   verify.add_flag("--no-causes", options.no_causes, "Do not replay the kernel to find causes");
 
+  TableCommands tables(app, options, add_analysis_options);
+
   CLI::App& probe = *app.add_subcommand("probe", "Write inputs on which no execution rounds");
   add_analysis_options(probe, options);
   probe.add_option("-o", options.destination, "The directory for NAME.npy")
@@ -106,12 +109,14 @@ int run(int argc, const char* const* argv) {
     throw Error(std::string(error.what()) + "; see --help");
   }
   if (verify) return verify_command(options);
+  if (const std::optional<int> code = tables.run()) return *code;
   if (probe) return probe_command(options);
   if (audit) return audit_command(options);
   if (runs) return runs_command(options);
   if (certify) return certify_command(certify_options);
   if (list) return list_command(options);
-  throw Error("give a subcommand: verify, probe, audit, runs, certify or list; see --help");
+  throw Error(
+      "give a subcommand: verify, bound, check, probe, audit, runs, certify or list; see --help");
 }
 
 }  // namespace

@@ -40,6 +40,18 @@ void GivenResults::stored_as(Format output) {
   for (Given& result : given_) result.values = result.values.stored_as(output);
 }
 
+void GivenResults::stored_as(const Tolerance& tolerance) {
+  for (std::size_t i = 0; i < given_.size(); ++i) {
+    Given& result = given_[i];
+    for (std::size_t k = 0; k < tolerance.outputs.size(); ++k) {
+      const Output& output = tolerance.outputs[k];
+      if (result.output.empty() ? k == i : result.output == output.name) {
+        result.values = result.values.stored_as(output.format);
+      }
+    }
+  }
+}
+
 std::vector<Result> GivenResults::results() const {
   std::vector<Result> all;
   for (const Given& result : given_) {

@@ -9,6 +9,7 @@
 #include <errbound/io/array.hpp>
 #include <errbound/verify/report.hpp>
 #include <errbound/verify/result.hpp>
+#include <errbound/verify/tolerance.hpp>
 
 namespace errbound::cli {
 
@@ -24,6 +25,8 @@ class GivenResults {
 
   /// Says what integer files hold the bits of.
   void stored_as(Format output);
+  /// The same, each result by the format of its own output.
+  void stored_as(const Tolerance& tolerance);
 
   /// They live as long as this does.
   std::vector<Result> results() const;

@@ -6,6 +6,7 @@ io_test_sources = files(
   'npy_test.cpp',
   'number_test.cpp',
   'printed_test.cpp',
+  'saved_test.cpp',
   'table_test.cpp',
   'write_test.cpp',
 )

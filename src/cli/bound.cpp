@@ -1,0 +1,119 @@
+#include <algorithm>
+#include <filesystem>
+#include <iostream>
+
+#include <fmt/core.h>
+
+#include <errbound/io/saved_tolerance.hpp>
+
+#include "cli/json.hpp"
+#include "cli/kernels/catalog.hpp"
+#include "cli/saved.hpp"
+#include "io/message.hpp"
+#include "io/saved/c_text.hpp"
+
+namespace errbound::cli {
+namespace {
+
+bool names_cpp_header(const std::filesystem::path& path) {
+  const std::filesystem::path extension = path.extension();
+  return extension == ".hpp" || extension == ".hh" || extension == ".hxx" || extension == ".h" ||
+         extension == ".cuh";
+}
+
+Provenance provenance_of(const BuiltIn& kernel, const Request& request, const Inputs& inputs) {
+  Provenance provenance{std::string(kernel.name)};
+  for (const Parameter& parameter : kernel.parameters) {
+    if (!inputs.has(parameter.name)) continue;
+    const Array& array = inputs.array(parameter.name);
+    const Format format = parameter.kind == Parameter::Kind::data
+                              ? request.formats.storage
+                              : array.format().value_or(Format::f64);
+    provenance.inputs.push_back(
+        digest_input(std::string(parameter.name), array.rounded_to(format), array.shape(), format));
+  }
+  inputs.add_notes(provenance.notes);
+  return provenance;
+}
+
+double widest_tolerance(const Output& output) {
+  double widest = 0;
+  for (const Bound& bound : output.bounds) widest = std::max(widest, half_width(bound));
+  return widest;
+}
+
+/// What the user should know now, and not only at the first check.
+std::vector<std::string> warnings_about(const Tolerance& tolerance, const Provenance& provenance) {
+  std::vector<std::string> notes = provenance.notes;
+  if (tolerance.undecided_branch) {
+    notes.emplace_back(
+        "allowed executions could take different branches, so every check will be inconclusive");
+  }
+  for (const Output& output : tolerance.outputs) {
+    for (const std::string& note : output.notes) notes.push_back(output.name + ": " + note);
+  }
+  return notes;
+}
+
+void show_saved(const Options& options, const Tolerance& tolerance,
+                const std::vector<std::string>& notes, const std::string& function) {
+  if (options.json) {
+    Json outputs = Json::array();
+    for (const Output& output : tolerance.outputs) {
+      const double widest = widest_tolerance(output);
+      outputs.push_back({{"name", output.name},
+                         {"shape", output.shape},
+                         {"format", name(output.format)},
+                         {"max_tolerance", std::isfinite(widest) ? Json(widest) : Json()}});
+    }
+    print({{"path", options.destination},
+           {"function", function.empty() ? Json() : Json(function)},
+           {"arithmetic", tolerance.arithmetic},
+           {"outputs", outputs},
+           {"notes", notes}});
+    return;
+  }
+  std::cout << "saved " << detail::printable(options.destination)
+            << (function.empty() ? "" : ", which defines " + function + "()") << "\n  arithmetic  "
+            << detail::printable(tolerance.arithmetic) << '\n';
+  for (const Output& output : tolerance.outputs) {
+    std::cout << fmt::format("  output      {}: {}, largest tolerance {}\n", output.name,
+                             detail::describe(output.shape),
+                             detail::number_text(widest_tolerance(output), 3));
+  }
+  for (const std::string& note : notes) std::cout << "  note        " << note << '\n';
+}
+
+}  // namespace
+
+int bound_command(const Options& options, const SavedOptions& saved) {
+  const BuiltIn& kernel = find_kernel(options.kernel);
+  const std::filesystem::path path = options.destination;
+  // The analysis may take long, so what is wrong with the destination is refused first.
+  std::error_code ignored;
+  if (path == "-" || std::filesystem::equivalent(path, "/dev/stdout", ignored)) {
+    throw Error("-o: give a file, since standard output takes the summary");
+  }
+  if (path.has_parent_path() && !std::filesystem::is_directory(path.parent_path(), ignored)) {
+    throw Error("-o: there is no directory " + detail::quote(path.parent_path().string(), 400));
+  }
+  const bool is_header = names_cpp_header(path);
+  if (!is_header && !saved.name.empty()) throw Error("--name is for a header: give -o FILE.hpp");
+  const std::string prefix = detail::c_prefix(saved.name, path);
+
+  Inputs inputs(kernel.name, kernel.parameters, options.parameters);
+  Request request = make_request(options, inputs, options.proven_only ? Goal::proof : Goal::bound);
+  request.need = parse_need(options);
+  const Tolerance tolerance = kernel.run(request, inputs).tolerance;
+  const Provenance provenance = provenance_of(kernel, request, inputs);
+  std::string function;
+  if (is_header) {
+    function = save_tolerance_header(path, tolerance, provenance, prefix);
+  } else {
+    save_tolerance(path, tolerance, provenance);
+  }
+  show_saved(options, tolerance, warnings_about(tolerance, provenance), function);
+  return 0;
+}
+
+}  // namespace errbound::cli

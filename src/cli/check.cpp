@@ -1,0 +1,72 @@
+#include <array>
+
+#include <fmt/core.h>
+
+#include <errbound/io/saved_tolerance.hpp>
+#include <errbound/verify/check.hpp>
+
+#include "arithmetic/by_name.hpp"
+#include "cli/report.hpp"
+#include "cli/request.hpp"
+#include "cli/results.hpp"
+#include "cli/saved.hpp"
+#include "io/message.hpp"
+
+namespace errbound::cli {
+namespace {
+
+/// Against a table for other inputs, a right result would fail.
+void require_same_input(const Provenance& provenance, std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string_view::npos) {
+    throw Error("--input " + detail::quote(assignment) + " is not of the form NAME=VALUE");
+  }
+  if (provenance.inputs.empty()) throw Error("--input: the table has no digest of its inputs");
+  const auto name_of = [](const InputDigest& input) { return std::string_view(input.name); };
+  const InputDigest& saved =
+      detail::by_name(provenance.inputs, name_of, assignment.substr(0, equals), "input");
+  const Array array = read_value(assignment.substr(equals + 1)).stored_as(saved.format);
+  const std::string place =
+      fmt::format("--input {}: the table is for another {}", array.origin(), saved.name);
+  if (detail::squeezed(array.shape()) != detail::squeezed(saved.shape)) {
+    throw Error(fmt::format("{}, of {}; this has {}", place, detail::describe(saved.shape),
+                            detail::describe(array.shape())));
+  }
+  if (digest_input(saved.name, array.rounded_to(saved.format), saved.shape, saved.format) !=
+      saved) {
+    throw Error(place + ", with other values; run `errbound bound` again");
+  }
+}
+
+}  // namespace
+
+int check_command(const Options& options, const SavedOptions& saved) {
+  const Need need = parse_need(options);
+  const SavedTolerance table = load_table(saved.table);
+  const Tolerance& tolerance = table.tolerance;
+  for (const std::string& input : saved.inputs) require_same_input(table.provenance, input);
+
+  std::vector<std::string_view> outputs;
+  for (const Output& output : tolerance.outputs) outputs.emplace_back(output.name);
+  GivenResults given("result", options.results, outputs);
+  given.stored_as(tolerance);
+  given.require_match(tolerance);
+  const std::vector<Result> results = given.results();
+
+  std::optional<Comparison> comparison;
+  if (options.versus) {
+    if (results.size() > 1) throw Error("--versus compares two results: give only one other");
+    const std::array<std::string_view, 1> output{results.front().name()};
+    GivenResults rival("--versus", {*options.versus}, output);
+    rival.stored_as(tolerance);
+    rival.require_match(tolerance);
+    comparison = compare(tolerance, results.front(), rival.results().front(), need);
+  }
+  Report report = check(tolerance, std::span<const Result>(results), need);
+  const std::vector<std::string>& input_notes = table.provenance.notes;
+  report.notes.insert(report.notes.end(), input_notes.begin(), input_notes.end());
+  given.add_notes(report);
+  return show(options, report, comparison);
+}
+
+}  // namespace errbound::cli

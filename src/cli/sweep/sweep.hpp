@@ -1,0 +1,57 @@
+#pragma once
+
+// What `errbound table` finds, as plain data.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <errbound/arithmetic/format.hpp>
+#include <errbound/arithmetic/order.hpp>
+#include <errbound/arithmetic/rounding.hpp>
+
+namespace errbound::cli {
+
+/// The inputs for which a row is proven.
+enum class Validity : std::uint8_t {
+  range,   ///< All whose elements lie in the stated ranges.
+  sample,  ///< Only the seeded data set.
+};
+
+/// `|got - expected| <= atol + rtol |expected|`
+struct AllcloseLimits {
+  double rtol = 0;
+  double atol = 0;
+};
+
+/// One output of the kernel at one size, in one arithmetic. A figure without a proof is infinite.
+struct SweepRow {
+  std::uint64_t size = 0;
+  std::string output;
+  Format storage = Format::f32;
+  Format compute = Format::f32;
+  Format result = Format::f32;
+  std::optional<Format> operand;
+  std::string profile;  ///< Text from the user, if it is a file's.
+  Rounding rounding = Rounding::nearest;
+  Order order;
+  Validity validity = Validity::range;
+
+  double magnitude = 0;  ///< No true value is larger in size.
+  double proven = 0;     ///< No element is farther from its true value.
+  AllcloseLimits against_truth;
+  AllcloseLimits against_run;
+  /// The widest typical band. It is statistical, and only a data set has one.
+  std::optional<double> typical;
+  std::vector<std::string> notes;
+};
+
+struct Sweep {
+  std::string kernel;
+  std::string size_name;       ///< What the size counts, such as "terms".
+  std::string inputs;          ///< In words: the ranges, the seed and the fixed parameters.
+  std::vector<SweepRow> rows;  ///< The size changes fastest, but for the output.
+};
+
+}  // namespace errbound::cli

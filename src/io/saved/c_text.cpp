@@ -1,0 +1,51 @@
+#include "io/saved/c_text.hpp"
+
+#include <fmt/core.h>
+
+#include <errbound/error.hpp>
+
+#include "io/message.hpp"
+
+namespace errbound::detail {
+namespace {
+
+bool is_c_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+/// Underscores at an end, or two in a row, would give names that are reserved.
+std::string as_identifier(std::string_view text) {
+  std::string name;
+  for (const char c : text) {
+    if (is_c_letter(c) || (c >= '0' && c <= '9')) {
+      name += c;
+    } else if (!name.empty() && name.back() != '_') {
+      name += '_';
+    }
+  }
+  if (name.ends_with('_')) name.pop_back();
+  if (name.empty()) return "table";
+  return is_c_letter(name.front()) ? name : "table_" + name;
+}
+
+}  // namespace
+
+std::string c_literal(std::string_view text) {
+  std::string literal = "\"";
+  for (const char c : text) {
+    // A question mark may start a trigraph.
+    if (c == '"' || c == '\\' || c == '?') literal += '\\';
+    const auto byte = static_cast<unsigned char>(c);
+    literal += byte >= ' ' && byte <= '~' ? std::string(1, c) : fmt::format("\\{:03o}", byte);
+  }
+  return literal + '"';
+}
+
+std::string c_prefix(std::string_view chosen, const std::filesystem::path& file) {
+  if (chosen.empty()) return as_identifier(file.stem().string());
+  if (as_identifier(chosen) != chosen) {
+    throw Error("the name " + quote(chosen) +
+                " must be letters and digits, a letter first, with single underscores among them");
+  }
+  return std::string(chosen);
+}
+
+}  // namespace errbound::detail

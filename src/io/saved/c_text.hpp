@@ -1,0 +1,19 @@
+#pragma once
+
+// Text from users, made safe for generated C and C++.
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace errbound::detail {
+
+/// A string literal of printable ASCII that stands for these bytes. It is as safe in a `//`
+/// comment.
+std::string c_literal(std::string_view text);
+
+/// What the names in a generated header start with: `chosen`, or else the file's stem with other
+/// characters replaced. Throws Error if `chosen` is no identifier.
+std::string c_prefix(std::string_view chosen, const std::filesystem::path& file);
+
+}  // namespace errbound::detail
