@@ -39,6 +39,17 @@ foreach name, sources : {'analysis': analysis_sources, 'io': io_sources, 'saved'
     kwargs: library_options)
 endforeach
 
+# The subcommands are part of the library, so that a user's own kernel can have them too.
+library_parts += static_library('commands', command_sources,
+  override_options: in_batches + ['optimization=1'],
+  kwargs: library_options)
+library_parts += static_library('parser', 'src/cli/parser.cpp',
+  include_directories: [public_headers, private_headers],
+  dependencies: dependency('CLI11'),
+  cpp_args: '-DERRBOUND_VERSION="@0@"'.format(meson.project_version()),
+  gnu_symbol_visibility: 'hidden',
+  override_options: ['optimization=0'])
+
 libraries = both_libraries('errbound', number_sources,
   link_whole: library_parts,
   version: meson.project_version(),
@@ -59,20 +70,13 @@ internals_dep = declare_dependency(
   dependencies: [fmt, mpfr, threads, zip])
 
 built_in_kernels = static_library('kernels', kernel_sources,
-  dependencies: internals_dep,
-  override_options: in_batches + ['optimization=1'])
-
-# All of the program but its main function, so that the scoreboard judges with the same code.
-commands = static_library('commands', command_sources,
-  link_with: built_in_kernels,
   dependencies: [internals_dep, json],
   override_options: in_batches + ['optimization=1'])
 
 program = executable('errbound', 'src/cli/main.cpp',
-  link_with: commands,
-  dependencies: [internals_dep, json, dependency('CLI11')],
+  link_with: built_in_kernels,
+  dependencies: internals_dep,
   override_options: ['optimization=0'],
-  cpp_args: '-DERRBOUND_VERSION="@0@"'.format(meson.project_version()),
   install: true)
 
 alias_target('product', program, libraries.get_shared_lib(), libraries.get_static_lib())

@@ -43,9 +43,9 @@ command_sources = files(
   'cli/audit.cpp',
   'cli/batch.cpp',
   'cli/bound.cpp',
-  'cli/certify.cpp',
   'cli/check.cpp',
   'cli/inputs.cpp',
+  'cli/kernel.cpp',
   'cli/list.cpp',
   'cli/probe.cpp',
   'cli/report.cpp',
@@ -56,6 +56,7 @@ command_sources = files(
 )
 
 kernel_sources = files(
+  'cli/certify.cpp',
   'cli/kernels/attention.cpp',
   'cli/kernels/catalog.cpp',
   'cli/kernels/dot.cpp',

@@ -8,6 +8,7 @@ namespace errbound::cli {
 
 /// The command line, as typed.
 struct Options {
+  std::string program;
   std::string kernel;
   std::vector<std::string> parameters;
   std::vector<std::string> results;

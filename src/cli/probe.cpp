@@ -101,7 +101,7 @@ int probe_command(const Options& options) {
   std::filesystem::create_directories(directory, error);
   if (error) throw Error(fmt::format("-o {}: {}", options.destination, error.message()));
   Json written = Json::array();
-  std::string command = "errbound verify " + options.kernel;
+  std::string command = options.program + " verify " + options.kernel;
   for (const ProbeFile& file : files) {
     const std::string path = directory / (file.name + ".npy");
     write_npy(path, file.values, file.shape, request.formats.storage);

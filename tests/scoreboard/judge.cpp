@@ -13,6 +13,7 @@ namespace errbound::scoreboard {
 
 Judge::Judge(const Problem& problem, std::filesystem::path folder)
     : problem_(&problem), folder_(std::move(folder)) {
+  cli::use_kernels(cli::built_in_kernels());
   std::filesystem::create_directories(folder_);
   for (const Input& input : problem.inputs) {
     if (input.role == Input::Role::intermediate) continue;

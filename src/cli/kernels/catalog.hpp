@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -23,7 +25,7 @@ struct BuiltIn {
   std::vector<Parameter> parameters;
   /// The last one takes a lone result that names none.
   std::vector<std::string_view> outputs;
-  Outcome (*run)(const Request&, const Inputs&);
+  std::function<Outcome(const Request&, const Inputs&)> run;
 };
 
 BuiltIn dot_kernel();
@@ -38,7 +40,11 @@ BuiltIn softmax_kernel();
 BuiltIn layernorm_kernel();
 BuiltIn attention_kernel();
 
-const std::vector<BuiltIn>& catalog();
+const std::vector<BuiltIn>& built_in_kernels();
+
+/// Sets the kernels of this program, which `catalog` and `find_kernel` give. It keeps no copy.
+void use_kernels(std::span<const BuiltIn> all);
+std::span<const BuiltIn> catalog();
 const BuiltIn& find_kernel(std::string_view name);
 
 /// Gives one output its extents, in the tolerance and in every run.
