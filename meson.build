@@ -3,7 +3,7 @@ project('errbound', 'cpp',
   license: 'MIT',
   meson_version: '>= 1.0.1',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'optimization=2', 'warning_level=3',
-                    'b_ndebug=if-release'])
+                    'b_ndebug=if-release', 'pkgconfig.relocatable=true'])
 
 cxx = meson.get_compiler('cpp')
 add_project_arguments('-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: 'cpp')
@@ -24,6 +24,16 @@ strict_arithmetic = ['-fno-fast-math', '-ffp-contract=off']
 # For sources whose headers take most of the time to compile.
 in_batches = ['unity=on', 'unity_size=40']
 
+# For sources that mostly call the rest, and are not worth the time to optimise fully.
+lightly_optimized = get_option('optimization') == '0' ? [] : ['optimization=1']
+
+# The headers' templates call the library's internals, which any minor version may change.
+version_parts = meson.project_version().split('.')
+abi_version = '@0@.@1@'.format(version_parts[0], version_parts[1])
+
+# A parent project gets only the targets that it uses, and installs only the libraries.
+on_its_own = not meson.is_subproject()
+
 subdir('src')
 
 library_options = {
@@ -31,6 +41,7 @@ library_options = {
   'dependencies': [boost, fmt, json, mpfr, threads, zip],
   'cpp_args': [strict_arithmetic, '-fno-math-errno'],
   'gnu_symbol_visibility': 'hidden',
+  'pic': true,
 }
 
 library_parts = []
@@ -41,18 +52,20 @@ endforeach
 
 # The subcommands are part of the library, so that a user's own kernel can have them too.
 library_parts += static_library('commands', command_sources,
-  override_options: in_batches + ['optimization=1'],
+  override_options: in_batches + lightly_optimized,
   kwargs: library_options)
 library_parts += static_library('parser', 'src/cli/parser.cpp',
   include_directories: [public_headers, private_headers],
   dependencies: dependency('CLI11'),
   cpp_args: '-DERRBOUND_VERSION="@0@"'.format(meson.project_version()),
   gnu_symbol_visibility: 'hidden',
+  pic: true,
   override_options: ['optimization=0'])
 
 libraries = both_libraries('errbound', number_sources,
   link_whole: library_parts,
   version: meson.project_version(),
+  soversion: abi_version,
   install: true,
   kwargs: library_options)
 
@@ -71,19 +84,22 @@ internals_dep = declare_dependency(
 
 built_in_kernels = static_library('kernels', kernel_sources,
   dependencies: [internals_dep, json],
-  override_options: in_batches + ['optimization=1'])
+  override_options: in_batches + lightly_optimized,
+  build_by_default: false)
 
 program = executable('errbound', 'src/cli/main.cpp',
   link_with: built_in_kernels,
   dependencies: internals_dep,
   override_options: ['optimization=0'],
-  install: true)
+  build_by_default: on_its_own,
+  install: on_its_own)
+meson.override_find_program('errbound', program)
 
 alias_target('product', program, libraries.get_shared_lib(), libraries.get_static_lib())
 
-install_subdir('include/errbound', install_dir: get_option('includedir'))
-import('pkgconfig').generate(libraries,
-  description: 'Proven tolerances for OpenCL, CUDA and SIMD kernels')
+if on_its_own
+  subdir('packaging')
+endif
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))
 

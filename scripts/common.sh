@@ -10,7 +10,7 @@ library_packages=(g++ meson ninja-build pkgconf libboost-dev libmpfr-dev libgmp-
   libcli11-dev nlohmann-json3-dev libzip-dev)
 example_packages=(libhwy-dev ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
   libopenblas-dev libclblast-dev)
-test_packages=(doctest-dev libgtest-dev clang libomp-dev libeigen3-dev)
+test_packages=(doctest-dev libgtest-dev clang libomp-dev libeigen3-dev cmake git)
 
 # Names the Debian packages that are missing, and installs them.
 install_packages() {

@@ -9,6 +9,7 @@
 #include "analysis/probe_terms.hpp"
 #include "cli/json.hpp"
 #include "cli/kernels/catalog.hpp"
+#include "cli/own/own_kernel.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -77,6 +78,33 @@ std::vector<ProbeFile> probe_files(const Options& options, const Request& reques
   return {{"a", std::move(probe.left), shape}, {"b", std::move(signs), shape}};
 }
 
+struct FoundProbe {
+  std::vector<ProbeFile> files;
+  Format format;
+  /// What `verify` must be told again, apart from the arithmetic.
+  std::string given{};
+  std::vector<std::string> notes{};
+};
+
+FoundProbe built_in_probe(const Options& options) {
+  const Request request = make_request(options, Format::f32, Goal::proof);
+  return {probe_files(options, request), request.formats.storage};
+}
+
+FoundProbe own_probe(const Options& options, const BuiltIn& kernel) {
+  Inputs inputs(kernel.name, kernel.parameters, options.parameters);
+  const Request request = make_request(options, inputs, Goal::proof);
+  OwnKernel::Probe probe = kernel.own->probe(request, inputs);
+  FoundProbe found{{}, request.formats.storage, {}, std::move(probe.notes)};
+  for (detail::Supplied& array : probe.arrays) {
+    found.files.push_back({array.name, std::move(array.reals), array.shape});
+  }
+  for (const std::string& parameter : options.parameters) found.given += " " + parameter;
+  // The search proves exactness for the declared order alone.
+  if (options.order != Options().order) found.given += " --order " + options.order;
+  return found;
+}
+
 /// The options that `verify` must repeat.
 std::string declarations(const Options& options) {
   std::string text;
@@ -94,25 +122,27 @@ std::string declarations(const Options& options) {
 }  // namespace
 
 int probe_command(const Options& options) {
-  const Request request = make_request(options, Format::f32, Goal::proof);
-  const std::vector<ProbeFile> files = probe_files(options, request);
+  const BuiltIn& kernel = find_kernel(options.kernel);
+  const FoundProbe probe =
+      kernel.own != nullptr ? own_probe(options, kernel) : built_in_probe(options);
   const std::filesystem::path directory = options.destination;
   std::error_code error;
   std::filesystem::create_directories(directory, error);
   if (error) throw Error(fmt::format("-o {}: {}", options.destination, error.message()));
   Json written = Json::array();
   std::string command = options.program + " verify " + options.kernel;
-  for (const ProbeFile& file : files) {
+  for (const ProbeFile& file : probe.files) {
     const std::string path = directory / (file.name + ".npy");
-    write_npy(path, file.values, file.shape, request.formats.storage);
+    write_npy(path, file.values, file.shape, probe.format);
     written.push_back({{"name", file.name}, {"path", path}, {"shape", file.shape}});
     command += fmt::format(" {}={}", file.name, path);
   }
   if (options.json) {
-    print({{"files", written}});
+    print({{"files", written}, {"notes", probe.notes}});
   } else {
     std::cout << "No execution rounds on these inputs. Run your kernel on them, and then:\n  "
-              << command << declarations(options) << " --result RESULT\n";
+              << command << probe.given << declarations(options) << " --result RESULT\n";
+    for (const std::string& note : probe.notes) std::cout << "Note: " << note << '\n';
   }
   return 0;
 }

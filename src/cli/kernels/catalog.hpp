@@ -18,6 +18,8 @@ struct Outcome : Runs {
   detail::Replay replay{};
 };
 
+class OwnKernel;
+
 /// A kernel that the command line knows.
 struct BuiltIn {
   std::string_view name;
@@ -26,6 +28,8 @@ struct BuiltIn {
   /// The last one takes a lone result that names none.
   std::vector<std::string_view> outputs;
   std::function<Outcome(const Request&, const Inputs&)> run;
+  /// Set if a user declared it.
+  const OwnKernel* own = nullptr;
 };
 
 BuiltIn dot_kernel();

@@ -1,0 +1,33 @@
+# What `meson install` adds to the libraries and the program. No file names the prefix, so an
+# installation can be moved.
+
+install_subdir('../include/errbound', install_dir: get_option('includedir'))
+install_data('../LICENSE', install_dir: get_option('datadir') / 'doc/errbound')
+
+# Flags and not dependencies: with Requires.private, pkg-config would want their development files
+# even for the shared library.
+import('pkgconfig').generate(
+  name: 'errbound',
+  description: 'Proven tolerances for OpenCL, CUDA and SIMD kernels',
+  libraries: ['-L${libdir}', '-lerrbound', '-pthread'],
+  libraries_private: ['-lfmt', '-lmpfr', '-lgmp', '-lzip'])
+
+cmake_dir = get_option('libdir') / 'cmake/errbound'
+prefix_in_cmake = get_option('prefix')
+if not import('fs').is_absolute(cmake_dir)
+  prefix_in_cmake = '${CMAKE_CURRENT_LIST_DIR}'
+  foreach folder : cmake_dir.split('/')
+    prefix_in_cmake += '/..'
+  endforeach
+endif
+
+foreach name : ['errbound-config.cmake', 'errbound-config-version.cmake']
+  configure_file(input: name + '.in', output: name, format: 'cmake@', install_dir: cmake_dir,
+    configuration: {
+      'INCLUDE_DIR': prefix_in_cmake / get_option('includedir'),
+      'LIBRARY': prefix_in_cmake / get_option('libdir')
+                 / import('fs').name(libraries.get_shared_lib().full_path()),
+      'PROGRAM': prefix_in_cmake / get_option('bindir') / 'errbound',
+      'VERSION': meson.project_version(),
+    })
+endforeach

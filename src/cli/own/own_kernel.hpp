@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <errbound/command_line/routines.hpp>
+
+#include "cli/kernels/catalog.hpp"
+#include "cli/own/counts.hpp"
+
+namespace errbound::cli {
+
+/// Makes a user's kernel look like a built-in one. It refers to the definition.
+class OwnKernel {
+ public:
+  struct Probe {
+    std::vector<detail::Supplied> arrays;
+    std::vector<std::string> notes;
+  };
+
+  /// Throws Error if the declaration is bad.
+  explicit OwnKernel(const detail::Definition& definition);
+
+  /// It refers to this object.
+  BuiltIn entry() const;
+
+  /// Exact values for the arrays of reals that the inputs leave out. Throws Error if it finds none.
+  Probe probe(const Request& request, const Inputs& inputs) const;
+
+ private:
+  Outcome run(const Request& request, const Inputs& inputs, const Counts& counts,
+              std::span<const detail::Supplied> arguments) const;
+
+  const detail::Definition& definition_;
+  std::vector<detail::Declaration> parameters_;
+};
+
+}  // namespace errbound::cli
