@@ -72,4 +72,5 @@ kernel_sources = files(
   'cli/kernels/stencil.cpp',
   'cli/kernels/stream.cpp',
   'cli/kernels/sums.cpp',
+  'cli/kernels/variance_slips.cpp',
 )

@@ -30,7 +30,8 @@ suites = {
     'number/sum_test.cpp',
     'verify/check_test.cpp',
   ),
-  'cli': files('cli/cases_test.cpp', 'cli/kernels_test.cpp', 'cli/profile_file_test.cpp',
+  'cli': files('cli/cases_test.cpp',
+               'cli/diagnosis_test.cpp', 'cli/kernels_test.cpp', 'cli/profile_file_test.cpp',
                'cli/certify_test.cpp', 'cli/files_test.cpp', 'cli/usage_test.cpp',
                'cli/saved_test.cpp'),
 }

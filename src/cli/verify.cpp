@@ -42,6 +42,11 @@ int verify_command(const Options& options) {
   Report report = check(tolerance, std::span<const Result>(results), need);
   if (!options.no_causes) {
     detail::add_causes(report, subject_of(kernel, request, inputs), tolerance, results);
+    if (kernel.own_causes != nullptr && detail::needs_a_cause(report)) {
+      const detail::Evidence evidence(tolerance.outputs.front(), results.front());
+      const std::vector<std::string> own = kernel.own_causes(request, inputs, evidence);
+      report.causes.insert(report.causes.end(), own.begin(), own.end());
+    }
   }
   inputs.add_notes(report.notes);
   given.add_notes(report);

@@ -56,6 +56,8 @@ TEST_CASE("BabelStream's false alarm passes, and real faults fail") {
       CHECK(verdict(nonsense, "grid=64x1024") == "fail");
     }
   }
+  check_has(place.diagnosis(babel_stream + "--order grid=256x1024 --result 39.6356735229492"),
+            "a lost group");
   const auto report = place.report(babel_stream + "--order grid=64x1024 --result dot=39.79104");
   CHECK(report["max_tolerance"] <= 4e-3);
   CHECK(report["worst"]["reference"] == 39.79117646536949);
@@ -69,7 +71,9 @@ TEST_CASE("the right heat table passes, and the one that is a step short fails")
     CHECK(right["verdict"] == "pass");
     CHECK(right["count"] == 100);
     CHECK(right["max_tolerance"] <= 5e-5);
-    CHECK(place.verdict(heat + " steps=100 --result data/heat-wrong.txt") == "fail");
+    const std::string wrong = place.diagnosis(heat + " steps=100 --result data/heat-wrong.txt");
+    CHECK(wrong.starts_with("fail"));
+    check_has(wrong, "matches 99 steps");
   }
   CHECK(place.verdict(course_heat + "steps=99 --result data/heat-wrong.txt") == "pass");
   CHECK(place.verdict(course_heat + "steps=0 --result data/heat-world.txt") == "pass");

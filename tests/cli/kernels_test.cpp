@@ -116,8 +116,10 @@ TEST_CASE("a causal mask that is off by one fails, and the first bad row is name
   const auto wrong = report(off_by_one, "causal=1 round_p=1");
   CHECK(wrong["verdict"] == "fail");
   check_has(wrong["causes"][0], "the first bad row is row 0, result[0, 0, :]");
+  check_has(wrong["causes"].back(), "one key too many");
   const auto late = report([](std::size_t row) { return row >= 32 ? 1 : 0; }, "causal=1 round_p=1");
   check_has(late["causes"][0], "the first bad row is row 32, result[0, 32, :]");
+  CHECK(late["causes"].dump().find("matches") == std::string::npos);
 
   Floats mask(std::size_t{48} * 48);
   for (std::size_t i = 0; i < mask.size(); ++i) mask[i] = i % 48 > i / 48 ? -INFINITY : 0;
@@ -175,6 +177,7 @@ TEST_CASE("JAX's TF32 product fails as f32, and passes with TF32 operands") {
   place.write("c.txt", "6.175251 13.585552\n13.585552 30.876255\n");
   const std::string gemm = "gemm a=a.txt b=t.txt --result c.txt";
   CHECK(place.verdict(gemm) == "fail");
+  check_has(place.diagnosis(gemm), "matches tf32 operands");
   CHECK(place.verdict(gemm + " --operand tf32") == "pass");
   CHECK(place.verdict(gemm + " --profile tensor-core") == "pass");
 }
@@ -184,6 +187,7 @@ TEST_CASE("candle's sum of 4096 ones fails, unless the accumulator is declared f
   place.write_npy("x.npy", Floats(4096, 1), {4096});
   CHECK(place.verdict("sum x=x.npy --format f16 --result 4096") == "pass");
   CHECK(place.verdict("sum x=x.npy --format f16 --result 2048") == "fail");
+  check_has(place.diagnosis("sum x=x.npy --format f16 --result 2048"), "an f16 accumulator");
   CHECK(place.verdict("sum x=x.npy --format f16 --result 2048 --compute f16") == "inconclusive");
 }
 
@@ -193,7 +197,9 @@ TEST_CASE("KernelBench's softmax fails when it is all zeros, or all 1/n") {
   place.write_npy("x.npy", uniform<float>(n, 0, 1, 1), {n});
   for (const float value : {0.0f, to_bf16(1.0f / n)}) {
     place.write_npy("y.npy", Floats(n, value), {n});
-    CHECK(place.verdict("softmax x=x.npy --format bf16 --result y.npy") == "fail");
+    const std::string said = place.diagnosis("softmax x=x.npy --format bf16 --result y.npy");
+    CHECK(said.starts_with("fail"));
+    check_has(said, value == 0 ? "are all 0, as if unwritten" : "set to a constant");
   }
 }
 
@@ -214,10 +220,12 @@ TEST_CASE("burn's one-pass variance fails, and two passes pass") {
     Floats y;
     for (const float value : x) y.push_back((value - mean) / std::sqrt(own_variance + 1e-5f));
     place.write_npy("y.npy", y, {16});
-    return place.verdict("layernorm x=x.npy eps=1e-5 --result y.npy");
+    return place.diagnosis("layernorm x=x.npy eps=1e-5 --result y.npy");
   };
   CHECK(verdict(variance) == "pass");
-  CHECK(verdict(mean_square - mean * mean) == "fail");
+  const std::string one_pass = verdict(mean_square - mean * mean);
+  CHECK(one_pass.starts_with("fail"));
+  check_has(one_pass, "mean square minus squared mean");
 }
 
 TEST_CASE("gt4py's stencil on a constant is rounding either way") {

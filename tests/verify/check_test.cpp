@@ -53,6 +53,7 @@ TEST_CASE("NaN and infinity fail wherever they are, unless an execution gives th
       const Report report = check(tens({100}, 1), result);
       CHECK(report.verdict == Verdict::fail);
       CHECK(report.worst->index == index);
+      check_has(report.causes.back(), "its bad element is " + detail::number_text(special));
     }
   }
   Tolerance only_nan = tens({}, 1);

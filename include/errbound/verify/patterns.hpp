@@ -53,13 +53,17 @@ class Patterns {
       if (own.is_nan() != first.is_nan() || (!own.is_nan() && own.rank() != first.rank()))
         return {};
     }
-    if (!first.is_nan() && first.rank() != 0 && !references_vary(bad)) return std::nullopt;
+    const bool is_blank = first.is_nan() || first.rank() == 0;
+    if (!is_blank && first.is_finite() && !references_vary(bad)) return std::nullopt;
     double value = 0;
     first.store(value);
     const std::string count = std::to_string(bad.size());
     return ": " +
            (bad.size() == 1 ? "its bad element is " : "its " + count + " bad elements are all ") +
-           number_text(value) + ", as if unwritten";
+           number_text(value) + ", as if unwritten" +
+           (is_blank            ? ""
+            : first.is_finite() ? " or set to a constant"
+                                : " or overflowed");
   }
 
   Line transposed() const {

@@ -33,7 +33,25 @@ Sizes sizes_of(const Inputs& inputs) {
   return {*batch, rows(q), rows(k), last_extent(q), last_extent(v)};
 }
 
-Outcome run_attention(const Request& request, const Inputs& inputs) {
+enum class AttentionSlip : std::uint8_t {
+  none,
+  one_key_more,
+  one_key_fewer,
+  no_mask,
+  no_scale,
+  over_width
+};
+
+template <Real T>
+void plant(AttentionSlip slip, std::size_t width, kernels::AttentionOptions<T>& options) {
+  if (slip == AttentionSlip::one_key_more) ++options.offset;
+  if (slip == AttentionSlip::one_key_fewer) --options.offset;
+  if (slip == AttentionSlip::no_mask) options.causal = false;
+  if (slip == AttentionSlip::no_scale) options.scale = T(1);
+  if (slip == AttentionSlip::over_width) options.scale = T(1) / T(width);
+}
+
+Outcome run_attention_with(AttentionSlip slip, const Request& request, const Inputs& inputs) {
   const Sizes sizes = sizes_of(inputs);
   const Format format = request.formats.storage;
   const bool causal = inputs.flag("causal", false);
@@ -73,6 +91,7 @@ Outcome run_attention(const Request& request, const Inputs& inputs) {
     if (inputs.has("scale")) options.scale = scale;
     if (rounds) options.probabilities = format;
     if (!online) options.passes = kernels::Passes::two;
+    plant(slip, sizes.width, options);
     return concatenated<T>(in_q.size(), [&](std::size_t i) {
       options.mask = matrix(mask, i, sizes.queries, sizes.keys);
       return kernels::attention(matrix(q, in_q[i], sizes.queries, sizes.width),
@@ -97,6 +116,34 @@ Outcome run_attention(const Request& request, const Inputs& inputs) {
   return outcome;
 }
 
+Outcome run_attention(const Request& request, const Inputs& inputs) {
+  return run_attention_with(AttentionSlip::none, request, inputs);
+}
+
+std::vector<std::string> attention_causes(const Request& request, const Inputs& inputs,
+                                          const detail::Evidence& evidence) {
+  Request replay = request;
+  replay.goal = Goal::replay;
+  std::vector<std::string> causes;
+  const auto try_slip = [&](AttentionSlip slip, const std::string& cause) {
+    const Output values = run_attention_with(slip, replay, inputs).replay.outputs.front().output;
+    const auto predict = [&](std::size_t i) {
+      return detail::Prediction{detail::Bits(values[i].reference), evidence.allowance(i)};
+    };
+    if (evidence.fit(predict).explains()) causes.push_back("the result matches " + cause);
+  };
+  if (inputs.flag("causal", false)) {
+    try_slip(AttentionSlip::one_key_more, "a causal mask that shows each query one key too many");
+    try_slip(AttentionSlip::no_mask, "attention without the causal mask");
+    if (inputs.has("offset") && inputs.count("offset") > 0) {
+      try_slip(AttentionSlip::one_key_fewer, "a causal mask that shows each query one key too few");
+    }
+  }
+  try_slip(AttentionSlip::no_scale, "scores that are not scaled");
+  try_slip(AttentionSlip::over_width, "scores that are divided by d, not by its root");
+  return causes;
+}
+
 }  // namespace
 
 BuiltIn attention_kernel() {
@@ -113,7 +160,9 @@ BuiltIn attention_kernel() {
            {"round_p", other, "optional: 1 if the probabilities are rounded to the storage format"},
            {"online", other, "optional: 0 if the kernel finds the maximum first"}},
           {"result"},
-          run_attention};
+          run_attention,
+          nullptr,
+          attention_causes};
 }
 
 }  // namespace errbound::cli

@@ -2,11 +2,13 @@
 
 #include <functional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include <errbound/analysis/runs.hpp>
 #include <errbound/analysis/subject.hpp>
+#include <errbound/verify/evidence.hpp>
 
 #include "cli/inputs.hpp"
 #include "cli/request.hpp"
@@ -30,6 +32,9 @@ struct BuiltIn {
   std::function<Outcome(const Request&, const Inputs&)> run;
   /// Set if a user declared it.
   const OwnKernel* own = nullptr;
+  /// Optional: the mistakes of this kernel alone that fit a wrong result.
+  std::vector<std::string> (*own_causes)(const Request&, const Inputs&,
+                                         const detail::Evidence&) = nullptr;
 };
 
 BuiltIn dot_kernel();
