@@ -5,6 +5,7 @@ number_sources = files(
   'number/fast.cpp',
   'number/image.cpp',
   'number/interval.cpp',
+  'number/meter.cpp',
   'number/model.cpp',
   'number/mp.cpp',
   'number/nearest.cpp',

@@ -154,6 +154,7 @@ void BoundRules<Value>::start_dot(Target target, Order order, OpenDot<Value>& to
 template <class Value>
 void BoundRules<Value>::add_product(Target target, Order order, OpenDot<Value>& total, const S& a,
                                     const S& b, std::uint64_t times) {
+  count_operation<Value>();  // The other number types take two for this.
   calculate<Value>(target, [&](const auto& with) {
     const Operand first(with, a);
     SumCalculator(with).add_product(order, total, *first, Operand(with, b).beside(first), times);

@@ -11,6 +11,7 @@
 #include <errbound/verify/tolerance.hpp>
 
 #include "number/host.hpp"
+#include "number/meter.hpp"
 #include "number/point.hpp"
 #include "number/setting.hpp"
 
@@ -60,6 +61,7 @@ class Operand {
 
 template <class Value, std::invocable<const typename CalculatorOf<Value>::type&> Work>
 auto calculate(Target target, const Work& work) {
+  count_operation<Value>();
   return in_default_modes([&] { return work(typename CalculatorOf<Value>::type(target)); });
 }
 

@@ -9,6 +9,7 @@
 #include <errbound/number/condition.hpp>
 #include <errbound/number/sum.hpp>
 
+#include "number/meter.hpp"
 #include "number/setting.hpp"
 
 namespace errbound::detail {
@@ -47,6 +48,7 @@ Session::Session(const Arithmetic& arithmetic, Formats declared) : turn_(take_tu
 }
 
 Session::~Session() {
+  end_metered_pass();
   running_setting.store(nullptr, std::memory_order_release);
   has_turn = false;
 }
