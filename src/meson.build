@@ -1,4 +1,5 @@
 subdir('io')
+subdir('io/html')
 subdir('io/saved')
 
 number_sources = files(
@@ -52,11 +53,15 @@ command_sources = files(
   'cli/own/counts.cpp',
   'cli/own/own_kernel.cpp',
   'cli/own/parameters.cpp',
+  'cli/page.cpp',
   'cli/probe.cpp',
   'cli/report.cpp',
   'cli/request.cpp',
   'cli/results.cpp',
   'cli/runs.cpp',
+  'cli/terminal/highlight.cpp',
+  'cli/terminal/progress.cpp',
+  'cli/terminal/terminal.cpp',
   'cli/verify.cpp',
 )
 

@@ -66,7 +66,7 @@ int check_command(const Options& options, const SavedOptions& saved) {
   const std::vector<std::string>& input_notes = table.provenance.notes;
   report.notes.insert(report.notes.end(), input_notes.begin(), input_notes.end());
   given.add_notes(report);
-  return show(options, report, comparison);
+  return show(options, {saved.table, tolerance, results}, report, comparison);
 }
 
 }  // namespace errbound::cli

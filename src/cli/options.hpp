@@ -22,6 +22,7 @@ struct Options {
   std::string order = "any";
   std::string engine = "fast";
   std::optional<std::string> versus;
+  std::optional<std::string> report;
   std::string destination;
   double rtol = 0;
   double atol = 0;

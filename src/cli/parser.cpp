@@ -12,6 +12,7 @@
 
 #include "cli/options.hpp"
 #include "cli/table_commands.hpp"
+#include "cli/terminal/terminal.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -116,6 +117,11 @@ int run(const Program& program, int argc, const char* const* argv) {
   for (CLI::App* command : {&verify, &probe, &audit, &runs, &list}) {
     command->add_flag("--json", options.json, "Write one JSON object");
   }
+  for (const char* command : {"verify", "check"}) {
+    app.get_subcommand(command)
+        ->add_option("--report", options.report, "Also write a page with pictures")
+        ->type_name("FILE.html");
+  }
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -136,6 +142,7 @@ int run(const Program& program, int argc, const char* const* argv) {
 }  // namespace
 
 int run_program(const Program& program, int argc, const char* const* argv) {
+  const Terminal terminal;
   try {
     program.set_up();
     const int code = run(program, argc, argv);

@@ -56,7 +56,7 @@ Json to_json(const Contender& contender) {
 
 }  // namespace
 
-int show(const Options& options, const Report& report,
+int show(const Options& options, const Checked& checked, const Report& report,
          const std::optional<Comparison>& comparison) {
   if (options.json) {
     Json json = to_json(report);
@@ -70,6 +70,7 @@ int show(const Options& options, const Report& report,
     std::cout << report;
     if (comparison) std::cout << *comparison;
   }
+  write_page(options, checked, report, comparison);
   return static_cast<int>(report.verdict);
 }
 

@@ -5,11 +5,12 @@
 #include <errbound/verify/nearer.hpp>
 
 #include "cli/options.hpp"
+#include "cli/page.hpp"
 
 namespace errbound::cli {
 
 /// Writes a report as the options ask, and returns its exit code.
-int show(const Options& options, const Report& report,
+int show(const Options& options, const Checked& checked, const Report& report,
          const std::optional<Comparison>& comparison = {});
 
 }  // namespace errbound::cli

@@ -52,7 +52,7 @@ int verify_command(const Options& options) {
   given.add_notes(report);
   std::optional<Comparison> comparison;
   if (rival) comparison = compare(tolerance, results.front(), rival->results().front(), need);
-  return show(options, report, comparison);
+  return show(options, {options.kernel, tolerance, results}, report, comparison);
 }
 
 }  // namespace errbound::cli

@@ -12,3 +12,8 @@ if gtest.found()
   test('assertions', reports_python, args: ['-B', files('assertions_test.py'), test_programs[-1]],
     protocol: 'tap')
 endif
+
+foreach name : ['page', 'terminal']
+  test(name, reports_python, args: ['-B', files(name + '_test.py'), program],
+    protocol: 'tap', timeout: 300)
+endforeach

@@ -1,0 +1,68 @@
+#include "cli/page.hpp"
+
+#include <filesystem>
+#include <iostream>
+#include <sstream>
+#include <string_view>
+#include <vector>
+
+#include <errbound/io/html_report.hpp>
+
+#include "cli/terminal/progress.hpp"
+#include "io/message.hpp"
+
+namespace errbound::cli {
+namespace {
+
+Caption caption_of(const Options& options, const Checked& checked,
+                   const std::optional<Comparison>& comparison) {
+  Caption caption{checked.subject};
+  const auto add = [&caption](const std::string& label, const std::vector<std::string>& words) {
+    std::string text;
+    for (const std::string& word : words) text.append(text.empty() ? "" : " ").append(word);
+    if (!text.empty()) caption.facts.push_back({label, text});
+  };
+  add("inputs", options.parameters);
+  add("result", options.results);
+  if (!comparison) return caption;
+  add("versus", {options.versus.value_or("")});
+  std::istringstream lines(to_string(*comparison));
+  for (std::string line; std::getline(lines, line);) add("", {line});
+  return caption;
+}
+
+/// `--report` and `--result` are easily mixed up, and a result may have taken hours.
+void require_other_file(const Options& options, const Checked& checked) {
+  std::vector<std::string> values = options.parameters;
+  values.insert(values.end(), options.results.begin(), options.results.end());
+  values.insert(values.end(), {checked.subject, options.profile, options.versus.value_or("")});
+  for (const std::string_view whole : values) {
+    const std::string_view value = whole.substr(whole.find('=') + 1);
+    // An archive's member, or a raw file's type, follows a colon.
+    for (const std::string_view path : {whole, value, value.substr(0, value.find(':'))}) {
+      std::error_code no_file;
+      if (std::filesystem::equivalent(path, *options.report, no_file)) {
+        throw Error(detail::printable(*options.report) + ": the page would replace an input");
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void write_page(const Options& options, const Checked& checked, const Report& report,
+                const std::optional<Comparison>& comparison) {
+  if (!options.report) return;
+  std::cout.flush();
+  const Phase phase("writing the page");
+  try {
+    require_other_file(options, checked);
+    write_html(*options.report, checked.tolerance, checked.results, report,
+               caption_of(options, checked, comparison));
+  } catch (const Error& error) {
+    throw Error(std::string("--report ") + error.what() + "; the verdict is " +
+                std::string(name(report.verdict)));
+  }
+}
+
+}  // namespace errbound::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+// The option --report.
+
+#include <optional>
+#include <span>
+#include <string>
+
+#include <errbound/verify/nearer.hpp>
+
+#include "cli/options.hpp"
+
+namespace errbound::cli {
+
+/// What a report is about.
+struct Checked {
+  std::string subject;  ///< A kernel's name, or a table's path.
+  const Tolerance& tolerance;
+  std::span<const Result> results;
+};
+
+/// Writes the page that the options ask for. Throws Error, which repeats the verdict, if it cannot.
+void write_page(const Options& options, const Checked& checked, const Report& report,
+                const std::optional<Comparison>& comparison);
+
+}  // namespace errbound::cli

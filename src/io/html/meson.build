@@ -1,0 +1,13 @@
+html_sources = files(
+  '../inert.cpp',
+  'bar_map.cpp',
+  'grid_map.cpp',
+  'histogram.cpp',
+  'mark.cpp',
+  'markup.cpp',
+  'page.cpp',
+  'report_page.cpp',
+  'ruler.cpp',
+  'size_plot.cpp',
+  'survey.cpp',
+)

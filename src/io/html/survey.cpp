@@ -1,0 +1,58 @@
+#include "io/html/survey.hpp"
+
+#include <algorithm>
+#include <tuple>
+#include <variant>
+
+namespace errbound::detail::html {
+namespace {
+
+void count_in(Tally& tally, std::size_t cell, const Mark& mark, std::size_t index) {
+  ++tally.by_shade[shade_of(mark)];
+  if (mark.is_measured()) ++tally.by_bin[bin_of(mark)];
+  if (mark.is_bad()) ++tally.bad;
+  Cell& worst = tally.cells[cell];
+  if (!worst.mark.is_worse_than(mark)) worst = {mark, index};
+}
+
+/// Among equals, the widest bound says most, as it does in the Report.
+auto badness_of(const Finding& finding) {
+  const bool by_statistics = !finding.proven.is_bad() && finding.typical.is_bad();
+  return std::tuple(finding.proven.is_bad(), by_statistics,
+                    by_statistics ? finding.typical.share : finding.proven.share,
+                    reach_of((*finding.output)[finding.index]).rank());
+}
+
+}  // namespace
+
+bool Finding::is_worse_than(const Finding& other) const {
+  return badness_of(*this) > badness_of(other);
+}
+
+void WorstFindings::offer(const Finding& finding) {
+  constexpr std::size_t most = 10;
+  if (kept_.size() == most) {
+    if (!finding.is_worse_than(kept_.back())) return;
+    kept_.pop_back();
+  }
+  const auto is_better = [&finding](const Finding& kept) { return finding.is_worse_than(kept); };
+  kept_.insert(std::find_if(kept_.begin(), kept_.end(), is_better), finding);
+}
+
+Survey::Survey(const Output& checked, const Result& result)
+    : output(&checked),
+      layout(checked.shape),
+      proven{Basis::proven, std::vector<Cell>(layout.cell_count())},
+      typical{Basis::typical, std::vector<Cell>(layout.cell_count())} {
+  for (std::size_t i = 0; i < checked.size(); ++i) {
+    const Observed got = std::visit([i](auto all) { return Observed(all[i]); }, result.values());
+    const Finding finding{output, i, got.value.value(), mark_of(Basis::proven, got, checked, i),
+                          mark_of(Basis::typical, got, checked, i)};
+    const std::size_t cell = layout.cell_of(i);
+    count_in(proven, cell, finding.proven, i);
+    count_in(typical, cell, finding.typical, i);
+    findings.offer(finding);
+  }
+}
+
+}  // namespace errbound::detail::html
