@@ -1,6 +1,7 @@
 subdir('io')
 subdir('io/html')
 subdir('io/saved')
+subdir('cli/sweep')
 
 number_sources = files(
   'number/fast.cpp',

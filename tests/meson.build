@@ -21,6 +21,7 @@ suites = {
     'analysis/analyze_test.cpp',
     'analysis/certify_test.cpp',
     'analysis/mixed_formats_test.cpp',
+    'analysis/range_test.cpp',
     'arithmetic/order_test.cpp',
     'arithmetic/profile_test.cpp',
     'number/bounded_test.cpp',
@@ -47,6 +48,7 @@ endforeach
 subdir('property')
 subdir('half')
 subdir('typical')
+subdir('tables')
 subdir('reports')
 subdir('own')
 subdir('host')

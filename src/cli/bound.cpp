@@ -6,6 +6,7 @@
 
 #include <errbound/io/saved_tolerance.hpp>
 
+#include "cli/destination.hpp"
 #include "cli/json.hpp"
 #include "cli/kernels/catalog.hpp"
 #include "cli/saved.hpp"
@@ -89,14 +90,11 @@ void show_saved(const Options& options, const Tolerance& tolerance,
 int bound_command(const Options& options, const SavedOptions& saved) {
   const BuiltIn& kernel = find_kernel(options.kernel);
   const std::filesystem::path path = options.destination;
-  // The analysis may take long, so what is wrong with the destination is refused first.
   std::error_code ignored;
   if (path == "-" || std::filesystem::equivalent(path, "/dev/stdout", ignored)) {
     throw Error("-o: give a file, since standard output takes the summary");
   }
-  if (path.has_parent_path() && !std::filesystem::is_directory(path.parent_path(), ignored)) {
-    throw Error("-o: there is no directory " + detail::quote(path.parent_path().string(), 400));
-  }
+  require_directory_of(path);
   const bool is_header = names_cpp_header(path);
   if (!is_header && !saved.name.empty()) throw Error("--name is for a header: give -o FILE.hpp");
   const std::string prefix = detail::c_prefix(saved.name, path);

@@ -33,6 +33,8 @@ class Inputs {
   /// Reads each NAME=VALUE.
   Inputs(std::string_view kernel, std::span<const Parameter> parameters,
          const std::vector<std::string>& assignments);
+  /// Throws Error if the parameter has a value already.
+  void assign(std::string_view name, const Array& value);
 
   /// The type of the floating-point files, if there are any. They must agree.
   std::optional<Format> format() const;
@@ -55,7 +57,6 @@ class Inputs {
   [[noreturn]] void refuse(const std::string& cause) const;
 
  private:
-  void assign(std::string_view name, const Array& value);
   const Array& single(std::string_view name) const;
 
   std::string_view kernel_;

@@ -9,6 +9,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/saved.hpp"
+#include "cli/sweep/options.hpp"
 
 namespace errbound::cli {
 
@@ -20,10 +21,14 @@ class TableCommands {
   TableCommands(CLI::App& app, Options& options, const AddAnalysisOptions& add_analysis_options)
       : options_(options),
         bound_(*app.add_subcommand("bound", "Save the tolerance of every element")),
-        check_(*app.add_subcommand("check", "Check results against a saved tolerance")) {
+        check_(*app.add_subcommand("check", "Check results against a saved tolerance")),
+        table_(
+            *app.add_subcommand("table", "Tolerances over sizes, formats, profiles and orders")) {
     add_analysis_options(bound_, options);
     add_bound_options();
     add_check_options();
+    add_analysis_options(table_, options);
+    add_table_options();
   }
   TableCommands(const TableCommands&) = delete;
   TableCommands& operator=(const TableCommands&) = delete;
@@ -32,6 +37,7 @@ class TableCommands {
   std::optional<int> run() const {
     if (bound_) return bound_command(options_, saved_);
     if (check_) return check_command(options_, saved_);
+    if (table_) return table_command(options_, sweep_);
     return std::nullopt;
   }
 
@@ -65,10 +71,32 @@ class TableCommands {
     check_.add_flag("--json", options_.json, "Write one JSON object");
   }
 
+  void add_table_options() {
+    table_.footer(
+        "--format, --profile and --order take lists, such as f32,bf16. The value n, as in "
+        "steps=n,\n"
+        "stands for the size. Without --seed, the bounds hold for every input in the range.");
+    const auto add = [this](const char* name, auto& text, const char* type, const char* help) {
+      table_.add_option(name, text, help)->allow_extra_args(false)->type_name(type);
+    };
+    add("--sizes", sweep_.sizes, "LIST", "Such as 1000,2^20 or 2^10..2^20 [16,256,4096]");
+    add("--range", sweep_.ranges, "[NAME=]LO:HI", "Of the inputs that have no value");
+    add("--seed", sweep_.seed, "S", "Bound one data set, drawn from the range [-1:1]");
+    add("--shape", sweep_.shapes, "NAME=SHAPE", "Of an input that is drawn, such as a=4xn");
+    add("--write-inputs", sweep_.input_directory, "DIR", "Save them as DIR/FORMAT/SIZE/NAME.npy");
+    add("-o", options_.destination, "FILE", "Ends in .md, .csv, .json or .h [standard output]");
+    add("--as", sweep_.form, "FORM", "markdown, csv, json or c [by the file's name]");
+    add("--name", sweep_.name, "NAME", "Starts each name in a C header [the file's name]");
+    table_.add_flag("--proven-only", options_.proven_only, "Leave out the typical band");
+    table_.add_flag("--json", options_.json, "Write one JSON object");
+  }
+
   Options& options_;
   SavedOptions saved_;
+  SweepOptions sweep_;
   CLI::App& bound_;
   CLI::App& check_;
+  CLI::App& table_;
 };
 
 }  // namespace errbound::cli

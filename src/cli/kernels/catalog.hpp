@@ -22,6 +22,9 @@ struct Outcome : Runs {
 
 class OwnKernel;
 
+/// The proof, if any, that bounds a kernel for every input in a range.
+enum class RangeForm : std::uint8_t { none, sum, scan, dot, stencil };
+
 /// A kernel that the command line knows.
 struct BuiltIn {
   std::string_view name;
@@ -35,6 +38,7 @@ struct BuiltIn {
   /// Optional: the mistakes of this kernel alone that fit a wrong result.
   std::vector<std::string> (*own_causes)(const Request&, const Inputs&,
                                          const detail::Evidence&) = nullptr;
+  RangeForm range_form = RangeForm::none;
 };
 
 BuiltIn dot_kernel();

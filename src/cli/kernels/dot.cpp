@@ -40,13 +40,14 @@ Outcome run_dot(const Request& request, const Inputs& inputs) {
 
 BuiltIn dot_kernel() {
   using enum Parameter::Kind;
-  return {"dot",
-          "the dot product of two vectors, or of each row of two matrices",
-          {{"a", data, "a vector or a matrix"},
-           {"b", data, "shaped like a"},
-           {"c", side, "optional: a start value, or one for each row"}},
-          {"result"},
-          run_dot};
+  return {.name = "dot",
+          .summary = "the dot product of two vectors, or of each row of two matrices",
+          .parameters = {{"a", data, "a vector or a matrix"},
+                         {"b", data, "shaped like a"},
+                         {"c", side, "optional: a start value, or one for each row"}},
+          .outputs = {"result"},
+          .run = run_dot,
+          .range_form = RangeForm::dot};
 }
 
 }  // namespace errbound::cli

@@ -47,15 +47,17 @@ Outcome run_gemm(const Request& request, const Inputs& inputs) {
 
 BuiltIn gemm_kernel() {
   using enum Parameter::Kind;
-  return {"gemm",
-          "the matrix product alpha a b + beta c",
-          {{"a", data, "m by k, after any batch dimensions"},
-           {"b", data, "k by n, after any batch dimensions"},
-           {"c", side, "optional, unless beta is given: m by n, or what stretches to that"},
-           {"alpha", other, "optional: 1 by default"},
-           {"beta", other, "optional: 1 by default if c is given"}},
-          {"result"},
-          run_gemm};
+  return {.name = "gemm",
+          .summary = "the matrix product alpha a b + beta c",
+          .parameters = {{"a", data, "m by k, after any batch dimensions"},
+                         {"b", data, "k by n, after any batch dimensions"},
+                         {"c", side,
+                          "optional, unless beta is given: m by n, or what stretches to that"},
+                         {"alpha", other, "optional: 1 by default"},
+                         {"beta", other, "optional: 1 by default if c is given"}},
+          .outputs = {"result"},
+          .run = run_gemm,
+          .range_form = RangeForm::dot};
 }
 
 }  // namespace errbound::cli

@@ -43,13 +43,15 @@ Outcome run_stencil(const Request& request, const Inputs& inputs) {
 
 BuiltIn stencil_kernel() {
   using enum Parameter::Kind;
-  return {"stencil",
-          "repeated weighted sums over a window; border cells keep their value",
-          {{"x", data, "the grid, or a batch of grids"},
-           {"weights", data, "1 to 3 dimensions of odd extents, centred and not flipped"},
-           {"steps", other, "the number of steps"}},
-          {"result"},
-          run_stencil};
+  return {
+      .name = "stencil",
+      .summary = "repeated weighted sums over a window; border cells keep their value",
+      .parameters = {{"x", data, "the grid, or a batch of grids"},
+                     {"weights", data, "1 to 3 dimensions of odd extents, centred and not flipped"},
+                     {"steps", other, "the number of steps"}},
+      .outputs = {"result"},
+      .run = run_stencil,
+      .range_form = RangeForm::stencil};
 }
 
 }  // namespace errbound::cli

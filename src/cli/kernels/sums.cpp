@@ -31,19 +31,21 @@ Outcome run_scan(const Request& request, const Inputs& inputs) {
 }  // namespace
 
 BuiltIn sum_kernel() {
-  return {"sum",
-          "the sum along the last axis",
-          {{"x", Parameter::Kind::data, "an array"}},
-          {"result"},
-          run_sum};
+  return {.name = "sum",
+          .summary = "the sum along the last axis",
+          .parameters = {{"x", Parameter::Kind::data, "an array"}},
+          .outputs = {"result"},
+          .run = run_sum,
+          .range_form = RangeForm::sum};
 }
 
 BuiltIn scan_kernel() {
-  return {"scan",
-          "the inclusive prefix sums along the last axis",
-          {{"x", Parameter::Kind::data, "an array"}},
-          {"result"},
-          run_scan};
+  return {.name = "scan",
+          .summary = "the inclusive prefix sums along the last axis",
+          .parameters = {{"x", Parameter::Kind::data, "an array"}},
+          .outputs = {"result"},
+          .run = run_scan,
+          .range_form = RangeForm::scan};
 }
 
 }  // namespace errbound::cli

@@ -11,8 +11,9 @@ namespace {
 
 bool is_c_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
-/// Underscores at an end, or two in a row, would give names that are reserved.
-std::string as_identifier(std::string_view text) {
+}  // namespace
+
+std::string c_identifier(std::string_view text) {
   std::string name;
   for (const char c : text) {
     if (is_c_letter(c) || (c >= '0' && c <= '9')) {
@@ -26,8 +27,6 @@ std::string as_identifier(std::string_view text) {
   return is_c_letter(name.front()) ? name : "table_" + name;
 }
 
-}  // namespace
-
 std::string c_literal(std::string_view text) {
   std::string literal = "\"";
   for (const char c : text) {
@@ -40,8 +39,8 @@ std::string c_literal(std::string_view text) {
 }
 
 std::string c_prefix(std::string_view chosen, const std::filesystem::path& file) {
-  if (chosen.empty()) return as_identifier(file.stem().string());
-  if (as_identifier(chosen) != chosen) {
+  if (chosen.empty()) return c_identifier(file.stem().string());
+  if (c_identifier(chosen) != chosen) {
     throw Error("the name " + quote(chosen) +
                 " must be letters and digits, a letter first, with single underscores among them");
   }

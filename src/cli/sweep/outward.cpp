@@ -1,0 +1,41 @@
+#include "cli/sweep/outward.hpp"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <limits>
+#include <string_view>
+
+#include <fmt/core.h>
+
+namespace errbound::cli {
+
+std::string text_rounded_up(double size) {
+  if (size == 0) return "0";
+  if (!(size <= 1.79e308)) return "inf";
+  // No double has more digits than these, so none is lost.
+  constexpr int all_digits = 767;
+  std::array<char, all_digits + 16> buffer{};
+  const auto written = std::to_chars(buffer.data(), buffer.data() + buffer.size(), size,
+                                     std::chars_format::scientific, all_digits);
+  const std::string_view exact(buffer.data(), written.ptr);
+  const std::size_t mark = exact.find('e');
+  int exponent = std::stoi(std::string(exact.substr(mark + 1)));
+  int digits = (exact[0] - '0') * 100 + (exact[2] - '0') * 10 + (exact[3] - '0');
+  if (exact.find_first_not_of('0', 4) != mark) ++digits;
+  if (digits == 1000) {
+    digits = 100;
+    ++exponent;
+  }
+  return fmt::format("{}.{:02}e{:+03}", digits / 100, digits % 100, exponent);
+}
+
+double rounded_up(double size) {
+  const std::string text = text_rounded_up(size);
+  // Some libraries refuse to read a subnormal, and leave this.
+  double value = std::numeric_limits<double>::min();
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
+
+}  // namespace errbound::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+// What a sweep will do, checked before any of it is done.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/kernels/catalog.hpp"
+#include "cli/sweep/options.hpp"
+#include "cli/sweep/sweep.hpp"
+#include "cli/sweep/syntax.hpp"
+
+namespace errbound::cli {
+
+/// An input that the user gave no value for.
+struct OpenInput {
+  std::string_view name;
+  bool is_whole = false;  ///< Such as class numbers.
+  ShapePattern shape;
+  detail::InputRange range;
+};
+
+struct SweepPlan {
+  const BuiltIn* kernel;
+  Inputs given;
+  Validity validity = Validity::range;
+  std::uint64_t seed = 0;
+  std::vector<OpenInput> open{};
+  /// The parameters whose value is the size.
+  std::vector<std::string_view> counts{};
+  std::vector<std::uint64_t> sizes{};
+  /// One for each format, profile and order, the last changing fastest.
+  std::vector<Request> requests{};
+  std::string description{};
+};
+
+/// Throws Error on bad usage, and if a range is asked for that has no proof.
+SweepPlan plan_sweep(const Options& options, const SweepOptions& sweep);
+
+}  // namespace errbound::cli

@@ -1,0 +1,152 @@
+#include "cli/sweep/run.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include <errbound/io/write_npy.hpp>
+
+#include "analysis/explain.hpp"
+#include "analysis/range/kernels.hpp"
+#include "cli/sweep/draw.hpp"
+#include "cli/sweep/figures.hpp"
+#include "io/binary_array.hpp"
+#include "io/little_endian.hpp"
+#include "io/message.hpp"
+
+namespace errbound::cli {
+namespace {
+
+SweepRow blank_row(const SweepPlan& plan, const Request& request, std::uint64_t size) {
+  SweepRow row;
+  row.size = size;
+  row.output = plan.kernel->outputs.empty() ? "" : plan.kernel->outputs.back();
+  row.storage = request.formats.storage;
+  row.compute = request.formats.compute;
+  row.result = *request.arithmetic.output;
+  row.operand = request.arithmetic.operand;
+  row.profile = request.arithmetic.profile.name;
+  row.rounding = request.arithmetic.profile.rounding;
+  row.order = request.arithmetic.order;
+  row.validity = plan.validity;
+  return row;
+}
+
+Inputs given_inputs(const SweepPlan& plan, const Request& request) {
+  Inputs inputs = plan.given;
+  inputs.settle_bits(request.formats.storage, *request.arithmetic.output);
+  return inputs;
+}
+
+std::vector<double> finite_weights(const Inputs& inputs, Format format) {
+  std::vector<double> weights = inputs.array("weights").rounded_to(format);
+  if (!std::all_of(weights.begin(), weights.end(), [](double x) { return std::isfinite(x); })) {
+    inputs.refuse("the weights must be finite");
+  }
+  return weights;
+}
+
+SweepRow row_for_range(const SweepPlan& plan, const Request& request, std::uint64_t size) {
+  const Arithmetic& arithmetic = request.arithmetic;
+  const detail::Formats declared = request.formats;
+  const detail::InputRange first = plan.open.front().range;
+  const Inputs inputs = given_inputs(plan, request);
+  SweepRow row = blank_row(plan, request, size);
+  switch (plan.kernel->range_form) {
+    case RangeForm::sum:
+      set_figures(row, detail::sum_in_range(arithmetic, declared, first, size));
+      break;
+    case RangeForm::scan:
+      set_figures(row, detail::scan_in_range(arithmetic, declared, first, size));
+      break;
+    case RangeForm::dot:
+      set_figures(row,
+                  detail::dot_in_range(arithmetic, declared, first, plan.open.back().range, size));
+      break;
+    case RangeForm::stencil:
+      set_figures(row, detail::stencil_in_range(arithmetic, declared, first,
+                                                finite_weights(inputs, declared.storage), size));
+      break;
+    case RangeForm::none:
+      inputs.refuse("no proof covers every input in a range");
+  }
+  for (std::string& caveat : detail::caveats_for(arithmetic.profile)) {
+    row.notes.push_back(std::move(caveat));
+  }
+  inputs.add_notes(row.notes);
+  return row;
+}
+
+Array array_of(const std::vector<double>& values, const Shape& shape) {
+  detail::StoredArray stored{"drawn", {*detail::find_element_type("f64"), shape}, {}};
+  stored.data.reserve(values.size() * sizeof(double));
+  for (const double value : values) {
+    detail::append_little_endian(stored.data, std::bit_cast<std::uint64_t>(value));
+  }
+  return detail::binary_array(stored);
+}
+
+std::filesystem::path made_directory(const std::filesystem::path& path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) throw Error(detail::printable(path.string()) + ": " + error.message());
+  return path;
+}
+
+Inputs sample_inputs(const SweepPlan& plan, const Request& request, std::uint64_t size,
+                     const std::optional<std::filesystem::path>& directory) {
+  const Format storage = request.formats.storage;
+  Inputs inputs = given_inputs(plan, request);
+  for (const std::string_view count : plan.counts) {
+    inputs.assign(count, read_value(std::to_string(size)));
+  }
+  for (const OpenInput& input : plan.open) {
+    const Shape shape = shape_at(input.shape, size);
+    const std::vector<double> values = draw_input(input, plan.seed, element_count(shape), storage);
+    inputs.assign(input.name, array_of(values, shape));
+    if (!directory) continue;
+    write_npy(made_directory(*directory / name(storage) / std::to_string(size)) /
+                  (std::string(input.name) + ".npy"),
+              values, shape, input.is_whole ? Format::f64 : storage);
+  }
+  return inputs;
+}
+
+void add_rows_for_sample(std::vector<SweepRow>& rows, const SweepPlan& plan, const Request& request,
+                         std::uint64_t size, const Inputs& inputs) {
+  const Tolerance tolerance = plan.kernel->run(request, inputs).tolerance;
+  for (const Output& output : tolerance.outputs) {
+    SweepRow row = blank_row(plan, request, size);
+    row.output = output.name;
+    row.result = output.format;
+    set_figures(row, output, tolerance.undecided_branch);
+    row.notes.insert(row.notes.end(), tolerance.caveats.begin(), tolerance.caveats.end());
+    inputs.add_notes(row.notes);
+    rows.push_back(std::move(row));
+  }
+}
+
+}  // namespace
+
+Sweep run_sweep(const SweepPlan& plan, const std::optional<std::filesystem::path>& directory) {
+  Sweep sweep{std::string(plan.kernel->name),
+              std::string(plan.counts.empty() ? size_symbol : plan.counts.front()),
+              plan.description,
+              {}};
+  std::optional<Format> written;
+  for (const Request& request : plan.requests) {
+    const bool is_new = std::exchange(written, request.formats.storage) != request.formats.storage;
+    for (const std::uint64_t size : plan.sizes) {
+      if (plan.validity == Validity::range) {
+        sweep.rows.push_back(row_for_range(plan, request, size));
+      } else {
+        add_rows_for_sample(sweep.rows, plan, request, size,
+                            sample_inputs(plan, request, size, is_new ? directory : std::nullopt));
+      }
+    }
+  }
+  return sweep;
+}
+
+}  // namespace errbound::cli
