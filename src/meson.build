@@ -4,6 +4,7 @@ subdir('io/saved')
 subdir('cli/sweep')
 
 number_sources = files(
+  'number/affine.cpp',
   'number/fast.cpp',
   'number/image.cpp',
   'number/interval.cpp',
@@ -18,6 +19,7 @@ number_sources = files(
   'number/sampled.cpp',
   'number/session.cpp',
   'number/setting.cpp',
+  'number/tape.cpp',
   'number/wide.cpp',
 )
 
@@ -32,6 +34,13 @@ analysis_sources = files(
   'analysis/certify/search.cpp',
   'analysis/explain.cpp',
   'analysis/faults.cpp',
+  'analysis/iterate/affine_run.cpp',
+  'analysis/iterate/deviations.cpp',
+  'analysis/iterate/ellipsoid.cpp',
+  'analysis/iterate/iterate.cpp',
+  'analysis/iterate/sampled_run.cpp',
+  'analysis/iterate/stretches.cpp',
+  'analysis/iterate/zonotope.cpp',
   'analysis/lost_terms.cpp',
   'analysis/probe.cpp',
   'analysis/probe_terms.cpp',
@@ -60,6 +69,7 @@ command_sources = files(
   'cli/request.cpp',
   'cli/results.cpp',
   'cli/runs.cpp',
+  'cli/stretches.cpp',
   'cli/terminal/highlight.cpp',
   'cli/terminal/progress.cpp',
   'cli/terminal/terminal.cpp',
@@ -79,5 +89,6 @@ kernel_sources = files(
   'cli/kernels/stencil.cpp',
   'cli/kernels/stream.cpp',
   'cli/kernels/sums.cpp',
+  'cli/kernels/train.cpp',
   'cli/kernels/variance_slips.cpp',
 )

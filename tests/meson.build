@@ -20,6 +20,7 @@ suites = {
   'library': files(
     'analysis/analyze_test.cpp',
     'analysis/certify_test.cpp',
+    'analysis/iterate_test.cpp',
     'analysis/mixed_formats_test.cpp',
     'analysis/range_test.cpp',
     'arithmetic/order_test.cpp',
@@ -34,7 +35,7 @@ suites = {
   'cli': files('cli/cases_test.cpp',
                'cli/diagnosis_test.cpp', 'cli/kernels_test.cpp', 'cli/profile_file_test.cpp',
                'cli/certify_test.cpp', 'cli/files_test.cpp', 'cli/usage_test.cpp',
-               'cli/saved_test.cpp'),
+               'cli/saved_test.cpp', 'cli/steps_test.cpp'),
 }
 foreach name, sources : suites
   test_programs += executable(name + '-test', sources,

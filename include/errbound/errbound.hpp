@@ -8,8 +8,10 @@
 #include <errbound/analysis/analyze.hpp>
 #include <errbound/analysis/audit.hpp>
 #include <errbound/analysis/certify.hpp>
+#include <errbound/analysis/iterate.hpp>
 #include <errbound/analysis/probe.hpp>
 #include <errbound/analysis/runs.hpp>
+#include <errbound/analysis/stretches.hpp>
 #include <errbound/analysis/verify.hpp>
 #include <errbound/number/alternatives.hpp>
 #include <errbound/number/constants.hpp>

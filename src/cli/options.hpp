@@ -23,6 +23,7 @@ struct Options {
   std::string engine = "fast";
   std::optional<std::string> versus;
   std::optional<std::string> report;
+  std::vector<std::string> earlier_states;
   std::string destination;
   double rtol = 0;
   double atol = 0;
@@ -33,6 +34,8 @@ struct Options {
 
 /// Each subcommand returns the exit code, and throws Error on bad usage or input.
 int verify_command(const Options& options);
+/// `verify`, with earlier states.
+int stretches_command(const Options& options);
 int runs_command(const Options& options);
 int probe_command(const Options& options);
 int audit_command(const Options& options);

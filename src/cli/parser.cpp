@@ -89,6 +89,12 @@ int run(const Program& program, int argc, const char* const* argv) {
       ->type_name("SIZE|PERCENT%");
   verify.add_option("--versus", options.versus, "A second result: which is nearer the truth?")
       ->type_name("VALUE");
+  verify
+      .add_option("--after", options.earlier_states,
+                  "An earlier state; repeat it to check stretch by stretch")
+      ->allow_extra_args(false)
+      ->excludes("--versus")
+      ->type_name("STEP=VALUE");
   verify.add_flag("--proven-only", options.proven_only, "Leave out the typical band");
   verify.add_flag("--no-causes", options.no_causes, "Do not replay the kernel to find causes");
 
@@ -122,6 +128,7 @@ int run(const Program& program, int argc, const char* const* argv) {
         ->add_option("--report", options.report, "Also write a page with pictures")
         ->type_name("FILE.html");
   }
+  verify.get_option("--after")->excludes("--report");
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -129,6 +136,7 @@ int run(const Program& program, int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw Error(std::string(error.what()) + "; see --help");
   }
+  if (verify && !options.earlier_states.empty()) return stretches_command(options);
   if (verify) return verify_command(options);
   if (const std::optional<int> code = tables.run()) return *code;
   if (probe) return probe_command(options);

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <iostream>
 
+#include <errbound/analysis/stretches.hpp>
+
 #include "cli/json.hpp"
 
 namespace errbound::cli {
@@ -72,6 +74,23 @@ int show(const Options& options, const Checked& checked, const Report& report,
   }
   write_page(options, checked, report, comparison);
   return static_cast<int>(report.verdict);
+}
+
+int show(const Options& options, const StretchReport& report) {
+  if (options.json) {
+    const auto described = [](const Stretch& stretch) {
+      Json json{{"from", stretch.from}, {"to", stretch.to}};
+      json.update(to_json(stretch.report));
+      return json;
+    };
+    Json json = described(report.most_telling());
+    json["verdict"] = name(report.verdict());
+    for (const Stretch& stretch : report.stretches) json["stretches"].push_back(described(stretch));
+    print(json);
+  } else {
+    std::cout << report;
+  }
+  return static_cast<int>(report.verdict());
 }
 
 }  // namespace errbound::cli

@@ -7,10 +7,16 @@
 #include "cli/options.hpp"
 #include "cli/page.hpp"
 
+namespace errbound {
+struct StretchReport;
+}
+
 namespace errbound::cli {
 
 /// Writes a report as the options ask, and returns its exit code.
 int show(const Options& options, const Checked& checked, const Report& report,
          const std::optional<Comparison>& comparison = {});
+
+int show(const Options& options, const StretchReport& report);
 
 }  // namespace errbound::cli

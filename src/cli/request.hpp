@@ -16,6 +16,8 @@ enum class EngineChoice : std::uint8_t { fast, precise };
 /// `bound` is the proof and the typical band.
 enum class Goal : std::uint8_t { bound, proof, all_runs, replay };
 
+struct Leg;
+
 /// The options of an analysis, with their defaults filled in.
 struct Request {
   Arithmetic arithmetic;
@@ -27,6 +29,8 @@ struct Request {
   /// For advice on the order.
   std::optional<Need> need{};
   detail::Fault fault{};
+  /// For a kernel that takes steps, in place of all of them.
+  const Leg* leg = nullptr;
 };
 
 /// `storage` is the format of the inputs, if the options name none.

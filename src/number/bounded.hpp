@@ -18,6 +18,12 @@
 
 namespace errbound::detail {
 
+inline void refuse_foreign_value() {
+  refuse(
+      "a value was computed under another profile or order, outside this analysis; compute it "
+      "inside the kernel, and not in a static variable");
+}
+
 template <EndType End, BeyondDouble Reference>
 class BoundCalculator {
  public:
@@ -144,11 +150,7 @@ class BoundCalculator {
   }
 
   const Terms<End>& terms_of(const Value& x) const {
-    if (x.origin != context_.setting.origin) {
-      refuse(
-          "a value was computed under another profile or order, outside this analysis; compute "
-          "it inside the kernel, and not in a static variable");
-    }
+    if (x.origin != context_.setting.origin) refuse_foreign_value();
     return x.terms;
   }
 

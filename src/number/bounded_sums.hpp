@@ -126,12 +126,16 @@ class SumCalculator : public BoundCalculator<End, Reference> {
   }
 };
 
+template <EndType End, BeyondDouble Reference>
+SumCalculator<End, Reference> for_sums(const BoundCalculator<End, Reference>& basics) {
+  return SumCalculator<End, Reference>(basics);
+}
+
 template <class Value>
 void BoundRules<Value>::accumulate(Target target, Order order, S& total, const S& term,
                                    std::uint64_t times) {
   total = calculate<Value>(target, [&](const auto& with) {
-    return S(
-        SumCalculator(with).accumulate(order, *Operand(with, total), *Operand(with, term), times));
+    return S(for_sums(with).accumulate(order, *Operand(with, total), *Operand(with, term), times));
   });
 }
 
@@ -139,7 +143,7 @@ template <class Value>
 State<Value> BoundRules<Value>::finish_sum(Target target, Order order, const S& total,
                                            std::uint64_t terms, bool with_start) {
   return calculate<Value>(target, [&](const auto& with) {
-    return S(SumCalculator(with).finish_sum(order, *Operand(with, total), terms, with_start));
+    return S(for_sums(with).finish_sum(order, *Operand(with, total), terms, with_start));
   });
 }
 
@@ -147,7 +151,7 @@ template <class Value>
 void BoundRules<Value>::start_dot(Target target, Order order, OpenDot<Value>& total,
                                   const S& start) {
   calculate<Value>(target, [&](const auto& with) {
-    SumCalculator(with).add_start(order, total, *Operand(with, start));
+    for_sums(with).add_start(order, total, *Operand(with, start));
   });
 }
 
@@ -157,7 +161,7 @@ void BoundRules<Value>::add_product(Target target, Order order, OpenDot<Value>& 
   count_operation<Value>();  // The other number types take two for this.
   calculate<Value>(target, [&](const auto& with) {
     const Operand first(with, a);
-    SumCalculator(with).add_product(order, total, *first, Operand(with, b).beside(first), times);
+    for_sums(with).add_product(order, total, *first, Operand(with, b).beside(first), times);
   });
 }
 
@@ -165,7 +169,7 @@ template <class Value>
 State<Value> BoundRules<Value>::finish_dot(Target target, Order order, const OpenDot<Value>& total,
                                            std::uint64_t terms, bool with_start) {
   return calculate<Value>(target, [&](const auto& with) {
-    return S(SumCalculator(with).finish_dot(order, total, terms, with_start));
+    return S(for_sums(with).finish_dot(order, total, terms, with_start));
   });
 }
 

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <errbound/error.hpp>
@@ -30,31 +29,47 @@ inline void require_closed_border(std::span<const Cell> cells, std::size_t width
   }
 }
 
-/// Diffuses heat on a row-major grid. In each step a free cell becomes a weighted mean of itself
-/// and of its four neighbours, leaving out insulators.
+inline void require_heat_grid(std::size_t size, std::span<const Cell> cells, std::size_t width) {
+  if (size != cells.size()) throw Error("heat: the state and the cells differ in size");
+  require_closed_border(cells, width);
+}
+
+/// One step of diffusion on a row-major grid. A free cell becomes a weighted mean of itself and of
+/// its four neighbours, leaving out insulators.
+template <Real T>
+std::vector<T> heat_step(std::span<const T> state, std::span<const Cell> cells, std::size_t width,
+                         T alpha, T dt) {
+  using namespace math;
+  require_heat_grid(state.size(), cells, width);
+  const T outer = alpha * dt;
+  const T inner = 1 - outer / 4;
+  std::vector<T> next(state.begin(), state.end());
+  for (std::size_t i = 0; i < state.size(); ++i) {
+    if (cells[i] != Cell::free) continue;
+    T weight = inner;
+    T total = inner * state[i];
+    for (const std::size_t neighbour : {i - width, i + width, i - 1, i + 1}) {
+      if (cells[neighbour] == Cell::insulator) continue;
+      weight += outer;
+      total += outer * state[neighbour];
+    }
+    next[i] = clamp(total / weight, 0, 1);
+  }
+  return next;
+}
+
+/// The state after so many steps, each of which is stored.
 template <Real T>
 std::vector<T> heat(std::span<const T> start, std::span<const Cell> cells, std::size_t width,
                     T alpha, T dt, std::size_t steps) {
   using namespace math;
-  if (start.size() != cells.size()) throw Error("heat: the state and the cells differ in size");
-  require_closed_border(cells, width);
-  const T outer = alpha * dt;
-  const T inner = 1 - outer / 4;
+  require_heat_grid(start.size(), cells, width);
   std::vector<T> state(start.begin(), start.end());
-  std::vector<T> next = state;
   for (std::size_t step = 0; step < steps; ++step) {
+    state = heat_step<T>(state, cells, width, alpha, dt);
     for (std::size_t i = 0; i < state.size(); ++i) {
-      if (cells[i] != Cell::free) continue;
-      T weight = inner;
-      T total = inner * state[i];
-      for (const std::size_t neighbour : {i - width, i + width, i - 1, i + 1}) {
-        if (cells[neighbour] == Cell::insulator) continue;
-        weight += outer;
-        total += outer * state[neighbour];
-      }
-      next[i] = stored(clamp(total / weight, 0, 1));
+      if (cells[i] == Cell::free) state[i] = stored(state[i]);
     }
-    std::swap(state, next);
   }
   return state;
 }

@@ -38,6 +38,11 @@ struct Intervals {
   static constexpr Rounding rounding = Rounding::nearest;
 };
 
+struct Linearised {
+  using Value = AffineForm;
+  static constexpr Rounding rounding = Rounding::nearest;
+};
+
 struct Multiprecision {
   using Value = Wide;
   static constexpr Rounding rounding = Rounding::nearest;
@@ -63,12 +68,16 @@ struct Software {
 
 namespace detail {
 
+/// An engine whose numbers hold every allowed execution.
+template <class E>
+concept ProvingEngine = BoundEngine<E> || std::same_as<E, engine::Linearised>;
+
 /// An engine whose numbers are single values, not sets.
 template <class E>
-concept PointEngine = Engine<E> && !BoundEngine<E> && !std::same_as<E, engine::Intervals>;
+concept PointEngine = Engine<E> && !ProvingEngine<E> && !std::same_as<E, engine::Intervals>;
 
 template <class T>
-concept BoundedType = NumberType<T> && BoundEngine<typename T::Engine>;
+concept BoundedType = NumberType<T> && ProvingEngine<typename T::Engine>;
 
 template <class T>
 concept SampledType = NumberType<T> && std::same_as<typename T::Engine, engine::Sampling>;

@@ -202,6 +202,11 @@ class Number {
 template <detail::FormatTag F, BoundEngine E = Fast>
 using Bounded = number::Number<E, F>;
 
+/// A bound that also knows how the value depends on the state of an iteration, so that errors
+/// cancel where they really do. `iterate` runs its steps in this type.
+template <detail::FormatTag F>
+using Affine = number::Number<detail::engine::Linearised, F>;
+
 /// An enclosure of the operations as written, correctly rounded to F in any direction.
 template <detail::FormatTag F>
 using Interval = number::Number<detail::engine::Intervals, F>;

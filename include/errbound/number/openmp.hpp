@@ -25,7 +25,7 @@
 // clang-format on
 
 #define ERRBOUND_REDUCTIONS_IN(F)                                                               \
-  ERRBOUND_REDUCTIONS(Bounded<F, Fast>, Bounded<F, Precise>, Interval<F>,                       \
+  ERRBOUND_REDUCTIONS(Bounded<F, Fast>, Bounded<F, Precise>, Interval<F>, Affine<F>,            \
                       Number<detail::engine::Multiprecision, F>, Rounded<F, Rounding::nearest>, \
                       Rounded<F, Rounding::zero>, Rounded<F, Rounding::up>,                     \
                       Rounded<F, Rounding::down>, Rounded<F, Rounding::any>,                    \

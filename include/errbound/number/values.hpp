@@ -66,6 +66,22 @@ struct ERRBOUND_API Enclosure {
 using FastEnclosure = Enclosure<double, DoubleDouble>;
 using PreciseEnclosure = Enclosure<Wide, Wide>;
 
+/// A value inside one step of an iteration. Its ideal value is `centre` plus `weight` times the
+/// deviation of a node, which depends on the step's state alone.
+struct ERRBOUND_API AffineForm {
+  double centre = 0;
+  double weight = 0;
+  double radius = 0;        ///< At least the distance from the centre to the ideal value.
+  double error = 0;         ///< At least the distance from the ideal value to any execution's.
+  double positive = 0;      ///< Of an open sum, as in Terms.
+  double negative = 0;      ///< The same.
+  std::uint64_t count = 0;  ///< With two terms or more, `error` lacks the additions' rounding.
+  std::uint32_t node = 0;   ///< On the tape; 0 for none.
+  std::uint32_t stamp = 0;  ///< The step that recorded the node.
+  std::uint32_t origin = 0;
+  bool is_state = false;  ///< An element of the state, which no operation has touched.
+};
+
 /// A set of reals; empty if lo > hi.
 struct ERRBOUND_API Ends {
   double lo = 0;

@@ -39,12 +39,15 @@ struct BuiltIn {
   std::vector<std::string> (*own_causes)(const Request&, const Inputs&,
                                          const detail::Evidence&) = nullptr;
   RangeForm range_form = RangeForm::none;
+  /// Whether `run` heeds the request's leg.
+  bool takes_legs = false;
 };
 
 BuiltIn dot_kernel();
 BuiltIn stream_kernel();
 BuiltIn heat_kernel();
 BuiltIn gradient_kernel();
+BuiltIn train_kernel();
 BuiltIn sum_kernel();
 BuiltIn scan_kernel();
 BuiltIn gemm_kernel();

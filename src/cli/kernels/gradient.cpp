@@ -24,15 +24,19 @@ std::vector<int> labels_of(const Inputs& inputs, std::size_t classes) {
 }
 
 /// Text with one row or one column comes as a vector, so y tells the samples from the features.
-std::size_t features_of(const Inputs& inputs) {
+std::size_t features_of_x(const Inputs& inputs) {
   const Array& x = inputs.array("x");
-  const Array& w = inputs.array("w");
   const std::size_t samples = inputs.array("y").size();
   const bool x_fits = x.shape().size() == 2
                           ? x.shape()[0] == samples
                           : x.shape().size() < 2 && (samples == 1 || x.size() == samples);
   if (!x_fits) inputs.refuse(inputs.describe("x") + ", but " + inputs.describe("y"));
-  const std::size_t features = x.size() / samples;
+  return x.size() / samples;
+}
+
+std::size_t features_of(const Inputs& inputs) {
+  const std::size_t features = features_of_x(inputs);
+  const Array& w = inputs.array("w");
   const bool w_fits = w.shape().size() == 2 ? w.shape()[1] == features
                                             : w.shape().size() < 2 && w.size() % features == 0;
   if (!w_fits) {

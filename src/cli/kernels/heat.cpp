@@ -4,7 +4,7 @@
 
 #include <errbound/verify/text.hpp>
 
-#include "cli/kernels/catalog.hpp"
+#include "cli/kernels/steps.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -33,25 +33,35 @@ Outcome run_heat(const Request& request, const Inputs& inputs) {
   const auto kernel = [&](auto state, auto alpha, auto dt, std::size_t count) {
     return kernels::heat(state, cells, shape[1], alpha, dt, count);
   };
-  return carry_out(request, shape, kernel, inputs.array("state").rounded_to(format),
-                   inputs.scalar("alpha", scalar_format(request)),
-                   inputs.scalar("dt", scalar_format(request)), steps(inputs.count("steps")));
+  const auto step = [&](auto state, auto alpha, auto dt) {
+    return kernels::heat_step(state, cells, shape[1], alpha, dt);
+  };
+  const Course course{inputs.array("state").rounded_to(format), shape, inputs.count("steps"), true};
+  const double conductivity = inputs.scalar("alpha", scalar_format(request));
+  const double time_step = inputs.scalar("dt", scalar_format(request));
+  const auto as_loop = [&] {
+    return carry_out(request, shape, kernel, course.start, conductivity, time_step,
+                     steps(course.steps));
+  };
+  return carry_out_steps(request, course, as_loop, step, conductivity, time_step);
 }
 
 }  // namespace
 
 BuiltIn heat_kernel() {
   using enum Parameter::Kind;
-  return {"heat",
-          "heat diffusion on a grid with fixed cells and insulators",
-          {{"state", data, "the temperatures, height by width, unless world gives them"},
-           {"flags", other, "shaped like state: 0 free, 1 fixed, 2 insulator"},
-           {"alpha", other, "the conductivity"},
-           {"world", world, "a world file, in place of state, flags and alpha"},
-           {"dt", other, "the time step"},
-           {"steps", other, "the number of steps"}},
-          {"result"},
-          run_heat};
+  return {
+      .name = "heat",
+      .summary = "heat diffusion on a grid with fixed cells and insulators",
+      .parameters = {{"state", data, "the temperatures, height by width, unless world gives them"},
+                     {"flags", other, "shaped like state: 0 free, 1 fixed, 2 insulator"},
+                     {"alpha", other, "the conductivity"},
+                     {"world", world, "a world file, in place of state, flags and alpha"},
+                     {"dt", other, "the time step"},
+                     {"steps", other, "the number of steps"}},
+      .outputs = {"result"},
+      .run = run_heat,
+      .takes_legs = true};
 }
 
 }  // namespace errbound::cli

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/batch.hpp"
-#include "cli/kernels/catalog.hpp"
+#include "cli/kernels/steps.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -35,8 +35,12 @@ Outcome run_stencil(const Request& request, const Inputs& inputs) {
     });
   };
   const Format format = request.formats.storage;
-  return carry_out(request, x.shape(), kernel, x.rounded_to(format), weights.rounded_to(format),
-                   steps(inputs.count("steps")));
+  const Course course{x.rounded_to(format), x.shape(), inputs.count("steps")};
+  const std::vector<double> stored_weights = weights.rounded_to(format);
+  const auto as_loop = [&] {
+    return carry_out(request, x.shape(), kernel, course.start, stored_weights, steps(course.steps));
+  };
+  return carry_out_steps(request, course, as_loop, kernel, stored_weights, std::size_t{1});
 }
 
 }  // namespace
@@ -51,7 +55,8 @@ BuiltIn stencil_kernel() {
                      {"steps", other, "the number of steps"}},
       .outputs = {"result"},
       .run = run_stencil,
-      .range_form = RangeForm::stencil};
+      .range_form = RangeForm::stencil,
+      .takes_legs = true};
 }
 
 }  // namespace errbound::cli

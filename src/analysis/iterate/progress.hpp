@@ -1,0 +1,123 @@
+#pragma once
+
+// What one run of an iteration has proven.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include <errbound/analysis/iterate.hpp>
+
+#include "number/flags.hpp"
+#include "number/nearest.hpp"
+
+namespace errbound::detail {
+
+/// How good the bounds on one state are.
+struct Health {
+  Health(std::span<const double> references, std::span<const double> radii) {
+    std::size_t inexact = 0;
+    for (std::size_t i = 0; i < radii.size(); ++i) {
+      const bool finite = radii[i] < infinity;
+      is_finite = is_finite && finite;
+      if (finite) widest = std::max(widest, radii[i]);
+      if (std::isfinite(references[i])) largest = std::max(largest, std::fabs(references[i]));
+      inexact += radii[i] != 0 ? 1 : 0;
+    }
+    double squares = 0;
+    std::size_t counted = 0;
+    for (std::size_t i = 0; i < radii.size() && largest > 0; ++i) {
+      if (radii[i] == 0 || !std::isfinite(references[i])) continue;
+      squares += (references[i] / largest) * (references[i] / largest);
+      ++counted;
+    }
+    const double rms =
+        counted == 0 ? 0 : largest * std::sqrt(squares / static_cast<double>(counted));
+    const auto is_blind = [rms](double radius) { return radius != 0 && !(radius < rms / 4); };
+    has_power = 10 * static_cast<std::size_t>(std::ranges::count_if(radii, is_blind)) <= inexact;
+  }
+
+  /// Of all the radii.
+  double worst() const { return is_finite ? widest : HUGE_VAL; }
+
+  bool has_power = true;  ///< As a check has, under the default need.
+  bool is_finite = true;
+  double widest = 0;   ///< Of the finite radii.
+  double largest = 0;  ///< Of the finite references.
+};
+
+/// How long a run's bounds have had power.
+struct Endurance {
+  void add(std::size_t step, const Health& health, bool decided) {
+    if (health.has_power && decided) {
+      *this = {step};
+    } else if (step == last_with_power + 1) {
+      faded = health.is_finite && decided;
+    }
+  }
+
+  std::size_t last_with_power = 0;
+  bool faded = false;  ///< At the next step they were only too wide.
+};
+
+/// The state after one of the schedule's steps. It has no bounds if the run ended before that.
+struct Stage {
+  std::vector<Bound> bounds;
+  Flags flags = 0;
+  bool decided = false;  ///< No branch so far was undecided.
+  Endurance endurance;
+};
+
+struct Progress {
+  std::vector<Stage> stages;
+  Findings findings;
+  /// The largest radius at any step; infinite unless every stage has power.
+  double widest = 0;
+};
+
+/// An element of the start, as `from_element` would give it.
+template <class Value>
+State<Value> start_element(Target target, const Start& start, std::size_t index) {
+  using With = Rules<Value>;
+  if (!start.ranges.empty()) {
+    const auto either = [target](const State<Value>& first, double second) {
+      return With::select(target, Condition(true, true, true), first, With::input(target, second));
+    };
+    return either(either(With::input(target, start.values[index]), start.ranges[index].lo),
+                  start.ranges[index].hi);
+  }
+  if (target.declared || start.format == target.format)
+    return With::input(target, start.values[index]);
+  const Target given{start.format, false, target.rounding};
+  return With::convert(target, given, With::input(given, start.values[index]));
+}
+
+template <class Value>
+std::vector<State<Value>> start_state(Target target, const Start& start) {
+  std::vector<State<Value>> state;
+  state.reserve(start.values.size());
+  for (std::size_t i = 0; i < start.values.size(); ++i) {
+    state.push_back(start_element<Value>(target, start, i));
+  }
+  return state;
+}
+
+/// Whether the state after this step passes through the storage format.
+inline bool is_stored(const Stepping& stepping, const Schedule& schedule, std::size_t step) {
+  return stepping.stores_last || step < schedule.last();
+}
+
+template <class Value>
+void store_state(Target target, std::vector<State<Value>>& state) {
+  for (State<Value>& x : state) x = Rules<Value>::apply(target, Unary::stored, x);
+}
+
+/// The steps in Affine, until its bounds are of no more use.
+Progress run_affine(const Stepping& stepping, const Start& start, const Schedule& schedule);
+
+/// The states of the schedule in simulated runs, for the typical band.
+Evaluation run_sampled(const Stepping& stepping, Start start, const Schedule& schedule);
+
+}  // namespace errbound::detail

@@ -1,0 +1,134 @@
+#include <errbound/analysis/stretches.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <ostream>
+#include <variant>
+
+#include <fmt/core.h>
+
+#include "number/directed.hpp"
+
+namespace errbound {
+namespace detail {
+namespace {
+
+/// The least value of the format above x. Special values stay.
+double neighbour_above(Format format, double x) {
+  return std::isfinite(x) ? format_up(info(format), next_up(x)) : x;
+}
+
+}  // namespace
+
+// Claim: whatever rounds to a value, in any direction, lies between that value's neighbours. A
+// device may go on from a wider value than it stored, and may have rounded again to write the state
+// out.
+Start resumed_from(const Checkpoint& checkpoint, Format storage, Format output) {
+  const DefaultEnvironment environment;
+  const bool rounds_again = !holds(output, storage);
+  const auto above = [&](double x) {
+    return neighbour_above(storage, rounds_again ? neighbour_above(output, x) : x);
+  };
+  Start start{
+      {}, checkpoint.state.format().value_or(storage), checkpoint.state.shape(), checkpoint.step};
+  start.is_known = !rounds_again || checkpoint.step == 0;
+  const auto add = [&]<class V>(const V& written) {
+    const Observed got(written);
+    double value = got.value.value();
+    if constexpr (std::same_as<V, Printed>) {
+      value = round_to(storage, nearest(value), Rounding::nearest);
+      start.is_known =
+          start.is_known && !(above(value) <= written.hi || -above(-value) >= written.lo);
+    }
+    start.values.push_back(value);
+    if (checkpoint.step > 0)
+      start.ranges.push_back({-above(-got.lo.value()), above(got.hi.value())});
+  };
+  std::visit([&](auto values) { std::for_each(values.begin(), values.end(), add); },
+             checkpoint.state.values());
+  return start;
+}
+
+template <class Value>
+StretchReport check_stretches(Iteration<Value> iteration, std::span<const Checkpoint> checkpoints,
+                              Need need) {
+  if (checkpoints.size() < 2) throw Error("a stretch needs two states: give the first one too");
+  std::vector<std::size_t> steps;
+  for (const Checkpoint& checkpoint : checkpoints) {
+    steps.push_back(checkpoint.step);
+    if (checkpoint.state.size() == checkpoints[0].state.size()) continue;
+    throw Error(fmt::format("the state after step {} has {}, but the first has {}", checkpoint.step,
+                            count_text(checkpoint.state.size(), "element"),
+                            checkpoints[0].state.size()));
+  }
+  const Schedule rising(std::move(steps));
+  iteration.stores_last = true;
+  const Formats& formats = iteration.declared;
+  const Format output = iteration.arithmetic.output.value_or(formats.compute);
+  StretchReport report;
+  for (std::size_t i = 1; i < checkpoints.size(); ++i) {
+    const Start start = resumed_from(checkpoints[i - 1], formats.storage, output);
+    const std::size_t end = rising.steps()[i];
+    report.stretches.push_back(
+        {start.step, end,
+         check(analyze_iteration(iteration, start, end), checkpoints[i].state, need)});
+  }
+  return report;
+}
+
+template StretchReport check_stretches(Iteration<FastEnclosure>, std::span<const Checkpoint>, Need);
+template StretchReport check_stretches(Iteration<PreciseEnclosure>, std::span<const Checkpoint>,
+                                       Need);
+
+}  // namespace detail
+
+namespace {
+
+std::size_t count_with(const StretchReport& report, Verdict verdict) {
+  return static_cast<std::size_t>(std::count_if(
+      report.stretches.begin(), report.stretches.end(),
+      [verdict](const Stretch& stretch) { return stretch.report.verdict == verdict; }));
+}
+
+}  // namespace
+
+Verdict StretchReport::verdict() const {
+  for (const Verdict worst : {Verdict::fail, Verdict::suspect, Verdict::inconclusive}) {
+    if (count_with(*this, worst) > 0) return worst;
+  }
+  return stretches.empty() ? Verdict::inconclusive : Verdict::pass;
+}
+
+const Stretch* StretchReport::first_wrong() const {
+  for (const Stretch& stretch : stretches) {
+    if (detail::needs_a_cause(stretch.report)) return &stretch;
+  }
+  return nullptr;
+}
+
+const Stretch& StretchReport::most_telling() const {
+  if (stretches.empty()) throw Error("the report has no stretches");
+  if (const Stretch* wrong = first_wrong()) return *wrong;
+  const Stretch* widest = &stretches.front();
+  for (const Stretch& stretch : stretches) {
+    if (stretch.report.verdict == Verdict::inconclusive) return stretch;
+    if (stretch.report.max_tolerance > widest->report.max_tolerance) widest = &stretch;
+  }
+  return *widest;
+}
+
+std::string to_string(const StretchReport& report) {
+  const Stretch& shown = report.most_telling();
+  const char* role = report.first_wrong() != nullptr ? "the first wrong one"
+                     : report                        ? "the one with the widest bound"
+                                                     : "the first inconclusive one";
+  return fmt::format("{}: {} of {} stretches pass; {} is from step {} to step {}\n{}",
+                     name(report.verdict()), count_with(report, Verdict::pass),
+                     report.stretches.size(), role, shown.from, shown.to, to_string(shown.report));
+}
+
+std::ostream& operator<<(std::ostream& stream, const StretchReport& report) {
+  return stream << to_string(report);
+}
+
+}  // namespace errbound
