@@ -197,7 +197,9 @@ double examine_map(const Map& map, std::size_t steps, const errbound::Arithmetic
     start.values.push_back(map.program.nodes[i].value);
   }
   const errbound::Schedule schedule(std::vector{steps / 3, steps});
-  const errbound::Tolerance tolerance = analyze_iteration(step.under(arithmetic), start, schedule);
+  auto iteration = step.under(arithmetic);
+  iteration.stores_last = true;  // As the unrolled program does.
+  const errbound::Tolerance tolerance = analyze_iteration(iteration, start, schedule);
   for (int run = 0; run < 4; ++run, ++worth.executions) {
     const Unrolled whole = unrolled(map, steps, run % 2 == 0);
     const Execution execution =
