@@ -125,10 +125,12 @@ class Auditor {
   std::vector<Fault> faults_for(const Encounters& met) const {
     using enum Fault::Kind;
     std::vector<Fault> faults;
-    const std::uint64_t terms = met.longest_sum;
+    const std::uint64_t terms = terms_of(met);
     for (const Format format : narrower_formats(subject_)) {
-      const bool is_declared =
-          subject_.arithmetic.operand && holds(format, *subject_.arithmetic.operand);
+      const Arithmetic& arithmetic = subject_.arithmetic;
+      const bool on_cores = !arithmetic.profile.tensor_cores.empty() && has_named_sums(met);
+      const bool is_declared = (arithmetic.operand && holds(format, *arithmetic.operand)) ||
+                               (on_cores && format == Format::tf32);
       if (!is_declared && !holds(format, subject_.formats.storage)) {
         faults.push_back({met.products ? operands : inputs, format});
       }
@@ -145,6 +147,7 @@ class Auditor {
     }
     if (met.steps > 0U) faults.push_back({.kind = steps, .extra_steps = -1});
     if (met.steps) faults.push_back({.kind = steps, .extra_steps = 1});
+    for (Fault& fault : faults) fault.named_sums_only = has_named_sums(met);
     return faults;
   }
 

@@ -9,6 +9,7 @@
 #include <errbound/analysis/verify.hpp>
 
 #include "analysis/inquiry.hpp"
+#include "number/nearest.hpp"
 
 namespace errbound::detail {
 namespace {
@@ -23,12 +24,14 @@ class CauseSearch {
   /// The faults whose replays give the result, element by element.
   Lines matching() {
     using enum Fault::Kind;
+    // Narrow formats lose tiny values too, so they would fit as well.
+    if (met_.subnormals && try_fault({.kind = flush}, "; declare a profile that may flush"))
+      return lines_;
     for (const Format format : narrower_formats(subject_)) {
       if (!try_narrow_values(format, Rounding::nearest)) try_narrow_values(format, Rounding::zero);
-      try_narrow_output(format);
+      if (!try_narrow_output(format, Rounding::nearest)) try_narrow_output(format, Rounding::zero);
       try_narrow_sums(format);
     }
-    if (met_.subnormals) try_fault({.kind = flush}, "; declare a profile that may flush");
     if (met_.steps) {
       if (*met_.steps > 0) try_fault({.kind = steps, .extra_steps = -1});
       try_fault({.kind = steps, .extra_steps = 1});
@@ -75,63 +78,80 @@ class CauseSearch {
     return true;
   }
 
-  void try_narrow_output(Format format) {
-    if (format == Format::tf32 || !could_come_from(format)) return;
+  bool try_narrow_output(Format format, Rounding rounding) {
+    const auto is_declared = [&](const Evidence& own) {
+      const Format output = own.output().format;
+      return holds(format, output) && (rounding == Rounding::nearest || format != output);
+    };
+    const std::vector<Evidence>& all = inquiry_.evidence();
+    if (format == Format::tf32 || std::all_of(all.begin(), all.end(), is_declared) ||
+        !could_come_from(format)) {
+      return false;
+    }
     Fit fit;
-    for (const Evidence& own : inquiry_.evidence()) {
+    for (const Evidence& own : all) {
       fit.add(own.fit([&](std::size_t i) {
-        // Rounding before this one may tip an element over to the next value.
-        const double reach = own.allowance(i).value();
+        // Earlier roundings may tip an element over to the next value.
         const double reference = own.reference(i).value();
-        const Bits lower(stored_in(format, reference - reach));
-        const Bits upper(stored_in(format, reference + reach));
+        const double gap = info(format).epsilon * std::fabs(reference);
+        const double reach = std::min(own.allowance(i).value(), gap / 8);
+        const Bits lower(round_to(format, {reference - reach}, rounding));
+        const Bits upper(round_to(format, {reference + reach}, rounding));
         const bool is_lower = distance(own[i], lower).rank() < distance(own[i], upper).rank();
         return Prediction{is_lower ? lower : upper, own.allowance(i)};
       }));
     }
-    if (!fit.explains()) return;
-    lines_.push_back(fmt::format(
-        "the result matches the reference rounded to {0}; if that is meant, declare {0} as the "
-        "output format",
-        name(format)));
+    if (!inquiry_.is_telling(fit)) return false;
+    lines_.push_back(
+        rounding == Rounding::zero
+            ? fmt::format("the result matches the reference truncated to {}", name(format))
+            : fmt::format("the result matches the reference rounded to {0}; if that is meant, "
+                          "declare {0} as "
+                          "the output format",
+                          name(format)));
+    return true;
   }
 
   void try_narrow_sums(Format format) {
     if (format == Format::tf32) return;
     const std::string advice =
         fmt::format("; if that is meant, declare {} as the format of the operations", name(format));
-    const Fault sums{Fault::Kind::accumulator, format};
+    Fault sums{.kind = Fault::Kind::accumulator,
+               .format = format,
+               .named_sums_only = has_named_sums(met_)};
     const bool is_held = could_come_from(format);
     const std::optional<Replay> replay =
         met_.longest_sum > 1 ? inquiry_.replay(sums) : std::nullopt;
     if (try_replay(sums, replay, advice)) return;
     if (is_held && try_fault({Fault::Kind::operations, format}, advice)) return;
-    if (is_held && replay && is_as_wrong_as(*replay)) {
-      by_size_.push_back(fmt::format("the errors are of the size that {} gives, in another order",
-                                     describe(sums, met_)));
+    if (!replay || !is_as_wrong_as(*replay)) return;
+    const std::string name = describe(sums, met_);
+    for (sums.lanes = 4; sums.named_sums_only && sums.lanes <= 32; sums.lanes *= 2) {
+      if (try_fault(sums, advice)) return;
+    }
+    // Other bugs have errors of that size too, but they leave no results with so few bits.
+    const auto is_wider = [format](const Evidence& own) {
+      return !holds(format, own.output().format) && own.output().bounds.size() >= 4;
+    };
+    if (is_held && std::any_of(inquiry_.evidence().begin(), inquiry_.evidence().end(), is_wider)) {
+      by_size_ = {fmt::format("the errors are of the size that {} gives, in another order", name)};
     }
   }
 
-  /// Whether the result's errors are spread like those of a replay, and at most as large: a tree
-  /// errs far less than a serial sum.
+  /// Whether the result's errors are about as large as a replay's. A tree errs far less than a
+  /// serial sum.
   bool is_as_wrong_as(const Replay& replay) const {
-    constexpr std::size_t enough_to_compare = 16;
-    std::size_t count = 0;
-    std::size_t bad = 0;
     double theirs = 0;
     double ours = 0;
     for (const Evidence& own : inquiry_.evidence()) {
       const Output& values = inquiry_.part_of(replay, own).output;
-      bad += own.bad().size();
       for (std::size_t i = 0; i < own.size(); ++i) {
-        if (!own.reference(i).is_finite() || is_exact(own.output()[i])) continue;
+        if (!own.reference(i).is_finite()) continue;
         ours += distance(own[i], own.reference(i)).value();
         theirs += distance(Bits(values[i].reference), own.reference(i)).value();
-        ++count;
       }
     }
-    return count >= enough_to_compare && 4 * bad >= count && ours <= 2 * theirs &&
-           16 * ours >= theirs && std::isfinite(theirs);
+    return std::isfinite(theirs) && ours <= 4 * theirs && 64 * ours >= theirs;
   }
 
   const Inquiry& inquiry_;

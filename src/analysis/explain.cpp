@@ -59,7 +59,10 @@ std::vector<std::string> caveats_for(const Profile& profile) {
 
 std::vector<std::string> advice_for(const Findings& findings) {
   std::vector<std::string> advice;
-  if (findings.longest_unordered_sum >= long_sum) {
+  if (~findings.longest_unordered_sum == 0) {
+    advice.emplace_back(
+        "a recurrence counts as one endless sum; mark where it is stored with stored(x)");
+  } else if (findings.longest_unordered_sum >= long_sum) {
     advice.push_back(fmt::format(
         "a sum of {} terms may be added in any order; declare the kernel's own, such as "
         "lanes=L, grid=GxW or depth=H",

@@ -38,7 +38,8 @@ std::string describe(const Fault& fault, const Encounters& met) {
     case operands:
       return fmt::format("{} operands{}", format, how);
     case accumulator:
-      return fmt::format("{} {} accumulator", format.starts_with('f') ? "an" : "a", format);
+      return fmt::format("{} {} accumulator{}", format.starts_with('f') ? "an" : "a", format,
+                         fault.lanes > 0 ? fmt::format(" in {} lanes", fault.lanes) : "");
     case operations:
       return fmt::format("all operations in {}", format);
     case flush:
@@ -46,7 +47,7 @@ std::string describe(const Fault& fault, const Encounters& met) {
     case lost:
     case doubled:
       return fmt::format("a {} {} of {}", fault.kind == lost ? "lost" : "doubled",
-                         describe(fault.terms, met.longest_sum), met.longest_sum);
+                         describe(fault.terms, terms_of(met)), terms_of(met));
     case steps:
       return fmt::format("{} steps, one too {}",
                          met.steps.value_or(0) + static_cast<std::uint64_t>(fault.extra_steps),
@@ -56,6 +57,12 @@ std::string describe(const Fault& fault, const Encounters& met) {
       break;
   }
   return "no fault";
+}
+
+bool has_named_sums(const Encounters& met) { return met.longest_named_sum + 1 >= met.longest_sum; }
+
+std::uint64_t terms_of(const Encounters& met) {
+  return has_named_sums(met) ? met.longest_named_sum : met.longest_sum;
 }
 
 std::vector<Format> narrower_formats(const Subject& subject) {

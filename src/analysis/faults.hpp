@@ -13,6 +13,12 @@ namespace errbound::detail {
 /// Such as "tf32 operands", or "99 steps, one too few".
 std::string describe(const Fault& fault, const Encounters& met);
 
+/// Whether the longest sum is a `sum` or a `dot`, but for one more addend.
+bool has_named_sums(const Encounters& met);
+
+/// Of the longest sum.
+std::uint64_t terms_of(const Encounters& met);
+
 /// The formats below the operations' that a kernel may use by mistake, the widest first.
 std::vector<Format> narrower_formats(const Subject& subject);
 

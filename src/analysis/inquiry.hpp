@@ -47,7 +47,15 @@ class Inquiry {
         return Prediction{Bits(std::isinf(stored) ? stored : value), own.allowance(i)};
       }));
     }
-    return fit.explains();
+    return is_telling(fit);
+  }
+
+  /// Among a few elements that are only just wrong, many explanations fit by chance.
+  bool is_telling(const Fit& fit) const {
+    constexpr double ten_allowances = 100;
+    std::size_t elements = 0;
+    for (const Evidence& own : evidence_) elements += own.output().bounds.size();
+    return fit.explains() && (elements >= 8 || fit.before >= ten_allowances);
   }
 
  private:

@@ -38,7 +38,10 @@ std::vector<Witness> choose_witnesses(const Inquiry& inquiry, const Replay& righ
     const std::vector<SumTag>& sums = inquiry.part_of(right, own).sums;
     for (const std::size_t i : own.bad()) {
       const SumTag sum = sums[sums.size() == 1 ? 0 : i];
-      if (sum.count < 2 || !own.is_measurable(i)) continue;
+      // A short sum after a long one only adds something to it.
+      if (sum.count < std::min<std::uint64_t>(right.met.longest_sum, 3) || sum.count < 2 ||
+          !own.is_measurable(i))
+        continue;
       const double got = own[i].value.value();
       const double rounding = info(own.output().format).epsilon / 2 * std::fabs(got);
       all.push_back({sum, got - own.reference(i).value(),
@@ -93,7 +96,8 @@ void offer_groups(Order order, std::uint64_t terms, const Offer& offer) {
   }
 }
 
-/// Single terms, aligned blocks and lanes. Where all terms are equal, one of each size will do.
+/// Single terms, aligned blocks, lanes and other tails. Where all terms are equal, one of each size
+/// will do.
 void offer_parts(std::uint64_t terms, bool all_equal, const Offer& offer) {
   for (std::uint64_t size = 1; size < terms; size *= 2) {
     for (std::uint64_t first = 0; first < (all_equal ? 1 : terms); first += size) {
@@ -103,6 +107,9 @@ void offer_parts(std::uint64_t terms, bool all_equal, const Offer& offer) {
   for (std::uint64_t lanes = 2; lanes <= 64 && 2 * lanes <= terms; lanes *= 2) {
     for (std::uint64_t lane = 0; lane < lanes; ++lane) offer({lane, terms, lanes, 1});
   }
+  constexpr std::uint64_t longest_tail = 1024;
+  for (std::uint64_t tail = 3; tail < std::min(terms, longest_tail); ++tail)
+    offer({terms - tail, terms});
 }
 
 /// The candidates that fit every witness.
@@ -149,8 +156,9 @@ class Screen {
 std::vector<std::string> lost_terms(const Inquiry& inquiry, const Replay& right) {
   std::vector<Witness> witnesses = choose_witnesses(inquiry, right);
   if (!witnesses.empty()) trace_terms(inquiry, witnesses);
-  const std::uint64_t terms = right.met.longest_sum;
+  const std::uint64_t terms = terms_of(right.met);
   std::vector<Fault> candidates = lost_ends(terms);
+  candidates.push_back({.kind = Fault::Kind::doubled, .terms = {0, 1}});
   std::size_t matches = 0;
   if (!witnesses.empty()) {
     Screen likely(witnesses);
@@ -165,7 +173,8 @@ std::vector<std::string> lost_terms(const Inquiry& inquiry, const Replay& right)
       candidates.push_back(fault);
     if (is_alone) matches = std::max(likely.matches(), others.matches());
   }
-  for (const Fault& fault : candidates) {
+  for (Fault& fault : candidates) {
+    fault.named_sums_only = has_named_sums(right.met);
     if (!inquiry.matches(inquiry.replay(fault))) continue;
     return {"the result matches " + describe(fault, right.met) +
             (matches > 1 ? "; other terms with the same total would do too" : "")};

@@ -22,6 +22,7 @@ struct ReplayState {
   std::atomic<std::uint64_t> sums;
   std::atomic<std::uint64_t> zero_terms;
   std::atomic<std::uint64_t> longest_sum;
+  std::atomic<std::uint64_t> longest_named_sum;
   std::atomic<double> largest_partial_sum;
   std::atomic<bool> products;
   std::atomic<bool> functions;
@@ -29,6 +30,9 @@ struct ReplayState {
   std::mutex mutex;
   Encounters rest;
 } replay;
+
+/// The calls of `sum` and `dot` that this thread is inside.
+thread_local int named_sums = 0;
 
 template <std::totally_ordered V>
 void raise_to(std::atomic<V>& most, V value) {
@@ -109,21 +113,24 @@ class ReplayCalculator {
     total.sum.count += std::min(places, ~place);
     if (total.sum.key == 0) total.sum.key = ++replay.sums;
     if (fault_.kind == Kind::trace && places > 0) record(total, place, term.value.high, times);
-    if (fault_.kind == Kind::lost || fault_.kind == Kind::doubled) {
+    const bool is_faulty = !fault_.named_sums_only || named_sums > 0;
+    const bool is_narrow = is_faulty && fault_.kind == Kind::accumulator;
+    if (is_faulty && (fault_.kind == Kind::lost || fault_.kind == Kind::doubled)) {
       const std::uint64_t hit = std::min(
           times, fault_.terms.members_among(total.sum.count) - fault_.terms.members_among(place));
       times = fault_.kind == Kind::lost ? times - hit : times + hit;
     }
-    for (; fault_.kind == Kind::accumulator && times > 1; --times) {
+    for (; is_narrow && times > 1; --times) {
       const DoubleDouble next = cut_if(Kind::accumulator, total.value + term.value);
       if (next == total.value) break;
       total.value = next;
     }
-    if (fault_.kind == Kind::accumulator) times = 1;
+    if (is_narrow) times = 1;
     const auto repeats = static_cast<double>(times);
     if (times > 0) {
       const DoubleDouble batch = times == 1 ? term.value : term.value * DoubleDouble{repeats};
-      total.value = result(cut_if(Kind::accumulator, total.value + batch)).value;
+      const DoubleDouble exact = total.value + batch;
+      total.value = result(is_narrow ? cut_if(Kind::accumulator, exact) : exact).value;
       total.positive += repeats * term.positive;
     }
     if (fault_.kind == Kind::none) {
@@ -183,7 +190,8 @@ template struct Rules<Replayed>;
 ReplaySession::ReplaySession(const Arithmetic& arithmetic, Formats declared, const Fault& fault)
     : Session(arithmetic, declared) {
   replay.fault = fault;
-  replay.sums = replay.zero_terms = replay.longest_sum = 0;
+  replay.sums = replay.zero_terms = replay.longest_sum = replay.longest_named_sum = 0;
+  named_sums = 0;
   replay.largest_partial_sum = 0;
   replay.products = replay.functions = replay.subnormals = false;
 }
@@ -196,6 +204,7 @@ ReplaySession::~ReplaySession() {
 Encounters ReplaySession::encounters() {
   Encounters met = std::move(replay.rest);
   met.zero_terms = replay.zero_terms;
+  met.longest_named_sum = replay.longest_named_sum;
   met.longest_sum = replay.longest_sum;
   met.largest_partial_sum = replay.largest_partial_sum;
   met.products = replay.products;
@@ -208,6 +217,14 @@ bool ReplayRules::follows_order(bool all_alike) {
   const Kind kind = replay.fault.kind;
   return kind == Kind::operations || (kind == Kind::accumulator && !all_alike);
 }
+
+Order ReplayRules::begin_sum(Order order, std::uint64_t terms) {
+  ++named_sums;
+  raise_to(replay.longest_named_sum, terms);
+  return replay.fault.lanes > 0 ? Order::lanes(replay.fault.lanes) : order;
+}
+
+void ReplayRules::end_sum() { --named_sums; }
 
 void ReplayRules::accumulate(Target target, S& total, const S& term, std::uint64_t times) {
   total = calculate<Replayed>(target, [&](const ReplayCalculator& with) {

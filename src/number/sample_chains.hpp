@@ -7,9 +7,11 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <numbers>
 #include <span>
 
 #include "number/sample_rounding.hpp"
+#include "number/setting.hpp"
 
 namespace errbound::detail {
 
@@ -41,15 +43,26 @@ inline void raise_scale(Chain& chain, const FormatInfo& format, double total, in
   const double shrink = std::ldexp(1.0, chain.scale - scale);
   chain.scale = scale;
   chain.squares *= shrink * shrink;
-  for (float& stride : chain.strides) stride *= static_cast<float>(shrink);
-  const double term = std::sqrt(chain.squares / static_cast<double>(chain.count));
+  chain.drift *= static_cast<float>(shrink);
+  for (float& lane : chain.lanes) lane *= static_cast<float>(shrink);
+  const auto count = static_cast<double>(chain.count);
+  const double mean = total * power_of_two(-scale) / count;
+  const double scatter = std::sqrt(std::max(chain.squares / count - mean * mean, 0.0));
   double points = points_per_unit(format);
   for (std::size_t j = 0; j < chain.ladder.size(); ++j, points /= 2) {
-    // On a new rung, terms below half its grid would all have been lost. Of others nothing is
-    // known.
-    const double lost = term * points < 0.5 ? -total * power_of_two(-scale) * points : 0;
-    chain.ladder[j] =
-        j + shift < chain.ladder.size() ? chain.ladder[j + shift] : static_cast<float>(lost);
+    // On a new rung, terms that lie within half its grid err as their mean does. Others cancel.
+    const double alike = scatter * points < 0.5 ? std::rint(mean * points) - mean * points : 0;
+    chain.ladder[j] = j + shift < chain.ladder.size() ? chain.ladder[j + shift]
+                                                      : static_cast<float>(alike * count);
+  }
+}
+
+/// The largest so far counts, since a kernel may split the sum where the errors begin to cancel.
+inline void note_drift(Chain& chain) {
+  float gaps = 1.0F / (1 << rungs_below);
+  for (std::size_t j = 0; j <= rungs_below; ++j, gaps *= 2) {
+    if (std::fabs(chain.ladder[j] * gaps) > std::fabs(chain.drift))
+      chain.drift = chain.ladder[j] * gaps;
   }
 }
 
@@ -61,6 +74,7 @@ inline void cover_partial_sums(Chain& chain, const FormatInfo& format, double to
     scale = std::max(scale, std::min(chain.scale + scale_of(largest), 1022));
   }
   raise_scale(chain, format, total, scale);
+  note_drift(chain);
 }
 
 /// An accumulator is a multiple of its gap, so adding a term errs by what rounding that term to the
@@ -79,20 +93,40 @@ inline void climb_ladder(Chain& chain, double points, float times) {
   }
 }
 
+/// Returns the largest magnitude among the lanes that the next term joins.
+inline float add_to_lanes(Chain& chain, float term) {
+  const auto add = [&](std::size_t lane) { return std::fabs(chain.lanes[lane] += term); };
+  const float largest = std::max(add(chain.count % 16), add(16 + chain.count % 3));
+  // Each index is in one lane of one width. The offset keeps them off the zeros of a sine.
+  const auto width = static_cast<std::size_t>(std::countr_zero(chain.count + 0x555)) + 1;
+  return 5 <= width && width <= 10 ? std::max(largest, add(19 + width - 5)) : largest;
+}
+
+/// The largest magnitude among 8, 4 or 2 lanes.
+inline float largest_fold(Chain chain) {
+  float largest = 0;
+  for (std::size_t width = 8; width > 1; width /= 2) {
+    for (std::size_t j = 0; j < width; ++j) {
+      largest = std::max(largest, std::fabs(chain.lanes[j] += chain.lanes[j + width]));
+    }
+  }
+  return largest;
+}
+
 /// `total` is that of the terms so far.
 inline void add_term(Chain& chain, const FormatInfo& format, double total, double term,
                      std::uint64_t times) {
   const auto repeats = static_cast<double>(times);
   const int own_scale = scale_of(term * repeats);
-  if (chain.count == 0) chain.scale = own_scale;
+  if (chain.count == 0) {
+    chain.scale = own_scale;
+    chain.serial = next_serial();
+  }
   raise_scale(chain, format, total, own_scale);
   const double units = term * power_of_two(-chain.scale);
   chain.squares += repeats * units * units;
   climb_ladder(chain, units * points_per_unit(format), static_cast<float>(repeats));
-  // Each index is in one of the lanes. The offset keeps them off the zeros of a periodic signal.
-  const auto stride = static_cast<std::size_t>(std::countr_zero(chain.count + 0x555));
-  float lane = 0;
-  if (stride < chain.strides.size()) lane = chain.strides[stride] += static_cast<float>(units);
+  const float lane = add_to_lanes(chain, static_cast<float>(units));
   if (chain.count < short_chain) {
     chain.seed = static_cast<std::uint32_t>(mixed(chain.seed, hash_of(term)));
   }
@@ -105,9 +139,11 @@ inline void add_chain(Chain& chain, const FormatInfo& format, double total, Chai
   raise_scale(chain, format, total, other.scale);
   raise_scale(other, format, other_total, chain.scale);
   chain.squares += other.squares;
+  chain.rises += other.rises;
+  if (std::fabs(other.drift) > std::fabs(chain.drift)) chain.drift = other.drift;
   float lane = 0;
-  for (std::size_t j = 0; j < chain.strides.size(); ++j) {
-    lane = std::max(lane, std::fabs(chain.strides[j] += other.strides[j]));
+  for (std::size_t j = 0; j < chain.lanes.size(); ++j) {
+    lane = std::max(lane, std::fabs(chain.lanes[j] += other.lanes[j]));
   }
   for (std::size_t j = 0; j < chain.ladder.size(); ++j) chain.ladder[j] += other.ladder[j];
   if (chain.count < short_chain) {
@@ -131,11 +167,10 @@ inline ChainErrors errors_of(const Model& model, const Sample& x, std::uint64_t 
   // A rounding has a variance of 1/12. Averaged over a sum, the squared gap is at most about half
   // the largest. The last rounding is the same in every order, and fusing saves one.
   errors.noise = std::sqrt((count - (x.fusable ? 1 : 2)) / 24);
+  // The runs lean as the order written does. In another, each addition may meet the largest gap.
+  if (model.directed) errors.lean = (count - 2) / 2;
   if (chain.count <= short_chain) return errors;
-  for (int j = 0; j <= rungs_below; ++j) {
-    const double rung = std::ldexp(chain.ladder[static_cast<std::size_t>(j)], j - rungs_below);
-    if (std::fabs(rung) > std::fabs(errors.drift)) errors.drift = rung;
-  }
+  errors.drift = chain.drift;
   const double additions = std::min(count, static_cast<double>(depth));
   if (model.directed) errors.lean = additions / 2;
   // With a limit on the depth, errors that all go together total about a quarter gap for each
@@ -145,6 +180,12 @@ inline ChainErrors errors_of(const Model& model, const Sample& x, std::uint64_t 
     errors.drift = std::copysign(additions / 4, errors.drift);
   }
   return errors;
+}
+
+/// A partial sum that comes near 0 is lost. That may always happen once.
+inline double flush_noise(const Model& model, const Chain& chain) {
+  const double chance = std::min(1.0, model.flush_below / power_of_two(chain.scale));
+  return model.flush_below * std::sqrt(0.25 + chance * static_cast<double>(chain.count));
 }
 
 /// A tensor core cuts each product toward zero, and each block's result too.
@@ -165,6 +206,9 @@ inline void add_truncation(Sample& x, const TensorCore& core) {
 inline void close_chain(const Model& model, std::span<const TensorCore> cores, Sample& x,
                         std::uint64_t depth = ~std::uint64_t{0}) {
   if (x.chain.count >= 2) {
+    if (x.chain.count > short_chain) {
+      cover_partial_sums(x.chain, model.format, x.centre.high, largest_fold(x.chain));
+    }
     const double reach = power_of_two(x.chain.scale);
     const double gap = gap_at(model.format, reach);
     const ChainErrors errors = errors_of(model, x, depth);
@@ -173,8 +217,12 @@ inline void close_chain(const Model& model, std::span<const TensorCore> cores, S
     // with other sums, whose terms may be alike.
     constexpr double share = 0.3;
     add_noise(x, gap * share * errors.drift, 0);
-    add_noise(x, gap * std::hypot(errors.noise, share * errors.drift, errors.lean / 8),
-              x.chain.seed);
+    double own = gap * std::hypot(errors.noise, share * errors.drift, errors.lean / 8);
+    if (reach < 0x1p60 * model.flush_below) own = std::hypot(own, flush_noise(model, x.chain));
+    // Half its variance is shared with the sums that begin alike, as prefixes do. The other half is
+    // not, since even the same terms may be added in two orders.
+    add_noise(x, own / std::numbers::sqrt2, x.chain.seed);
+    add_noise(x, own / std::numbers::sqrt2, mixed(x.chain.serial, x.chain.count));
     for (std::size_t k = 0; errors.lean > 0 && k < sample_runs; ++k) {
       x.errors[k] += gap * errors.lean * lean_of(model, x.centre.high, k);
     }

@@ -19,7 +19,8 @@ inline bool are_near(const Sample& a, const Sample& b) {
 inline Sample opposite(Sample x) {
   x.centre = -x.centre;
   for (double& error : x.errors) error = -error;
-  for (float& stride : x.chain.strides) stride = -stride;
+  x.chain.drift = -x.chain.drift;
+  for (float& lane : x.chain.lanes) lane = -lane;
   for (float& rung : x.chain.ladder) rung = -rung;
   return x;
 }

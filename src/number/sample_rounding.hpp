@@ -16,15 +16,15 @@
 
 namespace errbound::detail {
 
-/// An error that no run carries out is dealt to them from these: the sixteen quantiles of a normal
-/// distribution, scaled to a mean square of 1, in many orders.
+/// An error that no run carries out is dealt to them from these: the magnitudes of the sixteen
+/// quantiles of a normal distribution, scaled to a mean square of 1, in many orders.
 inline constexpr auto deals = [] {
   constexpr std::array quantiles{0.0816, 0.2468, 0.4186, 0.6026, 0.8079, 1.0509, 1.3715, 1.9383};
   std::array<PerRun, 256> all{};
   std::uint64_t random = 0;
   for (PerRun& deal : all) {
     for (std::size_t k = 0; k < sample_runs; ++k) {
-      deal[k] = k % 2 == 0 ? quantiles[k / 2] : -quantiles[k / 2];
+      deal[k] = quantiles[k / 2];
       random = mixed(random, k + 1);
       std::swap(deal[k], deal[random % (k + 1)]);
     }
@@ -32,13 +32,28 @@ inline constexpr auto deals = [] {
   return all;
 }();
 
-/// Adds an error of this standard deviation. Equal seeds give errors that go together.
+/// Every way to give half the runs their signs.
+inline constexpr auto signs = [] {
+  std::array<std::array<double, sample_runs / 2>, 256> all{};
+  for (std::size_t bits = 0; bits < all.size(); ++bits) {
+    for (std::size_t k = 0; k < sample_runs / 2; ++k) all[bits][k] = (bits >> k) % 2 == 0 ? 1 : -1;
+  }
+  return all;
+}();
+
+/// Adds an error of this standard deviation. Equal seeds give errors that go together; others are
+/// 2^24 to 1 against cancelling.
 inline void add_noise(Sample& x, double deviation, std::uint64_t seed) {
   if (deviation == 0) return;
   const std::uint64_t hash = mixed(seed, 0);
   const PerRun& deal = deals[hash % deals.size()];
-  const double size = (hash >> 63) != 0 ? -deviation : deviation;
-  for (std::size_t k = 0; k < sample_runs; ++k) x.errors[k] += size * deal[k];
+  const auto& first = signs[(hash >> 8) % signs.size()];
+  const auto& second = signs[(hash >> 16) % signs.size()];
+  constexpr std::size_t half = sample_runs / 2;
+  for (std::size_t k = 0; k < half; ++k) {
+    x.errors[k] += deviation * deal[k] * first[k];
+    x.errors[half + k] += deviation * deal[half + k] * second[k];
+  }
   x.exact = false;
 }
 

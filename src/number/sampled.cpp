@@ -240,9 +240,10 @@ class SampleCalculator {
     return x.exact && x.centre.high == 0 && x.chain.count == 0;
   }
 
-  /// A chain that a later term depends on, as in x += dt v(x), is not regrouped with that term.
+  /// Where term after term is of a later generation, as in x += dt v(x), each depends on the chain
+  /// so far and cannot be regrouped with it. One or two may only be longer formulas.
   static bool comes_before(const Sample& chain, const Sample& term) {
-    return chain.chain.count > 2 && chain.generation < term.generation;
+    return chain.chain.rises >= 2 && chain.generation < term.generation;
   }
 
   void add(Sample& total, const Sample& term, std::uint64_t times) const {
@@ -258,6 +259,10 @@ class SampleCalculator {
     if (comes_before(term, total)) return add(total, closed(term), times);
     if (comes_before(total, term)) close(total);
     const double before = total.centre.high;
+    if (total.generation < term.generation ||
+        (term.chain.count > 0 && term.generation < total.generation)) {
+      ++total.chain.rises;
+    }
     add_values(total, term, times);
     if (!std::isfinite(total.centre.high)) {
       total = after(known(total.centre, context_.format()), total, term);

@@ -22,6 +22,7 @@ thread_local bool has_turn = false;
 std::atomic<bool> undecided_branch{false};
 std::atomic<bool> order_used{false};
 std::atomic<std::uint64_t> longest_unordered_sum{0};
+std::atomic<std::uint32_t> serials{0};
 std::mutex refusal_mutex;
 std::optional<std::string> refusal;
 
@@ -39,6 +40,7 @@ Session::Session(const Arithmetic& arithmetic, Formats declared) : turn_(take_tu
   undecided_branch = false;
   order_used = false;
   longest_unordered_sum = 0;
+  serials = 0;
   {
     const std::lock_guard lock(refusal_mutex);
     refusal.reset();
@@ -73,6 +75,8 @@ void note_undecided_branch() {
   }
   undecided_branch = true;
 }
+
+std::uint32_t next_serial() { return serials.fetch_add(1, std::memory_order_relaxed) + 1; }
 
 void note_unordered_sum(std::uint64_t terms) {
   std::uint64_t longest = longest_unordered_sum.load(std::memory_order_relaxed);

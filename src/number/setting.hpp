@@ -55,6 +55,9 @@ inline Models& models_of(const Profile& profile) { return platform_of(profile).o
 /// Fails the running analysis once the kernel returns. Outside one, it throws Error.
 void refuse(const std::string& message);
 
+/// Counts from 1 in each run of a kernel.
+std::uint32_t next_serial();
+
 void note_unordered_sum(std::uint64_t terms);
 
 /// Where one operation is carried out.

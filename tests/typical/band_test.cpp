@@ -29,6 +29,9 @@ enum class Terms : std::uint8_t {
   rising_signed,
   alternating,
   periodic,
+  channels,
+  quarter_wave,
+  late_giant,
   sine,
   coarse,
   end
@@ -48,6 +51,9 @@ std::vector<F> terms_of(Terms kind, std::size_t size, std::mt19937_64& random) {
     if (kind == wide || kind == rising_wide) return std::exp(2 * normal(random));
     if (kind == alternating) return i % 2 == 0 ? one : -other;
     if (kind == periodic) return one * static_cast<double>(i % 7);
+    if (kind == channels) return (i % 3 == 0 ? 1 : -0.5) + unit(random) / 8;
+    if (kind == quarter_wave) return (1 + unit(random) / 8) * std::array{1, 0, -1, 0}.at(i % 4);
+    if (kind == late_giant) return i + 1 == size ? 1 : 2 * one * std::numeric_limits<F>::epsilon();
     if (kind == sine) return std::sin(static_cast<double>(i));
     return kind == coarse ? static_cast<double>(BFloat16(unit(random))) : unit(random);
   };
@@ -94,6 +100,7 @@ std::vector<F> real_dots(const std::vector<F>& a, const std::vector<F>& b,
   std::vector<F> results{fused,
                          in_lanes(terms, 1),
                          in_lanes(terms, 2),
+                         in_lanes(terms, 3),
                          in_lanes(terms, 8),
                          in_lanes(terms, 256),
                          in_lanes(terms, 2, true),
@@ -126,8 +133,9 @@ struct Score {
                         name, alarms.size(), results, uses[uses.size() / 2]));
     for (const std::string& alarm : alarms) MESSAGE(alarm);
     CHECK(alarms.size() * 500 <= results);
-    // So an error 16 times that of every right run is caught.
-    CHECK(uses[uses.size() / 10] > 1.0 / 16);
+    // An error 8 times that of every right run is caught on most inputs, and 32 times on 90%.
+    CHECK(uses[uses.size() / 2] > 1.0 / 8);
+    CHECK(uses[uses.size() / 10] > 1.0 / 32);
   }
 
   std::size_t results = 0;
@@ -155,7 +163,7 @@ bool is_flagged(const Report& report) {
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("the band of a plain loop holds real sums in nine orders", F, float, double) {
+TEST_CASE_TEMPLATE("the band of a plain loop holds real sums in ten orders", F, float, double) {
   std::mt19937_64 random(property::seed());
   Score score;
   for_all_terms<F>(random, [&](const auto& a, const auto& b, const std::string& label) {
@@ -206,6 +214,64 @@ TEST_CASE("the band holds real sums that round in one direction") {
     score.add(analyze<float>(directed, looped_dot, a, b), right, label);
   });
   score.check_rates("directed rounding");
+}
+
+TEST_CASE("the band holds a sum that is split where the errors of its halves would cancel") {
+  std::mt19937_64 random(1);
+  const auto x = all_through<Format::bf16>(terms_of<float>(Terms::rising_signed, 400'000, random));
+  const auto total = [](auto terms) { return sum(terms); };
+  const Tolerance tolerance = analyze<float>({}, total, lazy(x));
+  for (const std::size_t blocks : {2, 3, 4}) {
+    CHECK(check(tolerance, in_lanes(x, blocks, true)).typical->worst.used < 1);
+  }
+}
+
+TEST_CASE("no two errors of the model cancel: each call of a fast function has its share") {
+  const auto x = uniform<float>(20'000, 8, 10, 1);
+  const auto kernel = []<Real T>(std::span<const T> all) {
+    std::vector<T> y;
+    for (const T& value : all) y.push_back(exp(value));
+    return y;
+  };
+  std::vector<float> fast;
+  for (const float value : x) fast.push_back(std::exp2(value * 1.44269504F));
+  CHECK(check(analyze<float>(profile("cuda-fast"), kernel, x), fast));
+}
+
+TEST_CASE("the band holds two sums of the same terms in two orders, and a start from the addend") {
+  const auto shares = []<Real T>(std::span<const T> x) {
+    T total = 0;
+    for (const T& value : x) total += value;
+    T prefix = 0;
+    std::vector<T> y;
+    for (const T& value : x) y.push_back((prefix += value) / total);
+    return y;
+  };
+  const auto with_addend = []<Real T>(std::span<const T> x, T c) { return sum(x) + c * c; };
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    const auto x = uniform<float>(2000, 0, 1, seed);
+    std::vector<float> y(x.size());
+    std::partial_sum(x.begin(), x.end(), y.begin());
+    const float total = by_halving(x);
+    for (float& value : y) value /= total;
+    CHECK(check(analyze<float>({}, shares, x), y));
+    const auto terms = uniform<float>(1000, -1, 1, seed);
+    CHECK(check(analyze<float>({}, with_addend, terms, 30.0F),
+                std::accumulate(terms.begin(), terms.end(), 900.0F)));
+  }
+}
+
+TEST_CASE("the band holds partial sums that are flushed") {
+  for (unsigned seed = 0; seed < 8; ++seed) {
+    auto x = uniform<float>(200, -2e-37, 2e-37, seed);
+    float total = 0;
+    for (float& term : x) {
+      term += std::copysign(2e-38F, term);
+      total = std::isnormal(total + term) ? total + term : 0;
+    }
+    const auto kernel = [](auto terms) { return sum(terms); };
+    CHECK_FALSE(is_flagged(check(analyze<float>(profile("simd"), kernel, x), total)));
+  }
 }
 
 TEST_CASE("TF32 operands hide inside the proven bound, and are suspect") {

@@ -1,5 +1,6 @@
 // What `verify` tells of results that real faulty code gave.
 
+#include <array>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -63,6 +64,11 @@ TEST_CASE("narrow operands and accumulators are named") {
                return k + 1 == inner ? through<Format::f16>(c + a * b) : c + a * b;
              }),
              "the reference rounded to f16");
+  check_only(gemm_causes([](float c, float a, float b, std::size_t k) {
+               const auto bits = std::bit_cast<std::uint32_t>(c + a * b);
+               return std::bit_cast<float>(k + 1 == inner ? bits & ~0xffffU : bits);
+             }),
+             "the reference truncated to bf16");
 }
 
 TEST_CASE("a narrow accumulator in another order is told by the size of its errors") {
@@ -76,9 +82,31 @@ TEST_CASE("a narrow accumulator in another order is told by the size of its erro
   CHECK(causes == "the errors are of the size that an f16 accumulator gives, in another order\n");
 }
 
+TEST_CASE("faults in a sum are found behind later operations, and in lanes") {
+  const auto kernel = []<Real T>(std::span<const T> x) {
+    const T mean = sum(x) / static_cast<T>(x.size());
+    std::vector<T> y;
+    for (const T& value : x) y.push_back(value - mean);
+    return y;
+  };
+  const auto x = uniform<float>(512, 0, 1, 7);
+  const auto causes = [&](float total) {
+    std::vector<float> y = x;
+    for (float& value : y) value -= total / 512;
+    return causes_of(verify<float>({}, y, kernel, x));
+  };
+  std::array<float, 8> lanes{};
+  const auto narrow_add = [](float a, float b) { return through<Format::bf16>(a + b); };
+  for (std::size_t i = 0; i < x.size(); ++i) lanes[i % 8] = narrow_add(lanes[i % 8], x[i]);
+  check_has(causes(std::accumulate(lanes.begin(), lanes.end(), 0.0F, narrow_add)),
+            "a bf16 accumulator in 8 lanes");
+  check_has(causes(std::accumulate(x.begin(), x.end(), x[0])), "a doubled first term");
+}
+
 TEST_CASE("lost and doubled terms are found") {
   check_only(causes_with_weights([](auto k) { return k < 1000; }),
              "a lost tail: the last 3 terms of 1003");
+  check_only(causes_with_weights([](auto k) { return k < 993; }), "a lost tail: the last 10 terms");
   check_only(causes_with_weights([](auto k) { return k > 0; }), "a lost first term");
   check_only(causes_with_weights([](auto k) { return k != 517; }), "a lost term, number 517");
   check_only(causes_with_weights([](auto k) { return k == 40 ? 2 : 1; }),

@@ -49,6 +49,10 @@ struct Fault {
   Rounding rounding = Rounding::nearest;
   TermSet terms{};
   int extra_steps = 0;
+  /// A narrow accumulator, or a set of terms, is in each `sum` and `dot` alone, not in other
+  /// additions.
+  bool named_sums_only = false;
+  std::uint64_t lanes = 0;  ///< Of a narrow accumulator there; 0 for the declared order.
   std::array<std::uint64_t, most_traced> traced{};
 };
 
@@ -67,7 +71,8 @@ struct ERRBOUND_API Replayed {
 /// What a replay met on its way.
 struct Encounters {
   std::uint64_t longest_sum = 0;
-  double largest_partial_sum = 0;  ///< In any order.
+  std::uint64_t longest_named_sum = 0;  ///< Of `sum` or `dot`.
+  double largest_partial_sum = 0;       ///< In any order.
   std::uint64_t zero_terms = 0;
   std::optional<std::uint64_t> steps{};  ///< Of the last `errbound::steps`, as it was given.
   bool products = false;
@@ -91,9 +96,12 @@ class ERRBOUND_API ReplaySession : Session {
 struct ERRBOUND_API ReplayRules {
   using S = State<Replayed>;
 
-  /// It does where additions round. Only a narrow accumulator of equal terms is always serial: it
-  /// soon stops growing, which spares millions of additions.
+  /// Whether the order matters. It does not for a narrow accumulator of equal terms either: a
+  /// serial one soon stops growing, which spares millions of additions.
   ERRBOUND_HOST_DEVICE static bool follows_order(bool all_alike);
+  /// A `sum` or a `dot` of this order begins in this thread. Returns the order to carry out.
+  ERRBOUND_HOST_DEVICE static Order begin_sum(Order order, std::uint64_t terms);
+  ERRBOUND_HOST_DEVICE static void end_sum();
   /// Adds a term `times` times. With 0, it adds a start value, which is no term.
   ERRBOUND_HOST_DEVICE static void accumulate(Target target, S& total, const S& term,
                                               std::uint64_t times);

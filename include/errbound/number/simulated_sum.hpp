@@ -33,14 +33,19 @@ ERRBOUND_HOST_DEVICE T simulated_sum(const Term& term, std::size_t size, const T
 template <ReplayedType T, ElementFunction Term>
 ERRBOUND_HOST_DEVICE T simulated_sum(const Term& term, std::size_t size, const T* start,
                                      Order order, bool all_alike) {
-  if (ReplayRules::follows_order(all_alike)) return detail::ordered_sum(term, size, start, order);
+  order = ReplayRules::begin_sum(order, size);
   T total = 0;
   const auto add = [&](const T& x, std::size_t times) {
     ReplayRules::accumulate(Access::target<T>(), Access::state(total), Access::state(x), times);
   };
-  const std::size_t times = all_alike ? size : 1;
-  for (std::size_t i = 0; i < size; i += times) add(term(i), times);
-  if (start != nullptr) add(*start, 0);
+  if (ReplayRules::follows_order(all_alike)) {
+    total = detail::ordered_sum(term, size, start, order);
+  } else {
+    const std::size_t times = all_alike ? size : 1;
+    for (std::size_t i = 0; i < size; i += times) add(term(i), times);
+    if (start != nullptr) add(*start, 0);
+  }
+  ReplayRules::end_sum();
   return total;
 }
 

@@ -141,7 +141,8 @@ class Checker {
   void note_unordered_sum(const Output& output, Bits proven) {
     const UnorderedSum& sum = tolerance_.unordered_sum;
     const auto position = static_cast<std::size_t>(&output - tolerance_.outputs.data());
-    if (position >= sum.tolerances_as_tree.size()) return;
+    // A count that has saturated comes from a recurrence, which is no tree.
+    if (position >= sum.tolerances_as_tree.size() || ~sum.terms == 0) return;
     const double& as_tree = sum.tolerances_as_tree[position];
     if (!Bits(as_tree).is_finite() || Bits(2 * as_tree).rank() > proven.rank()) return;
     report_.notes.push_back(output.name + ": the proven bound is of little use, since " +

@@ -76,10 +76,10 @@ inline Comparison compare(const Tolerance& tolerance, const Result& first, const
   }
   Comparison both{
       Nearer::neither, {check(tolerance, first, need)}, {check(tolerance, second, need)}};
-  const std::vector<detail::Bits> one = detail::errors_of(output, first);
-  const std::vector<detail::Bits> other = detail::errors_of(output, second);
-  detail::measure(both.first, one, other);
-  detail::measure(both.second, other, one);
+  const std::vector<detail::Bits> first_errors = detail::errors_of(output, first);
+  const std::vector<detail::Bits> second_errors = detail::errors_of(output, second);
+  detail::measure(both.first, first_errors, second_errors);
+  detail::measure(both.second, second_errors, first_errors);
   const auto order =
       detail::Bits(both.first.rms_error).rank() - detail::Bits(both.second.rms_error).rank();
   if (order != 0) both.nearer = order < 0 ? Nearer::first : Nearer::second;

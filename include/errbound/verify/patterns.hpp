@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <vector>
@@ -53,17 +54,17 @@ class Patterns {
       if (own.is_nan() != first.is_nan() || (!own.is_nan() && own.rank() != first.rank()))
         return {};
     }
-    const bool is_blank = first.is_nan() || first.rank() == 0;
-    if (!is_blank && first.is_finite() && !references_vary(bad)) return std::nullopt;
+    const bool is_zero = first.rank() == 0;
+    if (!is_zero && first.is_finite() && !references_vary(bad)) return std::nullopt;
     double value = 0;
     first.store(value);
     const std::string count = std::to_string(bad.size());
     return ": " +
            (bad.size() == 1 ? "its bad element is " : "its " + count + " bad elements are all ") +
            number_text(value) + ", as if unwritten" +
-           (is_blank            ? ""
+           (is_zero             ? ""
             : first.is_finite() ? " or set to a constant"
-                                : " or overflowed");
+                                : ", or from an overflow or a division by 0");
   }
 
   Line transposed() const {
@@ -128,7 +129,13 @@ class Patterns {
   /// The c for which the errors are nearest to c times the references, or to c alone. Each element
   /// counts by how closely it tells.
   std::optional<double> fitted(bool by_reference) const {
-    if (!references_vary(evidence_.bad())) return std::nullopt;
+    // Errors that are too large only as a whole leave few elements bad.
+    std::vector<std::size_t> telling = evidence_.bad();
+    if (telling.size() < several && evidence_.size() >= several * several) {
+      telling.resize(evidence_.size());
+      std::iota(telling.begin(), telling.end(), 0);
+    }
+    if (!references_vary(telling)) return std::nullopt;
     double least = 0;
     double weights = 0;
     double total = 0;

@@ -98,11 +98,11 @@ class Places {
     const std::size_t size = output_.size();
     const std::size_t length = bad_.back() - bad_.front() + 1;
     // Some wrong values pass by chance.
-    if (length == size || 4 * bad_.size() < 3 * length) return std::nullopt;
+    if (10 * length > 9 * size || 4 * bad_.size() < 3 * length) return std::nullopt;
     const std::string count = count_text(length, "element");
     if (bad_.back() + 1 == size) return "lie in the tail: the last " + count;
     if (bad_.front() == 0) return "lie in the head: the first " + count;
-    if (length == 1 || 10 * length > 9 * size) return std::nullopt;
+    if (length == 1) return std::nullopt;
     return "lie in one block, from " + text_of(bad_.front()) + " to " + text_of(bad_.back());
   }
 

@@ -53,7 +53,9 @@ class WholeOutput {
     // Beyond any limit, and small enough to square.
     constexpr double most = 1e100;
     const double excess = std::max(error.value() - band.slack, 0.0);
-    const double spreads = excess / most < band.spread ? excess / band.spread : most;
+    // The slack is a floor, for where the runs agree by chance.
+    const double spread = std::max(band.spread, band.slack / 8);
+    const double spreads = excess / most < spread ? excess / spread : most;
     squares_ += spreads * spreads;
     ++count_;
   }
