@@ -9,6 +9,7 @@
 #include <errbound/io/html_report.hpp>
 
 #include "cli/terminal/progress.hpp"
+#include "io/atomic_write.hpp"
 #include "io/message.hpp"
 
 namespace errbound::cli {
@@ -32,17 +33,19 @@ Caption caption_of(const Options& options, const Checked& checked,
 }
 
 /// `--report` and `--result` are easily mixed up, and a result may have taken hours.
-void require_other_file(const Options& options, const Checked& checked) {
+void require_other_file(const Options& options, const std::string& subject) {
   std::vector<std::string> values = options.parameters;
   values.insert(values.end(), options.results.begin(), options.results.end());
-  values.insert(values.end(), {checked.subject, options.profile, options.versus.value_or("")});
+  values.insert(values.end(),
+                {subject, options.profile, options.destination, options.versus.value_or("")});
   for (const std::string_view whole : values) {
     const std::string_view value = whole.substr(whole.find('=') + 1);
     // An archive's member, or a raw file's type, follows a colon.
     for (const std::string_view path : {whole, value, value.substr(0, value.find(':'))}) {
       std::error_code no_file;
       if (std::filesystem::equivalent(path, *options.report, no_file)) {
-        throw Error(detail::printable(*options.report) + ": the page would replace an input");
+        throw Error(detail::printable(*options.report) +
+                    ": the page would replace another of this command's files");
       }
     }
   }
@@ -50,18 +53,26 @@ void require_other_file(const Options& options, const Checked& checked) {
 
 }  // namespace
 
+void save_page(const Options& options, std::string_view page, const std::string& subject) {
+  std::cout.flush();
+  try {
+    require_other_file(options, subject);
+    detail::write_atomically(*options.report, page);
+  } catch (const Error& error) {
+    throw Error(std::string("--report ") + error.what());
+  }
+}
+
 void write_page(const Options& options, const Checked& checked, const Report& report,
                 const std::optional<Comparison>& comparison) {
   if (!options.report) return;
-  std::cout.flush();
   const Phase phase("writing the page");
+  const Caption caption = caption_of(options, checked, comparison);
   try {
-    require_other_file(options, checked);
-    write_html(*options.report, checked.tolerance, checked.results, report,
-               caption_of(options, checked, comparison));
+    save_page(options, to_html(checked.tolerance, checked.results, report, caption),
+              checked.subject);
   } catch (const Error& error) {
-    throw Error(std::string("--report ") + error.what() + "; the verdict is " +
-                std::string(name(report.verdict)));
+    throw Error(std::string(error.what()).append("; the verdict is ").append(name(report.verdict)));
   }
 }
 

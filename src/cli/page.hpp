@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include <errbound/verify/nearer.hpp>
 
@@ -18,6 +19,10 @@ struct Checked {
   const Tolerance& tolerance;
   std::span<const Result> results;
 };
+
+/// Writes the file that the options name, unless that or `subject` is also given for another use.
+/// Throws Error if it does not.
+void save_page(const Options& options, std::string_view page, const std::string& subject = "");
 
 /// Writes the page that the options ask for. Throws Error, which repeats the verdict, if it cannot.
 void write_page(const Options& options, const Checked& checked, const Report& report,

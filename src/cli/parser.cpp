@@ -123,7 +123,7 @@ int run(const Program& program, int argc, const char* const* argv) {
   for (CLI::App* command : {&verify, &probe, &audit, &runs, &list}) {
     command->add_flag("--json", options.json, "Write one JSON object");
   }
-  for (const char* command : {"verify", "check"}) {
+  for (const char* command : {"verify", "check", "table"}) {
     app.get_subcommand(command)
         ->add_option("--report", options.report, "Also write a page with pictures")
         ->type_name("FILE.html");

@@ -70,6 +70,25 @@ def test_check_writes_a_page():
     has(Page("page.html").text, "pass: gemm.table", "the first result is nearer the truth")
 
 
+def test_table_plots_what_it_prints():
+    command = ["table", "dot", "--range", "-1:1", "--sizes", "16,4096,2^40", "--format", "f32,f64"]
+    assert run(*command, "--report", "page.html") == run(*command)
+    text = Page("page.html").text
+    has(text, "for all inputs in the stated ranges", "f64, portable, order any", "infinite")
+    assert "Typical band" not in text
+    for row in run(*command)[1].splitlines():
+        cells = [cell.strip() for cell in row.split("|")]
+        if "4096" in cells:
+            has(text, f"n = 4096: {float(cells[cells.index('range') + 2])}\n")
+
+    Path("profile.json").write_text(json.dumps({"name": HOSTILE, "base": "ieee"}))
+    command = ["table", "sum", "--seed", "1", "--sizes", "8,64", "--profile", "profile.json"]
+    assert run(*command, "--report", "page.html")[0] == 0
+    has(Page("page.html").text, "only for this data set", "Typical band", HOSTILE)
+    code, _, error = run(*command, "-o", "table.md", "--report", "table.md")
+    assert code == 2 and "would replace" in error and Path("table.md").read_text()[0] != "<"
+
+
 def test_hostile_names_stay_text():
     name = HOSTILE + "\x1b[2J\n\u202e\udcff"
     Path(name).write_text("title\n1,2,3\n")
@@ -86,7 +105,7 @@ def test_a_page_that_cannot_be_written_does_not_lose_the_verdict():
     os.symlink("a.csv", "link.html")
     for path, cause in {"missing/page.html": "missing/page.html: cannot be written: No such file",
                         ".": "Is a directory", "": "is empty", "/dev/full": "No space left",
-                        "c.csv": "would replace an input", "link.html": "replace an input"}.items():
+                        "c.csv": "would replace", "link.html": "would replace"}.items():
         code, out, error = run(*command, "--report", path)
         assert (code, out, error.count("\n")) == (2, run(*command)[1], 1), (path, code, out, error)
         has(error, "--report", cause, "the verdict is fail")

@@ -4,6 +4,8 @@
 
 #include "arithmetic/by_name.hpp"
 #include "cli/destination.hpp"
+#include "cli/page.hpp"
+#include "cli/sweep/plot.hpp"
 #include "cli/sweep/run.hpp"
 #include "cli/sweep/write.hpp"
 #include "io/atomic_write.hpp"
@@ -62,6 +64,7 @@ int table_command(const Options& options, const SweepOptions& sweep) {
   } else {
     std::cout << text;
   }
+  if (options.report) save_page(options, size_page(plot_of(result)));
   return 0;
 }
 

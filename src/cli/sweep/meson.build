@@ -6,6 +6,7 @@ sweep_sources = files(
   'figures.cpp',
   'outward.cpp',
   'plan.cpp',
+  'plot.cpp',
   'run.cpp',
   'syntax.cpp',
   'write_c_header.cpp',

@@ -11,6 +11,7 @@
 #include "analysis/range/kernels.hpp"
 #include "cli/sweep/draw.hpp"
 #include "cli/sweep/figures.hpp"
+#include "cli/terminal/progress.hpp"
 #include "io/binary_array.hpp"
 #include "io/little_endian.hpp"
 #include "io/message.hpp"
@@ -135,9 +136,12 @@ Sweep run_sweep(const SweepPlan& plan, const std::optional<std::filesystem::path
               plan.description,
               {}};
   std::optional<Format> written;
+  std::size_t begun = 0;
   for (const Request& request : plan.requests) {
     const bool is_new = std::exchange(written, request.formats.storage) != request.formats.storage;
     for (const std::uint64_t size : plan.sizes) {
+      const Phase phase("case " + std::to_string(++begun) + " of " +
+                        std::to_string(plan.requests.size() * plan.sizes.size()));
       if (plan.validity == Validity::range) {
         sweep.rows.push_back(row_for_range(plan, request, size));
       } else {

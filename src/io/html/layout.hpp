@@ -3,6 +3,7 @@
 // Which cell of a map stands for which elements.
 
 #include <cstddef>
+#include <utility>
 
 #include <errbound/verify/shape.hpp>
 
@@ -27,7 +28,7 @@ struct Layout {
   static constexpr std::size_t map_side = 428;  ///< In pixels.
   static constexpr std::size_t panel_gap = 8;
 
-  explicit Layout(const Shape& shape) : batch(shape) {
+  explicit Layout(Shape shape) : batch(std::move(shape)) {
     constexpr std::size_t most_panels = 16;
     constexpr std::size_t smallest_cell = 4;
     constexpr std::size_t thinnest_bar = 3;

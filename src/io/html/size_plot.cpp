@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <span>
@@ -25,15 +24,6 @@ constexpr std::array<std::string_view, 6> line_markers{
     "m0-5 5 5-5 5-5-5z",
     "m0 5 4.5-8h-9z",
     "m-1.5-5h3v3.5h3.5v3h-3.5v3.5h-3v-3.5h-3.5v-3h3.5z"};
-
-/// Three digits that are not less than the tolerance.
-std::string rounded_up_text(double tolerance) {
-  std::string text = number_text(tolerance, 3);
-  double shown = tolerance;
-  std::from_chars(text.data(), text.data() + text.size(), shown);
-  if (shown >= tolerance) return text;
-  return number_text(shown + std::pow(10.0, std::floor(std::log10(tolerance)) - 2), 3);
-}
 
 /// The whole decades that hold some positive, finite values.
 class Decades {
@@ -140,9 +130,9 @@ class SizeFigure {
       if (joins) path.add("{}{} {}", {is_joined ? "L" : "M", x_of(point), y_of(*value)});
       is_joined = joins;
       if (!value) continue;
-      markers.add("<path class=\"point\" d=\"M{} {}{}\"><title>{}; {} {}: {}</title></path>\n",
-                  {x_of(point), y_of(*value), line_markers[number], line.label, point.size,
-                   size_name_, rounded_up_text(*value)});
+      markers.add("<path class=\"point\" d=\"M{} {}{}\"><title>{}; {} = {}: {}</title></path>\n",
+                  {x_of(point), y_of(*value), line_markers[number], line.label, size_name_,
+                   point.size, number_text(*value)});
     }
     return markup("<g class=\"series{}\"><path class=\"line\" d=\"{}\"/>\n{}</g>\n",
                   {number, path, markers});

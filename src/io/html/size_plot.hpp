@@ -12,7 +12,7 @@
 namespace errbound::detail::html {
 
 struct SizePlot {
-  /// A tolerance may be 0 or infinite.
+  /// A tolerance may be 0 or infinite. The page gives all its digits, so round it up first.
   struct Point {
     std::uint64_t size = 0;
     double magnitude = 0;  ///< Of the largest true value.

@@ -44,11 +44,12 @@ header { border-left: 6px solid var(--verdict, var(--rule)); margin-bottom: 16px
 dl { display: grid; grid-template-columns: fit-content(40%) 1fr; gap: 2px 16px; margin: 0; }
 dd { margin: 0; }
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(100%, 380px), 1fr)); gap: 16px; }
+.pair > :only-child { max-width: 700px; }
 .typical, .unproven { border: 1px dashed var(--soft); }
 .tag { font-size: 11px; text-transform: uppercase; letter-spacing: .06em; margin-left: 6px;
   padding: 2px 8px; border-radius: 10px; border: 1px dashed var(--soft); color: var(--soft); }
 .proven .tag { border: 1px solid var(--pass); color: var(--pass); }
-figure { margin: 0 0 14px; } figure svg { display: block; width: 100%; max-width: 560px; overflow: visible; }
+figure { margin: 0 0 14px; } figure svg { display: block; width: 100%; max-width: 660px; overflow: visible; }
 .definitions { position: absolute; width: 0; height: 0; }
 text { fill: var(--soft); font-size: 11px; }
 .cells { fill: none; stroke: var(--shade); shape-rendering: crispEdges; }
@@ -72,7 +73,8 @@ text { fill: var(--soft); font-size: 11px; }
 .legend svg { flex: none; width: 30px; height: 14px; } .legend.lines { columns: auto; }
 .series0 { --shade: var(--c0); } .series1 { --shade: var(--c1); } .series2 { --shade: var(--c2); }
 .series3 { --shade: var(--c3); } .series4 { --shade: var(--c4); } .series5 { --shade: var(--c5); }
-.line { fill: none; stroke: var(--shade); stroke-width: 1.8; } .point { fill: var(--shade); }
+.line { fill: none; stroke: var(--shade); stroke-width: 1.3; }
+.point { fill: none; stroke: var(--shade); stroke-width: 1.4; pointer-events: all; }
 .scale { fill: none; stroke: var(--soft); stroke-dasharray: 1 3; }
 .typical .line { stroke-dasharray: 5 3; }
 .wide { overflow-x: auto; }
