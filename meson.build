@@ -49,12 +49,9 @@ foreach name, sources : {'analysis': analysis_sources, 'io': io_sources, 'saved'
   library_parts += static_library(name, sources, override_options: in_batches,
     kwargs: library_options)
 endforeach
-library_parts += static_library('html', html_sources,
-  override_options: in_batches + ['optimization=1'],
-  kwargs: library_options)
 
 # The subcommands are part of the library, so that a user's own kernel can have them too.
-library_parts += static_library('commands', command_sources,
+library_parts += static_library('commands', command_sources, html_sources,
   override_options: in_batches + lightly_optimized,
   kwargs: library_options)
 library_parts += static_library('sweep', sweep_sources,
