@@ -11,10 +11,12 @@ void check_same_as_verify(const Workplace& place, const std::string& analysis,
                           const std::string& options = "") {
   CAPTURE(analysis);
   REQUIRE(place.run("bound " + analysis + " -o t.safetensors").error == "");
+  const std::string check = "check t.safetensors " + result + " " + options;
+  const std::string verify =
+      "verify --no-causes " + analysis + " --result " + result + " " + options;
   for (const std::string form : {"", " --json"}) {
-    const Outcome saved = place.run("check t.safetensors " + result + " " + options + form);
-    const Outcome direct =
-        place.run("verify --no-causes " + analysis + " --result " + result + " " + options + form);
+    const Outcome saved = place.run(check + form);
+    const Outcome direct = place.run(verify + form);
     CHECK(saved.error == "");
     CHECK(saved.out == direct.out);
     CHECK(saved.code == direct.code);

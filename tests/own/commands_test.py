@@ -68,6 +68,13 @@ def test_the_options_of_the_arithmetic_apply():
     assert 0.99 < tolerance("--engine precise") / tolerance("") < 1.01
 
 
+def test_table_draws_its_inputs_and_borrows_no_proof_from_a_built_in_namesake():
+    assert answer("table gemm --seed 1 --sizes 3,9")["rows"][1]["proven"]["tolerance"] < 1e-5
+    refused("table gemm --range 0:1", "no proof covers every input in a range")
+    rows = answer("table decay places=places rate=0.9 steps=n --shape x=3 --seed 1 --sizes 2")["rows"]
+    assert [row["output"] for row in rows] == ["y", "total"]
+
+
 def test_outputs_have_names_and_steps_are_tried_one_off():
     assert answer(f"verify {DECAY} --result y=y --result total=3.499200")["count"] == 3
     assert answer(f"verify {DECAY} --result 3.499200")["count"] == 1

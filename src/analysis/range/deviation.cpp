@@ -185,7 +185,7 @@ double DeviationRules::charge(double mass, std::uint64_t count) const {
   if (count < 2) return 0;
   if (order.kind() == Order::Kind::compensated) {
     const Set<double> around_zero = closed_by_kahan(model_, terms_of_mass(mass, count), count);
-    return around_zero.is_finite() ? around_zero.hi : infinity;
+    return around_zero.hi;  // It is infinite where there is no bound.
   }
   const Charge<double> own = charge_of(model_, terms_of_mass(mass, count), depth);
   if (own.reach(mass) > model_.format.largest) return infinity;
@@ -230,7 +230,8 @@ Deviation DeviationRules::sum(std::span<const AlikeTerms> terms) const {
     total.relative = std::max(total.relative, term.relative);
     total.absolute = sum_up(total.absolute, product_up(times, term.absolute));
   }
-  const double mass = total.reach();
+  // `Bounded` counts a term that may have either sign on both sides, so its error counts twice.
+  const double mass = sum_up(total.most, 2 * total.largest);
   const double at_most = charge(mass, count);
   if (mass == infinity || at_most == infinity) return without_bound(total);
 
@@ -248,8 +249,8 @@ Deviation DeviationRules::sum(std::span<const AlikeTerms> terms) const {
   const double at_zero = charge(0, count);
   const double slope = mass > 0 ? quotient_up(sum_up(at_most, -at_zero), mass) : 0;
   total.sign = has_negative ? -1 : 1;
-  total.absolute = sum_up(total.absolute, sum_up(product_up(slope, total.absolute), at_zero));
-  total.relative = sum_up(total.relative, sum_up(product_up(slope, total.relative), slope));
+  total.absolute = sum_up(total.absolute, sum_up(product_up(2 * slope, total.absolute), at_zero));
+  total.relative = sum_up(total.relative, sum_up(product_up(2 * slope, total.relative), slope));
   return total;
 }
 

@@ -101,9 +101,10 @@ void set_figures(SweepRow& row, const Output& output, bool undecided_branch) {
     if (bound.lo == bound.reference && bound.hi == bound.reference && !bound.may_be_nan) continue;
     const bool is_finite = !bound.may_be_nan && std::isfinite(size) && std::isfinite(bound.lo) &&
                            std::isfinite(bound.hi);
-    const double error =
-        is_finite ? std::max(sum_up(bound.hi, -bound.reference), sum_up(bound.reference, -bound.lo))
-                  : detail::infinity;
+    double error = detail::infinity;
+    if (is_finite) {
+      error = std::max(sum_up(bound.hi, -bound.reference), sum_up(bound.reference, -bound.lo));
+    }
     row.proven = std::max(row.proven, error);
     elements.push_back({size, error});
     const detail::Bits typical = detail::typical_reach(output, i);
