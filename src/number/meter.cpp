@@ -1,5 +1,6 @@
 #include "number/meter.hpp"
 
+#include <algorithm>
 #include <mutex>
 
 #include <errbound/number/sum.hpp>
@@ -11,6 +12,8 @@ namespace {
 
 std::mutex meter_mutex;
 MeterReading meter_reading;
+/// Of the proofs since the last other pass. An iteration tries several, and some stop early.
+std::uint64_t longest_proof = 0;
 
 }  // namespace
 
@@ -31,9 +34,12 @@ void add_to_meter(Pass pass) {
 
 void end_metered_pass() {
   const std::lock_guard lock(meter_mutex);
-  const MeterReading ended = meter_reading;
-  meter_reading = {Pass::none, 0, ended.pass == Pass::proof ? ended.operations : ended.expected,
-                   ended.passes + 1};
+  if (meter_reading.pass == Pass::proof) {
+    meter_reading.expected = longest_proof = std::max(longest_proof, meter_reading.operations);
+  } else if (meter_reading.pass != Pass::none) {
+    longest_proof = 0;
+  }
+  meter_reading = {Pass::none, 0, meter_reading.expected, meter_reading.passes + 1};
 }
 
 MeterReading read_meter() {
