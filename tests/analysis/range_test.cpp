@@ -218,6 +218,16 @@ TEST_CASE("range: some input in the range needs nearly all of the bound") {
                             << worst_by_depth << " without stencils and source order");
 }
 
+TEST_CASE("range: on tensor cores, a subnormal factor sets the scale of the cuts") {
+  Question question{
+      Shaped::dot, profile("tensor-core"), {Format::f32, Format::f16}, {0x1p-24, 0x1p-23}, {0, 0.7},
+      40};
+  question.arithmetic.profile[Format::f16].may_flush = false;
+  question.arithmetic.output = Format::f32;
+  property::Random random(602);
+  CHECK(half_width(question.bounds_on(Fill::uniform, random).front()) <= question.answer().largest);
+}
+
 TEST_CASE("range: the textbook's figures") {
   // Higham, Accuracy and Stability of Numerical Algorithms, 3.1 and 4.2.
   constexpr double u = 0x1p-24;
