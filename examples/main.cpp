@@ -17,7 +17,8 @@
 namespace examples {
 namespace {
 
-constexpr std::string_view usage = R"(usage: examples/run [OPTION...] [dot] [heat] [gradient] [gemm]
+constexpr std::string_view usage =
+    R"(usage: examples/run [OPTION...] [dot] [heat] [gradient] [train] [gemm]
 
 Verifies the kernels of the examples named, or of all. The exit status is 0 if every verdict is the
 expected one, 1 if not, and 2 after an error.
@@ -36,7 +37,8 @@ struct Example {
 };
 
 constexpr std::array all_examples{Example{"dot", run_dot}, Example{"heat", run_heat},
-                                  Example{"gradient", run_gradient}, Example{"gemm", run_gemm}};
+                                  Example{"gradient", run_gradient}, Example{"train", run_train},
+                                  Example{"gemm", run_gemm}};
 
 struct Options {
   bool help = false;

@@ -19,6 +19,7 @@ struct Context {
 void run_dot(Context& context);
 void run_heat(Context& context);
 void run_gradient(Context& context);
+void run_train(Context& context);
 void run_gemm(Context& context);
 
 }  // namespace examples

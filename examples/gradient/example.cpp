@@ -1,6 +1,7 @@
 // The gradient of softmax regression on Fisher's iris data in OpenCL, SIMD and CUDA, against the
 // template in errbound/kernels/gradient.hpp. The planted bug loses the tail of the samples.
-// convergence.hpp shows why trained weights can differ although the gradients agree.
+// training.hpp bounds a thousand steps on these gradients, and convergence.hpp shows why another
+// trainer's weights can differ although they agree.
 
 #include <algorithm>
 #include <cstddef>
@@ -19,6 +20,7 @@
 #include "gradient/convergence.hpp"
 #include "gradient/opencl.hpp"
 #include "gradient/simd.hpp"
+#include "gradient/training.hpp"
 
 namespace examples::gradient {
 namespace {
@@ -36,7 +38,7 @@ Problem iris(const std::filesystem::path& data) {
 }
 
 errbound::Tolerance analyze(const errbound::Arithmetic& arithmetic, const Problem& problem) {
-  // All three kernels subtract the largest score before exp, so the reference must too.
+  // All the kernels subtract the largest score before exp, so the reference must too.
   const auto reference = [&](auto x, auto w, auto lambda) {
     return errbound::kernels::gradient(x, problem.y, w, lambda,
                                        errbound::kernels::Shift::by_maximum);
@@ -53,6 +55,8 @@ void verify(Context& context, const Problem& problem) {
   Reporter& reporter = context.reporter;
   const std::size_t samples = problem.samples;
   reporter.begin("gradient, " + std::to_string(samples) + " iris samples");
+
+  reporter.expect_pass("scalar", check(analyze(profile("ieee"), problem), scalar(problem)));
 
   const OpenClResult groups = opencl(context.opencl, problem, samples);
   const errbound::Tolerance on_device = analyze({profile("opencl"), groups.order}, problem);
@@ -90,4 +94,8 @@ void examples::run_gradient(Context& context) {
   const gradient::Problem problem = gradient::iris(context.data);
   gradient::verify(context, problem);
   gradient::certify_reported_weights(context, problem);
+}
+
+void examples::run_train(Context& context) {
+  gradient::verify_training(context, gradient::standardised(gradient::iris(context.data)));
 }

@@ -39,8 +39,15 @@ Phrases phrases_for(Bug bug) {
     case step_too_many:
       return {"one too many"};
     case wrong_coefficient:
-    case n_minus_one:
       return {"a constant factor"};
+    case n_minus_one:
+      return {"a constant factor", "over n - 1"};
+    case mask_off_by_one:
+      return {"one key too many"};
+    case one_pass_variance:
+      return {"mean square minus squared mean"};
+    case eps_outside_root:
+      return {"eps outside"};
     case transposed_output:
       return {"transposed"};
     case shifted_output:
@@ -65,7 +72,9 @@ Diagnosis diagnosis(Bug bug, std::span<const std::string> causes) {
   bool planted = false;
   bool other = false;
   for (const std::string& line : causes) {
-    if (!mentions(line, {" matches ", " passes under ", " of the size ", " as if "})) continue;
+    if (!mentions(line,
+                  {" matches ", " passes under ", " of the size ", " has a variance ", " as if "}))
+      continue;
     (mentions(line, phrases_for(bug)) ? planted : other) = true;
   }
   if (planted) return other ? Diagnosis::planted_and_other : Diagnosis::planted;

@@ -59,6 +59,10 @@ Report Judge::report(const Answer& answer, bool with_causes) {
   Report report = check(tolerance, result);
   if (with_causes) {
     detail::add_causes(report, subject_of(kernel, request, inputs), tolerance, {&result, 1});
+    if (kernel.own_causes != nullptr && detail::needs_a_cause(report)) {
+      const auto own = kernel.own_causes(request, inputs, {tolerance.outputs.back(), result});
+      report.causes.insert(report.causes.end(), own.begin(), own.end());
+    }
   }
   return report;
 }

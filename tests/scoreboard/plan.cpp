@@ -22,6 +22,8 @@ constexpr std::array tiers{Tier{16, 8, 24, 24},    Tier{100, 6, 24, 24},
                            Tier{50'021, 0, 4, 24}, Tier{1'000'000, 0, 1, 8}};
 
 std::size_t inputs_in(const Tier& tier, Kernel kernel, Extent extent) {
+  // Each of its steps costs several gradients.
+  if (kernel == Kernel::train && tier.size > (extent == Extent::slice ? 100 : 4'096)) return 0;
   if (extent == Extent::slice) return tier.in_slice;
   // Its analysis of a million samples would take as long as all the rest.
   if (kernel == Kernel::gradient && tier.size == tiers.back().size) return 0;

@@ -22,11 +22,12 @@ enum class Kernel : std::uint8_t {
   layernorm,
   attention,
   gradient,
+  train,
 };
 
 inline std::string_view name(Kernel kernel) {
-  constexpr std::array names{"dot",     "sum",     "scan",      "stream",    "gemm",    "heat",
-                             "stencil", "softmax", "layernorm", "attention", "gradient"};
+  constexpr std::array names{"dot",     "sum",     "scan",      "stream",    "gemm",     "heat",
+                             "stencil", "softmax", "layernorm", "attention", "gradient", "train"};
   return names.at(static_cast<std::size_t>(kernel));
 }
 

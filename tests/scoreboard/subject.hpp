@@ -41,12 +41,13 @@ Subject softmax_subject();
 Subject layernorm_subject();
 Subject attention_subject();
 Subject gradient_subject();
+Subject train_subject();
 
 inline const std::vector<Subject>& subjects() {
-  static const std::vector<Subject> all{dot_subject(),       sum_subject(),     scan_subject(),
-                                        stream_subject(),    gemm_subject(),    heat_subject(),
-                                        stencil_subject(),   softmax_subject(), layernorm_subject(),
-                                        attention_subject(), gradient_subject()};
+  static const std::vector<Subject> all{
+      dot_subject(),       sum_subject(),       scan_subject(),     stream_subject(),
+      gemm_subject(),      heat_subject(),      stencil_subject(),  softmax_subject(),
+      layernorm_subject(), attention_subject(), gradient_subject(), train_subject()};
   return all;
 }
 
