@@ -96,6 +96,15 @@ def test_errbound_itself_checks_a_saved_table():
         answer("check table wrong", 1, program)
 
 
+def test_a_table_sweeps_the_counts_that_have_no_value():
+    table = answer("table gemm m=2 n=3 --sizes 10,100 --seed 1")
+    assert "a (2" in table["inputs"] and "3) from" in table["inputs"], table["inputs"]
+    short, long = (row["proven"]["tolerance"] for row in table["rows"])
+    assert 10 * short < long
+    assert answer("table decay x=x places=places rate=0.9 steps=n --sizes 1,9")["rows"]
+    refused("table gemm m=2 n=3 --sizes 10 --range 0:1", "add --seed")
+
+
 def test_a_probe_has_no_tolerance():
     files = answer("probe gemm m=2 k=50 n=1 -o probe")["files"]
     assert [(file["name"], file["shape"]) for file in files] == [("a", [2, 50]), ("b", [50, 1])]

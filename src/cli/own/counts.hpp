@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -29,6 +30,8 @@ class Counts {
   /// Throws Error if an array does not fit its declaration.
   Counts(std::span<const detail::Declaration> arguments, const Inputs& inputs);
 
+  std::optional<std::size_t> known(const detail::DeclaredExtent& extent) const;
+
   /// These throw Error if a count has no value.
   std::size_t value(std::string_view name, std::size_t least = 0) const;
   Shape shape(std::string_view array, DeclaredExtents extents) const;
@@ -39,7 +42,6 @@ class Counts {
     std::string source;  ///< Empty if it was given.
   };
 
-  std::optional<std::size_t> known(const detail::DeclaredExtent& extent) const;
   void settle(const detail::Declaration& array, const Shape& shape);
   bool settle_flat(const detail::Declaration& array);
   [[noreturn]] void refuse_shape(const detail::Declaration& array) const;

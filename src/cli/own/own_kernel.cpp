@@ -102,6 +102,17 @@ Outcome OwnKernel::run(const Request& request, const Inputs& inputs, const Count
   return outcome;
 }
 
+std::vector<std::optional<std::size_t>> OwnKernel::known_extents(std::string_view array,
+                                                                 const Inputs& inputs) const {
+  const Counts counts(definition_.arguments, inputs);
+  std::vector<std::optional<std::size_t>> lengths;
+  for (const detail::Declaration& parameter : parameters_) {
+    if (parameter.name != array) continue;
+    for (const auto& extent : parameter.extents) lengths.push_back(counts.known(extent));
+  }
+  return lengths;
+}
+
 OwnKernel::Probe OwnKernel::probe(const Request& request, const Inputs& inputs) const {
   const Counts counts(definition_.arguments, inputs);
   std::vector<detail::Supplied> arguments;

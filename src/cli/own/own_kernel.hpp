@@ -24,6 +24,10 @@ class OwnKernel {
   /// It refers to this object.
   BuiltIn entry() const;
 
+  /// The extents of an array parameter, as far as the inputs settle them.
+  std::vector<std::optional<std::size_t>> known_extents(std::string_view array,
+                                                        const Inputs& inputs) const;
+
   /// Exact values for the arrays of reals that the inputs leave out. Throws Error if it finds none.
   Probe probe(const Request& request, const Inputs& inputs) const;
 

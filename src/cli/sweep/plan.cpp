@@ -11,6 +11,7 @@
 #include <errbound/verify/text.hpp>
 
 #include "arithmetic/by_name.hpp"
+#include "cli/own/own_kernel.hpp"
 #include "io/binary_array.hpp"
 #include "io/message.hpp"
 
@@ -40,11 +41,25 @@ constexpr std::array sweep_defaults{
     SweepDefault{"attention", "k", "nx64"}, SweepDefault{"attention", "v", "nx64"},
 };
 
-std::optional<std::string_view> default_shape(const BuiltIn& kernel, const Parameter& parameter) {
-  for (const SweepDefault& entry : sweep_defaults) {
-    if (entry.kernel == kernel.name && entry.parameter == parameter.name) return entry.shape;
+/// A user's array is as declared, with the size for each count that has no value.
+std::optional<std::string> declared_shape(const SweepPlan& plan, const Parameter& parameter) {
+  if (parameter.kind != Parameter::Kind::data) return std::nullopt;
+  std::string shape;
+  for (const auto& length : plan.kernel->own->known_extents(parameter.name, plan.given)) {
+    if (!shape.empty()) shape += 'x';
+    shape += length ? std::to_string(*length) : std::string(size_symbol);
   }
-  if (parameter.kind == Parameter::Kind::data) return size_symbol;
+  return shape.empty() ? "1" : shape;
+}
+
+std::optional<std::string> default_shape(const SweepPlan& plan, const Parameter& parameter) {
+  if (plan.kernel->own != nullptr) return declared_shape(plan, parameter);
+  for (const SweepDefault& entry : sweep_defaults) {
+    if (entry.kernel == plan.kernel->name && entry.parameter == parameter.name) {
+      return std::string(entry.shape);
+    }
+  }
+  if (parameter.kind == Parameter::Kind::data) return std::string(size_symbol);
   return std::nullopt;
 }
 
@@ -85,7 +100,7 @@ void add_open_inputs(SweepPlan& plan, const NamedTexts& shapes) {
       continue;
     }
     const auto shape =
-        is_stated ? shapes.at(parameter.name) : default_shape(*plan.kernel, parameter);
+        is_stated ? std::string(shapes.at(parameter.name)) : default_shape(plan, parameter);
     if (!shape) continue;
     if (!is_stated && shape->empty()) {
       plan.counts.push_back(parameter.name);
