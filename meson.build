@@ -55,7 +55,7 @@ library_parts += static_library('commands', command_sources, html_sources,
   override_options: in_batches + lightly_optimized,
   kwargs: library_options)
 library_parts += static_library('sweep', sweep_sources,
-  override_options: in_batches + ['optimization=1'],
+  override_options: in_batches + lightly_optimized,
   kwargs: library_options)
 library_parts += static_library('parser', 'src/cli/parser.cpp',
   include_directories: [public_headers, private_headers],

@@ -6,11 +6,14 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_dir=${ERRBOUND_BUILD_DIR:-build}
 
+# Lets ccache reuse objects in a copy of the tree, such as the one that tests/package installs.
+export CCACHE_BASEDIR=$PWD
+
 library_packages=(g++ meson ninja-build pkgconf libboost-dev libmpfr-dev libgmp-dev libfmt-dev
   libcli11-dev nlohmann-json3-dev libzip-dev)
 example_packages=(libhwy-dev ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd
   libopenblas-dev libclblast-dev)
-test_packages=(doctest-dev libgtest-dev clang libomp-dev libeigen3-dev cmake git)
+test_packages=(doctest-dev libgtest-dev clang libomp-dev libeigen3-dev cmake git ccache)
 
 # Names the Debian packages that are missing, and installs them.
 install_packages() {
@@ -56,5 +59,12 @@ configure() {
 
 # build [TARGET...]: one compiler for each core, since more only compete for memory.
 build() {
-  ninja -C "$build_dir" -j "$(nproc)" "$@" >&2
+  ninja -C "$build_dir" -j "${ERRBOUND_JOBS:-$(nproc)}" "$@" >&2
+}
+
+# run_tests [ARGUMENT...]: the last line counts the cases. Arguments go to `meson test`.
+run_tests() {
+  rm -f "$build_dir/meson-logs/testlog.json"
+  meson test -C "$build_dir" --no-rebuild --print-errorlogs "$@" || true
+  python3 tests/support/tally.py "$build_dir/meson-logs/testlog.json"
 }
