@@ -173,7 +173,8 @@ TEST_CASE("certify: where mu is all the curvature, the gradient alone gives the 
   CHECK(certificate.radius() < std::sqrt(truth.get_d()) * (1 + 1e-14));
 }
 
-TEST_CASE("certify: planted optima lie within the limits, however short the search") {
+TEST_CASE("certify: planted optima lie within the limits, however short the search" *
+          doctest::test_suite("long")) {
   std::mt19937 random(static_cast<unsigned>(property::seed()));
   std::normal_distribution<double> noise;
   double widest = 0;

@@ -81,7 +81,7 @@ Floats trained(const Iris& data, float lambda, float rate, std::size_t steps) {
   return kernels::train<float>(data.x, data.y, 3, lambda, rate, steps, kernels::Shift::by_maximum);
 }
 
-TEST_CASE("training on standardised data stays within 1e-4") {
+TEST_CASE("training on standardised data stays within 1e-4" * doctest::test_suite("long")) {
   // The bound has all but settled by step 250.
   const std::size_t steps = property::scale() > 1 ? 1000 : 250;
   const Iris data = iris(true);
@@ -96,7 +96,7 @@ TEST_CASE("training on standardised data stays within 1e-4") {
   CHECK(verdict(reordered(data, 1, 149)) == Verdict::fail);
 }
 
-TEST_CASE("training on raw data stays bounded") {
+TEST_CASE("training on raw data stays bounded" * doctest::test_suite("long")) {
   const std::size_t steps = property::scale() > 1 ? 1000 : 300;
   const Iris data = iris(false);
   const Tolerance tolerance = training_bound(data, 0x1p-7F, 0x1p-5F, steps);
@@ -124,7 +124,8 @@ Floats noise(std::size_t size) {
   return values;
 }
 
-TEST_CASE("a diffusion in increment form gains at most 8e-7 in a step") {
+TEST_CASE("a diffusion in increment form gains at most 8e-7 in a step" *
+          doctest::test_suite("long")) {
   const bool in_full = property::scale() >= 10;
   const std::size_t n = in_full ? 256 : 40;
   const std::size_t steps = in_full ? 1000 : 100;
@@ -167,7 +168,8 @@ Floats regrouped_leapfrog(std::span<const float> u, float courant_squared) {
   return next;
 }
 
-TEST_CASE("a wave equation passes, and a coefficient wrong by 0.1% does not") {
+TEST_CASE("a wave equation passes, and a coefficient wrong by 0.1% does not" *
+          doctest::test_suite("long")) {
   const int steps = property::scale() > 1 ? 2000 : 400;
   Floats pulse(2 * wave_cells);
   for (std::size_t i = 1; i + 1 < wave_cells; ++i) {

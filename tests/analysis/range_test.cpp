@@ -144,7 +144,7 @@ std::string spelled(const Question& question) {
   return text;
 }
 
-TEST_CASE("range: the bound holds that of every input in the range") {
+TEST_CASE("range: the bound holds that of every input in the range" * doctest::test_suite("long")) {
   property::Random random(600);
   std::size_t elements = 0;
   for (std::size_t round = 0; round < 2500 * property::scale(); ++round) {
@@ -183,7 +183,8 @@ double looseness(const Question& question) {
   return question.answer().largest / widest;
 }
 
-TEST_CASE("range: some input in the range needs nearly all of the bound") {
+TEST_CASE("range: some input in the range needs nearly all of the bound" *
+          doctest::test_suite("long")) {
   struct Setup {
     const char* profile;
     Format storage;

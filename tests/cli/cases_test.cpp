@@ -38,7 +38,7 @@ std::vector<float> iris_gradient(const std::vector<float>& w, float lambda, std:
 
 }  // namespace
 
-TEST_CASE("BabelStream's false alarm passes, and real faults fail") {
+TEST_CASE("BabelStream's false alarm passes, and real faults fail" * doctest::test_suite("long")) {
   const Workplace place;
   for (const std::string engine : {"fast", "precise"}) {
     const auto verdict = [&](const std::string& result, const std::string& order) {
@@ -63,7 +63,8 @@ TEST_CASE("BabelStream's false alarm passes, and real faults fail") {
   CHECK(report["worst"]["reference"] == 39.79117646536949);
 }
 
-TEST_CASE("the right heat table passes, and the one that is a step short fails") {
+TEST_CASE("the right heat table passes, and the one that is a step short fails" *
+          doctest::test_suite("long")) {
   const Workplace place;
   for (const std::string engine : {" --engine fast", " --engine precise"}) {
     const std::string heat = course_heat + engine;

@@ -32,7 +32,7 @@ std::vector<double> values_in(const Workplace& place, const std::string& name) {
 
 }  // namespace
 
-TEST_CASE("a gemm in TF32 is suspect, with TF32 among its causes") {
+TEST_CASE("a gemm in TF32 is suspect, with TF32 among its causes" * doctest::test_suite("long")) {
   const Workplace place;
   const std::size_t k = 4096;
   auto a = uniform<float>(4 * k, -1, 1, 1);
@@ -93,7 +93,7 @@ TEST_CASE("a layernorm's wrong variance is named") {
   CHECK(causes(32, 2e-5F, 0).size() == 1);
 }
 
-TEST_CASE("with a probe, one lost or doubled term among 2^24 fails") {
+TEST_CASE("with a probe, one lost or doubled term among 2^24 fails" * doctest::test_suite("long")) {
   const Workplace place;
   REQUIRE(place.run("probe dot n=16777216 -o probe").code == 0);
   const std::vector<double> a = values_in(place, "probe/a.npy");

@@ -66,7 +66,8 @@ Floats online_attention(const Floats& q, const Floats& k, const Floats& v, std::
 
 }  // namespace
 
-TEST_CASE("a bf16 gemm's tolerance is about an ulp, and a bf16 accumulator fails") {
+TEST_CASE("a bf16 gemm's tolerance is about an ulp, and a bf16 accumulator fails" *
+          doctest::test_suite("long")) {
   const Workplace place;
   const Floats a = in_bf16(uniform<float>(std::size_t{24} * 1024, -1, 1, 1));
   const Floats b = in_bf16(uniform<float>(std::size_t{1024} * 24, -1, 1, 2));
@@ -92,7 +93,8 @@ TEST_CASE("a bf16 gemm's tolerance is about an ulp, and a bf16 accumulator fails
   CHECK(ulps[ulps.size() / 2] <= 1.25);
 }
 
-TEST_CASE("a causal mask that is off by one fails, and the first bad row is named") {
+TEST_CASE("a causal mask that is off by one fails, and the first bad row is named" *
+          doctest::test_suite("long")) {
   const Workplace place;
   const Shape shape{2, 48, 16};
   const Floats q = in_bf16(uniform<float>(element_count(shape), -2, 2, 1));
@@ -191,7 +193,8 @@ TEST_CASE("candle's sum of 4096 ones fails, unless the accumulator is declared f
   CHECK(place.verdict("sum x=x.npy --format f16 --result 2048 --compute f16") == "inconclusive");
 }
 
-TEST_CASE("KernelBench's softmax fails when it is all zeros, or all 1/n") {
+TEST_CASE("KernelBench's softmax fails when it is all zeros, or all 1/n" *
+          doctest::test_suite("long")) {
   const Workplace place;
   const std::size_t n = 393216;
   place.write_npy("x.npy", uniform<float>(n, 0, 1, 1), {n});

@@ -17,7 +17,7 @@
 namespace errbound::test {
 namespace {
 
-TEST_CASE("train bounds gradient descent with either softmax") {
+TEST_CASE("train bounds gradient descent with either softmax" * doctest::test_suite("long")) {
   const Workplace place;
   const auto wide = read_array(ERRBOUND_TEST_DATA "/iris-x.csv").rounded_to(Format::f32);
   const auto labels = read_array(ERRBOUND_TEST_DATA "/iris-y.csv").integers();

@@ -137,7 +137,9 @@ Bound bound_in(const Profile& declared, float x) {
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("Rounded agrees with MPFR on every value and midpoint of ", F, NARROW_TYPES) {
+TEST_CASE_TEMPLATE("Rounded agrees with MPFR on every value and midpoint of " *
+                       doctest::test_suite("long"),
+                   F, NARROW_TYPES) {
   check_conversions_in_each_direction<F>(hard_cases(info(format_of<F>)), false);
 }
 
@@ -150,8 +152,9 @@ TEST_CASE_TEMPLATE("Rounded saturates under a profile that always does, in ", F,
   CHECK(static_cast<double>(Rounded<F>(-400) * 400) == -info(format_of<F>).largest);
 }
 
-TEST_CASE_TEMPLATE("Rounded agrees with MPFR on every pair of values of ", F, Float8E4M3,
-                   Float8E5M2) {
+TEST_CASE_TEMPLATE("Rounded agrees with MPFR on every pair of values of " *
+                       doctest::test_suite("long"),
+                   F, Float8E4M3, Float8E5M2) {
   check_all_pairs<F, Rounding::nearest>();
   check_all_pairs<F, Rounding::zero>();
   check_all_pairs<F, Rounding::up>();

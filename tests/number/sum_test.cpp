@@ -41,7 +41,9 @@ double textbook_bound(const std::vector<F>& a, const std::vector<F>& b, std::uin
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("a dot's tolerance is near the textbook bound, in ", F, float, double) {
+TEST_CASE_TEMPLATE("a dot's tolerance is near the textbook bound, in " *
+                       doctest::test_suite("long"),
+                   F, float, double) {
   const double allowed = sizeof(F) == 4 ? 1.05 : 2.1;
   double worst = 0;
   unsigned seed = 0;

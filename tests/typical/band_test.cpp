@@ -163,7 +163,9 @@ bool is_flagged(const Report& report) {
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("the band of a plain loop holds real sums in ten orders", F, float, double) {
+TEST_CASE_TEMPLATE("the band of a plain loop holds real sums in ten orders" *
+                       doctest::test_suite("long"),
+                   F, float, double) {
   std::mt19937_64 random(property::seed());
   Score score;
   for_all_terms<F>(random, [&](const auto& a, const auto& b, const std::string& label) {
@@ -172,7 +174,8 @@ TEST_CASE_TEMPLATE("the band of a plain loop holds real sums in ten orders", F, 
   score.check_rates(std::string(name(format_of<F>)) + " in any order");
 }
 
-TEST_CASE("the band of a declared order holds real sums in that order") {
+TEST_CASE("the band of a declared order holds real sums in that order" *
+          doctest::test_suite("long")) {
   std::mt19937_64 random(property::seed());
   Score score;
   for_all_terms<float>(random, [&](const auto& a, const auto& b, const std::string& label) {
@@ -198,7 +201,7 @@ TEST_CASE("the band of a declared order holds real sums in that order") {
   CHECK(score.uses[score.uses.size() / 2] > 1.0 / 16);
 }
 
-TEST_CASE("the band holds real sums that round in one direction") {
+TEST_CASE("the band holds real sums that round in one direction" * doctest::test_suite("long")) {
   std::mt19937_64 random(property::seed());
   Score score;
   for_all_terms<float>(random, [&](const auto& a, const auto& b, const std::string& label) {
@@ -274,7 +277,8 @@ TEST_CASE("the band holds partial sums that are flushed") {
   }
 }
 
-TEST_CASE("TF32 operands hide inside the proven bound, and are suspect") {
+TEST_CASE("TF32 operands hide inside the proven bound, and are suspect" *
+          doctest::test_suite("long")) {
   const std::size_t k = 4096;
   const auto a = uniform<float>(4 * k, -1, 1, 1);
   const auto b = uniform<float>(4 * k, -1, 1, 2);
@@ -352,7 +356,8 @@ TEST_CASE("the band gives a verdict where the proven bound has given out") {
   CHECK(check(tolerance, kernel(1.0F, 0.0F, 0.300001F)).verdict == Verdict::suspect);
 }
 
-TEST_CASE("a report gives its power, and what a declared order would prove") {
+TEST_CASE("a report gives its power, and what a declared order would prove" *
+          doctest::test_suite("long")) {
   const auto a = uniform<float>(100'000, -1, 1, 6);
   const auto b = uniform<float>(100'000, -1, 1, 7);
   const Tolerance tolerance = analyze<float>({}, looped_dot, a, b);

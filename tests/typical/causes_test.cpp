@@ -116,7 +116,7 @@ TEST_CASE("lost and doubled terms are found") {
   check_only(causes_with_weights([](auto k) { return k % 8 != 7; }), "a lost lane 7 of 8");
 }
 
-TEST_CASE("no cause is named for a fault that none describes") {
+TEST_CASE("no cause is named for a fault that none describes" * doctest::test_suite("long")) {
   CHECK(causes_with_weights([](auto k) { return k != 100 && k != 700; }) == "");
   CHECK(causes_with_weights([](auto k) { return k % 3 == 0 ? 1.001F : 1; }) == "");
   // One number has the size of some term or other, which tells nothing.
