@@ -113,8 +113,10 @@ int certify_command(const CertifyOptions& options) {
         option_number<std::size_t>("--search", *options.search, "a count, such as 1000");
   }
   Inputs inputs("certify", certify_parameters, options.parameters);
+  // The solver's format is unknown, and f32 would change large integers without a word.
+  const Format untyped = inputs.array("x").integer_bits() ? Format::f64 : Format::f32;
   const Format format =
-      options.format ? parse_format(*options.format) : inputs.format().value_or(Format::f32);
+      options.format ? parse_format(*options.format) : inputs.format().value_or(untyped);
   inputs.settle_bits(format, format);
   const std::size_t features = features_of(inputs);
   const std::size_t classes = inputs.array("w").size() / features;

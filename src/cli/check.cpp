@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <errbound/io/heat_world.hpp>
 #include <errbound/io/saved_tolerance.hpp>
 #include <errbound/verify/check.hpp>
 
@@ -16,19 +17,16 @@ namespace errbound::cli {
 namespace {
 
 /// Against a table for other inputs, a right result would fail.
-void require_same_input(const Provenance& provenance, std::string_view assignment) {
-  const std::size_t equals = assignment.find('=');
-  if (equals == std::string_view::npos) {
-    throw Error("--input " + detail::quote(assignment) + " is not of the form NAME=VALUE");
-  }
-  if (provenance.inputs.empty()) throw Error("--input: the table has no digest of its inputs");
+void require_same_array(const Provenance& provenance, std::string_view name, const Array& given) {
   const auto name_of = [](const InputDigest& input) { return std::string_view(input.name); };
-  const InputDigest& saved =
-      detail::by_name(provenance.inputs, name_of, assignment.substr(0, equals), "input");
-  const Array array = read_value(assignment.substr(equals + 1)).stored_as(saved.format);
+  const InputDigest& saved = detail::by_name(provenance.inputs, name_of, name, "input");
+  const Array array = given.stored_as(saved.format);
   const std::string place =
       fmt::format("--input {}: the table is for another {}", array.origin(), saved.name);
-  if (detail::squeezed(array.shape()) != detail::squeezed(saved.shape)) {
+  // Kernels work along the last axis, so a column is no row.
+  const auto last = [](const Shape& shape) { return shape.empty() ? 1 : shape.back(); };
+  if (detail::squeezed(array.shape()) != detail::squeezed(saved.shape) ||
+      last(array.shape()) != last(saved.shape)) {
     throw Error(fmt::format("{}, of {}; this has {}", place, detail::describe(saved.shape),
                             detail::describe(array.shape())));
   }
@@ -36,6 +34,23 @@ void require_same_input(const Provenance& provenance, std::string_view assignmen
       saved) {
     throw Error(place + ", with other values; run `errbound bound` again");
   }
+}
+
+void require_same_input(const Provenance& provenance, std::string_view assignment) {
+  const std::size_t equals = assignment.find('=');
+  if (equals == std::string_view::npos) {
+    throw Error("--input " + detail::quote(assignment) + " is not of the form NAME=VALUE");
+  }
+  if (provenance.inputs.empty()) throw Error("--input: the table has no digest of its inputs");
+  const std::string_view name = assignment.substr(0, equals);
+  const std::string_view value = assignment.substr(equals + 1);
+  if (provenance.kernel != "heat" || name != "world") {
+    return require_same_array(provenance, name, read_value(value));
+  }
+  const HeatWorld world = read_heat_world(value);
+  require_same_array(provenance, "state", world.state);
+  require_same_array(provenance, "flags", world.flags);
+  require_same_array(provenance, "alpha", world.alpha);
 }
 
 }  // namespace

@@ -62,6 +62,11 @@ TEST_CASE("bound and check: a table for other inputs is refused on request") {
   place.check_refused("check t 0.6 --input x=1", "of 3 elements; this has one number");
   place.check_refused("check t 0.6 --input y=1", "unknown input 'y': choose from x");
   place.check_refused("check t 0.6 --input x", "NAME=VALUE");
+  place.write_npy<float>("column.npy", {0.1F, 0.2F, 0.3F}, {3, 1});
+  place.check_refused("check t 0.6 --input x=column.npy", "this has 3 by 1 elements");
+  const std::string world = " world=data/heat-world.txt";
+  REQUIRE(place.run("bound heat dt=0.125 steps=100 -o h" + world).code == 0);
+  CHECK(place.run("check h data/heat-right.txt --input" + world).code == 0);
 }
 
 TEST_CASE("bound and check: bad usage") {

@@ -60,8 +60,8 @@ Reach reach_on_side(const Problem& problem, const Point& centre, const Point& mo
     if (const auto reach = reach_by_probe(problem, centre, probe, axis, side)) return *reach;
   }
   throw NoProof{"bias " + std::to_string(axis - problem.weights) +
-                " is not shown to have an optimum. It may run off to infinity, or the biases may "
-                "be redundant" +
+                " is not shown to have an optimum. The search may have stopped too far from it, it "
+                "may run off to infinity, or the biases may be redundant" +
                 (problem.objective.shift_invariant
                      ? ""
                      : "; if a common shift of them changes nothing, declare shift_invariant")};

@@ -105,13 +105,15 @@ void set_figures(SweepRow& row, const Output& output, bool undecided_branch) {
     if (is_finite) {
       error = std::max(sum_up(bound.hi, -bound.reference), sum_up(bound.reference, -bound.lo));
     }
+    // The reference is only an estimate of the true value, which the bound holds.
+    row.magnitude = std::max(row.magnitude, is_finite ? std::max(-bound.lo, bound.hi) : error);
     row.proven = std::max(row.proven, error);
     elements.push_back({size, error});
     const detail::Bits typical = detail::typical_reach(output, i);
     if (typical.is_finite()) row.typical = std::max(row.typical.value_or(0), typical.value());
   }
   if (undecided_branch) {
-    row.proven = detail::infinity;
+    row.magnitude = row.proven = detail::infinity;
     row.typical.reset();
     row.notes.emplace_back("no bound: allowed executions could take different branches");
   }

@@ -45,6 +45,11 @@ std::vector<double> finite_weights(const Inputs& inputs, Format format) {
   if (!std::all_of(weights.begin(), weights.end(), [](double x) { return std::isfinite(x); })) {
     inputs.refuse("the weights must be finite");
   }
+  const Shape& shape = inputs.array("weights").shape();
+  if (shape.size() > 3 ||
+      std::any_of(shape.begin(), shape.end(), [](auto n) { return n % 2 == 0; })) {
+    inputs.refuse(inputs.describe("weights") + ", but they need 1 to 3 odd extents");
+  }
   return weights;
 }
 

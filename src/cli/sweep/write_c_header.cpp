@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <fmt/core.h>
+#include <boost/crc.hpp>
 
 #include "cli/sweep/outward.hpp"
 #include "cli/sweep/write.hpp"
@@ -20,9 +21,6 @@ constexpr std::string_view c_preamble = R"(// Tolerances of {kernel}, from `errb
 // {validity}
 // Each function gives the row for one size. A figure that has no proof is -1, and so is every
 // figure of a size that is not in the table: no result passes them.
-
-#ifndef ERRBOUND_TABLE_{prefix}
-#define ERRBOUND_TABLE_{prefix}
 
 #if defined(__OPENCL_VERSION__) || defined(__OPENCL_C_VERSION__)
 {pragma}typedef ulong {prefix}_size;
@@ -43,7 +41,7 @@ typedef struct {{
   int valid_for_range;
   // Proven: |true| <= magnitude, and |got - true| <= tolerance.
   {real} magnitude, tolerance;
-  // Proven: |got - true| <= atol + rtol |true|.
+  // Proven: |got - true| <= atol + rtol |true|, with true as a double. A float is another run.
   {real} rtol, atol;
   // Proven: |got - other| <= run_atol + run_rtol |other|, for another run in this arithmetic.
   {real} run_rtol, run_atol;
@@ -136,6 +134,12 @@ std::string sweep_as_c_header(const Sweep& sweep, const std::string& prefix) {
     for (const SweepRow* row : series) code += c_row(*row, type, prefix);
     code += "  return none;\n}\n";
   }
+  // With the contents in the guard, two tables of one name clash instead of hiding each other.
+  boost::crc_32_type checksum;
+  checksum.process_bytes(code.data(), code.size());
+  code.insert(code.find("\n#if ") + 1,
+              fmt::format("#ifndef {0}\n#define {0}\n\n",
+                          fmt::format("ERRBOUND_TABLE_{}_{:08X}", prefix, checksum.checksum())));
   return code + "\n#endif\n";
 }
 
