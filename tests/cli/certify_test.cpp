@@ -1,7 +1,9 @@
 // Two builds of one trainer gave different weights on the iris data. The optimum, to 8 decimals,
 // was computed elsewhere, on the data in f32.
 
+#include <array>
 #include <cmath>
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -93,6 +95,17 @@ TEST_CASE("certify: weights are taken as they are written") {
   CHECK(radius < 0.3 + 1e-15);
   CHECK(certificate(here, problem + "w.npy", 0)["radius"] == 0.25);
   CHECK(certificate(here, problem + "nan.txt", 1)["radius"].is_null());
+}
+
+TEST_CASE("certify: integers that f32 cannot tell apart are kept") {
+  // The optimum is 0.314 from zero weights. It would be 0 if the two samples were equal.
+  const Workplace here;
+  const std::array<std::int32_t, 2> x{1 << 24, (1 << 24) + 1};
+  here.write("x.bin", std::string(reinterpret_cast<const char*>(x.data()), sizeof x));
+  here.write("y.txt", "0 1");
+  here.write("w.txt", "0 0");
+  CHECK(here.run("certify x=x.bin:i32:2x1 y=y.txt w=w.txt lambda=1 fit_biases=1 --accuracy 1e-4")
+            .code == 4);
 }
 
 TEST_CASE("certify: bad usage is refused in one line") {

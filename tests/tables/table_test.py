@@ -104,6 +104,16 @@ def test_a_sample_row_covers_the_bound_of_each_element_and_little_more():
             assert truth["atol"] < widest / 2 and truth["rtol"] > 0
 
 
+def test_a_sample_row_bounds_a_true_value_that_its_reference_loses():
+    Path("a.txt").write_text("0x1p120 0x1p60 1 -0x1p120 -0x1p60")
+    assert rows("dot a=a.txt --seed 1 --range 1:1 --sizes 5")[0]["magnitude"] >= 1
+
+
+def test_two_headers_of_one_name_do_not_hide_each_other():
+    guards = {re.search("#ifndef (.*)", table(f"dot --range 0:{end} --as c"))[1] for end in (1, 2)}
+    assert len(guards) == 2
+
+
 def test_a_range_row_covers_the_samples_drawn_from_it():
     Path("w.txt").write_text("0 0.2 0\n0.2 0.2 0.2\n0 0.2 0\n")
     for kernel in "sum", "scan", "dot", "gemm", "stencil weights=w.txt":
@@ -220,6 +230,7 @@ def test_the_header_serves_cuda():
 
 
 def test_bad_usage_is_one_line():
+    Path("even.txt").write_text("0.5 0.5")
     for arguments, cause in [
         ("dot", "give --range LO:HI"),
         ("softmax --range 0:1", "no proof covers every input in a range; add --seed"),
@@ -254,6 +265,7 @@ def test_bad_usage_is_one_line():
         ("dot --seed 1 -o no/t.md", "no directory"),
         ("dot --seed 1 --as xml", "unknown form"),
         ("dot --seed 1 --as csv --json", "give --as or --json"),
+        ("stencil weights=even.txt --range 0:1", "odd extents"),
         ("dot --seed 1 --name x", "for a C header"),
     ]:
         message = table(arguments, code=2)
