@@ -72,7 +72,7 @@ int stretches_command(const Options& options) {
     inputs.add_notes(own.notes);
     state.add_notes(own);
     report.stretches.push_back({from, step, std::move(own)});
-    leg.start = detail::resumed_from({step, result}, request.formats.storage, output);
+    leg.start = detail::resumed_from({step, result}, request.arithmetic, request.formats);
   }
   return show(options, report);
 }

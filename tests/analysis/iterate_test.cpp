@@ -248,6 +248,20 @@ TEST_CASE("a device may go on from a wider state than it wrote out") {
         Verdict::fail);
 }
 
+TEST_CASE("a state that overflowed or was flushed on its way out starts no false fail") {
+  const auto there_and_back = []<Real T>(T x, std::size_t step, T first, T second) {
+    return x * (step == 0 ? first : second);
+  };
+  const auto verdict = [&](const std::map<int, float>& states, float first, float second) {
+    return verify_stretches<float>(profile(), there_and_back, states, step_number, first, second)
+        .verdict();
+  };
+  // The device keeps x in a double.
+  CHECK(verdict({{0, 0x1p70F}, {1, INFINITY}, {2, 0x1p70F}}, 0x1p70F, 0x1p-70F) != Verdict::fail);
+  CHECK(verdict({{0, 0x1p-65F}, {1, 0.0F}, {2, 0x1p-65F}}, 0x1p-65F, 0x1p65F) != Verdict::fail);
+  CHECK(verdict({{0, 0x1p-65F}, {1, 0.0F}, {2, 0x1p-59F}}, 0x1p-65F, 0x1p65F) == Verdict::fail);
+}
+
 TEST_CASE("a step may know its number, in a stretch too") {
   const auto forced = [](auto x, std::size_t step) { return x / 2 + step; };
   CHECK(iterate<float>(profile(), forced, 0.0F, 4, step_number).outputs[0][0].reference == 4.25);

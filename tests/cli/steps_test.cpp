@@ -76,6 +76,20 @@ TEST_CASE("a stencil with weights of both signs stays bounded") {
   CHECK(report["max_tolerance"] < 1e-4);
 }
 
+TEST_CASE("a state that a narrow output cannot hold starts no false fail") {
+  // The middle cell goes to 448 + 384, and back.
+  const Workplace place;
+  place.write("x.txt", "448 -384 0");
+  place.write("w.txt", "1 -1 0");
+  place.write("nan.txt", "448 nan 0");
+  const std::string stencil = "stencil weights=w.txt steps=2 ";
+  CHECK(place.verdict(stencil + "x=x.txt --output e4m3 --after 1=nan.txt --result x.txt") !=
+        "fail");
+  place.write("x.txt", "40000 -30016 0");
+  place.write("inf.txt", "40000 inf 0");
+  CHECK(place.verdict(stencil + "x=x.txt --output f16 --after 1=inf.txt --result x.txt") != "fail");
+}
+
 TEST_CASE("--after checks stretch by stretch, and names the first wrong one") {
   Smoothing run;
   const Workplace& place = run.place;

@@ -50,7 +50,8 @@ struct Checkpoint {
 };
 
 /// The states from which a device may have gone on, if it wrote this one out.
-ERRBOUND_API Start resumed_from(const Checkpoint& checkpoint, Format storage, Format output);
+ERRBOUND_API Start resumed_from(const Checkpoint& checkpoint, const Arithmetic& arithmetic,
+                                Formats declared);
 
 /// Throws Error unless there are two states or more, alike in size, and their steps rise.
 template <class Value>

@@ -124,8 +124,8 @@ class AffineState {
       rounding = std::max(rounding, form.error);
       if (affine::tape_of(form) == nullptr) {
         deviations_.add_row({}, affine::reach(form));
-      } else if (form.is_state) {
-        // A copy of an element is that element, with no new error.
+      } else if (form.is_state && context_.storage == context_.format()) {
+        // A copy of an element is that element, with no new error, unless memory narrowed it.
         const Slope itself{form.node - Tape::node_of(0), 1};
         deviations_.add_row({&itself, 1}, 0);
       } else {

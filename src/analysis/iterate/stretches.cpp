@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <initializer_list>
 #include <ostream>
 #include <variant>
 
@@ -13,21 +14,39 @@ namespace errbound {
 namespace detail {
 namespace {
 
-/// The least value of the format above x. Special values stay.
+/// The least value of the format above x. NaN and +infinity stay.
 double neighbour_above(Format format, double x) {
+  if (x == -infinity) return -info(format).largest;
   return std::isfinite(x) ? format_up(info(format), next_up(x)) : x;
+}
+
+/// Smaller values may become zero on their way out.
+double flushed_below(const Profile& profile, std::initializer_list<Format> on_the_way) {
+  double limit = 0;
+  for (const Format format : on_the_way) {
+    if (!profile[format].may_flush || profile[format].conversions_keep_subnormals) continue;
+    limit = std::max(limit, info(format).smallest_normal);
+  }
+  return limit;
 }
 
 }  // namespace
 
-// Claim: whatever rounds to a value, in any direction, lies between that value's neighbours. A
-// device may go on from a wider value than it stored, and may have rounded again to write the state
-// out.
-Start resumed_from(const Checkpoint& checkpoint, Format storage, Format output) {
+// Claim: whatever rounds to a value, in any direction, lies between that value's neighbours. An
+// infinity's neighbour is the largest number, and in a format without one NaN stands for both. A
+// zero also stands for all that may be flushed. A device may go on from a wider value than it
+// stored, and may have rounded again to write the state out.
+Start resumed_from(const Checkpoint& checkpoint, const Arithmetic& arithmetic, Formats declared) {
   const DefaultEnvironment environment;
+  const Format storage = declared.storage;
+  const Format output = arithmetic.output.value_or(declared.compute);
   const bool rounds_again = !holds(output, storage);
+  const bool overflows_to_nan = !info(output).has_infinity || !info(storage).has_infinity;
+  const double flushed = flushed_below(arithmetic.profile, {declared.compute, storage, output});
   const auto above = [&](double x) {
-    return neighbour_above(storage, rounds_again ? neighbour_above(output, x) : x);
+    if (std::isnan(x) && overflows_to_nan) return infinity;
+    const double next = neighbour_above(storage, rounds_again ? neighbour_above(output, x) : x);
+    return x >= 0 ? std::max(next, format_up(info(storage), flushed)) : next;
   };
   Start start{
       {}, checkpoint.state.format().value_or(storage), checkpoint.state.shape(), checkpoint.step};
@@ -40,6 +59,7 @@ Start resumed_from(const Checkpoint& checkpoint, Format storage, Format output) 
       start.is_known =
           start.is_known && !(above(value) <= written.hi || -above(-value) >= written.lo);
     }
+    start.is_known = start.is_known && (std::isfinite(value) || checkpoint.step == 0);
     start.values.push_back(value);
     if (checkpoint.step > 0)
       start.ranges.push_back({-above(-got.lo.value()), above(got.hi.value())});
@@ -63,11 +83,9 @@ StretchReport check_stretches(Iteration<Value> iteration, std::span<const Checkp
   }
   const Schedule rising(std::move(steps));
   iteration.stores_last = true;
-  const Formats& formats = iteration.declared;
-  const Format output = iteration.arithmetic.output.value_or(formats.compute);
   StretchReport report;
   for (std::size_t i = 1; i < checkpoints.size(); ++i) {
-    const Start start = resumed_from(checkpoints[i - 1], formats.storage, output);
+    const Start start = resumed_from(checkpoints[i - 1], iteration.arithmetic, iteration.declared);
     const std::size_t end = rising.steps()[i];
     report.stretches.push_back(
         {start.step, end,
