@@ -27,6 +27,8 @@ class CauseSearch {
     // Narrow formats lose tiny values too, so they would fit as well.
     if (met_.subnormals && try_fault({.kind = flush}, "; declare a profile that may flush"))
       return lines_;
+    // Whatever leaves little of a result would fit one that was never written.
+    if (is_all_zeros()) return lines_;
     for (const Format format : narrower_formats(subject_)) {
       if (!try_narrow_values(format, Rounding::nearest)) try_narrow_values(format, Rounding::zero);
       if (!try_narrow_output(format, Rounding::nearest)) try_narrow_output(format, Rounding::zero);
@@ -43,6 +45,15 @@ class CauseSearch {
   const Lines& by_size() const { return by_size_; }
 
  private:
+  bool is_all_zeros() const {
+    for (const Evidence& own : inquiry_.evidence()) {
+      for (std::size_t i = 0; i < own.size(); ++i) {
+        if (own[i].value.rank() != 0) return false;
+      }
+    }
+    return true;
+  }
+
   bool try_fault(const Fault& fault, const std::string& advice = "") {
     return try_replay(fault, inquiry_.replay(fault), advice);
   }

@@ -80,6 +80,7 @@ std::vector<Fault> lost_ends(std::uint64_t terms) {
     if (terms % lanes != 0) tails.insert(terms % lanes);
   }
   std::vector<Fault> faults;
+  faults.reserve(tails.size() + 1);
   for (const std::uint64_t tail : tails) {
     faults.push_back({.kind = Fault::Kind::lost, .terms = {terms - tail, terms}});
   }

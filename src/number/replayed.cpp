@@ -120,12 +120,13 @@ class ReplayCalculator {
           times, fault_.terms.members_among(total.sum.count) - fault_.terms.members_among(place));
       times = fault_.kind == Kind::lost ? times - hit : times + hit;
     }
-    for (; is_narrow && times > 1; --times) {
-      const DoubleDouble next = cut_if(Kind::accumulator, total.value + term.value);
-      if (next == total.value) break;
+    const bool rounds = is_narrow || fault_.kind == Kind::operations;
+    for (; rounds && times > 1; --times) {
+      const DoubleDouble next = cut_if(fault_.kind, total.value + term.value);
+      if (next == total.value || std::isnan(next.high)) break;
       total.value = next;
     }
-    if (is_narrow) times = 1;
+    if (rounds) times = 1;
     const auto repeats = static_cast<double>(times);
     if (times > 0) {
       const DoubleDouble batch = times == 1 ? term.value : term.value * DoubleDouble{repeats};
@@ -215,7 +216,8 @@ Encounters ReplaySession::encounters() {
 
 bool ReplayRules::follows_order(bool all_alike) {
   const Kind kind = replay.fault.kind;
-  return kind == Kind::operations || (kind == Kind::accumulator && !all_alike);
+  if (kind != Kind::operations && kind != Kind::accumulator) return false;
+  return !all_alike || holds(replay.fault.format, running_setting.load()->declared.compute);
 }
 
 Order ReplayRules::begin_sum(Order order, std::uint64_t terms) {

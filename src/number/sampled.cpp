@@ -242,8 +242,8 @@ class SampleCalculator {
 
   /// Where term after term is of a later generation, as in x += dt v(x), each depends on the chain
   /// so far and cannot be regrouped with it. One or two may only be longer formulas.
-  static bool comes_before(const Sample& chain, const Sample& term) {
-    return chain.chain.rises >= 2 && chain.generation < term.generation;
+  static bool comes_before(const Sample& a, const Sample& b) {
+    return a.chain.rises >= 2 && a.generation < b.generation;
   }
 
   void add(Sample& total, const Sample& term, std::uint64_t times) const {

@@ -58,6 +58,8 @@ TEST_CASE("BabelStream's false alarm passes, and real faults fail" * doctest::te
   }
   check_has(place.diagnosis(babel_stream + "--order grid=256x1024 --result 39.6356735229492"),
             "a lost group");
+  CHECK(place.diagnosis(babel_stream + "--order grid=64x1024 --result 0") ==
+        "fail\ndot: its bad element is 0, as if unwritten");
   const auto report = place.report(babel_stream + "--order grid=64x1024 --result dot=39.79104");
   CHECK(report["max_tolerance"] <= 4e-3);
   CHECK(report["worst"]["reference"] == 39.79117646536949);

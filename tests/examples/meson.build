@@ -3,7 +3,7 @@ if not is_variable('examples_program')
 endif
 
 test_programs += example_programs
-foreach example : example_kernels.keys() + ['gemm']
+foreach example : example_kernels.keys() + ['gemm', 'train']
   test('example-' + example, examples_program, args: ['--tap', example], protocol: 'tap',
     depends: example_programs, timeout: 300)
 endforeach

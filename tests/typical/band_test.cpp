@@ -236,8 +236,8 @@ TEST_CASE("no two errors of the model cancel: each call of a fast function has i
     for (const T& value : all) y.push_back(exp(value));
     return y;
   };
-  std::vector<float> fast;
-  for (const float value : x) fast.push_back(std::exp2(value * 1.44269504F));
+  std::vector<float> fast = x;
+  for (float& value : fast) value = std::exp2(value * 1.44269504F);
   CHECK(check(analyze<float>(profile("cuda-fast"), kernel, x), fast));
 }
 

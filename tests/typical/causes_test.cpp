@@ -155,8 +155,8 @@ TEST_CASE("flushing and fast-math functions are named") {
   std::vector<float> flushed = kernel(std::span(x));
   for (float& y : flushed) y = std::isnormal(y) ? y : 0;
   check_has(causes_of(verify<float>(profile("ieee"), flushed, kernel, x)), "subnormals flushed");
-  std::vector<float> fast;
-  for (const float value : x) fast.push_back(std::exp2(value * 1.44269504F));
+  std::vector<float> fast = x;
+  for (float& value : fast) value = std::exp2(value * 1.44269504F);
   check_has(causes_of(verify<float>(profile("cuda"), fast, kernel, x)),
             "fast-math functions: the result passes under profile cuda-fast");
   for (std::size_t i = 0; i < x.size(); i += 3) fast[i] *= 1.001F;

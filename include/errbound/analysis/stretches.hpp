@@ -78,6 +78,7 @@ template <StorageType F, BoundEngine E = Fast, class Step, detail::Checkpoints R
 StretchReport verify_stretches(const Criteria& criteria, Step&& step, const R& states,
                                const Args&... args) {
   std::vector<detail::Checkpoint> checkpoints;
+  if constexpr (std::ranges::sized_range<const R>) checkpoints.reserve(std::ranges::size(states));
   for (const auto& [count, state] : states) {
     checkpoints.push_back({Schedule(count).last(), Result(state)});
   }

@@ -16,7 +16,8 @@ struct Formats {
   /// Bounds every sum in `any` order as if it were a balanced tree. That is advice, not a proof.
   bool sums_as_trees = false;
 
-  auto operator<=>(const Formats&) const = default;  // NOLINT(modernize-use-nullptr): no pointer
+  // NOLINTNEXTLINE(modernize-use-nullptr,readability-implicit-bool-conversion): in generated code
+  auto operator<=>(const Formats&) const = default;
 };
 
 /// What happened while a kernel ran.
