@@ -85,8 +85,10 @@ internals_dep = declare_dependency(
   compile_args: strict_arithmetic,
   dependencies: [fmt, mpfr, threads, zip])
 
+subdir('src/bulk')
+
 built_in_kernels = static_library('kernels', kernel_sources,
-  dependencies: [internals_dep, json],
+  dependencies: [internals_dep, bulk_dep, json],
   override_options: in_batches + lightly_optimized,
   build_by_default: false)
 

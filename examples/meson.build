@@ -1,8 +1,8 @@
 opencl = dependency('OpenCL', required: get_option('examples'))
-highway = dependency('libhwy', include_type: 'system', required: get_option('examples'))
+example_highway = dependency('libhwy', include_type: 'system', required: get_option('examples'))
 openblas = dependency('openblas', include_type: 'system', required: get_option('examples'))
 clblast = dependency('clblast', required: get_option('examples'))
-if not (opencl.found() and highway.found() and openblas.found() and clblast.found()
+if not (opencl.found() and example_highway.found() and openblas.found() and clblast.found()
         and cxx.has_header('CL/opencl.hpp', dependencies: opencl, required: get_option('examples')))
   subdir_done()
 endif
@@ -35,19 +35,19 @@ opencl = declare_dependency(dependencies: opencl, compile_args: [
 ])
 
 # Every target costs a compilation, and SSE4 has the same vectors as SSSE3.
-highway = declare_dependency(dependencies: highway,
+example_highway = declare_dependency(dependencies: example_highway,
   compile_args: '-DHWY_DISABLED_TARGETS=HWY_SSSE3')
 
 # These sources include themselves, so they cannot share a translation unit.
 simd_kernels = static_library('simd-kernels', simd_sources,
-  dependencies: highway,
+  dependencies: example_highway,
   override_options: ['unity=off'],
   build_by_default: false)
 
 # The rest only drives the kernels and the library, and is not worth the time to optimise.
 examples_program = executable('errbound-examples', example_sources, opencl_sources,
   link_with: simd_kernels,
-  dependencies: [errbound_dep, opencl, highway, openblas, clblast, fmt],
+  dependencies: [errbound_dep, opencl, example_highway, openblas, clblast, fmt],
   cpp_args: [
     '-DEXAMPLES_DATA="@0@"'.format(meson.project_source_root() / 'tests/data'),
     '-DEXAMPLES_CUDA_PROGRAMS="@0@"'.format(meson.current_build_dir()),

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include <errbound/analysis/analyze.hpp>
@@ -61,6 +62,12 @@ bool wants_typical_band(const Tolerance& tolerance) {
          !std::all_of(tolerance.outputs.begin(), tolerance.outputs.end(), is_all_exact);
 }
 
+void set_typical_band(Output& output, std::vector<Band> bands, const PerRun& squares) {
+  const auto inexact = static_cast<std::size_t>(
+      std::count_if(output.bounds.begin(), output.bounds.end(), std::not_fn(is_exact)));
+  output.typical = {std::move(bands), element_limit(inexact), whole_limit(squares, inexact)};
+}
+
 void add_typical_band(Tolerance& tolerance, Evaluation sampled) {
   const DefaultEnvironment environment;
   if (sampled.outputs.size() != tolerance.outputs.size()) return;
@@ -69,12 +76,10 @@ void add_typical_band(Tolerance& tolerance, Evaluation sampled) {
     Gathered& own = sampled.outputs[position];
     if (own.output.bounds.size() != output.bounds.size()) continue;
     std::vector<Band>& bands = own.output.typical.elements;
-    std::size_t inexact = 0;
     for (std::size_t i = 0; i < bands.size(); ++i) {
       bands[i] = moved(bands[i], own.output[i].reference, output[i].reference);
-      if (!is_exact(output[i])) ++inexact;
     }
-    output.typical = {std::move(bands), element_limit(inexact), whole_limit(own.squares, inexact)};
+    set_typical_band(output, std::move(bands), own.squares);
   }
 }
 

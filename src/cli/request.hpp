@@ -15,6 +15,8 @@ namespace errbound::cli {
 enum class EngineChoice : std::uint8_t { fast, precise };
 /// `bound` is the proof and the typical band.
 enum class Goal : std::uint8_t { bound, proof, all_runs, replay };
+/// Whether a kernel's bulk path is tried before its template. Only tests choose.
+enum class BulkUse : std::uint8_t { when_large, never, always };
 
 struct Leg;
 
@@ -31,6 +33,7 @@ struct Request {
   detail::Fault fault{};
   /// For a kernel that takes steps, in place of all of them.
   const Leg* leg = nullptr;
+  BulkUse bulk = BulkUse::when_large;
 };
 
 /// `storage` is the format of the inputs, if the options name none.

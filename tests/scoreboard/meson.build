@@ -8,7 +8,7 @@ endif
 scoreboard_dep = declare_dependency(
   include_directories: [example_headers, include_directories('..')],
   link_with: [built_in_kernels, simd_kernels],
-  dependencies: [internals_dep, json, highway, openblas, scoreboard_openmp])
+  dependencies: [internals_dep, json, example_highway, openblas, scoreboard_openmp])
 
 scoreboard_core = static_library('scoreboard',
   files(

@@ -18,6 +18,7 @@ namespace errbound::cli {
 /// As much as the request's goal asks for.
 struct Outcome : Runs {
   detail::Replay replay{};
+  bool in_bulk = false;  ///< A bulk path gave the tolerance.
 };
 
 class OwnKernel;

@@ -1,0 +1,33 @@
+highway = dependency('libhwy', include_type: 'system', required: get_option('bulk'))
+cblas = dependency('openblas', 'cblas', include_type: 'system', required: get_option('bulk'))
+openmp = dependency('openmp', required: get_option('bulk'))
+
+bulk_dep = declare_dependency()
+has_bulk_paths = highway.found() and cblas.found() and openmp.found()
+if not has_bulk_paths
+  subdir_done()
+endif
+
+# Sources for Highway include themselves, so they cannot share a translation unit.
+bulk_sources = files(
+  'memory.cpp',
+  'task.cpp',
+
+  # sums
+
+  # gemm
+
+  # grids
+
+  # softmax
+
+)
+
+# Every target costs a compilation. Without AVX2, the portable code runs.
+bulk_dep = declare_dependency(
+  compile_args: '-DERRBOUND_BULK',
+  link_with: static_library('bulk', bulk_sources,
+    dependencies: [internals_dep, highway, cblas, openmp],
+    cpp_args: ['-DERRBOUND_BULK', '-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4)', '-fno-math-errno'],
+    override_options: ['unity=off'],
+    build_by_default: false))

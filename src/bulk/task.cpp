@@ -1,0 +1,45 @@
+#include "bulk/task.hpp"
+
+#include <utility>
+
+#include <errbound/analysis/analyze.hpp>
+
+#include "analysis/typical.hpp"
+
+namespace errbound::bulk {
+namespace {
+
+std::optional<Tolerance> prove_as(const Task& task, detail::Formats formats, const Passes& passes) {
+  const detail::Session session(task.arithmetic, formats);
+  std::optional<detail::Evaluation> evaluation =
+      passes.prove(detail::setting_of(task.arithmetic, formats));
+  detail::Session::finish();
+  if (!evaluation) return std::nullopt;
+  detail::name_outputs(evaluation->outputs);
+  return detail::to_tolerance(std::move(*evaluation), task.arithmetic, formats);
+}
+
+}  // namespace
+
+std::optional<Tolerance> analyze(const Task& task, const Passes& passes) {
+  const detail::DefaultEnvironment environment;
+  std::optional<Tolerance> tolerance = prove_as(task, task.formats, passes);
+  if (!tolerance || !task.with_band) return tolerance;
+  if (task.need && detail::wants_order_advice(*tolerance, *task.need)) {
+    detail::Formats as_trees = task.formats;
+    as_trees.sums_as_trees = true;
+    if (const auto advice = prove_as(task, as_trees, passes)) {
+      detail::add_order_advice(*tolerance, *advice);
+    }
+  }
+  if (!detail::wants_typical_band(*tolerance)) return tolerance;
+  const detail::Session session(task.arithmetic, task.formats);
+  Output& output = tolerance->outputs.front();
+  std::optional<Bands> bands =
+      passes.band(detail::setting_of(task.arithmetic, task.formats), output);
+  if (!bands) return std::nullopt;
+  detail::set_typical_band(output, std::move(bands->elements), bands->squares);
+  return tolerance;
+}
+
+}  // namespace errbound::bulk

@@ -1,0 +1,29 @@
+if not (has_bulk_paths and cblas.name() == 'openblas')
+  subdir_done()
+endif
+
+# Sources for Highway include themselves, so they cannot share a translation unit.
+bench_sources = files(
+  'bench.cpp',
+  'main.cpp',
+
+  # sums
+
+  # gemm
+
+  # grids
+
+  # softmax
+
+  # check
+
+)
+
+bench_program = executable('errbound-bench', bench_sources,
+  include_directories: include_directories('..'),
+  link_with: built_in_kernels,
+  dependencies: [internals_dep, bulk_dep, json, boost, highway, cblas, openmp],
+  override_options: ['unity=off'],
+  build_by_default: false)
+alias_target('bench', bench_program)
+benchmark('speed', bench_program, timeout: 1800, verbose: true)
