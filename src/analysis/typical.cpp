@@ -62,10 +62,14 @@ bool wants_typical_band(const Tolerance& tolerance) {
          !std::all_of(tolerance.outputs.begin(), tolerance.outputs.end(), is_all_exact);
 }
 
+TypicalBand typical_band(std::vector<Band> bands, const PerRun& squares, std::size_t inexact) {
+  return {std::move(bands), element_limit(inexact), whole_limit(squares, inexact)};
+}
+
 void set_typical_band(Output& output, std::vector<Band> bands, const PerRun& squares) {
   const auto inexact = static_cast<std::size_t>(
       std::count_if(output.bounds.begin(), output.bounds.end(), std::not_fn(is_exact)));
-  output.typical = {std::move(bands), element_limit(inexact), whole_limit(squares, inexact)};
+  output.typical = typical_band(std::move(bands), squares, inexact);
 }
 
 void add_typical_band(Tolerance& tolerance, Evaluation sampled) {

@@ -10,6 +10,7 @@ endif
 
 # Sources for Highway include themselves, so they cannot share a translation unit.
 bulk_sources = files(
+  'census.cpp',
   'memory.cpp',
   'task.cpp',
 

@@ -4,7 +4,9 @@
 
 #include <errbound/analysis/analyze.hpp>
 
+#include "analysis/explain.hpp"
 #include "analysis/typical.hpp"
+#include "bulk/census.hpp"
 
 namespace errbound::bulk {
 namespace {
@@ -25,20 +27,25 @@ std::optional<Tolerance> analyze(const Task& task, const Passes& passes) {
   const detail::DefaultEnvironment environment;
   std::optional<Tolerance> tolerance = prove_as(task, task.formats, passes);
   if (!tolerance || !task.with_band) return tolerance;
-  if (task.need && detail::wants_order_advice(*tolerance, *task.need)) {
+  if (tolerance->undecided_branch) return tolerance;
+  Output& output = tolerance->outputs.front();
+  const Census census(output);
+  if (task.need && tolerance->unordered_sum.terms >= detail::long_sum &&
+      census.misses(*task.need)) {
     detail::Formats as_trees = task.formats;
     as_trees.sums_as_trees = true;
     if (const auto advice = prove_as(task, as_trees, passes)) {
-      detail::add_order_advice(*tolerance, *advice);
+      tolerance->unordered_sum.tolerances_as_tree = {
+          Census(advice->outputs.front()).tolerance_of_most()};
     }
   }
-  if (!detail::wants_typical_band(*tolerance)) return tolerance;
+  if (census.inexact() == 0) return tolerance;
   const detail::Session session(task.arithmetic, task.formats);
-  Output& output = tolerance->outputs.front();
   std::optional<Bands> bands =
       passes.band(detail::setting_of(task.arithmetic, task.formats), output);
   if (!bands) return std::nullopt;
-  detail::set_typical_band(output, std::move(bands->elements), bands->squares);
+  output.typical =
+      detail::typical_band(std::move(bands->elements), bands->squares, census.inexact());
   return tolerance;
 }
 
