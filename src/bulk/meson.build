@@ -15,6 +15,12 @@ bulk_sources = files(
   'task.cpp',
 
   # sums
+  'sums/band.cpp',
+  'sums/block_statistics.cpp',
+  'sums/block_totals.cpp',
+  'sums/chain.cpp',
+  'sums/proof.cpp',
+  'sums/rows.cpp',
 
   # gemm
 

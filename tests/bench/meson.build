@@ -8,6 +8,7 @@ bench_sources = files(
   'main.cpp',
 
   # sums
+  'sums.cpp',
 
   # gemm
 

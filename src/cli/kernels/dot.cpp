@@ -2,6 +2,7 @@
 
 #include "cli/batch.hpp"
 #include "cli/kernels/catalog.hpp"
+#include "cli/kernels/row_sums.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -20,8 +21,10 @@ Shape rows_of(const Inputs& inputs) {
 Outcome run_dot(const Request& request, const Inputs& inputs) {
   const Shape shape = rows_of(inputs);
   const std::size_t rows = element_count(shape);
-  const std::vector<double> a = inputs.array("a").rounded_to(request.formats.storage);
-  const std::vector<double> b = inputs.array("b").rounded_to(request.formats.storage);
+  const StoredNumbers stored_a(inputs.array("a"), request.formats.storage);
+  const StoredNumbers stored_b(inputs.array("b"), request.formats.storage);
+  const bulk::Numbers a = stored_a.values();
+  const bulk::Numbers b = stored_b.values();
   std::vector<double> starts;
   if (inputs.has("c"))
     starts = inputs.array("c").rounded_to(side_format(request, inputs.array("c")));
@@ -30,10 +33,14 @@ Outcome run_dot(const Request& request, const Inputs& inputs) {
   }
   const bool start_is_scalar = inputs.has("c") && inputs.array("c").shape().empty();
   const double start = start_is_scalar ? inputs.scalar("c", scalar_format(request)) : 0;
-  const auto kernel = [&]<Real T>(auto x, auto y, std::span<const T> per_row, const T& shared) {
-    return kernels::dot_rows(x, y, start_is_scalar ? std::span(&shared, 1) : per_row, rows);
+  bulk::sums::Rows in_bulk{a, b, rows, inputs.array("a").size() / rows, starts};
+  if (start_is_scalar) in_bulk.scalar_start = start;
+  if (auto outcome = add_rows_in_bulk(request, shape, in_bulk)) return std::move(*outcome);
+  const auto kernel = [&]<Real T>(std::span<const T> per_row, const T& shared) {
+    return kernels::dot_rows(view_as<T>(a), view_as<T>(b),
+                             start_is_scalar ? std::span(&shared, 1) : per_row, rows);
   };
-  return carry_out(request, shape, kernel, lazy(a), lazy(b), starts, start);
+  return carry_out(request, shape, kernel, starts, start);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "cli/batch.hpp"
 #include "cli/kernels/catalog.hpp"
+#include "cli/kernels/row_sums.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -9,15 +10,19 @@ namespace {
 Outcome run_sum(const Request& request, const Inputs& inputs) {
   const Shape& shape = inputs.array("x").shape();
   const std::size_t size = last_extent(shape);
-  const auto kernel = [size](auto x) {
-    std::vector<typename decltype(x)::value_type> totals;
+  const StoredNumbers stored(inputs.array("x"), request.formats.storage);
+  const bulk::sums::Rows rows{stored.values(), {}, element_count(shape) / size, size};
+  if (auto outcome = add_rows_in_bulk(request, leading(shape, 1), rows)) return std::move(*outcome);
+  // The argument only names the number type.
+  const auto kernel = [&]<Real T>(const T&) {
+    const auto x = view_as<T>(rows.a);
+    std::vector<T> totals;
     for (std::size_t first = 0; first < x.size(); first += size) {
       totals.push_back(sum(size, [&](std::size_t i) { return x[first + i]; }));
     }
     return totals;
   };
-  const std::vector<double> x = inputs.array("x").rounded_to(request.formats.storage);
-  return carry_out(request, leading(shape, 1), kernel, lazy(x));
+  return carry_out(request, leading(shape, 1), kernel, 0.0);
 }
 
 Outcome run_scan(const Request& request, const Inputs& inputs) {

@@ -1,0 +1,228 @@
+// Joins chains as `simulated_sum` does, by the rules of sampled numbers.
+
+#include "bulk/sums/band.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "bulk/memory.hpp"
+#include "bulk/sums/chain.hpp"
+#include "number/sample_chains.hpp"
+
+namespace errbound::bulk::sums {
+namespace {
+
+using detail::SampleRules;
+using Sampled = detail::State<detail::Sample>;
+using Basics = detail::Rules<detail::Sample>;
+
+double value_at(const Numbers& numbers, std::size_t index) {
+  return std::visit([index](auto values) -> double { return values[index]; }, numbers);
+}
+
+/// Seeds come from places in the arrays, so that the band does not depend on the threads.
+void number_chain(Sampled& x, std::uint64_t seed) {
+  if (x.computed) x.value.chain.serial = static_cast<std::uint32_t>(seed);
+}
+
+Sampled closed(Sampled x, std::uint64_t seed) {
+  number_chain(x, seed);
+  return SampleRules::loosen(declared_target, x, 0);
+}
+
+void add_to(Sampled& total, const Sampled& term) {
+  SampleRules::accumulate(declared_target, Order::any(), total, term, 1);
+}
+
+class RowSampler {
+ public:
+  RowSampler(const Rows& rows, const detail::Setting& setting, std::size_t row,
+             const Outline& outline)
+      : rows_(rows),
+        order_(setting.order),
+        terms_{row * rows.length, rows.length},
+        outline_(outline),
+        start_(start_of(rows, row)),
+        chains_(chain_setting(rows, setting, outline.mass + std::fabs(centre_of(start_)))),
+        has_cores_(SampleRules::uses_tensor_cores(declared_target)) {}
+
+  Sampled sample() const {
+    const bool has_shape =
+        order_.kind() == Order::Kind::lanes || order_.kind() == Order::Kind::grid;
+    Sampled total;
+    if (has_shape && !has_cores_) {
+      total = order_.kind() == Order::Kind::lanes ? in_lanes() : in_grid();
+      add_to(total, start_);
+    } else {
+      total = chain(terms_, start_, order_);
+      number_chain(total, seed_of(terms_));
+      total =
+          SampleRules::finish_sum(declared_target, order_, total, terms_.size, rows_.has_start());
+    }
+    total = closed(total, seed_of(terms_) + 1);
+    if (outline_.flushable != 0 && has_statistics()) {
+      for (std::size_t k = 0; k < detail::sample_runs; k += 2) {
+        total.value.errors[k] -= outline_.flushable;
+      }
+      total.value.exact = false;
+    }
+    return total;
+  }
+
+ private:
+  static Sampled start_of(const Rows& rows, std::size_t row) {
+    if (rows.scalar_start) {
+      return Basics::apply(declared_target, detail::Unary::passed,
+                           Sampled(detail::literal(*rows.scalar_start)));
+    }
+    if (rows.starts.empty()) return Sampled();
+    return Basics::input(declared_target, rows.starts[row % rows.starts.size()]);
+  }
+
+  static double centre_of(const Sampled& x) { return x.computed ? x.value.centre.high : 0; }
+
+  static ChainSetting chain_setting(const Rows& rows, const detail::Setting& setting, double mass) {
+    const detail::Model& model = setting[setting.declared.compute];
+    const Format factors = factor_format(rows, setting);
+    const Format storage = setting.declared.storage;
+    const bool cuts = !holds(factors, storage);
+    const bool rounds =
+        rows.b && 2 * info(cuts ? factors : storage).precision > model.format.precision;
+    return {model, cuts ? &setting.conversion(factors) : nullptr,
+            (rounds ? 1 : 0) + (setting.order == Order::compensated() ? 1 : 0), mass};
+  }
+
+  static std::uint64_t seed_of(Strand strand) { return detail::mixed(strand.first, strand.size); }
+
+  bool is_sparse() const { return outline_.count <= detail::short_chain; }
+
+  /// Statistics know nothing of underflow and overflow, and say little of a few terms.
+  bool has_statistics() const {
+    const FormatInfo& format = chains_.model.format;
+    return !is_sparse() && chains_.mass > 0x1p70 * format.smallest_normal &&
+           chains_.mass < format.largest / 8;
+  }
+
+  Sampled term_at(std::size_t index) const {
+    const Sampled a = Basics::input(declared_target, value_at(rows_.a, index));
+    if (!rows_.b) return a;
+    return SampleRules::product_in_dot(declared_target, a,
+                                       Basics::input(declared_target, value_at(*rows_.b, index)));
+  }
+
+  void add_terms(Sampled& total, Strand strand, Order order) const {
+    for (std::size_t i = 0; i < strand.size; ++i) {
+      const std::size_t index = strand[i];
+      if (is_sparse() &&
+          (value_at(rows_.a, index) == 0 || (rows_.b && value_at(*rows_.b, index) == 0))) {
+        continue;
+      }
+      SampleRules::accumulate(declared_target, order, total, term_at(index), 1);
+    }
+  }
+
+  /// It is left open.
+  Sampled chain(Strand strand, const Sampled& start, Order order) const {
+    Sampled total;
+    if (start.computed) SampleRules::accumulate(declared_target, order, total, start, 1);
+    if (strand.size <= detail::short_chain || !has_statistics()) {
+      add_terms(total, strand, order);
+      return total;
+    }
+    detail::Sample x = sampled_chain(rows_, strand, centre_of(start), chains_, ~seed_of(strand));
+    x.fusable = rows_.b && chains_.roundings > 0;
+    x.on_cores = rows_.b && has_cores_;
+    if (order == Order::compensated()) x.chain = {};
+    if (total.computed && !total.value.exact) {
+      for (std::size_t k = 0; k < detail::sample_runs; ++k) x.errors[k] += total.value.errors[k];
+      x.exact = false;
+    }
+    return Sampled(x);
+  }
+
+  /// One of `stride` accumulators, which share the row's first `size` terms.
+  Sampled accumulator(std::size_t index, std::size_t stride, std::size_t size) const {
+    const Strand strand{terms_[index], (size - index + stride - 1) / stride, stride};
+    return closed(chain(strand, Sampled(), Order::any()), seed_of(strand));
+  }
+
+  template <std::invocable<std::size_t> Partial>
+  static Sampled sum_of(std::size_t count, const Partial& partial) {
+    constexpr std::size_t batch = 1024;
+    Sampled total;
+    for (std::size_t first = 0; first < count; first += batch) {
+      std::vector<Sampled> partials(std::min(batch, count - first));
+      in_threads(partials.size(), [&](std::size_t i) { partials[i] = partial(first + i); });
+      for (const Sampled& own : partials) add_to(total, own);
+    }
+    return total;
+  }
+
+  Sampled in_lanes() const {
+    const std::size_t lanes = order_.count();
+    const std::size_t body = terms_.size - terms_.size % lanes;
+    Sampled total = sum_of(std::min(lanes, body),
+                           [&](std::size_t lane) { return accumulator(lane, lanes, body); });
+    add_terms(total, {terms_[body], terms_.size - body}, Order::any());
+    return closed(total, seed_of(terms_));
+  }
+
+  Sampled tree(std::size_t first, std::size_t count, std::size_t threads) const {
+    if (count == 1) return accumulator(first, threads, terms_.size);
+    const std::size_t half = std::bit_floor(count - 1);
+    Sampled total = tree(first, half, threads);
+    add_to(total, tree(first + half, count - half, threads));
+    return closed(total, seed_of({terms_[first], count}));
+  }
+
+  Sampled in_grid() const {
+    const std::size_t width = std::min<std::size_t>(order_.width(), terms_.size);
+    const std::size_t threads =
+        order_.count() > terms_.size / width ? terms_.size : order_.count() * width;
+    return sum_of((threads + width - 1) / width, [&](std::size_t group) {
+      return tree(group * width, std::min(width, threads - group * width), threads);
+    });
+  }
+
+  const Rows& rows_;
+  Order order_;
+  Strand terms_;
+  const Outline& outline_;
+  Sampled start_;
+  ChainSetting chains_;
+  bool has_cores_;
+};
+
+}  // namespace
+
+Bands bands_of(const Rows& rows, const detail::Setting& setting, const Output& proven,
+               std::span<const Outline> outlines) {
+  Bands bands{large_vector<Band>(rows.count)};
+  const Strand all{0, rows.count};
+  const std::size_t batch = all.parts(256);
+  std::vector<detail::PerRun> squares(all.parts(batch));
+  const auto sample_batch = [&](std::size_t index) {
+    const Strand own = all.part(index, batch);
+    for (std::size_t row = own.first; row < own.first + own.size; ++row) {
+      if (detail::is_exact(proven[row])) continue;
+      if (!std::isfinite(outlines[row].mass) || !std::isfinite(proven[row].reference)) {
+        bands.elements[row] = {detail::infinity, 0};
+        continue;
+      }
+      Sampled total = RowSampler(rows, setting, row, outlines[row]).sample();
+      total.value.centre = {proven[row].reference};
+      bands.elements[row] =
+          SampleRules::store(declared_target, proven.format, total, squares[index]);
+    }
+  };
+  in_threads(squares.size(), sample_batch);
+  for (const detail::PerRun& own : squares) {
+    for (std::size_t k = 0; k < detail::sample_runs; ++k) bands.squares[k] += own[k];
+  }
+  return bands;
+}
+
+}  // namespace errbound::bulk::sums
