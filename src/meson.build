@@ -65,6 +65,7 @@ command_sources = files(
   'cli/own/parameters.cpp',
   'cli/page.cpp',
   'cli/probe.cpp',
+  'cli/replay_budget.cpp',
   'cli/report.cpp',
   'cli/request.cpp',
   'cli/results.cpp',

@@ -18,8 +18,8 @@ using Lines = std::vector<std::string>;
 
 class CauseSearch {
  public:
-  CauseSearch(const Inquiry& inquiry, const Replay& right)
-      : inquiry_(inquiry), subject_(inquiry.subject()), met_(right.met) {}
+  CauseSearch(const Inquiry& inquiry, const Encounters& met)
+      : inquiry_(inquiry), subject_(inquiry.subject()), met_(met) {}
 
   /// The faults whose replays give the result, element by element.
   Lines matching() {
@@ -179,7 +179,11 @@ Lines other_declarations(const Subject& subject, const Encounters& met,
   const Arithmetic& declared = subject.arithmetic;
   Lines lines;
   const auto passes = [&](const Arithmetic& other, const std::string& cause) {
-    if (!check(subject.analyze(other), results)) return false;
+    try {
+      if (!check(subject.analyze(other), results)) return false;
+    } catch (const OverBudget&) {
+      return false;
+    }
     lines.push_back(cause);
     return true;
   };
@@ -216,19 +220,21 @@ Lines other_declarations(const Subject& subject, const Encounters& met,
 
 void add_causes(Report& report, const Subject& subject, const Tolerance& tolerance,
                 std::span<const Result> results) {
-  if (!needs_a_cause(report)) return;
+  if (!needs_a_cause(report) || !subject.replay) return;
   const DefaultEnvironment environment;
   const Inquiry inquiry(subject, tolerance, results);
   const std::optional<Replay> right = inquiry.replay({});
-  if (!right) return;
-  CauseSearch search(inquiry, *right);
+  // A narrow output and another order need no replay.
+  const Encounters met = right ? right->met : Encounters();
+  CauseSearch search(inquiry, met);
   Lines lines = search.matching();
-  const bool has_pattern =
-      std::any_of(inquiry.evidence().begin(), inquiry.evidence().end(),
-                  [](const Evidence& own) { return !Patterns(own).describe().empty(); });
-  if (lines.empty()) lines = lost_terms(inquiry, *right);
-  if (lines.empty() && !has_pattern) lines = other_declarations(subject, right->met, results);
-  if (lines.empty() && !has_pattern) lines = search.by_size();
+  if (lines.empty() && right) lines = lost_terms(inquiry, *right);
+  const auto has_pattern = [](const Evidence& own) { return !Patterns(own).describe().empty(); };
+  if (lines.empty() && (right || subject.arithmetic.order != Order::any()) &&
+      std::none_of(inquiry.evidence().begin(), inquiry.evidence().end(), has_pattern)) {
+    lines = other_declarations(subject, met, results);
+    if (lines.empty()) lines = search.by_size();
+  }
   std::move(lines.begin(), lines.end(), std::back_inserter(report.causes));
 }
 

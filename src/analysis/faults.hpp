@@ -2,6 +2,7 @@
 
 // The faults that causes and audits plant in a kernel, and their names.
 
+#include <exception>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,9 @@
 #include <errbound/analysis/subject.hpp>
 
 namespace errbound::detail {
+
+/// What a subject throws in place of a run that would take too long.
+struct OverBudget : std::exception {};
 
 /// Such as "tf32 operands", or "99 steps, one too few".
 std::string describe(const Fault& fault, const Encounters& met);

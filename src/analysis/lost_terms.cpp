@@ -71,7 +71,8 @@ void trace_terms(const Inquiry& inquiry, std::vector<Witness>& witnesses) {
     Witness& witness = witnesses[i];
     if (terms.size() == 1) witness.equal_terms = terms.front();
     if (terms.size() < witness.sum.count) continue;
-    witness.prefixes.assign(1, 0);
+    witness.prefixes.reserve(terms.size() + 1);
+    witness.prefixes.push_back(0);
     for (const double term : terms) witness.prefixes.push_back(witness.prefixes.back() + term);
   }
   std::erase_if(witnesses,

@@ -10,6 +10,7 @@
 #include "cli/json.hpp"
 #include "cli/kernels/catalog.hpp"
 #include "cli/saved.hpp"
+#include "io/mapping.hpp"
 #include "io/message.hpp"
 #include "io/saved/c_text.hpp"
 
@@ -104,6 +105,7 @@ int bound_command(const Options& options, const SavedOptions& saved) {
   request.need = parse_need(options);
   const Tolerance tolerance = kernel.run(request, inputs).tolerance;
   const Provenance provenance = provenance_of(kernel, request, inputs);
+  detail::require_mapped_files_unchanged();
   std::string function;
   if (is_header) {
     function = save_tolerance_header(path, tolerance, provenance, prefix);

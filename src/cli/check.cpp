@@ -11,6 +11,7 @@
 #include "cli/request.hpp"
 #include "cli/results.hpp"
 #include "cli/saved.hpp"
+#include "io/mapping.hpp"
 #include "io/message.hpp"
 
 namespace errbound::cli {
@@ -81,6 +82,7 @@ int check_command(const Options& options, const SavedOptions& saved) {
   const std::vector<std::string>& input_notes = table.provenance.notes;
   report.notes.insert(report.notes.end(), input_notes.begin(), input_notes.end());
   given.add_notes(report);
+  detail::require_mapped_files_unchanged();
   return show(options, {saved.table, tolerance, results}, report, comparison);
 }
 

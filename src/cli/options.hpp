@@ -29,6 +29,7 @@ struct Options {
   double atol = 0;
   bool proven_only = false;
   bool no_causes = false;
+  bool all_replays = false;
   bool json = false;
 };
 

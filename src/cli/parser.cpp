@@ -13,6 +13,7 @@
 #include "cli/options.hpp"
 #include "cli/table_commands.hpp"
 #include "cli/terminal/terminal.hpp"
+#include "io/mapping.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -97,6 +98,8 @@ int run(const Program& program, int argc, const char* const* argv) {
       ->type_name("STEP=VALUE");
   verify.add_flag("--proven-only", options.proven_only, "Leave out the typical band");
   verify.add_flag("--no-causes", options.no_causes, "Do not replay the kernel to find causes");
+  const std::string all_replays = "Replay a large kernel too, however long that takes";
+  verify.add_flag("--all-replays", options.all_replays, all_replays);
 
   TableCommands tables(app, options, add_analysis_options);
 
@@ -110,6 +113,7 @@ int run(const Program& program, int argc, const char* const* argv) {
   add_analysis_options(audit, options);
   audit.add_option("--rtol", options.rtol, "Its relative part")->required()->type_name("R");
   audit.add_option("--atol", options.atol, "Its absolute part")->required()->type_name("A");
+  audit.add_flag("--all-replays", options.all_replays, all_replays);
 
   CLI::App& runs = *app.add_subcommand("runs", "Show a kernel in every number type");
   add_analysis_options(runs, options);
@@ -152,6 +156,7 @@ int run(const Program& program, int argc, const char* const* argv) {
 int run_program(const Program& program, int argc, const char* const* argv) {
   const Terminal terminal;
   try {
+    detail::map_large_files(program.name, bad_usage);
     program.set_up();
     const int code = run(program, argc, argv);
     if (std::cout.flush()) return code;

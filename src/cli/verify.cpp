@@ -1,8 +1,10 @@
 #include <errbound/analysis/verify.hpp>
 
 #include "cli/kernels/catalog.hpp"
+#include "cli/replay_budget.hpp"
 #include "cli/report.hpp"
 #include "cli/results.hpp"
+#include "io/mapping.hpp"
 
 namespace errbound::cli {
 
@@ -37,11 +39,15 @@ int verify_command(const Options& options) {
     };
   }
 
-  const Tolerance tolerance = kernel.run(request, inputs).tolerance;
+  const Outcome outcome = kernel.run(request, inputs);
+  const Tolerance& tolerance = outcome.tolerance;
   require_match(tolerance);
   Report report = check(tolerance, std::span<const Result>(results), need);
   if (!options.no_causes) {
-    detail::add_causes(report, subject_of(kernel, request, inputs), tolerance, results);
+    ReplayBudget budget(outcome, options.all_replays);
+    detail::add_causes(report, budget.limit(subject_of(kernel, request, inputs)), tolerance,
+                       results);
+    if (const auto note = budget.note("causes were not tried")) report.notes.push_back(*note);
     if (kernel.own_causes != nullptr && detail::needs_a_cause(report)) {
       const detail::Evidence evidence(tolerance.outputs.front(), results.front());
       const std::vector<std::string> own = kernel.own_causes(request, inputs, evidence);
@@ -52,6 +58,7 @@ int verify_command(const Options& options) {
   given.add_notes(report);
   std::optional<Comparison> comparison;
   if (rival) comparison = compare(tolerance, results.front(), rival->results().front(), need);
+  detail::require_mapped_files_unchanged();
   return show(options, {options.kernel, tolerance, results}, report, comparison);
 }
 

@@ -32,7 +32,7 @@ std::uint64_t code_at(const StoredArray& stored, std::size_t index) {
   const BinaryLayout& layout = stored.layout;
   const std::size_t size = layout.type.size;
   if (layout.column_major) index = column_major_position(layout.shape, index);
-  const std::uint64_t code = from_little_endian({&stored.data[index * size], size});
+  const std::uint64_t code = from_little_endian({&stored.data.view()[index * size], size});
   return layout.byte_order == std::endian::big ? __builtin_bswap64(code) >> (64 - 8 * size) : code;
 }
 
@@ -74,10 +74,17 @@ Kept kept_value(const ElementType& type, std::uint64_t code) {
 template <BinaryNumber Kept>
 Array array_of(const StoredArray& stored) {
   const BinaryLayout& layout = stored.layout;
+  const bool is_native = layout.type.size == sizeof(Kept) && !layout.column_major &&
+                         layout.byte_order == std::endian::native;
+  const char* const bytes = stored.data.view().data();
+  if (is_native && stored.data.mapping() &&
+      reinterpret_cast<std::uintptr_t>(bytes) % alignof(Kept) == 0) {
+    return {stored.origin, layout.shape,
+            std::make_shared<BinaryElements<Kept>>(stored.origin, layout, stored.data.mapping())};
+  }
   std::vector<Kept> values(element_count(layout.shape));
-  if (layout.type.size == sizeof(Kept) && !layout.column_major &&
-      layout.byte_order == std::endian::native) {
-    std::memcpy(values.data(), stored.data.data(), values.size() * sizeof(Kept));
+  if (is_native) {
+    std::memcpy(values.data(), bytes, values.size() * sizeof(Kept));
   } else {
     for (std::size_t i = 0; i < values.size(); ++i) {
       values[i] = kept_value<Kept>(layout.type, code_at(stored, i));

@@ -9,6 +9,7 @@
 #include <errbound/io/array.hpp>
 
 #include "io/element_type.hpp"
+#include "io/file_bytes.hpp"
 
 namespace errbound::detail {
 
@@ -26,7 +27,7 @@ struct BinaryLayout {
 struct StoredArray {
   std::string origin;
   BinaryLayout layout;
-  std::string data;
+  FileBytes data;
 };
 
 /// Nothing if the product overflows, whatever a header claims.

@@ -3,6 +3,7 @@
 #include <array>
 #include <charconv>
 #include <concepts>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <string>
@@ -27,9 +28,18 @@ class BinaryElements final : public Elements {
   BinaryElements(std::string origin, const BinaryLayout& layout, std::vector<T> values)
       : origin_(std::move(origin)),
         shape_(layout.shape),
-        values_(std::move(values)),
+        owned_(std::move(values)),
+        values_(owned_),
         type_(layout.type),
         is_stated_(layout.is_stated) {}
+
+  /// The mapping holds the values as T does, and is aligned for it.
+  BinaryElements(std::string origin, const BinaryLayout& layout,
+                 std::shared_ptr<const Mapping> mapping)
+      : BinaryElements(std::move(origin), layout, std::vector<T>()) {
+    mapping_ = std::move(mapping);
+    values_ = {reinterpret_cast<const T*>(mapping_->bytes().data()), element_count(shape_)};
+  }
 
   std::optional<Format> format() const override { return type_.format; }
 
@@ -92,7 +102,7 @@ class BinaryElements final : public Elements {
       if (as_doubles_.empty()) as_doubles_ = doubles();
       return std::span<const double>(as_doubles_);
     } else {
-      return std::span<const T>(values_);
+      return values_;
     }
   }
 
@@ -111,7 +121,9 @@ class BinaryElements final : public Elements {
  private:
   std::string origin_;
   Shape shape_;
-  std::vector<T> values_;
+  std::vector<T> owned_;
+  std::shared_ptr<const Mapping> mapping_;
+  std::span<const T> values_;
   ElementType type_;
   bool is_stated_;
   mutable std::mutex mutex_;

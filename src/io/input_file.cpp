@@ -62,6 +62,13 @@ std::string InputFile::read(std::uint64_t offset, std::uint64_t count) {
   return bytes;
 }
 
+FileBytes InputFile::part(std::uint64_t offset, std::uint64_t count) {
+  if (seekable_size_) {
+    if (auto mapping = Mapping::of(origin_, *descriptor(), offset, count)) return {mapping};
+  }
+  return {read(offset, count)};
+}
+
 std::string_view InputFile::text() {
   require_text(origin_, start().substr(0, 16384));
   const std::uint64_t known_size = seekable_size_.value_or(0);

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "io/file_bytes.hpp"
+
 namespace errbound::detail {
 
 /// The bytes of a file or a pipe. Of a file, only the parts that are asked for are read.
@@ -37,6 +39,8 @@ class InputFile {
 
   /// The part must lie within size().
   std::string read(std::uint64_t offset, std::uint64_t count);
+  /// The same, but a large part may be mapped.
+  FileBytes part(std::uint64_t offset, std::uint64_t count);
 
   /// All of a file that must be text.
   std::string_view text();

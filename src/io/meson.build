@@ -8,6 +8,7 @@ io_sources = files(
   'field.cpp',
   'heat_world.cpp',
   'input_file.cpp',
+  'mapping.cpp',
   'message.cpp',
   'npy.cpp',
   'npy_header.cpp',

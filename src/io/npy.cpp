@@ -54,7 +54,7 @@ StoredArray read_npy(InputFile& file) {
   const std::uint64_t size = file.size();
   NpyContents contents = npy_contents(file.origin(), file.start(), size);
   return {file.origin(), std::move(contents.layout),
-          file.read(contents.data_offset, size - contents.data_offset)};
+          file.part(contents.data_offset, size - contents.data_offset)};
 }
 
 }  // namespace errbound::detail

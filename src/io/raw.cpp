@@ -55,7 +55,7 @@ StoredArray read_raw(InputFile& file, const BinaryLayout& layout) {
                 describe_bytes(layout.shape, layout.type.size) + ", but the file has " +
                 (pipe_has_more ? "more" : std::to_string(file.size())));
   }
-  return {file.origin(), layout, file.read(0, file.size())};
+  return {file.origin(), layout, file.part(0, file.size())};
 }
 
 }  // namespace errbound::detail

@@ -108,7 +108,7 @@ StoredArray SafetensorsReader::load(std::string_view name) const {
   require_readable(origin, tensor->shape);
   return {origin,
           {*type, tensor->shape},
-          file_->read(data_offset_ + tensor->begin, tensor->end - tensor->begin)};
+          file_->part(data_offset_ + tensor->begin, tensor->end - tensor->begin)};
 }
 
 void write_safetensors(const std::filesystem::path& path, const std::vector<TensorView>& tensors,

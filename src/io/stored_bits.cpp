@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include <errbound/arithmetic/packed.hpp>
 #include <errbound/error.hpp>
@@ -65,12 +66,13 @@ Array Array::stored_as(Format format) const {
     throw Error(integers + " may be numbers, or the bits of " + target + " numbers; " +
                 suffix_for(own->name) + " to its name for numbers, or :" + target + " for bits");
   }
-  detail::StoredArray stored{origin_, {*detail::find_element_type(target), shape_}, {}};
+  std::string bytes;
   for (const std::uint16_t code : codes) {
-    stored.data += static_cast<char>(code);
-    if (own->size == 2) stored.data += static_cast<char>(code >> 8);
+    bytes += static_cast<char>(code);
+    if (own->size == 2) bytes += static_cast<char>(code >> 8);
   }
-  Array values = detail::binary_array(stored);
+  Array values = detail::binary_array(
+      {origin_, {*detail::find_element_type(target), shape_}, std::move(bytes)});
   if (own->is_integer()) {
     values.note_ = integers + " are read as the bits of " + target + " numbers; if they are " +
                    "numbers themselves, " + suffix_for(own->name) + " to its name";

@@ -6,6 +6,8 @@ endif
 
 bulk_test_sources = files(
   # sums
+  'replay_budget_test.cpp',
+  'sums_test.cpp',
 
   # gemm
 

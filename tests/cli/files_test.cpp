@@ -1,3 +1,5 @@
+#include <sys/stat.h>
+
 #include <doctest/doctest.h>
 
 #include "cli/program.hpp"
@@ -35,6 +37,44 @@ TEST_CASE("files: bits are read in the declared format, in inputs and results al
   place.check_refused("verify scan x=x.txt --result " + bits + "bf16", "raw bytes");
   place.check_refused("verify scan x=x.txt --output bf16 --result " + bits + "counts",
                       "may be numbers");
+}
+
+TEST_CASE("files: large ones are mapped, so they fit beyond the limit on data") {
+  const Workplace place;
+  constexpr std::size_t size = 1 << 25;
+  place.write("x.bin", std::string("\0\0\x80\x3f", 4));
+  std::filesystem::resize_file(place.path() / "x.bin", size * sizeof(float));
+  const auto limited = [&](const std::string& arguments) {
+    // Linux counts private memory against this limit, and a mapping that is only read is not.
+    return place.run("verify dot a=x.bin:f32:33554432 " + arguments,
+                     "ulimit -d 100000 && OMP_NUM_THREADS=2 OPENBLAS_NUM_THREADS=1");
+  };
+  // Sanitizers need more than that to start.
+  if (place.run("list", "ulimit -d 100000 && OPENBLAS_NUM_THREADS=1").code != 0) return;
+  CHECK(limited("b=x.bin:f32:33554432 --result 1").code == 0);
+  CHECK(limited("b=x.bin:f32:33554432:big-endian --result 1").error == "errbound: out of memory\n");
+}
+
+TEST_CASE("files: a mapped one may be replaced, but not cut short or written") {
+  const Workplace place;
+  const std::vector<float> x(1 << 20, 0.5F);
+  const std::string dot = "dot a=x.npy b=x.npy ";
+  place.write_npy("x.npy", x, {x.size()});
+  REQUIRE(place.run("bound " + dot + "-o x.npy").code == 0);
+  CHECK(place.run("check x.npy 262144").code == 0);
+
+  // The pipe opens once the inputs are mapped, and ends once the file has changed.
+  REQUIRE(mkfifo((place.path() / "result").c_str(), 0600) == 0);
+  const auto meanwhile = [&](const std::string& change) {
+    place.write_npy("x.npy", x, {x.size()});
+    const Outcome outcome = place.run("verify " + dot + "--result result",
+                                      "touch -d 2001-01-01 x.npy && { timeout 60 sh -c '{ " +
+                                          change + "; echo 262144; } >result' & } &&");
+    return std::to_string(outcome.code) + " " + outcome.error;
+  };
+  CHECK(meanwhile("echo 1 >y && mv y x.npy") == "0 ");
+  check_has(meanwhile(": >x.npy"), "2 errbound: x.npy: the file was truncated");
+  check_has(meanwhile("echo 1 1<>x.npy"), "2 errbound: x.npy: the file was written");
 }
 
 }  // namespace errbound::test

@@ -60,9 +60,10 @@ class Workplace {
               std::string(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(F)));
   }
 
-  Outcome run(const std::string& arguments) const {
-    const std::string command =
-        "cd '" + path_.string() + "' && '" ERRBOUND_PROGRAM "' >.out 2>.error " + arguments;
+  /// The shell gets `prefix` just before the program's name.
+  Outcome run(const std::string& arguments, const std::string& prefix = "") const {
+    const std::string command = "cd '" + path_.string() + "' && " + prefix +
+                                " '" ERRBOUND_PROGRAM "' >.out 2>.error " + arguments;
     const int status = std::system(command.c_str());
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read(".out"), read(".error")};
   }

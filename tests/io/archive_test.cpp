@@ -173,7 +173,7 @@ TEST_CASE("safetensors: what is written has the bytes that the library writes, a
   detail::InputFile file(folder / "t");
   const detail::SafetensorsReader reader(file);
   CHECK(reader.metadata() == metadata);
-  CHECK(reader.load("x").data == x_view.bytes);
+  CHECK(reader.load("x").data.view() == x_view.bytes);
   check_has(error_of([&] {
               detail::write_safetensors(folder / "t", {x_view, x_view});
             }),

@@ -18,7 +18,8 @@ namespace errbound::cli {
 /// As much as the request's goal asks for.
 struct Outcome : Runs {
   detail::Replay replay{};
-  bool in_bulk = false;  ///< A bulk path gave the tolerance.
+  bool in_bulk = false;         ///< A bulk path gave the tolerance.
+  std::uint64_t bulk_work = 0;  ///< If so, the terms that a template would have had to take.
 };
 
 class OwnKernel;

@@ -60,6 +60,7 @@ std::optional<Outcome> carry_out_in_bulk(const Request& request, const Shape& sh
     Outcome outcome;
     outcome.tolerance = std::move(*tolerance);
     outcome.in_bulk = true;
+    outcome.bulk_work = work;
     reshape(outcome, 0, shape);
     return outcome;
   } else {

@@ -86,10 +86,12 @@ SweepRow row_for_range(const SweepPlan& plan, const Request& request, std::uint6
 
 Array array_of(const std::vector<double>& values, const Shape& shape) {
   detail::StoredArray stored{"drawn", {*detail::find_element_type("f64"), shape}, {}};
-  stored.data.reserve(values.size() * sizeof(double));
+  std::string bytes;
+  bytes.reserve(values.size() * sizeof(double));
   for (const double value : values) {
-    detail::append_little_endian(stored.data, std::bit_cast<std::uint64_t>(value));
+    detail::append_little_endian(bytes, std::bit_cast<std::uint64_t>(value));
   }
+  stored.data = std::move(bytes);
   return detail::binary_array(stored);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <concepts>
+#include <cstring>
 #include <limits>
 #include <map>
 #include <utility>
@@ -11,7 +12,6 @@
 
 #include <errbound/error.hpp>
 
-#include "io/little_endian.hpp"
 #include "io/message.hpp"
 #include "io/readers.hpp"
 #include "io/safetensors.hpp"
@@ -36,7 +36,7 @@ class TableReader {
     const std::uint64_t data_size = reader.tensors().empty() ? 0 : reader.tensors().back().end;
     const std::uint64_t data_start = file.size() - data_size;
     for (const TensorEntry& entry : reader.tensors()) {
-      tensors_[entry.name] = {entry, file.read(data_start + entry.begin, entry.end - entry.begin)};
+      tensors_[entry.name] = {entry, file.part(data_start + entry.begin, entry.end - entry.begin)};
     }
     require_intact();
   }
@@ -58,8 +58,11 @@ class TableReader {
     tolerance.outputs = decoded(table_key::outputs, outputs_in);
     for (Output& output : tolerance.outputs) fill(output);
     if (tensors_.contains(table_tensor::as_tree)) {
-      tolerance.unordered_sum.tolerances_as_tree =
+      const Doubles as_tree =
           doubles(table_tensor::as_tree, tensors_.at(table_tensor::as_tree).entry.shape);
+      for (std::size_t i = 0; i < as_tree.size(); ++i) {
+        tolerance.unordered_sum.tolerances_as_tree.push_back(as_tree[i]);
+      }
     }
     if (const auto flaw = flaw_of(tolerance)) refuse_as_damaged(*flaw);
     return saved;
@@ -70,7 +73,20 @@ class TableReader {
 
   struct Tensor {
     TensorEntry entry;
-    std::string bytes;
+    FileBytes bytes;
+  };
+
+  /// The values of a tensor, where they lie.
+  struct Doubles {
+    std::string_view bytes;
+
+    std::size_t size() const { return bytes.size() / sizeof(double); }
+    double operator[](std::size_t index) const {
+      std::uint64_t bits = 0;
+      std::memcpy(&bits, &bytes[index * sizeof bits], sizeof bits);
+      return std::bit_cast<double>(std::endian::native == std::endian::big ? __builtin_bswap64(bits)
+                                                                           : bits);
+    }
   };
 
   [[noreturn]] void refuse_as_foreign(const std::string& cause) const {
@@ -89,7 +105,7 @@ class TableReader {
     if (is_known) {
       std::vector<SummedTensor> summed;
       for (const auto& [name, tensor] : tensors_) {
-        summed.push_back({name, tensor.entry.dtype, tensor.entry.shape, tensor.bytes});
+        summed.push_back({name, tensor.entry.dtype, tensor.entry.shape, tensor.bytes.view()});
       }
       if (table_checksum(metadata_, std::move(summed)) != stated->second) {
         refuse_as_damaged("its contents do not match its checksum");
@@ -180,16 +196,11 @@ class TableReader {
       refuse_as_damaged("the tensor " + quote(name) + " must be " + describe(shape) + " of " +
                         std::string(dtype));
     }
-    return found->second.bytes;
+    return found->second.bytes.view();
   }
 
-  std::vector<double> doubles(const std::string& name, const Shape& shape) const {
-    const std::string_view data = bytes(name, "F64", shape);
-    std::vector<double> values(data.size() / sizeof(double));
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = std::bit_cast<double>(from_little_endian(data.substr(8 * i, 8)));
-    }
-    return values;
+  Doubles doubles(const std::string& name, const Shape& shape) const {
+    return {bytes(name, "F64", shape)};
   }
 
   /// That of the output, or none if its elements share the tensor's value.
@@ -200,9 +211,9 @@ class TableReader {
 
   void fill(Output& output) const {
     const Shape shape = shape_of(output, table_tensor::reference);
-    const std::vector<double> reference = doubles(output.name + table_tensor::reference, shape);
-    const std::vector<double> lo = doubles(output.name + table_tensor::lo, shape);
-    const std::vector<double> hi = doubles(output.name + table_tensor::hi, shape);
+    const Doubles reference = doubles(output.name + table_tensor::reference, shape);
+    const Doubles lo = doubles(output.name + table_tensor::lo, shape);
+    const Doubles hi = doubles(output.name + table_tensor::hi, shape);
     const std::string_view flags = bytes(output.name + table_tensor::may_be_nan, "BOOL", shape);
     output.bounds.reserve(flags.size());
     for (std::size_t i = 0; i < flags.size(); ++i) {
@@ -213,15 +224,15 @@ class TableReader {
 
   void fill_typical(Output& output) const {
     const Shape shape = shape_of(output, table_tensor::spread);
-    const std::vector<double> spread = doubles(output.name + table_tensor::spread, shape);
-    const std::vector<double> slack = doubles(output.name + table_tensor::slack, shape);
+    const Doubles spread = doubles(output.name + table_tensor::spread, shape);
+    const Doubles slack = doubles(output.name + table_tensor::slack, shape);
     TypicalBand& typical = output.typical;
     typical.elements.reserve(spread.size());
     for (std::size_t i = 0; i < spread.size(); ++i) {
       typical.elements.push_back({spread[i], slack[i]});
     }
-    typical.element_limit = doubles(output.name + table_tensor::element_limit, {}).front();
-    typical.whole_limit = doubles(output.name + table_tensor::whole_limit, {}).front();
+    typical.element_limit = doubles(output.name + table_tensor::element_limit, {})[0];
+    typical.whole_limit = doubles(output.name + table_tensor::whole_limit, {})[0];
   }
 
   std::string origin_;
@@ -233,7 +244,10 @@ class TableReader {
 }  // namespace detail
 
 SavedTolerance load_table(const std::filesystem::path& path) {
-  return detail::TableReader(*detail::open_input(path)).read();
+  const detail::TableReader reader(*detail::open_input(path));
+  SavedTolerance saved = reader.read();
+  detail::require_mapped_files_unchanged();
+  return saved;
 }
 
 }  // namespace errbound

@@ -1,0 +1,83 @@
+#include "cli/replay_budget.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "analysis/faults.hpp"
+
+namespace errbound::cli {
+namespace {
+
+/// Terms in all the replays: some seconds.
+constexpr std::uint64_t replayed_terms = std::uint64_t{1} << 28;
+/// An element of the output costs as much as this many terms, mostly in memory.
+constexpr std::uint64_t terms_per_element = 16;
+/// With fewer, too little can be tried. This also limits the memory of one.
+constexpr std::uint64_t least_replays = 8;
+/// Lost terms and steps are tried last, and narrow formats must not use them up.
+constexpr std::uint64_t replays_held_back = 3;
+
+bool is_narrowing(const detail::Fault& fault) { return fault.format != Format::f64; }
+
+std::string purpose_of(const detail::Fault& fault) {
+  using enum detail::Fault::Kind;
+  if (fault.kind == lost || fault.kind == doubled || fault.kind == trace) {
+    return "some lost or doubled terms";
+  }
+  if (fault.kind == steps) return "one step more or fewer";
+  return detail::describe({fault.kind, fault.format}, {});
+}
+
+}  // namespace
+
+ReplayBudget::ReplayBudget(const Outcome& outcome, bool is_unlimited) {
+  if (is_unlimited || !outcome.in_bulk) return;
+  std::uint64_t cost = outcome.bulk_work;
+  for (const Output& output : outcome.tolerance.outputs) {
+    cost += terms_per_element * output.bounds.size();
+  }
+  replays_left_ = replayed_terms / cost;
+  affords_none_ = replays_left_ < least_replays;
+  if (affords_none_) replays_left_ = 0;
+}
+
+void ReplayBudget::spend(const std::string& purpose, std::uint64_t held_back) {
+  if (!replays_left_) return;
+  if (*replays_left_ > held_back) {
+    --*replays_left_;
+    return;
+  }
+  if (std::find(left_out_.begin(), left_out_.end(), purpose) == left_out_.end()) {
+    left_out_.push_back(purpose);
+  }
+  throw detail::OverBudget();
+}
+
+detail::Subject ReplayBudget::limit(const detail::Subject& subject) {
+  detail::Subject limited = subject;
+  limited.replay = [this, replay = subject.replay](const detail::Fault& fault) {
+    spend(purpose_of(fault), is_narrowing(fault) ? replays_held_back : 0);
+    return replay(fault);
+  };
+  limited.analyze = [this, subject](const Arithmetic& other) {
+    // A bulk path that takes an order takes `any` too, but it may decline another profile.
+    if (other.profile != subject.arithmetic.profile) spend("profile " + other.profile.name, 0);
+    return subject.analyze(other);
+  };
+  return limited;
+}
+
+std::optional<std::string> ReplayBudget::note(std::string_view loss) const {
+  if (left_out_.empty()) return std::nullopt;
+  const std::string what =
+      affords_none_ ? "narrow inputs, operands or accumulators; flushing; lost or doubled terms; "
+                      "one step more or fewer; other profiles"
+                    : fmt::format("{}", fmt::join(left_out_, "; "));
+  return fmt::format(
+      "replays of so large a kernel are slow, so these {}: {}. Give a few rows or a smaller "
+      "case, or add --all-replays",
+      loss, what);
+}
+
+}  // namespace errbound::cli
