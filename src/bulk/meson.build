@@ -1,9 +1,10 @@
 highway = dependency('libhwy', include_type: 'system', required: get_option('bulk'))
+highway_sort = dependency('libhwy-contrib', include_type: 'system', required: get_option('bulk'))
 cblas = dependency('openblas', 'cblas', include_type: 'system', required: get_option('bulk'))
 openmp = dependency('openmp', required: get_option('bulk'))
 
 bulk_dep = declare_dependency()
-has_bulk_paths = highway.found() and cblas.found() and openmp.found()
+has_bulk_paths = highway.found() and highway_sort.found() and cblas.found() and openmp.found()
 if not has_bulk_paths
   subdir_done()
 endif
@@ -27,6 +28,15 @@ bulk_sources = files(
   # grids
 
   # softmax
+  'softmax/band.cpp',
+  'softmax/ends.cpp',
+  'softmax/exp.cpp',
+  'softmax/proof.cpp',
+  'softmax/row.cpp',
+  'softmax/rules.cpp',
+  'softmax/softmax.cpp',
+  'softmax/spreads.cpp',
+  'softmax/typical_sum.cpp',
 
 )
 
@@ -34,7 +44,7 @@ bulk_sources = files(
 bulk_dep = declare_dependency(
   compile_args: '-DERRBOUND_BULK',
   link_with: static_library('bulk', bulk_sources,
-    dependencies: [internals_dep, highway, cblas, openmp],
+    dependencies: [internals_dep, highway, highway_sort, cblas, openmp],
     cpp_args: ['-DERRBOUND_BULK', '-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4)', '-fno-math-errno'],
     override_options: ['unity=off'],
     build_by_default: false))

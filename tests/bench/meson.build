@@ -15,6 +15,7 @@ bench_sources = files(
   # grids
 
   # softmax
+  'softmax.cpp',
 
   # check
 

@@ -14,6 +14,9 @@ bulk_test_sources = files(
   # grids
 
   # softmax
+  'census_test.cpp',
+  'memory_test.cpp',
+  'softmax_test.cpp',
 
 )
 

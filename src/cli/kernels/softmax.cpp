@@ -1,7 +1,8 @@
 #include <errbound/kernels/softmax.hpp>
 
+#include "bulk/softmax/softmax.hpp"
 #include "cli/batch.hpp"
-#include "cli/kernels/catalog.hpp"
+#include "cli/kernels/in_bulk.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -14,7 +15,17 @@ Outcome run_softmax(const Request& request, const Inputs& inputs) {
     return for_each_row(all, last_extent(x.shape()),
                         [&](std::span<const T> row) { return kernels::softmax(row, passes); });
   };
-  Outcome outcome = carry_out(request, x.shape(), kernel, x.rounded_to(request.formats.storage));
+  const auto path = [&](const auto& task) {
+    const StoredNumbers stored(x, request.formats.storage);
+    return bulk::softmax::analyze(task, {stored.values(), last_extent(x.shape()), passes});
+  };
+  // An exponential costs the template as much as many terms of a sum.
+  constexpr std::uint64_t work_per_element = 16;
+  std::optional<Outcome> in_bulk =
+      carry_out_in_bulk(request, x.shape(), x.size() * work_per_element, path);
+  Outcome outcome =
+      in_bulk ? std::move(*in_bulk)
+              : carry_out(request, x.shape(), kernel, x.rounded_to(request.formats.storage));
   if (!inputs.has("online")) {
     outcome.tolerance.advice.emplace_back(
         "if the kernel finds the maximum first, declare online=0");

@@ -1,0 +1,358 @@
+#include <doctest/doctest.h>
+#include <hwy/targets.h>
+#include <omp.h>
+
+#include <algorithm>
+#include <cfenv>
+#include <cmath>
+#include <numbers>
+
+#include <fmt/core.h>
+
+#include <errbound/verify/check.hpp>
+
+#include "bulk/analysis.hpp"
+#include "bulk/softmax/exp.hpp"
+#include "bulk/softmax/rules.hpp"
+#include "property/random.hpp"
+#include "support/oracle.hpp"
+
+namespace errbound::test::softmax {
+namespace {
+
+using cli::BulkUse;
+using cli::Goal;
+using detail::infinity;
+using property::Random;
+using Values = std::vector<double>;
+
+/// Puts one of the targets that the paths are compiled for in force, if the host has it.
+class OnTarget {
+ public:
+  static constexpr std::size_t count = 3;
+
+  explicit OnTarget(std::size_t index) {
+    constexpr std::array<std::int64_t, count> lacking{0, HWY_AVX3 | HWY_AVX3_DL,
+                                                      ~(HWY_EMU128 | HWY_SCALAR)};
+    hwy::SetSupportedTargetsForTest(hwy::SupportedTargets() & ~lacking[index % count]);
+  }
+  ~OnTarget() { hwy::SetSupportedTargetsForTest(0); }
+  OnTarget(const OnTarget&) = delete;
+  OnTarget& operator=(const OnTarget&) = delete;
+};
+
+struct Case {
+  Values x;
+  std::size_t columns = 1;
+  Format storage = Format::f32;
+  bool online = true;
+  cli::Options options{};
+
+  Tolerance run(Goal goal, BulkUse bulk, const char* engine = "fast") const {
+    const Shape shape{x.size() / columns, columns};
+    cli::Options own = options;
+    own.engine = engine;
+    own.format = name(storage);
+    const Array array = storage == Format::f32
+                            ? array_of(std::vector<float>(x.begin(), x.end()), shape)
+                            : array_of(x, shape);
+    cli::Outcome outcome = Analysis("softmax", {{"x", array}}, {online ? "online=1" : "online=0"})
+                               .run(own, goal, bulk);
+    CHECK(outcome.in_bulk == (bulk == BulkUse::always));
+    return std::move(outcome.tolerance);
+  }
+
+  std::string text() const {
+    return fmt::format("{} columns, {} in {} to {}, {}, {}, online={}", columns, name(storage),
+                       options.compute.value_or("-"), options.output.value_or("-"), options.profile,
+                       options.order, online);
+  }
+};
+
+double stored(Format format, double x) {
+  const double largest = info(format).largest;
+  return detail::round_to(format, {std::clamp(x, -largest, largest)}, Rounding::nearest);
+}
+
+Values nasty_row(Random& random, Format format, std::size_t size) {
+  const FormatInfo& own = info(format);
+  const double offset = random.pick({0.0, 0.0, 0.0, 30.0, -1e3, 1e6, own.largest / 2});
+  const double range = random.pick(
+      {0.0, 3 * own.smallest_normal, 1e-4, 0.1, 4.0, 4.0, 30.0, 60.0, 400.0, 3000.0, own.largest});
+  const bool has_few_values = random.chance(0.25);
+  Values x(size);
+  for (double& value : x) {
+    const double share = has_few_values ? random.between(-3, 3) / 4.0 : 2 * random.fraction() - 1;
+    value = stored(format, offset + range * share);
+  }
+  if (random.chance(0.3)) std::sort(x.begin(), x.end());
+  if (random.chance(0.4)) {
+    const double odd = random.pick({-infinity, -infinity, stored(format, -1e9), -own.largest, -0.0,
+                                    own.smallest_subnormal, -own.smallest_subnormal});
+    const double share = random.pick({0.1, 0.5, 0.9});
+    for (double& value : x) value = random.chance(share) && own.has_infinity ? odd : value;
+  }
+  if (random.chance(0.03) && own.has_infinity)
+    x[random.below(size)] = random.pick<double>({NAN, infinity});
+  return x;
+}
+
+Case nasty_case(Random& random) {
+  using enum Format;
+  Case own;
+  own.storage = random.pick({f32, f32, f32, f64, f64, f64, f16, bf16, e4m3});
+  own.columns = 1 + random.below(random.pick<std::size_t>({3, 9, 40, 150}));
+  own.online = random.chance(0.6);
+  for (std::size_t rows = 1 + random.below(2); rows > 0; --rows) {
+    const Values row = nasty_row(random, own.storage, own.columns);
+    own.x.insert(own.x.end(), row.begin(), row.end());
+  }
+  // An order that no row uses is an error.
+  if (own.x.front() == -infinity) own.x.front() = 0;
+  own.options.profile = random.among(profiles()).name;
+  own.options.order =
+      random.pick({"any", "any", "any", "depth=8", "lanes=4", "grid=2x8", "compensated"});
+  if (random.chance(0.1)) own.options.compute = "f64";
+  if (random.chance(0.3)) own.options.output = name(random.among(formats).format);
+  if (random.chance(0.05)) own.options.rounding = random.pick({"up", "any"});
+  if (random.chance(0.05)) own.options.operand = "tf32";
+  return own;
+}
+
+bool holds_all(const Bound& outer, const Bound& inner) {
+  return outer.lo <= inner.lo && inner.hi <= outer.hi && (outer.may_be_nan || !inner.may_be_nan);
+}
+
+std::string text_of(const Bound& bound) {
+  return fmt::format("{} in [{}, {}]", bound.reference, bound.lo, bound.hi);
+}
+
+/// Within 2^-45 of the other for f32, and within a gap for f64.
+bool is_accurate(double reference, double truth, bool is_f64) {
+  const double allowed = std::max(truth * (is_f64 ? 0x1p-52 : 0x1p-45), 0x1p-1074);
+  return std::isnan(truth) ? std::isnan(reference) : std::fabs(reference - truth) <= allowed;
+}
+
+void check_against_engines(const Case& own) {
+  INFO(own.text());
+  const Tolerance bulk = own.run(Goal::proof, BulkUse::always);
+  const Tolerance fast = own.run(Goal::proof, BulkUse::never);
+  const Tolerance precise = own.run(Goal::proof, BulkUse::never, "precise");
+  CHECK(bulk.arithmetic == fast.arithmetic);
+  CHECK(bulk.advice == fast.advice);
+  CHECK(bulk.unordered_sum.terms == fast.unordered_sum.terms);
+  CHECK(bulk.outputs[0].notes == fast.outputs[0].notes);
+  CHECK(bulk.outputs[0].shape == fast.outputs[0].shape);
+  const bool is_f64 = own.storage == Format::f64 || own.options.compute;
+  for (std::size_t i = 0; i < own.x.size(); ++i) {
+    const Bound& ours = bulk.outputs[0][i];
+    const Bound& theirs = fast.outputs[0][i];
+    const Bound& truth = precise.outputs[0][i];
+    const bool is_sound = holds_all(ours, truth);
+    const bool is_tight =
+        half_width(ours) <= 1.05 * half_width(theirs) && ours.may_be_nan == theirs.may_be_nan;
+    if (is_sound && is_tight && is_accurate(ours.reference, truth.reference, is_f64)) continue;
+    FAIL_CHECK(fmt::format("at {}, x = {}, sound {}, tight {}: {}; the template {}; precisely {}",
+                           i, own.x[i], is_sound, is_tight, text_of(ours), text_of(theirs),
+                           text_of(truth)));
+    break;
+  }
+}
+
+/// The relative one.
+double exp_error(detail::DoubleDouble x, detail::DoubleDouble got) {
+  Big truth(x.high, 200);
+  mpfr_add_d(truth, truth, x.low, MPFR_RNDN);
+  mpfr_exp(truth, truth, MPFR_RNDN);
+  mpfr_mul_d(truth, truth, bulk::softmax::scale, MPFR_RNDN);
+  Big error(got.high, 200);
+  mpfr_add_d(error, error, got.low, MPFR_RNDN);
+  mpfr_sub(error, error, truth, MPFR_RNDN);
+  mpfr_div(error, error, truth, MPFR_RNDN);
+  return std::fabs(mpfr_get_d(error, MPFR_RNDA));
+}
+
+TEST_CASE("the vectorised exp keeps its limit on every target") {
+  using namespace bulk::softmax;
+  Random random(710);
+  std::vector<detail::DoubleDouble> arguments{{0}, {lowest_exp_argument}, {highest_exp_argument}};
+  for (std::size_t i = 0; i < 4000 * property::scale(); ++i) {
+    // The series is at its worst halfway between two multiples of ln 2.
+    const double halfway = (random.between(-1155, 56) + 0.5) * std::numbers::ln2;
+    const double anywhere = lowest_exp_argument + 841 * random.fraction();
+    const double small =
+        -std::ldexp(random.fraction(), -random.between(0, random.pick({60, 1070})));
+    for (const double x : {halfway + 0.01 * random.fraction() * random.sign(), anywhere, small}) {
+      arguments.push_back(detail::exact_sum(x, x * 0x1p-52 * random.fraction()));
+    }
+  }
+  for (std::size_t target = 0; target < OnTarget::count; ++target) {
+    const OnTarget on(target);
+    for (const bool for_f64 : {false, true}) {
+      std::vector<detail::DoubleDouble> results = arguments;
+      exponentiate(results, for_f64);
+      double worst = 0;
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        const double error = exp_error(arguments[i], results[i]);
+        if (!(error <= worst) && !std::isnan(worst)) worst = error;
+      }
+      // The argument gives half the limit, and the limit is not far above what happens.
+      CHECK(worst < exp_error_limit(for_f64) / 2);
+      CHECK(worst > exp_error_limit(for_f64) / 64);
+    }
+  }
+}
+
+TEST_CASE("bulk softmax holds the precise bound, within 1.05 of the template's" *
+          doctest::test_suite("long")) {
+  Random random(711);
+  for (std::size_t trial = 0; trial < 900 * property::scale(); ++trial) {
+    CAPTURE(trial);
+    const OnTarget on(trial);
+    check_against_engines(nasty_case(random));
+  }
+}
+
+TEST_CASE("bulk softmax counts rescalings in long rows" * doctest::test_suite("long")) {
+  Random random(712);
+  for (std::size_t trial = 0; trial < 9 * property::scale(); ++trial) {
+    CAPTURE(trial);
+    const OnTarget on(trial);
+    Case own;
+    own.storage = random.pick({Format::f32, Format::f64, Format::bf16});
+    own.columns = 1000 + random.below(2000);
+    own.x = nasty_row(random, own.storage, own.columns);
+    own.x.front() = own.x.back();
+    check_against_engines(own);
+  }
+}
+
+/// One pass for the maximum and the sum, or two. Each exponential is moved by `ulps`, but for those
+/// of the last pass.
+template <std::floating_point F>
+std::vector<F> real_softmax(const Case& own, std::size_t lanes, int ulps = 0) {
+  const auto skewed_exp = [ulps](F x) {
+    return x == 0 ? 1
+                  : std::exp(x) * (1 + static_cast<F>(ulps) * std::numeric_limits<F>::epsilon());
+  };
+  std::vector<F> result(own.x.begin(), own.x.end());
+  for (std::size_t first = 0; first < result.size(); first += own.columns) {
+    const std::span<F> row(&result[first], own.columns);
+    F top = own.online ? row[0] : *std::max_element(row.begin(), row.end());
+    std::vector<F> totals(lanes);
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      if (row[i] > top) {
+        for (F& total : totals) total *= skewed_exp(top - row[i]);
+        top = row[i];
+      }
+      totals[i % lanes] += skewed_exp(row[i] - top);
+    }
+    const F total = std::accumulate(totals.begin(), totals.end(), F(0));
+    for (F& value : row) value = std::exp(value - top) / total;
+  }
+  return result;
+}
+
+TEST_CASE("an online softmax with a biased exp uses much of the bulk bound") {
+  Case own{.x = Values(4096), .columns = 4096};
+  for (std::size_t i = 0; i < own.x.size(); ++i) own.x[i] = static_cast<double>(i) * 0x1p-16;
+  own.options.profile = "simd";
+  const std::vector<float> result = real_softmax<float>(own, 1, 3);
+  const Tolerance online = own.run(Goal::proof, BulkUse::always);
+  CHECK(check(online, result).verdict != Verdict::fail);
+  const Bound& first = online.outputs[0][0];
+  CHECK(std::fabs(result[0] - first.reference) > 0.4 * half_width(first));
+  own.online = false;
+  CHECK(check(own.run(Goal::proof, BulkUse::always), result).verdict == Verdict::fail);
+}
+
+/// Rows of the kinds on which errors go together, and of others.
+Case usual_case(Random& random, std::size_t kind) {
+  Case own;
+  own.storage = random.pick({Format::f32, Format::f64});
+  own.columns = random.pick<std::size_t>({8, 64, 512, 2048});
+  own.online = random.coin();
+  own.options.profile = random.pick({"ieee", "portable", "cuda-fast"});
+  const double range = random.pick({0.01, 1.0, 8.0, 100.0});
+  for (std::size_t i = 0; i < 2048; ++i) {
+    const double place = static_cast<double>(i % own.columns) / static_cast<double>(own.columns);
+    const std::array shares{random.fraction(), place, 0.3, place == 0 ? 1 : 0.3,
+                            random.between(0, 3) / 3.0};
+    own.x.push_back(stored(own.storage, range * shares.at(kind % shares.size())));
+    if (kind % 7 == 0 && place > 0.6) own.x.back() = -infinity;
+  }
+  return own;
+}
+
+/// The geometric mean of the one band over the other.
+double band_ratio(const Output& ours, const Output& theirs) {
+  double logs = 0;
+  double count = 0;
+  for (std::size_t i = 0; i < ours.size(); ++i) {
+    if (detail::is_exact(ours[i])) continue;
+    const auto reach = [i](const Output& output) {
+      return output.typical[i].slack + output.typical.element_limit * output.typical[i].spread;
+    };
+    logs += std::log(reach(ours) / reach(theirs));
+    ++count;
+  }
+  return std::exp(logs / count);
+}
+
+TEST_CASE("the band of bulk softmax passes real runs, and is as sharp as the template's" *
+          doctest::test_suite("long")) {
+  Random random(713);
+  const std::size_t trials = 100 * property::scale();
+  double logs = 0;
+  for (std::size_t trial = 0; trial < trials; ++trial) {
+    CAPTURE(trial);
+    const OnTarget on(trial);
+    Case own = usual_case(random, trial);
+    const std::size_t order = random.below(5);
+    own.options.order = std::array{"any", "any", "lanes=8", "grid=8x1", "grid=1x64"}.at(order);
+    INFO(own.text());
+    const Tolerance bulk = own.run(Goal::bound, BulkUse::always);
+    const double ratio =
+        band_ratio(bulk.outputs[0], own.run(Goal::bound, BulkUse::never).outputs[0]);
+    CHECK(ratio > 0.25);
+    CHECK(ratio < 3);
+    logs += std::log(ratio);
+    if (order == 4) continue;
+    // A declared order has one maximum for each lane.
+    own.online = own.online && order == 0;
+    const std::size_t lanes = order == 0 ? 1 : 8;
+    const Report report = own.storage == Format::f32
+                              ? check(bulk, real_softmax<float>(own, lanes))
+                              : check(bulk, real_softmax<double>(own, lanes));
+    CHECK(report.verdict == Verdict::pass);
+  }
+  CHECK(std::fabs(logs / static_cast<double>(trials)) < std::log(1.15));
+}
+
+TEST_CASE("bulk softmax gives the same in any threads and rounding mode") {
+  Random random(714);
+  Case own{.x = Values(200'000), .columns = 1000};
+  for (double& value : own.x) value = stored(Format::f32, 20 * random.fraction());
+  const int threads = omp_get_max_threads();
+  const auto run_in = [&own](int count, int mode) {
+    omp_set_num_threads(count);
+#pragma omp parallel
+    if (omp_get_thread_num() > 0) std::fesetround(mode);
+    return own.run(Goal::bound, BulkUse::always).outputs[0];
+  };
+  const Output alone = run_in(1, FE_TONEAREST);
+  const Output shared = run_in(3, FE_DOWNWARD);
+  run_in(3, FE_TONEAREST);
+  omp_set_num_threads(threads);
+  std::size_t different = 0;
+  for (std::size_t i = 0; i < alone.size(); ++i) {
+    const bool is_same = holds_all(alone[i], shared[i]) && holds_all(shared[i], alone[i]) &&
+                         alone.typical[i].spread == shared.typical[i].spread;
+    different += is_same ? 0 : 1;
+  }
+  CHECK(different == 0);
+  CHECK(alone.typical.whole_limit == shared.typical.whole_limit);
+}
+
+}  // namespace
+}  // namespace errbound::test::softmax
