@@ -24,6 +24,13 @@ bulk_sources = files(
   'sums/rows.cpp',
 
   # gemm
+  'gemm/band.cpp',
+  'gemm/chains.cpp',
+  'gemm/engine.cpp',
+  'gemm/gemm.cpp',
+  'gemm/lines.cpp',
+  'gemm/proof.cpp',
+  'gemm/totals.cpp',
 
   # grids
 

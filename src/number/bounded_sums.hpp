@@ -95,7 +95,7 @@ class SumCalculator : public BoundCalculator<End, Reference> {
     return this->make(hull(this->set_of(total), in_blocks), total.reference);
   }
 
- private:
+ protected:
   struct Factor {
     Set<End> values;
     double lifted;  ///< At least 2^e, for the exponent e that the unit gives it.

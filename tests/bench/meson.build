@@ -11,6 +11,7 @@ bench_sources = files(
   'sums.cpp',
 
   # gemm
+  'gemm.cpp',
 
   # grids
 

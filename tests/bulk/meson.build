@@ -10,6 +10,7 @@ bulk_test_sources = files(
   'sums_test.cpp',
 
   # gemm
+  'gemm_test.cpp',
 
   # grids
 

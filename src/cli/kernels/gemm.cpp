@@ -1,7 +1,8 @@
 #include <errbound/kernels/gemm.hpp>
 
+#include "bulk/gemm/gemm.hpp"
 #include "cli/batch.hpp"
-#include "cli/kernels/catalog.hpp"
+#include "cli/kernels/in_bulk.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -39,6 +40,15 @@ Outcome run_gemm(const Request& request, const Inputs& inputs) {
     });
   };
   const Format format = request.formats.storage;
+  const auto in_bulk = [&](const auto& task) {
+    const StoredNumbers a(inputs.array("a"), format);
+    const StoredNumbers b(inputs.array("b"), format);
+    return analyze(task, bulk::gemm::Problem{m, n, k, a.values(), b.values(), in_a, in_b, addends,
+                                             scalar("alpha", 1), beta});
+  };
+  if (auto outcome = carry_out_in_bulk(request, shape, element_count(shape) * k, in_bulk)) {
+    return std::move(*outcome);
+  }
   return carry_out(request, shape, kernel, inputs.array("a").rounded_to(format),
                    inputs.array("b").rounded_to(format), addends, scalar("alpha", 1), beta);
 }
