@@ -20,6 +20,7 @@ bulk_sources = files(
   'sums/block_statistics.cpp',
   'sums/block_totals.cpp',
   'sums/chain.cpp',
+  'sums/panel_statistics.cpp',
   'sums/proof.cpp',
   'sums/rows.cpp',
 

@@ -293,11 +293,12 @@ TEST_CASE("the band of bulk sums passes real runs, and is about the template's" 
     Random random(trial);
     targets.next();
     const Format format = random.pick({Format::f32, Format::f32, Format::f64, Format::bf16});
+    const auto data = static_cast<Data>(trial % 7);
     const std::size_t length = random.pick({20, 100, 100, 700, 700, 5000});
-    Problem problem =
-        problem_of(random, static_cast<Data>(trial % 7), format, 8, length, random.chance(0.75));
+    Problem problem = problem_of(random, data, format, 8, length, random.chance(0.75));
     cli::Options& options = problem.options;
-    options.order = random.pick({"any", "any", "depth=14", "lanes=4", "grid=3x4", "compensated"});
+    options.order = random.pick(
+        {"any", "any", "depth=14", "lanes=4", "lanes=13", "grid=3x4", "grid=1x300", "compensated"});
     if (format == Format::bf16) options.output = "f32";
     if (random.chance(0.3)) {
       options.profile = random.pick({"cuda", "tensor-core"});
@@ -311,8 +312,10 @@ TEST_CASE("the band of bulk sums passes real runs, and is about the template's" 
     CAPTURE(problem.b.size());
     const double ratio = band_ratio(bulk.outputs[0], plain.outputs[0]);
     CHECK(ratio < 2);
-    // The path knows what a cut does to equal factors, and the template draws it.
-    CHECK(ratio > (options.operand || options.profile == "tensor-core" ? 0.2 : 0.5));
+    // The template guesses what a cut does to equal factors, and tries strides within a lane.
+    const bool knows_more = options.operand || options.profile == "tensor-core" ||
+                            (options.order == "lanes=13" && data == Data::alternating);
+    CHECK(ratio > (knows_more ? 0.1 : 0.5));
     if (options.operand && !problem.b.empty()) {
       const Format operand = parse_format(*options.operand);
       const Rounding cut =

@@ -10,6 +10,7 @@
 
 #include "bulk/memory.hpp"
 #include "bulk/sums/chain.hpp"
+#include "bulk/sums/panel_statistics.hpp"
 #include "number/sample_chains.hpp"
 
 namespace errbound::bulk::sums {
@@ -23,7 +24,7 @@ double value_at(const Numbers& numbers, std::size_t index) {
   return std::visit([index](auto values) -> double { return values[index]; }, numbers);
 }
 
-/// Seeds come from places in the arrays, so that the band does not depend on the threads.
+/// The rules number chains as they begin, which would depend on the threads.
 void number_chain(Sampled& x, std::uint64_t seed) {
   if (x.computed) x.value.chain.serial = static_cast<std::uint32_t>(seed);
 }
@@ -57,7 +58,7 @@ class RowSampler {
       total = order_.kind() == Order::Kind::lanes ? in_lanes() : in_grid();
       add_to(total, start_);
     } else {
-      total = chain(terms_, start_, order_);
+      total = chain();
       number_chain(total, seed_of(terms_));
       total =
           SampleRules::finish_sum(declared_target, order_, total, terms_.size, rows_.has_start());
@@ -95,8 +96,6 @@ class RowSampler {
             (rounds ? 1 : 0) + (setting.order == Order::compensated() ? 1 : 0), mass};
   }
 
-  static std::uint64_t seed_of(Strand strand) { return detail::mixed(strand.first, strand.size); }
-
   bool is_sparse() const { return outline_.count <= detail::short_chain; }
 
   /// Statistics know nothing of underflow and overflow, and say little of a few terms.
@@ -124,18 +123,18 @@ class RowSampler {
     }
   }
 
-  /// It is left open.
-  Sampled chain(Strand strand, const Sampled& start, Order order) const {
+  /// The whole row, left open.
+  Sampled chain() const {
     Sampled total;
-    if (start.computed) SampleRules::accumulate(declared_target, order, total, start, 1);
-    if (strand.size <= detail::short_chain || !has_statistics()) {
-      add_terms(total, strand, order);
+    if (start_.computed) SampleRules::accumulate(declared_target, order_, total, start_, 1);
+    if (!has_statistics()) {
+      add_terms(total, terms_, order_);
       return total;
     }
-    detail::Sample x = sampled_chain(rows_, strand, centre_of(start), chains_, ~seed_of(strand));
+    detail::Sample x = sampled_chain(rows_, terms_, centre_of(start_), chains_);
     x.fusable = rows_.b && chains_.roundings > 0;
     x.on_cores = rows_.b && has_cores_;
-    if (order == Order::compensated()) x.chain = {};
+    if (order_ == Order::compensated()) x.chain = {};
     if (total.computed && !total.value.exact) {
       for (std::size_t k = 0; k < detail::sample_runs; ++k) x.errors[k] += total.value.errors[k];
       x.exact = false;
@@ -143,47 +142,71 @@ class RowSampler {
     return Sampled(x);
   }
 
-  /// One of `stride` accumulators, which share the row's first `size` terms.
-  Sampled accumulator(std::size_t index, std::size_t stride, std::size_t size) const {
-    const Strand strand{terms_[index], (size - index + stride - 1) / stride, stride};
-    return closed(chain(strand, Sampled(), Order::any()), seed_of(strand));
+  /// Some of the `stride` accumulators that share the row's first `size` terms.
+  std::vector<Sampled> accumulate(Strand which, std::size_t stride, std::size_t size) const {
+    const Accumulators all{{terms_[which.first], size - which.first}, which.size, stride};
+    std::vector<detail::Sample> chains;
+    if (all[all.count - 1].size > detail::short_chain && has_statistics()) {
+      chains = sampled_chains(rows_, all, chains_);
+    }
+    std::vector<Sampled> totals;
+    totals.reserve(all.count);
+    for (std::size_t i = 0; i < all.count; ++i) {
+      Sampled total = chains.empty() ? Sampled() : Sampled(chains[i]);
+      if (chains.empty()) add_terms(total, all[i], Order::any());
+      totals.push_back(closed(total, seed_of(all[i])));
+    }
+    return totals;
   }
 
-  template <std::invocable<std::size_t> Partial>
-  static Sampled sum_of(std::size_t count, const Partial& partial) {
-    constexpr std::size_t batch = 1024;
+  /// One chain of all the partial sums that `count` jobs give.
+  template <std::invocable<std::size_t> Job>
+  static Sampled sum_of(std::size_t count, const Job& job) {
+    constexpr std::size_t batch = 256;
     Sampled total;
     for (std::size_t first = 0; first < count; first += batch) {
-      std::vector<Sampled> partials(std::min(batch, count - first));
-      in_threads(partials.size(), [&](std::size_t i) { partials[i] = partial(first + i); });
-      for (const Sampled& own : partials) add_to(total, own);
+      std::vector<std::vector<Sampled>> partials(std::min(batch, count - first));
+      in_threads(partials.size(), [&](std::size_t i) { partials[i] = job(first + i); });
+      for (const std::vector<Sampled>& some : partials) {
+        for (const Sampled& partial : some) add_to(total, partial);
+      }
     }
     return total;
   }
 
   Sampled in_lanes() const {
-    const std::size_t lanes = order_.count();
-    const std::size_t body = terms_.size - terms_.size % lanes;
-    Sampled total = sum_of(std::min(lanes, body),
-                           [&](std::size_t lane) { return accumulator(lane, lanes, body); });
+    const std::size_t body = terms_.size - terms_.size % order_.count();
+    const Strand lanes{0, std::min<std::size_t>(order_.count(), body)};
+    Sampled total = sum_of(lanes.parts(widest_panel), [&](std::size_t panel) {
+      return accumulate(lanes.part(panel, widest_panel), lanes.size, body);
+    });
     add_terms(total, {terms_[body], terms_.size - body}, Order::any());
     return closed(total, seed_of(terms_));
   }
 
-  Sampled tree(std::size_t first, std::size_t count, std::size_t threads) const {
-    if (count == 1) return accumulator(first, threads, terms_.size);
-    const std::size_t half = std::bit_floor(count - 1);
-    Sampled total = tree(first, half, threads);
-    add_to(total, tree(first + half, count - half, threads));
-    return closed(total, seed_of({terms_[first], count}));
+  Sampled tree(Strand group, std::size_t threads) const {
+    std::vector<Sampled> level;
+    if (group.size <= widest_panel) {
+      level = accumulate(group, threads, terms_.size);
+    } else {
+      const std::size_t half = std::bit_floor(group.size - 1);
+      level = {tree(group.part(0, half), threads), tree(group.part(1, half), threads)};
+    }
+    for (std::size_t step = 1; step < level.size(); step *= 2) {
+      for (std::size_t i = 0; i + step < level.size(); i += 2 * step) {
+        add_to(level[i], level[i + step]);
+        level[i] = closed(level[i], detail::mixed(seed_of(group), terms_[i] * widest_panel + step));
+      }
+    }
+    return level.front();
   }
 
   Sampled in_grid() const {
     const std::size_t width = std::min<std::size_t>(order_.width(), terms_.size);
-    const std::size_t threads =
-        order_.count() > terms_.size / width ? terms_.size : order_.count() * width;
-    return sum_of((threads + width - 1) / width, [&](std::size_t group) {
-      return tree(group * width, std::min(width, threads - group * width), threads);
+    const Strand threads{
+        0, order_.count() > terms_.size / width ? terms_.size : order_.count() * width};
+    return sum_of(threads.parts(width), [&](std::size_t group) {
+      return std::vector{tree(threads.part(group, width), threads.size)};
     });
   }
 

@@ -19,6 +19,7 @@ using StatisticsTag = hn::CappedTag<T, 16>;
 template <std::floating_point T>
 HWY_INLINE hn::Vec<StatisticsTag<T>> terms_at(Block<T> block, std::size_t i, T unit) {
   const StatisticsTag<T> d;
+  block.fetch_beyond(i);
   auto terms = hn::LoadU(d, block.a + i);
   if (block.b != nullptr) terms = hn::Mul(terms, hn::LoadU(d, block.b + i));
   return hn::Mul(terms, hn::Set(d, unit));

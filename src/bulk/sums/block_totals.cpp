@@ -45,7 +45,10 @@ template <bool has_b, std::floating_point T, class Step>
 HWY_INLINE void for_each_vector(Block<T> block, Step& step) {
   const std::size_t lanes = hn::Lanes(Tag<T>());
   const std::size_t body = block.size - block.size % lanes;
-  for (std::size_t i = 0; i < body; i += lanes) step(block.a + i, has_b ? block.b + i : nullptr);
+  for (std::size_t i = 0; i < body; i += lanes) {
+    block.fetch_beyond(i);
+    step(block.a + i, has_b ? block.b + i : nullptr);
+  }
   if (body == block.size) return;
   std::array<T, most_lanes> a{};
   std::array<T, most_lanes> b{};
@@ -92,8 +95,8 @@ class Totaller {
     BlockTotals all{.total = real_total(),
                     .positive = sum_of(positive_),
                     .negative = sum_of(negative_),
-                    .above = sum_of(above_),
-                    .below = sum_of(below_),
+                    .above = reach_of(up_, down_),
+                    .below = reach_of(down_, up_),
                     .largest_factor = hn::GetLane(hn::MaxOfLanes(d, largest_)),
                     .count = count_,
                     .additions = size / hn::Lanes(d) + hn::Lanes(d)};
@@ -111,6 +114,17 @@ class Totaller {
   static constexpr Tag<T> d{};
   static constexpr Tag<double> wide{};
 
+  /// Totals over the products whose residuals have one sign.
+  struct Side {
+    HWY_INLINE void add(hn::Mask<Tag<T>> is_here, V binade, V residual) {
+      binades = hn::IfThenElse(is_here, hn::Add(binades, binade), binades);
+      residuals = hn::IfThenElse(is_here, hn::Add(residuals, residual), residuals);
+    }
+
+    V binades;
+    V residuals;
+  };
+
   static HWY_INLINE double sum_of(V x) { return hn::GetLane(hn::SumOfLanes(d, x)); }
 
   /// Claim: the real product lies between `product` and its neighbour on the residual's side. A
@@ -121,11 +135,15 @@ class Totaller {
     const auto inward = hn::BroadcastSignBit(hn::BitCast(bits, hn::Xor(product, residual)));
     const V inner = hn::BitCast(d, hn::Add(hn::BitCast(bits, product), inward));
     const V binade = hn::And(inner, hn::Set(d, std::numeric_limits<T>::infinity()));
-    const V gap = hn::Mul(binade, hn::Set(d, std::numeric_limits<T>::epsilon()));
-    const V near = hn::Abs(residual);
-    const V far = hn::Min(hn::Sub(gap, near), hn::Mul(gap, hn::Set(d, share_)));
-    above_ = hn::Add(above_, hn::IfThenElse(hn::Gt(residual, hn::Zero(d)), far, near));
-    below_ = hn::Add(below_, hn::IfThenElse(hn::Lt(residual, hn::Zero(d)), far, near));
+    up_.add(hn::Gt(residual, hn::Zero(d)), binade, residual);
+    down_.add(hn::Lt(residual, hn::Zero(d)), binade, residual);
+  }
+
+  /// The total distance to the farthest rounding on one side. A whole gap counts from `product`.
+  HWY_INLINE double reach_of(const Side& own, const Side& other) const {
+    const double gaps = sum_of(own.binades) * std::numeric_limits<T>::epsilon();
+    return (share_ < 1 ? gaps * share_ : gaps - std::fabs(sum_of(own.residuals))) +
+           std::fabs(sum_of(other.residuals));
   }
 
   /// A double holds the product of two floats, so it does not matter whether MulAdd is fused.
@@ -173,8 +191,8 @@ class Totaller {
   Vector<double> low_ = hn::Zero(wide);
   V positive_ = hn::Zero(d);
   V negative_ = hn::Zero(d);
-  V above_ = hn::Zero(d);
-  V below_ = hn::Zero(d);
+  Side up_{hn::Zero(d), hn::Zero(d)};
+  Side down_{hn::Zero(d), hn::Zero(d)};
   V largest_ = hn::Zero(d);
   V least_factor_ = hn::Set(d, std::numeric_limits<T>::max());
   V least_product_ = hn::Set(d, std::numeric_limits<T>::max());

@@ -8,6 +8,7 @@
 #include <array>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <variant>
 
@@ -27,6 +28,16 @@ struct Block {
   std::size_t size;
 
   T second(std::size_t i) const { return b != nullptr ? b[i] : 1; }
+
+  /// The loops are too long for the processor to run far enough ahead of them by itself.
+  [[gnu::always_inline]] void fetch_beyond(std::size_t i) const {
+    constexpr std::uintptr_t distance = 4096;
+    for (const T* own : {a, b != nullptr ? b : a}) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie beyond the array
+      __builtin_prefetch(
+          reinterpret_cast<const T*>(reinterpret_cast<std::uintptr_t>(own + i) + distance));
+    }
+  }
 };
 
 /// The elements first, first + stride, and so on.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bulk/sums/block_statistics.hpp"
+#include "bulk/sums/panel_statistics.hpp"
 
 namespace errbound::bulk::sums {
 namespace {
@@ -40,6 +41,29 @@ struct CutErrors {
   }
 };
 
+/// Of a chain's terms and its start value, in the unit of its row.
+struct Survey {
+  double total = 0;
+  double squares = 0;
+  double sizes = 0;
+  double reach = 0;  ///< The largest partial sum.
+};
+
+double unit_of(const ChainSetting& setting) {
+  return detail::power_of_two(-detail::scale_of(setting.mass));
+}
+
+/// A chain below 2^-40 of its row adds no error to speak of, and must not leave the host's range.
+int scale_for(const Survey& survey, const ChainSetting& setting) {
+  return detail::scale_of(setting.mass) + std::max(detail::scale_of(survey.reach), -40);
+}
+
+/// What turns a term into points of the lowest rung's grid.
+double points_for(const Survey& survey, const ChainSetting& setting) {
+  return detail::points_per_unit(setting.model.format) *
+         detail::power_of_two(-scale_for(survey, setting));
+}
+
 template <std::floating_point T>
 class ChainSampler {
  public:
@@ -47,24 +71,30 @@ class ChainSampler {
       : rows_(rows),
         strand_(strand),
         setting_(setting),
-        scale_(detail::scale_of(setting.mass)),
-        unit_(detail::power_of_two(-scale_)),
+        unit_(unit_of(setting)),
         width_(width_for(strand.size)) {}
 
   Sample sample(double start, std::uint64_t seed) const {
     const Survey survey = survey_terms(start * unit_);
+    const float drift = drift_at(static_cast<T>(points_for(survey, setting_)));
+    return sample_from(survey, start, drift, first_terms_hash(), seed);
+  }
+
+  /// Chains of equal `likeness` err alike in part.
+  Sample sample_from(const Survey& survey, double start, float drift, std::uint64_t likeness,
+                     std::uint64_t seed) const {
     Sample x;
     x.centre = {survey.total / unit_};
     x.held = setting_.model.format.format;
     x.generation = rows_.b ? 1 : 0;
     x.exact = survey.sizes == 0;
     if (x.exact) return x;
-    const int reach = std::max(detail::scale_of(survey.reach), least_reach);
     x.chain.count = strand_.size + (start != 0 ? 1 : 0);
-    x.chain.scale = scale_ + reach;
-    x.chain.squares = std::ldexp(survey.squares, -2 * reach);
-    x.chain.drift = drift_at(x.chain.scale);
-    x.chain.seed = static_cast<std::uint32_t>(first_terms_hash());
+    x.chain.scale = scale_for(survey, setting_);
+    const double to_chain = detail::power_of_two(-x.chain.scale) / unit_;
+    x.chain.squares = survey.squares * to_chain * to_chain;
+    x.chain.drift = drift;
+    x.chain.seed = static_cast<std::uint32_t>(likeness);
     add_roundings(x, survey, survey.total - start * unit_, seed);
     if (setting_.cut != nullptr) {
       add_cuts(x, detail::mixed(seed, 1), false);
@@ -74,17 +104,6 @@ class ChainSampler {
   }
 
  private:
-  /// A chain that is smaller, beside its row, adds no error to speak of.
-  static constexpr int least_reach = -40;
-
-  /// In the unit.
-  struct Survey {
-    double total = 0;
-    double squares = 0;
-    double sizes = 0;
-    double reach = 0;  ///< The largest partial sum.
-  };
-
   /// Partial sums are seen only between blocks. Within about sqrt(n) terms they move no further
   /// than those of the shuffled terms do, which count anyway.
   static std::size_t width_for(std::size_t size) {
@@ -136,9 +155,7 @@ class ChainSampler {
     return largest;
   }
 
-  float drift_at(int scale) const {
-    const auto points = static_cast<T>(detail::points_per_unit(setting_.model.format) *
-                                       detail::power_of_two(-scale));
+  float drift_at(T points) const {
     const auto rungs = [points](Block<T> block, std::size_t) { return rungs_of(block, points); };
     detail::Chain chain;
     for (const Rungs& block : per_block(rungs)) {
@@ -205,30 +222,66 @@ class ChainSampler {
   const Rows& rows_;
   Strand strand_;
   const ChainSetting& setting_;
-  int scale_;
   double unit_;
   std::size_t width_;
 };
 
 template <std::floating_point T>
-Sample sample_in(const Rows& rows, Strand strand, double start, const ChainSetting& setting,
-                 std::uint64_t seed) {
-  if (strand.size > block_size) return ChainSampler<T>(rows, strand, setting).sample(start, seed);
-  // It is read several times, so it is gathered once.
-  BlockBuffer<T> buffer;
-  const Block<T> block = buffer.load(rows, strand);
-  Rows gathered{std::span(block.a, block.size), {}};
-  if (rows.b) gathered.b = std::span(block.b, block.size);
-  return ChainSampler<T>(gathered, {0, block.size}, setting).sample(start, seed);
+Sample sample_in(const Rows& rows, Strand strand, double start, const ChainSetting& setting) {
+  return ChainSampler<T>(rows, strand, setting).sample(start, ~seed_of(strand));
+}
+
+template <std::floating_point S>
+std::vector<Sample> sample_panel(const Rows& rows, Accumulators all, const ChainSetting& setting) {
+  const auto panel_at = [&](std::size_t offset, std::size_t width, std::size_t steps) {
+    const auto first = [&](const Numbers& numbers) {
+      return std::get<std::span<const S>>(numbers).data() + all.terms[offset];
+    };
+    return Panel<S>{first(rows.a), rows.b ? first(*rows.b) : nullptr, width, steps, all.stride};
+  };
+  // The terms may run out in the middle of the last step.
+  const std::size_t steps = all[all.count - 1].size;
+  const std::size_t done = std::min(steps * all.stride, all.terms.size);
+  const std::array panels{panel_at(0, all.count, steps), panel_at(done, all.terms.size - done, 1)};
+  PanelShape shape;
+  for (const Panel<S>& panel : panels) add_to_shape(shape, panel, unit_of(setting));
+  const auto survey = [&shape](std::size_t i) {
+    return Survey{shape.total[i], shape.squares[i], shape.sizes[i],
+                  std::max(shape.peak[i], std::sqrt(shape.squares[i]))};
+  };
+  PanelLadder ladder;
+  for (std::size_t i = 0; i < all.count; ++i) ladder.points[i] = points_for(survey(i), setting);
+  for (const Panel<S>& panel : panels) add_to_ladder(ladder, panel);
+  std::vector<Sample> chains(all.count);
+  for (std::size_t i = 0; i < all.count; ++i) {
+    chains[i] =
+        ChainSampler<S>(rows, all[i], setting)
+            .sample_from(survey(i), 0, static_cast<float>(ladder.drift[i]),
+                         detail::mixed(0, detail::hash_of(shape.squares[i])), ~seed_of(all[i]));
+  }
+  return chains;
 }
 
 }  // namespace
 
-Sample sampled_chain(const Rows& rows, Strand strand, double start, const ChainSetting& setting,
-                     std::uint64_t seed) {
+Sample sampled_chain(const Rows& rows, Strand strand, double start, const ChainSetting& setting) {
   return setting.model.format.format == Format::f32
-             ? sample_in<float>(rows, strand, start, setting, seed)
-             : sample_in<double>(rows, strand, start, setting, seed);
+             ? sample_in<float>(rows, strand, start, setting)
+             : sample_in<double>(rows, strand, start, setting);
+}
+
+std::vector<Sample> sampled_chains(const Rows& rows, Accumulators accumulators,
+                                   const ChainSetting& setting) {
+  if (!rows.b || rows.b->index() == rows.a.index()) {
+    return std::holds_alternative<std::span<const float>>(rows.a)
+               ? sample_panel<float>(rows, accumulators, setting)
+               : sample_panel<double>(rows, accumulators, setting);
+  }
+  std::vector<Sample> chains(accumulators.count);
+  for (std::size_t i = 0; i < chains.size(); ++i) {
+    chains[i] = sampled_chain(rows, accumulators[i], 0, setting);
+  }
+  return chains;
 }
 
 }  // namespace errbound::bulk::sums

@@ -30,10 +30,12 @@ constexpr std::size_t least_count = 3;
 ///
 /// Claim: totals of multiples of the grain that stay below 2^p grains are exact, and by monotony
 /// one that does not is computed as at least that. Otherwise, with k additions, a total of
-/// magnitudes falls short by at most g(k) <= k epsilon, and one more epsilon covers the step from a
-/// nearest rounding to any other (Higham, Lemma 3.1). The real total is a sum of exact products in
-/// doubles, which errs by g(k) times the mass, or in f64 a compensated one, which errs by g(k)^2
-/// times it (Ogita, Rump and Oishi, Accurate Sum and Dot Product, 2005, section 5).
+/// magnitudes errs by at most g(k), just over k epsilon / 2 (Higham, Lemma 3.1), and one more
+/// epsilon covers the step from a nearest rounding to any other. `above` and `below` may be totals
+/// of gaps less residuals, which are at most half as large, so they err by 3 g(k). The real total
+/// is a sum of exact products in doubles, which errs by the host's g(k) times the mass, or in f64 a
+/// compensated one, which errs by g(k)^2 times it (Ogita, Rump and Oishi, Accurate Sum and Dot
+/// Product, 2005, section 5).
 template <std::floating_point T>
 std::optional<Terms> terms_from(const BlockTotals& totals) {
   constexpr double epsilon = std::numeric_limits<T>::epsilon();
@@ -55,8 +57,10 @@ std::optional<Terms> terms_from(const BlockTotals& totals) {
   const Upper growth = detail::host_growth(roundings);
   const Upper own = (Upper(terms.positive) + terms.negative) *
                     (std::same_as<T, float> ? growth : growth * growth);
-  terms.hi_rest = detail::sum_up(totals.total.low, (totals.above * padding + own).value());
-  terms.lo_rest = detail::sum_down(totals.total.low, -(totals.below * padding + own).value());
+  terms.hi_rest =
+      detail::sum_up(totals.total.low, (totals.above * padding * padding + own).value());
+  terms.lo_rest =
+      detail::sum_down(totals.total.low, -(totals.below * padding * padding + own).value());
   return terms;
 }
 
