@@ -121,11 +121,7 @@ class ReplayCalculator {
       times = fault_.kind == Kind::lost ? times - hit : times + hit;
     }
     const bool rounds = is_narrow || fault_.kind == Kind::operations;
-    for (; rounds && times > 1; --times) {
-      const DoubleDouble next = cut_if(fault_.kind, total.value + term.value);
-      if (next == total.value || std::isnan(next.high)) break;
-      total.value = next;
-    }
+    if (rounds && times > 1) total.value = added_again(total.value, term.value, times - 1);
     if (rounds) times = 1;
     const auto repeats = static_cast<double>(times);
     if (times > 0) {
@@ -150,6 +146,29 @@ class ReplayCalculator {
   DoubleDouble cut_if(Kind kind, DoubleDouble x) const {
     return fault_.kind == kind ? DoubleDouble{round_to(fault_.format, nearest(x), fault_.rounding)}
                                : x;
+  }
+
+  /// Rounds after each addition. Within a binade, a step that is as long as the last one repeats
+  /// until the binade ends, since only the parity of a tie could change it.
+  DoubleDouble added_again(DoubleDouble total, DoubleDouble term, std::uint64_t times) const {
+    double last_step = 0;
+    for (; times > 0; --times) {
+      const DoubleDouble next = cut_if(fault_.kind, total + term);
+      if (next == total || std::isnan(next.high)) break;
+      const double step = next.high - total.high;
+      const double earlier = total.high - last_step;
+      total = next;
+      if (step == last_step && std::isfinite(step) && earlier / step > 0 &&
+          std::ilogb(earlier) == std::ilogb(next.high)) {
+        const double room = std::ldexp(1.0, std::ilogb(earlier)) * 2 - std::fabs(next.high);
+        const auto most = static_cast<double>(times >> 1);
+        const double steps = std::clamp(std::floor(room / std::fabs(step)) - 1, 0.0, most);
+        total.high += steps * step;
+        times -= static_cast<std::uint64_t>(steps);
+      }
+      last_step = step;
+    }
+    return total;
   }
 
   Replayed result(DoubleDouble value) const {

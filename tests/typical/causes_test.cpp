@@ -39,6 +39,19 @@ void check_only(const std::string& causes, const std::string& cause) {
 
 }  // namespace
 
+TEST_CASE("a narrow accumulator of equal terms is replayed to the last bit") {
+  // The second term ties in one binade, and the third stagnates.
+  for (const double term : {0.1, 1 + 0x1p-10, -3.3e-5}) {
+    const std::size_t size = term < 0 ? 40'000'000 : 1'000'003;
+    float total = 0;
+    for (std::size_t i = 0; i < size; ++i) total = static_cast<float>(total + term);
+    const auto kernel = [size](auto x) { return sum(repeated(x, size)); };
+    const detail::Replay replay = detail::subject_of<double, Fast>({}, kernel, term)
+                                      .replay({detail::Fault::Kind::accumulator, Format::f32});
+    CHECK(replay.outputs[0].output[0].reference == total);
+  }
+}
+
 TEST_CASE("narrow operands and accumulators are named") {
   const std::string tf32 = gemm_causes([](float c, float a, float b, std::size_t) {
     return c + through<Format::tf32>(a) * through<Format::tf32>(b);
