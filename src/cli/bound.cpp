@@ -7,6 +7,7 @@
 #include <errbound/io/saved_tolerance.hpp>
 
 #include "cli/destination.hpp"
+#include "cli/digest.hpp"
 #include "cli/json.hpp"
 #include "cli/kernels/catalog.hpp"
 #include "cli/saved.hpp"
@@ -32,7 +33,7 @@ Provenance provenance_of(const BuiltIn& kernel, const Request& request, const In
                               ? request.formats.storage
                               : array.format().value_or(Format::f64);
     provenance.inputs.push_back(
-        digest_input(std::string(parameter.name), array.rounded_to(format), array.shape(), format));
+        digest_of(std::string(parameter.name), array, array.shape(), format));
   }
   inputs.add_notes(provenance.notes);
   return provenance;

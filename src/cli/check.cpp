@@ -7,6 +7,7 @@
 #include <errbound/verify/check.hpp>
 
 #include "arithmetic/by_name.hpp"
+#include "cli/digest.hpp"
 #include "cli/report.hpp"
 #include "cli/request.hpp"
 #include "cli/results.hpp"
@@ -31,8 +32,7 @@ void require_same_array(const Provenance& provenance, std::string_view name, con
     throw Error(fmt::format("{}, of {}; this has {}", place, detail::describe(saved.shape),
                             detail::describe(array.shape())));
   }
-  if (digest_input(saved.name, array.rounded_to(saved.format), saved.shape, saved.format) !=
-      saved) {
+  if (digest_of(saved.name, array, saved.shape, saved.format) != saved) {
     throw Error(place + ", with other values; run `errbound bound` again");
   }
 }

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include <errbound/io/saved_tolerance.hpp>
 
 #include "io/safetensors_header.hpp"
 
@@ -21,5 +24,9 @@ struct SummedTensor {
 /// Covers every tensor and all other metadata, but not their order in the file, so that a table
 /// stays valid when another program stores it again.
 std::string table_checksum(const Metadata& metadata, std::vector<SummedTensor> tensors);
+
+/// As the public one, of the same values in doubles.
+InputDigest digest_input(std::string name, std::span<const float> values, Shape shape,
+                         Format format);
 
 }  // namespace errbound::detail

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <concepts>
-#include <cstring>
 #include <limits>
 #include <map>
 #include <utility>
@@ -12,6 +11,7 @@
 
 #include <errbound/error.hpp>
 
+#include "io/little_endian.hpp"
 #include "io/message.hpp"
 #include "io/readers.hpp"
 #include "io/safetensors.hpp"
@@ -82,10 +82,7 @@ class TableReader {
 
     std::size_t size() const { return bytes.size() / sizeof(double); }
     double operator[](std::size_t index) const {
-      std::uint64_t bits = 0;
-      std::memcpy(&bits, &bytes[index * sizeof bits], sizeof bits);
-      return std::bit_cast<double>(std::endian::native == std::endian::big ? __builtin_bswap64(bits)
-                                                                           : bits);
+      return std::bit_cast<double>(word_at(&bytes[index * sizeof(double)]));
     }
   };
 
