@@ -9,12 +9,12 @@
 namespace errbound::cli {
 namespace {
 
-/// Terms in all the replays: some seconds.
+/// Terms in all the replays: well under a minute.
 constexpr std::uint64_t replayed_terms = std::uint64_t{1} << 28;
 /// An element of the output costs as much as this many terms, mostly in memory.
 constexpr std::uint64_t terms_per_element = 16;
 /// With fewer, too little can be tried. This also limits the memory of one.
-constexpr std::uint64_t least_replays = 8;
+constexpr std::uint64_t least_replays = 7;
 /// Lost terms and steps are tried last, and narrow formats must not use them up.
 constexpr std::uint64_t replays_held_back = 3;
 
