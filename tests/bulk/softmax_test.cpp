@@ -182,7 +182,9 @@ TEST_CASE("the vectorised exp keeps its limit on every target") {
     const double anywhere = lowest_exp_argument + 841 * random.fraction();
     const double small =
         -std::ldexp(random.fraction(), -random.between(0, random.pick({60, 1070})));
-    for (const double x : {halfway + 0.01 * random.fraction() * random.sign(), anywhere, small}) {
+    const double less = -small_exp_argument * random.fraction();
+    for (const double x :
+         {less, halfway + 0.01 * random.fraction() * random.sign(), anywhere, small}) {
       arguments.push_back(detail::exact_sum(x, x * 0x1p-52 * random.fraction()));
     }
   }
@@ -192,12 +194,16 @@ TEST_CASE("the vectorised exp keeps its limit on every target") {
       std::vector<detail::DoubleDouble> results = arguments;
       exponentiate(results, for_f64);
       double worst = 0;
+      double worst_small = 0;
       for (std::size_t i = 0; i < results.size(); ++i) {
         const double error = exp_error(arguments[i], results[i]);
         if (!(error <= worst) && !std::isnan(worst)) worst = error;
+        if (std::fabs(arguments[i].high) < small_exp_argument)
+          worst_small = std::max(worst_small, error);
       }
       // The argument gives half the limit, and the limit is not far above what happens.
       CHECK(worst < exp_error_limit(for_f64) / 2);
+      if (for_f64) CHECK(worst_small < small_exp_error_limit / 2);
       CHECK(worst > exp_error_limit(for_f64) / 64);
     }
   }

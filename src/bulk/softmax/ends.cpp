@@ -3,6 +3,8 @@
 #include "bulk/softmax/ends.hpp"
 
 #include <array>
+#include <cstddef>
+#include <cstring>
 
 #include "number/upper.hpp"
 
@@ -29,19 +31,18 @@ struct Ends {
   V hi;
 };
 
-/// At least x. An f64 target cannot spare a gap, and any other cannot tell four.
-template <bool for_f64>
-HWY_INLINE V at_least(Pair x) {
-  if constexpr (for_f64) return double_up(exact_sum(x.high, x.low));
-  const V sum = x.high + x.low;
-  return hn::MulAdd(hn::Abs(sum), all(0x1p-51), sum);
-}
+/// In a narrower format than f64, an error term is at least 2^-25 of its value. Times this, it also
+/// covers a few roundings of that value on the host. An f64 target cannot spare them, and its ends
+/// are rounded up from pairs.
+constexpr double narrow_padding = 1 + 0x1p-22;
 
-/// `highest_rounding`, below the largest number.
+/// `highest_rounding`, below the largest number of a narrower format than f64.
 HWY_INLINE V highest_rounding(const Grid& grid, V x) {
   const V gap = gap_at(grid, x);
-  const V rise = hn::IfThenElse(x < all(0), all(grid.negative_rise), all(grid.rise));
-  return hn::Min(multiple_up(x, gap), at_least<false>({x, gap * rise}));
+  V rise = all(grid.rise);
+  if (grid.negative_rise != grid.rise)
+    rise = hn::IfThenElse(x < all(0), all(grid.negative_rise), rise);
+  return hn::Min(multiple_up(x, gap), hn::MulAdd(gap, rise * all(narrow_padding), x));
 }
 
 /// `flushed`. The upper end is positive.
@@ -50,16 +51,25 @@ HWY_INLINE Ends flushed(const Grid& grid, Ends x) {
           x.hi};
 }
 
-/// `highest_value`, where the error is relative to `size`.
+/// `highest_value`, where the error is relative to `size`. Only in f64 has x a low part.
 template <bool for_f64>
 HWY_INLINE V highest_value(const Grid& grid, Pair x, V size, V relative, V absolute) {
   const V error = hn::MulAdd(relative, hn::Max(size, all(grid.smallest_normal)), absolute);
-  return at_least<for_f64>({x.high, hn::MulAdd(error, all(padding), x.low)});
+  if constexpr (!for_f64) return hn::MulAdd(error, all(narrow_padding), x.high);
+  return double_up(exact_sum(x.high, hn::MulAdd(error, all(padding), x.low)));
 }
 
 template <bool for_f64>
 HWY_INLINE V highest_value(const Grid& grid, Pair x, V relative, V absolute) {
-  return highest_value<for_f64>(grid, x, hn::Abs(x.high + x.low), relative, absolute);
+  return highest_value<for_f64>(grid, x, hn::Abs(for_f64 ? x.high + x.low : x.high), relative,
+                                absolute);
+}
+
+/// x (1 + d), for a small d.
+template <bool for_f64>
+HWY_INLINE Pair enlarged(Pair x, V d) {
+  if constexpr (!for_f64) return {hn::MulAdd(x.high, d, x.high), x.low};
+  return {x.high, hn::MulAdd(x.high, d, x.low)};
 }
 
 /// By how much the rounding of a difference may exceed `centre`.
@@ -77,14 +87,14 @@ struct Weights {
   Ends ends;
 };
 
-/// exp(x - max), by `closed` and `evaluated`. For masks they mean nothing.
+/// The ends of exp(x - max), by `closed` and `evaluated`. For masks they mean nothing.
 ///
 /// Claim: 1 + d <= exp(d) <= 1 + d + d^2 for |d| <= 1, so one exponential gives both ends. The
 /// argument's d is below 2^-13, and 2^-42 in f64. The host's roundings of these terms, and the
-/// flush of an argument, therefore stay far below a sixteenth of the exponential's own limit.
+/// flush of an argument, therefore stay below a sixteenth of the exponential's own limit.
 template <bool for_f64>
-HWY_INLINE Weights weights_of(const Rules& rules, const Row& row, V x) {
-  const Distances distances = distances_of(x, row.top);
+HWY_INLINE void add_ends(const Rules& rules, const Row& row, V x, Weights& weights) {
+  const Distances& distances = weights.distances;
   Pair least = distances.near;
   Pair most = distances.near;
   if (row.may_flush) {
@@ -94,13 +104,16 @@ HWY_INLINE Weights weights_of(const Rules& rules, const Row& row, V x) {
   }
   const V rise = overshoot<for_f64>(rules, -least, -distances.near);
   const V fall = overshoot<for_f64>(rules, most, distances.near);
-  const Pair weight = scaled_exp<for_f64>(-distances.near);
-  const V own_error = all(exp_error_limit(for_f64) * 17 / 16);
-  const Pair hi{weight.high,
-                hn::MulAdd(weight.high, hn::MulAdd(rise, rise, rise) + own_error, weight.low)};
-  const Pair below{
-      hn::IfThenZeroElse(distances.is_far, hn::Neg(weight.high)),
-      hn::IfThenZeroElse(distances.is_far, hn::MulSub(weight.high, fall + own_error, weight.low))};
+  const Pair weight = weights.reference;
+  V own_error = all(exp_error_limit(for_f64) * 17 / 16);
+  if constexpr (for_f64) {
+    own_error = hn::IfThenElse(distances.plain < all(small_exp_argument),
+                               all(small_exp_error_limit * 17 / 16), own_error);
+  }
+  const Pair hi = enlarged<for_f64>(weight, hn::MulAdd(rise, rise, rise) + own_error);
+  const Pair lo = enlarged<for_f64>(weight, hn::Neg(fall + own_error));
+  const Pair below{hn::IfThenZeroElse(distances.is_far, hn::Neg(lo.high)),
+                   hn::IfThenZeroElse(distances.is_far, hn::Neg(lo.low))};
   const V error = exp_error_at(rules, distances.plain);
   Ends ends = flushed(rules.weights, {highest_value<for_f64>(rules.weights, below, error, all(0)),
                                       highest_value<for_f64>(rules.weights, hi, error, all(0))});
@@ -113,7 +126,28 @@ HWY_INLINE Weights weights_of(const Rules& rules, const Row& row, V x) {
     ends = {hn::IfThenElse(is_zero, all(-rules.exp_of_zero.lo * scale), ends.below),
             hn::IfThenElse(is_below_one, hn::Min(ends.hi, most_hi), ends.hi)};
   }
-  return {distances, weight, error, ends};
+  weights.exp_error = error;
+  weights.ends = ends;
+}
+
+/// Each step goes through a block before the next begins. A processor overlaps the vectors of such
+/// short loops, but would wait on the long chain of all the steps.
+constexpr std::size_t block_vectors = 16;
+using Block = std::array<Weights, block_vectors>;
+
+/// Fills a block from the first of the values, and gives the part that it has filled.
+template <bool for_f64>
+HWY_INLINE std::span<Weights> weigh_block(const Rules& rules, const Row& row,
+                                          std::span<const double> values, Block& block) {
+  const std::span part(block.data(), std::min(block_vectors, values.size() / lanes()));
+  for (std::size_t k = 0; k < part.size(); ++k) {
+    part[k].distances = distances_of(load(&values[k * lanes()]), row.top);
+  }
+  for (Weights& weights : part) weights.reference = scaled_exp<for_f64>(-weights.distances.near);
+  for (std::size_t k = 0; k < part.size(); ++k) {
+    add_ends<for_f64>(rules, row, load(&values[k * lanes()]), part[k]);
+  }
+  return part;
 }
 
 /// `growth`, for t up to the end of exp's range.
@@ -207,18 +241,22 @@ Denominator add_weights(const Rules& rules, const Row& row, const std::optional<
   V negative = all(0);
   V exp_error = all(0);
   const V most_rescales = all(detail::count_up(rules.most_rescales));
-  for (std::size_t i = 0; i < values.size(); i += lanes()) {
-    const Weights weights = weights_of<for_f64>(rules, row, load(&values[i]));
-    Ends ends = weights.ends;
-    if (stages)
-      ends = rescaled<for_f64>(rules, *stages, weights, hn::Min(load(&ranks[i]), most_rescales));
-    const Mask is_masked = weights.distances.is_masked;
-    reference.add(weights.reference.high);
-    if constexpr (for_f64) reference.add_small(weights.reference.low);
-    below.add(hn::IfThenZeroElse(is_masked, ends.below));
-    hi.add(hn::IfThenZeroElse(is_masked, ends.hi));
-    negative = negative + hn::IfThenZeroElse(is_masked, hn::Max(ends.below, all(0)));
-    exp_error = hn::Max(exp_error, hn::IfThenZeroElse(is_masked, weights.exp_error));
+  Block block;
+  for (std::size_t first = 0; first < values.size(); first += block_vectors * lanes()) {
+    const std::span<Weights> part = weigh_block<for_f64>(rules, row, values.subspan(first), block);
+    for (std::size_t k = 0; stages && k < part.size(); ++k) {
+      const V rescales = hn::Min(load(&ranks[first + k * lanes()]), most_rescales);
+      part[k].ends = rescaled<for_f64>(rules, *stages, part[k], rescales);
+    }
+    for (const Weights& weights : part) {
+      const Mask is_masked = weights.distances.is_masked;
+      reference.add(weights.reference.high);
+      if constexpr (for_f64) reference.add_small(weights.reference.low);
+      below.add(hn::IfThenZeroElse(is_masked, weights.ends.below));
+      hi.add(hn::IfThenZeroElse(is_masked, weights.ends.hi));
+      negative = negative + hn::IfThenZeroElse(is_masked, hn::Max(weights.ends.below, all(0)));
+      exp_error = hn::Max(exp_error, hn::IfThenZeroElse(is_masked, weights.exp_error));
+    }
   }
   const DoubleDouble total = reference.total();
   return {terms_of(below.total(), hi.total(), total_of(negative), row.unmasked),
@@ -232,24 +270,30 @@ Denominator add_row(const Rules& rules, const Row& row, const std::optional<Stag
 }
 
 /// At least x times a factor, of which the pair is within 2^-100.
-template <bool for_f64>
 HWY_INLINE Pair product_up(V x, V high, V low) {
-  if constexpr (for_f64) {
-    const Pair product = exact_product(x, high);
-    const V rest = hn::MulAdd(x, low, product.low);
-    return {product.high, hn::MulAdd(hn::Abs(product.high), all(0x1p-98), rest)};
-  } else {
-    const V product = x * high;
-    return {product, hn::Abs(product) * all(0x1p-51)};
-  }
+  const Pair product = exact_product(x, high);
+  const V rest = hn::MulAdd(x, low, product.low);
+  return {product.high, hn::MulAdd(hn::Abs(product.high), all(0x1p-98), rest)};
 }
 
-/// At least x times any factor in a positive range.
-template <bool for_f64>
+/// At least x times any factor in a positive range. An upper end is never negative.
+template <bool for_f64, bool is_upper>
 HWY_INLINE Pair highest_product(V x, DoubleDouble least, DoubleDouble most) {
-  const Mask is_negative = x < all(0);
-  return product_up<for_f64>(x, hn::IfThenElse(is_negative, all(least.high), all(most.high)),
-                             hn::IfThenElse(is_negative, all(least.low), all(most.low)));
+  const auto either = [&](double for_negative, double for_positive) HWY_ATTR {
+    return is_upper ? all(for_positive)
+                    : hn::IfThenElse(x < all(0), all(for_negative), all(for_positive));
+  };
+  if constexpr (for_f64)
+    return product_up(x, either(least.high, most.high), either(least.low, most.low));
+  // The factor's low part, its padding and the product each err by 2^-53.
+  return {x * either(least.high * (1 - 0x1p-51), most.high * (1 + 0x1p-51)), all(0)};
+}
+
+/// The same for factors that are doubles, as a double. In f64 it is the least one.
+template <bool for_f64, bool is_upper>
+HWY_INLINE V highest_end(V x, double least, double most) {
+  if constexpr (!for_f64) return highest_product<false, is_upper>(x, {least, 0}, {most, 0}).high;
+  return double_up(exact_product(x, hn::IfThenElse(x < all(0), all(least), all(most))));
 }
 
 /// `rounded`.
@@ -268,19 +312,27 @@ HWY_INLINE Ends rounded(const Grid& grid, Ends exact) {
 template <bool for_f64>
 HWY_INLINE Ends divided(const Rules& rules, const Division& division, Ends x) {
   const Grid& grid = rules.weights;
-  const DoubleDouble least{division.reciprocal.lo, 0};
-  const DoubleDouble most{division.reciprocal.hi, 0};
-  const Ends product = rounded<for_f64>(
-      grid, {at_least<for_f64>(highest_product<for_f64>(x.below, least, most)),
-             at_least<for_f64>(product_up<for_f64>(x.hi, all(most.high), all(0)))});
-  if (!division.error) return product;
-  const V relative = all(division.error->relative);
-  const V absolute = all(division.error->absolute * scale);
-  const Pair below = highest_product<for_f64>(x.below, division.per_hi, division.per_lo);
-  const Pair hi = product_up<for_f64>(x.hi, all(division.per_lo.high), all(division.per_lo.low));
-  return flushed(grid,
-                 {hn::Max(product.below, highest_value<for_f64>(grid, below, relative, absolute)),
-                  hn::Max(product.hi, highest_value<for_f64>(grid, hi, relative, absolute))});
+  const double least = division.reciprocal.lo;
+  const double most = division.reciprocal.hi;
+  const Ends product = rounded<for_f64>(grid, {highest_end<for_f64, false>(x.below, least, most),
+                                               highest_end<for_f64, true>(x.hi, least, most)});
+  if (division.errors.empty()) return product;
+  const Pair below = highest_product<for_f64, false>(x.below, division.per_hi, division.per_lo);
+  const Pair hi = highest_product<for_f64, true>(x.hi, division.per_hi, division.per_lo);
+  V relative = all(division.errors.front().relative);
+  V absolute = all(division.errors.front().absolute * scale);
+  V lower_size = hn::Abs(below.high);
+  for (std::size_t k = 1; k < division.errors.size(); ++k) {
+    const Mask is_smaller =
+        hn::Max(hn::Neg(x.below), all(0)) < all(division.errors[k - 1].from * scale);
+    relative = hn::IfThenElse(is_smaller, all(division.errors[k].relative), relative);
+    absolute = hn::IfThenElse(is_smaller, all(division.errors[k].absolute * scale), absolute);
+    lower_size = hn::IfThenElse(relative > all(1), hi.high, lower_size);
+  }
+  return flushed(
+      grid,
+      {hn::Max(product.below, highest_value<for_f64>(grid, below, lower_size, relative, absolute)),
+       hn::Max(product.hi, highest_value<for_f64>(grid, hi, hi.high, relative, absolute))});
 }
 
 /// `converted`, far from an overflow. The ends stay doubles when the scale is taken out.
@@ -305,18 +357,41 @@ HWY_INLINE V reference_of(Pair weight, DoubleDouble factor) {
                                    hn::MulAdd(weight.high, all(factor.low), product.low));
 }
 
-HWY_NOINLINE void leave_to_rules(Mask is_odd, Ends weight, const ByRules& by_rules,
+HWY_NOINLINE void leave_to_rules(Mask is_odd, const Weights& weights, const ByRules& by_rules,
                                  std::span<Bound> bounds) {
   Lanes odd{};
   Lanes below{};
   Lanes hi{};
   store(hn::IfThenElseZero(is_odd, all(1)), odd.data());
-  store(weight.below, below.data());
-  store(weight.hi, hi.data());
+  store(hn::IfThenZeroElse(weights.distances.is_masked, weights.ends.below), below.data());
+  store(hn::IfThenZeroElse(weights.distances.is_masked, weights.ends.hi), hi.data());
   for (std::size_t lane = 0; lane < bounds.size(); ++lane) {
     if (odd[lane] == 0) continue;
     by_rules({-detail::product_up(below[lane], 1 / scale), detail::product_up(hi[lane], 1 / scale)},
              bounds[lane]);
+  }
+}
+
+/// There may be fewer bounds than lanes.
+template <bool for_f64>
+HWY_INLINE void write_vector(const Rules& rules, const Division& division, const Weights& weights,
+                             Ends quotient, std::span<Bound> bounds) {
+  const Ends result = stored(rules, quotient);
+  const Mask is_masked = weights.distances.is_masked;
+  const V unscale = all(1 / scale);
+  const V own = reference_of<for_f64>(weights.reference, division.per_reference);
+  const V reference = hn::IfThenZeroElse(weights.distances.is_far, own) * unscale;
+  const V lo = all(0) - hn::IfThenZeroElse(is_masked, result.below) * unscale;
+  const V hi = hn::IfThenZeroElse(is_masked, result.hi) * unscale;
+  // The zeros are `may_be_nan` and its padding.
+  static_assert(sizeof(Bound) == 32 && offsetof(Bound, lo) == 8 && offsetof(Bound, hi) == 16);
+  std::array<double, 4 * most_lanes> fields;
+  hn::StoreInterleaved4(reference, lo, hi, all(0), tag, fields.data());
+  const std::span<std::byte> bytes = std::as_writable_bytes(bounds);
+  if (HWY_LIKELY(bounds.size() == lanes())) {
+    std::memcpy(bytes.data(), fields.data(), lanes() * sizeof(Bound));
+  } else {
+    std::memcpy(bytes.data(), fields.data(), bytes.size());
   }
 }
 
@@ -327,37 +402,25 @@ void write_quotients(const Rules& rules, const Row& row, const std::optional<Sta
   const Mask all_are_odd = least_weight == all(detail::infinity);
   const V largest = all(std::min(rules.stored.format.largest, 0x1p20) / 2 * scale);
   const V rescales_of_top = all(stages && stages->reach_top ? 1 : 0);
-  Lanes reference{};
-  Lanes lo{};
-  Lanes hi{};
-  for (std::size_t i = 0; i < bounds.size(); i += lanes()) {
-    const V x = load(&row.values[i]);
-    const Weights weights = weights_of<for_f64>(rules, row, x);
-    Ends weight = weights.ends;
-    if (stages) {
-      weight = rescaled<for_f64>(rules, *stages, weights,
-                                 hn::IfThenElse(x < all(row.top), all(1), rescales_of_top));
+  const std::span<const double> values = row.values;
+  Block block;
+  std::array<Ends, block_vectors> quotients;
+  for (std::size_t first = 0; first < bounds.size(); first += block_vectors * lanes()) {
+    const std::span<Weights> part = weigh_block<for_f64>(rules, row, values.subspan(first), block);
+    for (std::size_t k = 0; stages && k < part.size(); ++k) {
+      const V once = hn::IfThenElse(part[k].distances.plain > all(0), all(1), rescales_of_top);
+      part[k].ends = rescaled<for_f64>(rules, *stages, part[k], once);
     }
-    const Ends quotient = divided<for_f64>(rules, division, weight);
-    const Ends result = stored(rules, quotient);
-    const Mask is_masked = weights.distances.is_masked;
-    const V unscale = all(1 / scale);
-    const V own = reference_of<for_f64>(weights.reference, division.per_reference);
-    store(hn::IfThenZeroElse(weights.distances.is_far, own) * unscale, reference.data());
-    store(all(0) - hn::IfThenZeroElse(is_masked, result.below) * unscale, lo.data());
-    store(hn::IfThenZeroElse(is_masked, result.hi) * unscale, hi.data());
-    const std::span<Bound> own_bounds = bounds.subspan(i, std::min(lanes(), bounds.size() - i));
-    for (std::size_t lane = 0; lane < own_bounds.size(); ++lane) {
-      own_bounds[lane] = {reference[lane], lo[lane], hi[lane]};
+    for (std::size_t k = 0; k < part.size(); ++k) {
+      quotients[k] = divided<for_f64>(rules, division, part[k].ends);
     }
-    const Mask is_beyond =
-        hn::Or(hn::Max(hn::Neg(weight.below), all(0)) < least_weight, quotient.hi > largest);
-    const Mask is_odd = hn::Or(all_are_odd, hn::AndNot(is_masked, is_beyond));
-    if (HWY_UNLIKELY(!hn::AllFalse(tag, is_odd))) {
-      leave_to_rules(
-          is_odd,
-          {hn::IfThenZeroElse(is_masked, weight.below), hn::IfThenZeroElse(is_masked, weight.hi)},
-          by_rules, own_bounds);
+    for (std::size_t k = 0, i = first; k < part.size() && i < bounds.size(); ++k, i += lanes()) {
+      const std::span<Bound> own = bounds.subspan(i, std::min(lanes(), bounds.size() - i));
+      write_vector<for_f64>(rules, division, part[k], quotients[k], own);
+      const V lowest = hn::Max(hn::Neg(part[k].ends.below), all(0));
+      const Mask is_beyond = hn::Or(lowest<least_weight, quotients[k].hi> largest);
+      const Mask is_odd = hn::Or(all_are_odd, hn::AndNot(part[k].distances.is_masked, is_beyond));
+      if (HWY_UNLIKELY(!hn::AllFalse(tag, is_odd))) leave_to_rules(is_odd, part[k], by_rules, own);
     }
   }
 }

@@ -30,13 +30,19 @@ struct Denominator {
 /// The weights' sum. With stages, it sorts the row.
 Denominator denominator_of(const Rules& rules, Row& row, std::optional<Stages>& stages);
 
+/// The limit of a division, for weights that are no nearer to zero than `from`.
+struct DivisionError : detail::FunctionError {
+  double from = 0;
+};
+
 /// The terms of `divided`, for a positive denominator.
 struct Division {
   detail::DoubleDouble per_reference;
   detail::DoubleDouble per_lo;
   detail::DoubleDouble per_hi;
   detail::Set<double> reciprocal;
-  std::optional<detail::FunctionError> error;  ///< Unless it is correctly rounded.
+  /// For ever smaller weights; none if it is correctly rounded. The first is not above 1.
+  std::span<const DivisionError> errors;
   /// The terms hold for weights that are no nearer to zero than this, and for masks if it is
   /// finite.
   double least_weight = detail::infinity;

@@ -51,6 +51,7 @@ HWY_INLINE Pair horner_step(double c, V r, Pair x) {
 /// For f64, the series after r^15 is below 2^-68. The terms from r^4 on are summed in doubles, and
 /// err by the sum of (2 j - 5) v |r|^j / j!, below 0.0021 v. The last four steps are in pairs, and
 /// the low part of r is a factor 1 + low; together they err by under 2^-98. In all: under 2^-61.
+/// For |x| < 1/16, r is x, and that sum is below 2^-71.9.
 template <bool for_f64>
 HWY_INLINE Pair scaled_exp(Pair x) {
   constexpr double ln2_high = 0x1.62e42feep-1;

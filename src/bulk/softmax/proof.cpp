@@ -109,7 +109,8 @@ class RowProver {
   /// Those of the row's farthest value, which hold for all. Nothing if they are too wide for the
   /// others, or if the sum might overflow.
   std::optional<Stages> stages() const {
-    const std::optional<StageErrors> stage = stage_errors(model_, Operation::exp, farthest());
+    const std::optional<StageErrors> stage =
+        rules_.exp_error ? nearest_stage_ : stage_errors(model_, Operation::exp, farthest());
     if (!stage || !nearest_stage_ || !are_alike(*nearest_stage_, *stage)) return std::nullopt;
     const double u = model_.operation.unit;
     const double per_unit = sum_up(stage->per_unit, growth(u));
@@ -134,8 +135,20 @@ class RowProver {
                                            : closed(model_, terms);
   }
 
-  /// No weight is above the total, so the first limit for division holds from some weight on.
-  Division division_by(const Set<double>& total) const {
+  /// No weight is above the total, so each limit for division holds from some weight on.
+  void find_division_errors(const Accuracy& accuracy, const Set<double>& total) {
+    division_errors_.clear();
+    double least = total.lo;
+    for (const Limit& limit : accuracy.limits) {
+      if (limit.from > least || limit.to < total.hi) continue;
+      least = limit.from;
+      if (const auto error = function_error(model_, accuracy, {least, total.hi})) {
+        division_errors_.push_back({*error, least});
+      }
+    }
+  }
+
+  Division division_by(const Set<double>& total) {
     Division division;
     if (!total.is_finite() || total.lo < 0x1p-20 || total.hi > 0x1p100) return division;
     const Set<double> reciprocal = approximated(
@@ -145,17 +158,24 @@ class RowProver {
     const Accuracy& accuracy = model_.functions[Operation::divide];
     double least = 0;
     if (accuracy.kind != Accuracy::Kind::correctly_rounded) {
-      if (accuracy.limits.empty()) return division;
-      least = accuracy.limits.front().from;
-      if (total.lo < least || total.hi > accuracy.limits.front().to) return division;
-      division.error = function_error(model_, accuracy, total);
-      if (!division.error || division.error->relative > 1) return {};
+      find_division_errors(accuracy, total);
+      if (division_errors_.empty() || division_errors_.front().relative > 1) return division;
+      division.errors = division_errors_;
+      least = division_errors_.back().from;
     }
     division.per_lo = DoubleDouble{1} / DoubleDouble{total.lo};
     division.per_hi = DoubleDouble{1} / DoubleDouble{total.hi};
     division.reciprocal = reciprocal;
     division.least_weight = least;
     return division;
+  }
+
+  Set<double> stored_quotient(const Set<double>& weight, const Set<double>& total) {
+    Set<double> result = divided(model_, read(model_, weight), total);
+    if (&rules_.stored != &rules_.leaving)
+      result = converted(rules_.stored, rules_.leaving, result);
+    note(result.flags);
+    return result;
   }
 
   bool fill_bounded(std::span<Bound> bounds) {
@@ -169,11 +189,19 @@ class RowProver {
     const Set<double> total = read(model_, total_of(denominator.terms));
     Division division = division_by(total);
     division.per_reference = DoubleDouble{1} / denominator.reference;
-    const auto by_rules = [this, &total](const Set<double>& weight, Bound& bound) {
-      Set<double> result = divided(model_, read(model_, weight), total);
-      if (&rules_.stored != &rules_.leaving)
-        result = converted(rules_.stored, rules_.leaving, result);
-      note(result.flags);
+    // Masks and weights that underflow come many times, and below all limits none has a bound.
+    const auto has_no_limit = [&division](const Set<double>& weight) {
+      return !division.errors.empty() && std::max(weight.lo, 0.0) < division.least_weight;
+    };
+    Set<double> known{infinity, infinity};
+    Set<double> result;
+    const auto by_rules = [&](const Set<double>& weight, Bound& bound) {
+      const bool is_known =
+          (weight.lo == known.lo && weight.hi == known.hi) ||
+          (has_no_limit(weight) && has_no_limit(known) && result.lo == -infinity &&
+           result.hi == infinity && result.may_be_nan());
+      if (!is_known) result = stored_quotient(weight, total);
+      known = weight;
       bound = {bound.reference, result.lo + 0.0, result.hi + 0.0, result.may_be_nan()};
     };
     write_bounds(rules_, row_, own_stages, division, by_rules, bounds);
@@ -189,6 +217,7 @@ class RowProver {
   Row row_;
   std::optional<StageErrors> nearest_stage_;
   std::optional<Bound> all_masked_;
+  std::vector<DivisionError> division_errors_;
 };
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "bulk/softmax/row.hpp"
 
-#include <bit>
 #include <cmath>
 #include <functional>
 #include <limits>
@@ -52,6 +51,49 @@ void survey(Row& row, double flush_below) {
   }
 }
 
+/// Turns the bits of a number into an integer of the same order, and back.
+template <std::signed_integral Key>
+HWY_INLINE Key ordered(Key bits) {
+  return bits ^ ((bits >> std::numeric_limits<Key>::digits) & std::numeric_limits<Key>::max());
+}
+
+/// It sorts integers, on which the vector units' minimum and maximum have no special cases.
+template <std::floating_point F, std::signed_integral Key>
+void sort_as(const Row& row, const hwy::Sorter& sorter, std::vector<Key>& room, Sorted& sorted) {
+  room.resize(row.values.size());
+  sorted.values.resize(padded(row.unmasked));
+  sorted.ranks.resize(padded(row.unmasked));
+  const std::span<const double> values = row.values;
+  const std::span<Key> keys = room;
+#pragma omp simd
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    // Adding zero makes the two zeros one key.
+    keys[i] = ordered(__builtin_bit_cast(Key, static_cast<F>(values[i]) + 0));
+  }
+  sorter(keys.data(), keys.size(), hwy::SortDescending());
+  const std::span<double> descending = sorted.values;
+#pragma omp simd
+  for (std::size_t i = 0; i < descending.size(); ++i) {
+    descending[i] = __builtin_bit_cast(F, ordered(keys[i]));
+  }
+  std::int64_t rank = 0;
+  sorted.ranks[0] = 0;
+  for (std::size_t i = 1; i < descending.size(); ++i) {
+    rank += keys[i] != keys[i - 1] ? 1 : 0;
+    sorted.ranks[i] = static_cast<double>(rank);
+  }
+}
+
+void sort_singles(const Row& row, const hwy::Sorter& sorter, std::vector<std::int32_t>& room,
+                  Sorted& sorted) {
+  sort_as<float>(row, sorter, room, sorted);
+}
+
+void sort_doubles(const Row& row, const hwy::Sorter& sorter, std::vector<std::int64_t>& room,
+                  Sorted& sorted) {
+  sort_as<double>(row, sorter, room, sorted);
+}
+
 }  // namespace errbound::bulk::softmax::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -60,17 +102,8 @@ namespace errbound::bulk::softmax {
 
 HWY_EXPORT(widen);
 HWY_EXPORT(survey);
-
-namespace {
-
-/// Turns the bits of a number into an integer of the same order, and back. Highway 1.0's sort of
-/// floating-point keys is not meant for every value.
-template <std::signed_integral Key>
-Key ordered(Key bits) {
-  return bits ^ ((bits >> std::numeric_limits<Key>::digits) & std::numeric_limits<Key>::max());
-}
-
-}  // namespace
+HWY_EXPORT(sort_singles);
+HWY_EXPORT(sort_doubles);
 
 Row::Row(const Rules& rules, const Problem& problem)
     : values(padded(problem.columns), -detail::infinity), rules_(rules), problem_(problem) {}
@@ -83,33 +116,6 @@ void Row::load(std::size_t index) {
                 values.begin());
   }
   HWY_DYNAMIC_DISPATCH(survey)(*this, rules_.input_flush);
-}
-
-template <std::floating_point F, std::signed_integral Key>
-void Row::sort_as(std::vector<Key>& keys) {
-  keys.resize(size());
-  std::size_t count = 0;
-  for (const double value : std::span(values).first(size())) {
-    // Adding zero makes the two zeros one key.
-    keys[count] = ordered(std::bit_cast<Key>(static_cast<F>(value) + 0));
-    count += value > -detail::infinity ? 1 : 0;
-  }
-  if (!sorter_) sorter_.emplace();
-  (*sorter_)(keys.data(), count, hwy::SortDescending());
-  sorted_.values.resize(padded(count));
-  sorted_.ranks.resize(padded(count));
-  std::int64_t rank = 0;
-  Key before = keys[0];
-  for (std::size_t i = 0; i < count; ++i) {
-    rank += keys[i] != before ? 1 : 0;
-    before = keys[i];
-    sorted_.values[i] = std::bit_cast<F>(ordered(before));
-    sorted_.ranks[i] = static_cast<double>(rank);
-  }
-  for (std::size_t i = count; i < padded(count); ++i) {
-    sorted_.values[i] = -detail::infinity;
-    sorted_.ranks[i] = 0;
-  }
 }
 
 /// A value that a load may flush stands for a range up to zero, and is a maximum of its own. So the
@@ -140,10 +146,11 @@ void Row::rank_flushed() {
 }
 
 const Sorted& Row::sort() {
-  if (rules_.is_f64()) {
-    sort_as<double>(long_keys_);
+  if (!sorter_) sorter_.emplace();
+  if (holds(Format::f32, rules_.storage)) {
+    HWY_DYNAMIC_DISPATCH(sort_singles)(*this, *sorter_, short_keys_, sorted_);
   } else {
-    sort_as<float>(short_keys_);
+    HWY_DYNAMIC_DISPATCH(sort_doubles)(*this, *sorter_, long_keys_, sorted_);
   }
   if (may_flush && rules_.load_flush > 0) rank_flushed();
   return sorted_;

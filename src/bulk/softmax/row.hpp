@@ -38,7 +38,7 @@ class Row {
   Row(const Rules& rules, const Problem& problem);
 
   void load(std::size_t index);
-  /// Not for a row with a NaN.
+  /// Not for a row with a NaN, or of masks alone.
   const Sorted& sort();
 
   std::size_t size() const { return problem_.columns; }
@@ -54,8 +54,6 @@ class Row {
   double top_hi = 0;
 
  private:
-  template <std::floating_point F, std::signed_integral Key>
-  void sort_as(std::vector<Key>& keys);
   void rank_flushed();
 
   const Rules& rules_;

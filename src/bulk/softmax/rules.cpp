@@ -68,6 +68,7 @@ std::optional<Rules> find_rules(const Setting& setting, Format output, const Pro
   Rules rules{model,
               setting.conversion(compute),
               setting.conversion(output),
+              storage,
               {model, 1},
               {model, scale},
               {setting.conversion(output), scale},

@@ -38,6 +38,7 @@ struct Rules {
   const detail::Model& model;
   const detail::Model& leaving;  ///< Conversions from the format of the operations,
   const detail::Model& stored;   ///< and to that of the output.
+  Format storage;
   Grid arguments;
   Grid weights;
   Grid outputs;
