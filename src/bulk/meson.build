@@ -34,6 +34,17 @@ bulk_sources = files(
   'gemm/totals.cpp',
 
   # grids
+  'grids/allowances.cpp',
+  'grids/band.cpp',
+  'grids/bound_heat.cpp',
+  'grids/bound_stencil.cpp',
+  'grids/bound_store.cpp',
+  'grids/heat.cpp',
+  'grids/heat_factors.cpp',
+  'grids/proof.cpp',
+  'grids/run_steps.cpp',
+  'grids/stencil.cpp',
+  'grids/sweep.cpp',
 
   # softmax
   'softmax/band.cpp',

@@ -14,6 +14,8 @@ bench_sources = files(
   'gemm.cpp',
 
   # grids
+  'grid_loops.cpp',
+  'grids.cpp',
 
   # softmax
   'softmax.cpp',

@@ -13,6 +13,11 @@ bulk_test_sources = files(
   'gemm_test.cpp',
 
   # grids
+  '../property/device.cpp',
+  '../property/device_functions.cpp',
+  '../property/summation.cpp',
+  'grid_cases.cpp',
+  'grids_test.cpp',
 
   # softmax
   'census_test.cpp',

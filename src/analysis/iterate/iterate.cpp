@@ -124,13 +124,17 @@ Stage proven_by_both(Stage affine, Stage plain) {
 /// One step has nothing to give out after.
 std::optional<std::string> giving_out(const Stage& stage, std::size_t first, std::size_t step) {
   if (stage.endurance.last_with_power == step || step <= first + 1) return std::nullopt;
-  return fmt::format(
-      "the proven bound gave out at step {} of {}; shorter stretches, each from the "
-      "device's own state, can still be proven",
-      stage.endurance.last_with_power + 1, step);
+  return giving_out_note(stage.endurance.last_with_power + 1, step);
 }
 
 }  // namespace
+
+std::string giving_out_note(std::size_t step, std::size_t last) {
+  return fmt::format(
+      "the proven bound gave out at step {} of {}; shorter stretches, each from the "
+      "device's own state, can still be proven",
+      step, last);
+}
 
 void require_same_size(std::size_t state, std::size_t returned) {
   if (state == returned) return;

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <span>
+#include <string>
 #include <vector>
 
 #include <errbound/analysis/iterate.hpp>
@@ -61,6 +62,9 @@ struct Endurance {
   std::size_t last_with_power = 0;
   bool faded = false;  ///< At the next step they were only too wide.
 };
+
+/// For a bound that has no power from `step` on.
+std::string giving_out_note(std::size_t step, std::size_t last);
 
 /// The state after one of the schedule's steps. It has no bounds if the run ended before that.
 struct Stage {

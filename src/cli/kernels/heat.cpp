@@ -12,6 +12,7 @@ namespace {
 std::vector<kernels::Cell> cells_of(const Inputs& inputs) {
   const Array& flags = inputs.array("flags");
   std::vector<kernels::Cell> cells;
+  cells.reserve(flags.size());
   for (const std::int64_t flag : flags.integers()) {
     if (flag < 0 || flag > static_cast<std::int64_t>(kernels::Cell::insulator)) {
       inputs.refuse(fmt::format("{}: {} is {}, but a flag is 0, 1 or 2", flags.origin(),
@@ -36,9 +37,17 @@ Outcome run_heat(const Request& request, const Inputs& inputs) {
   const auto step = [&](auto state, auto alpha, auto dt) {
     return kernels::heat_step(state, cells, shape[1], alpha, dt);
   };
-  const Course course{inputs.array("state").rounded_to(format), shape, inputs.count("steps"), true};
+  const Array& start = inputs.array("state");
+  const std::size_t step_count = inputs.count("steps");
   const double conductivity = inputs.scalar("alpha", scalar_format(request));
   const double time_step = inputs.scalar("dt", scalar_format(request));
+  const auto in_bulk = [&](const auto& task, const bulk::Stretch& stretch) {
+    return analyze_heat(task, stretch, cells, shape[1], conductivity, time_step);
+  };
+  if (auto outcome = carry_out_steps_in_bulk(request, start, step_count, true, 5, in_bulk)) {
+    return std::move(*outcome);
+  }
+  const Course course{start.rounded_to(format), shape, step_count, true};
   const auto as_loop = [&] {
     return carry_out(request, shape, kernel, course.start, conductivity, time_step,
                      steps(course.steps));

@@ -35,8 +35,16 @@ Outcome run_stencil(const Request& request, const Inputs& inputs) {
     });
   };
   const Format format = request.formats.storage;
-  const Course course{x.rounded_to(format), x.shape(), inputs.count("steps")};
+  const std::size_t step_count = inputs.count("steps");
   const std::vector<double> stored_weights = weights.rounded_to(format);
+  const auto in_bulk = [&](const auto& task, const bulk::Stretch& stretch) {
+    return analyze_stencil(task, stretch, grid, stored_weights, window);
+  };
+  if (auto outcome =
+          carry_out_steps_in_bulk(request, x, step_count, false, weights.size(), in_bulk)) {
+    return std::move(*outcome);
+  }
+  const Course course{x.rounded_to(format), x.shape(), step_count};
   const auto as_loop = [&] {
     return carry_out(request, x.shape(), kernel, course.start, stored_weights, steps(course.steps));
   };

@@ -2,14 +2,17 @@
 
 // The kernels that repeat a step.
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <vector>
 
 #include <errbound/analysis/iterate.hpp>
 
-#include "cli/kernels/catalog.hpp"
+#include "bulk/grids/grids.hpp"
+#include "cli/kernels/in_bulk.hpp"
 
 namespace errbound::cli {
 
@@ -27,6 +30,34 @@ struct Leg {
   std::optional<detail::Start> start;  ///< Unless it is the run's own.
   std::size_t end = 0;
 };
+
+/// Tries a bulk path on the steps that the request asks for. `path` gets a bulk::Task and a
+/// bulk::Stretch; see `carry_out_in_bulk`. `terms` are those of one cell in one step.
+template <class Path>
+std::optional<Outcome> carry_out_steps_in_bulk(const Request& request, const Array& start,
+                                               std::size_t steps, bool stores_last,
+                                               std::uint64_t terms, const Path& path) {
+  const Leg* leg = request.leg;
+  const detail::Start* resumed = leg != nullptr && leg->start ? &*leg->start : nullptr;
+  bulk::Stretch stretch{.first = resumed != nullptr ? resumed->step : 0,
+                        .last = leg != nullptr ? leg->end : steps,
+                        .stores_last = stores_last || leg != nullptr};
+  const std::uint64_t work =
+      start.size() * terms * std::min<std::uint64_t>(stretch.steps(), least_bulk_work);
+  return carry_out_in_bulk(request, start.shape(), work, [&](auto task) {
+    // `iterate` gives no advice on the order.
+    if (leg != nullptr || steps > 1) task.need.reset();
+    if (resumed == nullptr) {
+      const StoredNumbers stored(start, request.formats.storage);
+      stretch.start = stored.values();
+      return path(task, stretch);
+    }
+    task.with_band = task.with_band && resumed->is_known;
+    stretch.start = std::span(resumed->values);
+    stretch.ranges = resumed->ranges;
+    return path(task, stretch);
+  });
+}
 
 /// Runs a kernel for the request's goal, with `iterate` for its bounds. `as_loop` carries out the
 /// same steps as one kernel, for the goals that need no bound.

@@ -1,0 +1,41 @@
+#pragma once
+
+// One step of a simulated run, in the host's own float or double. Nothing here is a proof.
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "bulk/grids/bound_steps.hpp"
+
+namespace errbound::bulk::grids {
+
+/// What becomes of each value that a run computes.
+template <std::floating_point T>
+struct Finish {
+  /// The width of a uniform relative error, which the value and the seed decide.
+  T noise = 0;
+  std::uint32_t seed = 0;
+  T memory_epsilon = 0;  ///< Zero unless the value is stored in a narrower format.
+  T memory_least_gap = 0;
+  bool memory_truncates = false;
+};
+
+template <std::floating_point T>
+struct HeatRun {
+  std::array<std::ptrdiff_t, 5> offsets{};
+  std::array<T, 5> weights{};
+  std::array<T, heat_kinds> reciprocals{};
+  T hottest = 1;
+};
+
+/// The terms are added in the order given.
+void run_step(std::span<const Tap> taps, const Finish<float>& finish, const Slice<float>& slice);
+void run_step(std::span<const Tap> taps, const Finish<double>& finish, const Slice<double>& slice);
+void run_step(const HeatRun<float>& run, const Finish<float>& finish, const Slice<float>& slice);
+void run_step(const HeatRun<double>& run, const Finish<double>& finish, const Slice<double>& slice);
+
+}  // namespace errbound::bulk::grids

@@ -1,0 +1,345 @@
+// The bulk paths of `stencil` and `heat`. Their bounds are tighter than the precise engine's, so
+// simulated and real executions are their truth.
+
+#include <omp.h>
+
+#include <algorithm>
+#include <cfenv>
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+#include <hwy/targets.h>
+
+#include <errbound/analysis/stretches.hpp>
+#include <errbound/verify/check.hpp>
+
+#include "bulk/grid_cases.hpp"
+
+namespace errbound::test::grids {
+namespace {
+
+using cli::BulkUse;
+using cli::Goal;
+
+const std::vector<double> five_points{0, 0.15, 0, 0.2, 0.4, 0.1, 0, 0.15, 0};
+
+Tolerance by_path(const Case& trial, Goal goal = Goal::proof, const cli::Leg* leg = nullptr) {
+  cli::Outcome outcome = trial.analyze(goal, BulkUse::always, leg);
+  REQUIRE(outcome.in_bulk);
+  return std::move(outcome.tolerance);
+}
+
+Tolerance by_template(const Case& trial, Goal goal = Goal::proof, const cli::Leg* leg = nullptr) {
+  return trial.analyze(goal, BulkUse::never, leg).tolerance;
+}
+
+std::string text_of(const Bound& bound) {
+  return fmt::format("{:a} in [{:a}, {:a}]", bound.reference, bound.lo, bound.hi);
+}
+
+/// Returns the largest share of its side of the bound that a result uses.
+double require_within(const Tolerance& tolerance, const std::vector<double>& results) {
+  double used = 0;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Bound& bound = tolerance.outputs[0][i];
+    if (!(bound.lo <= results[i] && results[i] <= bound.hi)) {
+      FAIL(fmt::format("element {} is {:a}, not {}", i, results[i], text_of(bound)));
+    }
+    const double error = results[i] - bound.reference;
+    if (error == 0) continue;
+    used = std::max(used, error / ((error > 0 ? bound.hi : bound.lo) - bound.reference));
+  }
+  return used;
+}
+
+/// The largest ratio of an element's tolerance to the template's. All else must be the same.
+double ratio_to_template(const Tolerance& ours, const Tolerance& theirs) {
+  const Output& own = ours.outputs.at(0);
+  const Output& other = theirs.outputs.at(0);
+  REQUIRE(own.shape == other.shape);
+  CHECK(own.name == other.name);
+  CHECK(own.format == other.format);
+  CHECK(ours.arithmetic == theirs.arithmetic);
+  CHECK(ours.advice == theirs.advice);
+  CHECK(ours.caveats == theirs.caveats);
+  CHECK(ours.unordered_sum.terms == theirs.unordered_sum.terms);
+  double ratio = 0;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    const double width = half_width(other[i]);
+    // In f64 the ends and the references are themselves rounded, and the template's underflow.
+    const double gap = width == 0 ? 0 : std::fabs(other[i].reference) * 0x1p-52 + 0x1p-1074;
+    if (std::fabs(own[i].reference - other[i].reference) > 1e-6 * width + gap + 0x1p-1070 ||
+        (width == 0 && half_width(own[i]) != 0)) {
+      FAIL(fmt::format("element {} is {}, not {}", i, text_of(own[i]), text_of(other[i])));
+    }
+    if (width > 0) ratio = std::max(ratio, (half_width(own[i]) - gap) / width);
+  }
+  return ratio;
+}
+
+/// The bounds are not nested. Where the template's ends happen to fall on values of the format, a
+/// single cell can be wider in bulk: seldom to nearest, and by a gap if rounding is directed.
+class Outliers {
+ public:
+  void add(const Case& trial, double ratio) {
+    Count& count = trial.options.rounding ? directed_ : nearest_;
+    ++count.all;
+    count.wider += ratio > 1.05 ? 1 : 0;
+    CHECK(ratio < 4);
+  }
+  void check_rare() const {
+    CHECK(nearest_.wider <= 1 + nearest_.all / 100);
+    CHECK(directed_.wider <= 2 + directed_.all / 4);
+  }
+
+ private:
+  struct Count {
+    std::size_t all = 0;
+    std::size_t wider = 0;
+  };
+
+  Count nearest_;
+  Count directed_;
+};
+
+bool are_equal(const Output& a, const Output& b) {
+  const auto same_bound = [](const Bound& x, const Bound& y) {
+    return x.reference == y.reference && x.lo == y.lo && x.hi == y.hi;
+  };
+  const auto same_band = [](const Band& x, const Band& y) {
+    return x.spread == y.spread && x.slack == y.slack;
+  };
+  return std::ranges::equal(a.bounds, b.bounds, same_bound) &&
+         std::ranges::equal(a.typical.elements, b.typical.elements, same_band) &&
+         a.typical.whole_limit == b.typical.whole_limit;
+}
+
+/// The mean error that the band lets pass.
+double band_width(const Tolerance& tolerance) {
+  const TypicalBand& typical = tolerance.outputs[0].typical;
+  double total = 0;
+  for (const Band& band : typical.elements) total += band.slack + typical.whole_limit * band.spread;
+  return total / static_cast<double>(typical.elements.size());
+}
+
+Case usual_case(bool is_heat, const std::string& format, const Shape& shape, std::size_t steps,
+                property::Random& random) {
+  return is_heat ? heat_case(format, shape, 0.1, steps, random)
+                 : stencil_case(format, shape, {3, 3}, five_points, steps);
+}
+
+TEST_CASE("grids in bulk hold simulated executions, and are as tight as the template" *
+          doctest::test_suite("long")) {
+  const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  Outliers outliers;
+  for (std::uint64_t index = 0; index < 240 * property::scale(); ++index) {
+    property::Random random(index);
+    const Case trial = random_case(random);
+    INFO("case ", index, ": ", trial.text());
+    hwy::SetSupportedTargetsForTest(random.among(targets));
+    const cli::Outcome ours = trial.analyze(Goal::proof, BulkUse::always);
+    hwy::SetSupportedTargetsForTest(0);
+    REQUIRE(ours.in_bulk);
+    outliers.add(trial, ratio_to_template(ours.tolerance, by_template(trial)));
+    for (int run = 0; run < 2; ++run) require_within(ours.tolerance, simulated(trial, random));
+  }
+  outliers.check_rare();
+}
+
+TEST_CASE("grids in bulk have the precise engine's references, on every target") {
+  property::Random random(1);
+  const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
+  for (const bool is_heat : {false, true}) {
+    for (const char* format : {"f32", "f64"}) {
+      Case trial = usual_case(is_heat, format, {9, 21}, 10, random);
+      fill(trial, Field::positive, random);
+      Case precise = trial;
+      precise.options.engine = "precise";
+      const Tolerance truth = by_template(precise);
+      for (const std::int64_t target : targets) {
+        INFO(trial.text(), " on ", std::string(hwy::TargetName(target)));
+        hwy::SetSupportedTargetsForTest(target);
+        const Tolerance ours = by_path(trial, Goal::bound);
+        hwy::SetSupportedTargetsForTest(0);
+        CHECK(ratio_to_template(ours, truth) <= 1.05);
+        CHECK(check(ours, on_host(trial, 0, false)).verdict == Verdict::pass);
+      }
+    }
+  }
+}
+
+TEST_CASE("the worst real orders use much of a stencil's bulk bound") {
+  property::Random random(2);
+  for (const char* format : {"f32", "f64"}) {
+    for (const std::vector<double>& weights :
+         {std::vector{0.3, 0.5, 0.2}, {0.001, 0.998, 0.001}, {0.3, 0.7, 0}, {0.25, 0.5, 0.25}}) {
+      for (const std::size_t steps : {1, 8}) {
+        Case trial = stencil_case(format, {600}, {3}, weights, steps);
+        fill(trial, Field::positive, random);
+        INFO(trial.text());
+        const Tolerance tolerance = by_path(trial);
+        const double used = std::max(require_within(tolerance, at_worst(trial, 1)),
+                                     require_within(tolerance, at_worst(trial, -1)));
+        CHECK(used > (steps == 1 ? 0.8 : 0.3));
+      }
+    }
+  }
+}
+
+TEST_CASE("a pulse keeps the template's tolerance through the subnormals, and zeros stay exact") {
+  property::Random random(3);
+  for (const char* profile : {"portable", "ieee"}) {
+    for (const bool is_heat : {false, true}) {
+      for (const char* format : {"f32", "f64"}) {
+        Case trial = is_heat ? heat_case(format, {5, 70}, 0, 50, random)
+                             : stencil_case(format, {130}, {3}, {0.03, 0.95, 0.02}, 50);
+        trial.options.profile = profile;
+        trial.start.assign(element_count(trial.shape), 0);
+        trial.start[is_heat ? 141 : 1] = trial.storage() == Format::f64 ? 0x1p-900 : 1;
+        INFO(trial.text());
+        const Tolerance tolerance = by_path(trial);
+        CHECK(ratio_to_template(tolerance, by_template(trial)) <= 1.05);
+        require_within(tolerance, on_host(trial, 0, false));
+        CHECK(half_width(tolerance.outputs[0][is_heat ? 205 : 120]) == 0);
+      }
+    }
+  }
+}
+
+TEST_CASE("exact steps in bulk have no tolerance") {
+  property::Random random(4);
+  for (const char* format : {"f32", "f64"}) {
+    Case trial = stencil_case(format, {40, 40}, {3, 3}, {0, 1, 0, 1, -4, 1, 0, 1, 0}, 6);
+    fill(trial, Field::whole, random);
+    const Tolerance tolerance = by_path(trial, Goal::bound);
+    const std::vector<double> results = on_host(trial, 0, false);
+    require_within(tolerance, results);
+    CHECK(std::ranges::all_of(tolerance.outputs[0].bounds, detail::is_exact));
+  }
+}
+
+TEST_CASE("grids in bulk do not depend on threads or on the host's modes") {
+  property::Random random(5);
+  const int threads = omp_get_max_threads();
+  for (const bool is_heat : {false, true}) {
+    Case trial = usual_case(is_heat, "f32", {190, 70}, 21, random);
+    fill(trial, Field::positive, random);
+    omp_set_num_threads(1);
+    const Tolerance alone = by_path(trial, Goal::bound);
+    omp_set_num_threads(3);
+#pragma omp parallel
+    std::fesetround(FE_UPWARD);
+    const cli::Outcome shared = trial.analyze(Goal::bound, BulkUse::when_large);
+#pragma omp parallel
+    std::fesetround(FE_TONEAREST);
+    omp_set_num_threads(threads);
+    CHECK(shared.in_bulk);
+    CHECK(are_equal(alone.outputs[0], shared.tolerance.outputs[0]));
+    CHECK(check(alone, on_host(trial, 1, true)).verdict == Verdict::pass);
+  }
+}
+
+TEST_CASE("a leg in bulk starts from all that the written state may stand for") {
+  Outliers outliers;
+  for (std::uint64_t index = 0; index < 40 * property::scale(); ++index) {
+    property::Random random(index + 1'000'000);
+    Case trial = random_case(random);
+    trial.options.output.reset();
+    if (trial.start.size() > 1000 || trial.steps == 1) continue;
+    INFO("case ", index, ": ", trial.text());
+    const cli::Request request = trial.request();
+    const cli::Leg leg{detail::resumed_from({5, trial.start}, request.arithmetic, request.formats),
+                       5 + trial.steps};
+    const Tolerance ours = by_path(trial, Goal::proof, &leg);
+    outliers.add(trial, ratio_to_template(ours, by_template(trial, Goal::proof, &leg)));
+    for (std::size_t i = 0; i < trial.start.size(); ++i) {
+      trial.start[i] = index % 2 == 0 ? leg.start->ranges[i].lo : leg.start->ranges[i].hi;
+    }
+    require_within(ours, simulated(trial, random, true));
+  }
+  outliers.check_rare();
+}
+
+TEST_CASE("a bulk bound names the step at which it gave out") {
+  property::Random random(6);
+  Case trial = stencil_case("f32", {1100}, {3}, {0.45, 0.9, -0.45}, 40);
+  fill(trial, Field::either_sign, random);
+  const auto step_in = [](const Tolerance& tolerance) {
+    const std::string note = tolerance.outputs[0].notes.at(0);
+    const std::string start = "the proven bound gave out at step ";
+    REQUIRE(note.starts_with(start));
+    CHECK(note.find(" of 40;") != std::string::npos);
+    return std::stoi(note.substr(start.size()));
+  };
+  const int ours = step_in(by_path(trial));
+  const int theirs = step_in(by_template(trial));
+  CHECK(theirs <= ours);
+  CHECK(ours <= theirs + 2);
+  trial.steps = static_cast<std::size_t>(ours) - 1;
+  CHECK(by_path(trial).outputs[0].notes.empty());
+}
+
+TEST_CASE("grids leave to the template what they cannot bound, and give its errors") {
+  property::Random random(7);
+  for (const bool is_heat : {false, true}) {
+    Case usual = usual_case(is_heat, "f32", {8, 8}, 3, random);
+    fill(usual, Field::positive, random);
+    std::vector<Case> others(4, usual);
+    others[0].start[20] = NAN;
+    others[1].start[20] = HUGE_VAL;
+    others[2].options.order = "source";
+    others[3].options.operand = "tf32";
+    for (const Case& trial : others) {
+      CHECK_FALSE(trial.analyze(Goal::proof, BulkUse::always).in_bulk);
+    }
+    usual.options.order = "depth=1";
+    CHECK_THROWS_WITH_AS(usual.analyze(Goal::proof, BulkUse::always),
+                         doctest::Contains("order depth=1"), Error);
+  }
+  Case growing = stencil_case("f32", {50}, {3}, {100, 100, 100}, 20);
+  fill(growing, Field::positive, random);
+  CHECK_FALSE(growing.analyze(Goal::proof, BulkUse::always).in_bulk);
+  Case open = heat_case("f32", {5, 5}, 0, 2, random);
+  fill(open, Field::positive, random);
+  open.cells[1] = kernels::Cell::free;
+  CHECK_THROWS_WITH_AS(open.analyze(Goal::proof, BulkUse::always),
+                       doctest::Contains("border cell [0, 1] is free"), Error);
+}
+
+TEST_CASE("the band of a grid in bulk passes real runs, and is as sharp as the template's" *
+          doctest::test_suite("long")) {
+  double log_ratios = 0;
+  const std::uint64_t count = 40 * property::scale();
+  for (std::uint64_t index = 0; index < count; ++index) {
+    property::Random random(index + 2'000'000);
+    const std::string format = random.pick({"f32", "f32", "f64", "f16"});
+    const std::size_t steps = random.pick({1, 20, 60});
+    const double rate = 0.25 * std::exp2(-8 * random.fraction());
+    Case trial =
+        random.chance(0.4) ? heat_case(format, {9, 12}, random.pick({0.0, 0.1}), steps, random)
+        : random.coin()    ? stencil_case(format, {100}, {3}, {rate, 1 - 2 * rate, rate}, steps)
+                           : stencil_case(format, {10, 12}, {3, 3},
+                                          {0, rate, 0, rate, 1 - 4 * rate, rate, 0, rate, 0}, steps);
+    trial.dt = 4 * rate;
+    trial.options.profile = random.pick({"portable", "ieee"});
+    fill(trial, random.pick({Field::positive, Field::constant, Field::constant, Field::smooth}),
+         random);
+    INFO("case ", index, ": ", trial.text());
+    const Tolerance ours = by_path(trial, Goal::bound);
+    for (int run = 0; run < 3; ++run) {
+      const Report report = check(ours, on_host(trial, random.below(5), random.coin()));
+      CHECK_MESSAGE(report.verdict == Verdict::pass, to_string(report));
+    }
+    if (ours.outputs[0].typical.empty()) continue;
+    const double ratio = band_width(ours) / band_width(by_template(trial, Goal::bound));
+    CHECK(ratio < 6);
+    log_ratios += std::log(ratio);
+  }
+  CHECK(std::exp(log_ratios / static_cast<double>(count)) < 1.2);
+}
+
+}  // namespace
+}  // namespace errbound::test::grids
