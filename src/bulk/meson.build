@@ -43,6 +43,7 @@ bulk_sources = files(
   'grids/heat_factors.cpp',
   'grids/proof.cpp',
   'grids/run_steps.cpp',
+  'grids/scatter.cpp',
   'grids/stencil.cpp',
   'grids/sweep.cpp',
 

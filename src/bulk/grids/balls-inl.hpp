@@ -297,9 +297,9 @@ class CarefulSum {
     Ball sum = normalised<true>(total_);
     V error = inner_error(allowed, additions, partial, size_) + underflow + by_host;
     if (!Wide) error += hn::Abs(std::exchange(sum.low, zero()));
-    const Ball open = widened(sum, error, all(allowed.host_padding));
-    const Ball last = rounded<Wide>(allowed, choose(is_long, open, flushed(lattice, open)));
-    const Ball result = choose(count_ > all(1.0), last, open);
+    Ball open = widened(sum, error, all(allowed.host_padding));
+    Ball last = rounded<Wide>(allowed, choose(is_long, open, flushed(lattice, open)));
+    Ball result = choose(count_ > all(1.0), last, open);
 
     // In f64 the host may have rounded a mass down to the limit.
     const V limit = grain_ * all(2 / lattice.epsilon);

@@ -1,12 +1,12 @@
 #include "bulk/grids/band.hpp"
 
-#include <bit>
+#include <array>
 #include <cfenv>
 #include <cstdint>
 #include <limits>
-#include <numeric>
 #include <vector>
 
+#include "bulk/grids/scatter.hpp"
 #include "bulk/grids/sweep.hpp"
 #include "number/host.hpp"
 #include "number/sample_rounding.hpp"
@@ -62,36 +62,35 @@ class Runs {
     for (std::size_t run = 0; run < sample_runs; ++run) carry_out(run);
   }
 
-  /// As SampleRules::store. The runs' squares go to `squares`.
-  Band band_at(std::size_t cell, const Bound& bound, const detail::Model& output,
-               PerRun& squares) const {
-    const double size = std::fabs(bound.reference);
-    const double reach = detail::reach_of(bound).value();
-    PerRun errors{};
-    const bool has_errors = layout_.kinds[cell] >= kind::computed && reach != 0;
-    if (has_errors) errors = errors_at(cell, bound.reference);
-    const double mean_size = detail::mean_size(errors);
-    const double farthest = size + 15 * mean_size;
-    if (!(farthest <= output.format.largest)) return {detail::infinity, 0};
-    const double unit = std::max(mean_size, std::numeric_limits<double>::min());
-    const double per_unit = 1 / unit;
-    const double mean = std::accumulate(errors.begin(), errors.end(), 0.0) / sample_runs;
-    PerRun scatter{};
-    for (std::size_t k = 0; k < sample_runs; ++k) {
-      scatter[k] = (errors[k] - mean) * per_unit * ((errors[k] - mean) * per_unit);
+  /// Of up to Scatter::cells cells, from the start of a group.
+  void fill_bands(std::size_t first, std::span<const Bound> bounds, std::span<Band> bands,
+                  const detail::Model& output, PerRun& squares) const {
+    std::array<double, Scatter::cells> references{};
+    references.fill(detail::not_a_number);
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      if (layout_.kinds[first + i] >= kind::computed && bounds[i].lo != bounds[i].hi) {
+        references[i] = bounds[i].reference;
+      }
     }
-    const double variance =
-        std::accumulate(scatter.begin(), scatter.end(), 0.0) / (sample_runs - 1);
-    const double per_variance = variance > 0 ? 1 / variance : 0;
-    for (std::size_t k = 0; k < sample_runs; ++k) squares[k] += scatter[k] * per_variance;
-    // In f64 the reference is itself rounded.
+    Scatter scatter{};
+    scatter_of(planes_[0] + first, planes_.stride(),
+               std::span(references).first(whole_groups(bounds.size())), scatter, squares);
+    // As SampleRules::store. In f64 the reference is itself rounded.
     const bool whole_gap =
         output.directed || output.may_truncate || output.format.format == Format::f64;
-    double rounding = detail::gap_at(output.format, farthest) * (whole_gap ? 1 : 0.5);
-    if (size < output.flush_below) rounding = std::max(rounding, size);
-    const double underflow =
-        std::min(reach, stepping_.floor * static_cast<double>(stretch_.steps()));
-    return {std::sqrt(variance) * unit, 2 * std::fabs(mean) + rounding + underflow};
+    const double most_underflow = stepping_.floor * static_cast<double>(stretch_.steps());
+    for (std::size_t i = 0; i < bounds.size(); ++i) {
+      const Bound& bound = bounds[i];
+      const double size = std::fabs(bound.reference);
+      const double farthest = size + 15 * scatter.mean_size[i];
+      double rounding = detail::gap_at(output.format, farthest) * (whole_gap ? 1 : 0.5);
+      if (size < output.flush_below) rounding = std::max(rounding, size);
+      const double underflow = std::min(bound.hi - bound.lo, most_underflow);
+      bands[i] =
+          farthest <= output.format.largest
+              ? Band{scatter.spread[i], 2 * std::fabs(scatter.mean[i]) + rounding + underflow}
+              : Band{detail::infinity, 0};
+    }
   }
 
  private:
@@ -115,7 +114,7 @@ class Runs {
     });
   }
 
-  Finish<T> finish_of(std::size_t run, std::size_t step) const {
+  Finish<T> finish_of(std::size_t run, bool is_stored) const {
     const detail::Formats formats = setting_.declared;
     Finish<T> finish;
     // Noise frees a run from a value on which it stagnates, so half the runs have none. Under
@@ -123,10 +122,8 @@ class Runs {
     if (run % 2 == 1 && !setting_[formats.compute].directed) {
       finish.noise = static_cast<T>(std::numeric_limits<T>::epsilon() *
                                     std::sqrt(12 * 2 * stepping_.variance));
-      finish.seed = static_cast<std::uint32_t>(detail::mixed(run, step));
     }
-    if (formats.storage != formats.compute &&
-        (stretch_.stores_last || step + 1 < stretch_.steps())) {
+    if (formats.storage != formats.compute && is_stored) {
       const detail::Model& memory = setting_.conversion(formats.storage);
       finish.memory_epsilon = static_cast<T>(memory.format.epsilon);
       finish.memory_least_gap = static_cast<T>(memory.format.smallest_subnormal);
@@ -139,25 +136,15 @@ class Runs {
     load(run);
     const RunStep<T> take_step = stepping_.step_of(run);
     const int rounding = rounding_of(setting_[setting_.declared.compute], run);
+    const std::array finishes{finish_of(run, true), finish_of(run, stretch_.stores_last)};
     const auto on_cells = [&](std::size_t step, std::ptrdiff_t begin, std::ptrdiff_t end) {
-      const Finish<T> finish = finish_of(run, step);
+      Finish<T> finish = finishes[step + 1 < stretch_.steps() ? 0 : 1];
+      finish.seed = static_cast<std::uint32_t>(detail::mixed(run, step));
       const RunModes modes(rounding);
       take_step(finish, {state_after(run, step), state_after(run, step + 1), 0,
                          layout_.kinds.data(), begin, end});
     };
     sweep(layout_, 2 * sizeof(T), stretch_.steps(), on_cells);
-  }
-
-  PerRun errors_at(std::size_t cell, double reference) const {
-    // A density has 21 bits, so its product with either part is exact.
-    const double high = std::bit_cast<double>(std::bit_cast<std::uint64_t>(reference) >> 26 << 26);
-    const double low = reference - high;
-    PerRun errors{};
-    for (std::size_t k = 0; k < sample_runs; ++k) errors[k] = planes_[k][cell];
-    for (std::size_t k = 0; k < sample_runs; ++k) {
-      errors[k] = (errors[k] - densities[k] * high - densities[k] * low) * detail::spacings[k];
-    }
-    return errors;
   }
 
   const detail::Setting& setting_;
@@ -178,8 +165,10 @@ Bands band_of(const detail::Setting& setting, const Stretch& stretch, const Layo
   std::vector<PerRun> totals(block_count(layout.size));
   for_each_block(layout.size, [&](std::size_t begin, std::size_t end) {
     PerRun squares{};
-    for (std::size_t i = begin; i < end; ++i) {
-      bands.elements[i] = runs.band_at(i, proven.bounds[i], output, squares);
+    for (std::size_t first = begin; first < end; first += Scatter::cells) {
+      const std::size_t count = std::min(Scatter::cells, end - first);
+      runs.fill_bands(first, std::span(proven.bounds).subspan(first, count),
+                      std::span(bands.elements).subspan(first, count), output, squares);
     }
     totals[begin / block_cells] = squares;
   });

@@ -17,21 +17,14 @@ HWY_BEFORE_NAMESPACE();
 namespace errbound::bulk::grids::HWY_NAMESPACE {
 namespace {
 
-using Table = std::array<Factor, heat_kinds>;
-
 HWY_INLINE Ball in_all_lanes(const Factor& factor) {
   return {all(factor.centre), all(factor.low), all(factor.up), all(factor.down)};
 }
 
-HWY_INLINE Ball looked_up(const Table& table, V kinds) {
-  Ball factor = in_all_lanes(table.back());
-  if (hn::AllTrue(doubles, kinds == all<double>(kind::computed + heat_kinds - 1))) return factor;
-#pragma GCC unroll 4
-  for (std::size_t k = 0; k + 1 < heat_kinds; ++k) {
-    const V own = all(static_cast<double>(kind::computed + k));
-    factor = choose(kinds == own, in_all_lanes(table[k]), factor);
-  }
-  return factor;
+template <bool Wide>
+HWY_INLINE Ball factors_at(const Factors& table, const std::uint8_t* kinds) {
+  return {looked_up(table.centre, kinds), Wide ? looked_up(table.low, kinds) : zero(),
+          looked_up(table.up, kinds), looked_up(table.down, kinds)};
 }
 
 HWY_INLINE V highest(const Ball& factor) { return (factor.centre + factor.up) * all(padding); }
@@ -50,10 +43,9 @@ HWY_INLINE Ball positive_product(const Ball& x, const Ball& factor, V most) {
 template <bool Wide>
 HWY_INLINE Ball real_product(const Allowances& allowed, const Ball& x, const Ball& factor) {
   const Mask is_negative = x.centre < zero();
-  const Ball size =
-      positive_product<Wide>(choose(is_negative, opposite(x), x), factor, highest(factor));
+  Ball size = positive_product<Wide>(choose(is_negative, opposite(x), x), factor, highest(factor));
   const V by_host = hn::IfThenZeroElse(is_point(size), size.centre * all(allowed.host_error));
-  const Ball padded = widened(normalised<Wide>(size), by_host, all(padding));
+  Ball padded = widened(normalised<Wide>(size), by_host, all(padding));
   return choose(is_negative, opposite(padded), padded);
 }
 
@@ -69,9 +61,9 @@ HWY_INLINE Ball at_least_zero(const Lattice& lattice, const Ball& x) {
   const V subnormals = all(lattice.flush_below);
   const V end = hn::MulAdd(x.centre, all(1 / padding), x.up) * all(padding);
   const V kept = hn::Min((x.down - x.centre) * all(padding), subnormals);
-  const Ball raised{zero(), zero(), hn::Max(end, zero()),
-                    hn::IfThenElseZero(end > hn::Neg(subnormals), kept)};
-  const Ball limited =
+  Ball raised{zero(), zero(), hn::Max(end, zero()),
+              hn::IfThenElseZero(end > hn::Neg(subnormals), kept)};
+  Ball limited =
       lattice.flush_below == 0
           ? not_below_zero(x, x.centre >= zero())
           : Ball{x.centre, x.low, x.up, hn::Min(x.down, (x.centre + subnormals) * all(padding))};
@@ -81,15 +73,16 @@ HWY_INLINE Ball at_least_zero(const Lattice& lattice, const Ball& x) {
 /// As `divided` in operation_rules.hpp.
 template <bool Wide>
 HWY_INLINE Ball quotient_of(const Allowances& allowed, const HeatFactors& factors,
-                            const Ball& total, V kinds) {
+                            const Ball& total, const std::uint8_t* kinds) {
   const Lattice& lattice = allowed.operations;
-  const Ball dividend = flushed(lattice, total);
-  const Ball product = real_product<Wide>(allowed, dividend, looked_up(factors.reciprocals, kinds));
+  Ball dividend = flushed(lattice, total);
+  Ball product =
+      real_product<Wide>(allowed, dividend, factors_at<Wide>(factors.reciprocals, kinds));
   Ball quotient = rounded<Wide>(allowed, flushed(lattice, product));
   if (factors.quotient_error.relative + factors.quotient_error.absolute == 0) {
     return with_signs(without_dust(allowed, quotient), signs_of(total));
   }
-  const Ball direct = real_product<Wide>(allowed, dividend, looked_up(factors.quotients, kinds));
+  Ball direct = real_product<Wide>(allowed, dividend, factors_at<Wide>(factors.quotients, kinds));
   const V least = hn::Abs(direct.centre) - (direct.up + direct.down) * all(padding);
   const V below_normal =
       hn::Max(all(lattice.least_normal * padding) - hn::Max(least, zero()), zero());
@@ -109,15 +102,14 @@ HWY_NOINLINE bool redo_carefully(const Allowances& allowed, const HeatFactors& f
   CarefulSum<Wide> sum;
   for (const std::ptrdiff_t offset :
        std::array<std::ptrdiff_t, 5>{0, -factors.width, factors.width, -1, 1}) {
-    const Ball x = load<Wide>(slice.from + i + offset, slice.stride);
-    const Ball weight = in_all_lanes(offset == 0 ? factors.inner : factors.outer);
-    const Ball product = real_product<Wide>(allowed, flushed(lattice, x), weight);
+    Ball x = load<Wide>(slice.from + i + offset, slice.stride);
+    Ball weight = in_all_lanes(offset == 0 ? factors.inner : factors.outer);
+    Ball product = real_product<Wide>(allowed, flushed(lattice, x), weight);
     sum.add(rounded<Wide>(allowed, flushed(lattice, product)), signs_of(x));
   }
-  const Ball total = sum.closed(allowed);
-  const Ball quotient =
-      quotient_of<Wide>(allowed, factors, total, kinds_at<double>(slice.kinds + i));
-  const Ball result = at_most(at_least_zero(lattice, quotient), all(allowed.scale));
+  Ball total = sum.closed(allowed);
+  Ball quotient = quotient_of<Wide>(allowed, factors, total, slice.kinds + i);
+  Ball result = at_most(at_least_zero(lattice, quotient), all(allowed.scale));
   store<Wide>(choose(chosen, result, load<Wide>(slice.to + i, slice.stride)), slice.to + i,
               slice.stride);
   const V least = hn::Abs(total.centre) - (total.up + total.down) * all(padding);
@@ -125,28 +117,6 @@ HWY_NOINLINE bool redo_carefully(const Allowances& allowed, const HeatFactors& f
   const Mask is_small = hn::And(size_of(total) > zero(), least < all(factors.least_dividend));
   return hn::AllTrue(doubles, most <= all(factors.largest_dividend)) &&
          (factors.least_dividend == 0 || !any(hn::And(chosen, is_small)));
-}
-
-/// One factor for both ways to divide. The quick rule adds a rounding of at least half a unit to
-/// it, so a direct quotient needs that much less.
-Table joined(const Allowances& allowed, const HeatFactors& factors) {
-  Table table = factors.reciprocals;
-  for (std::size_t k = 0; k < heat_kinds; ++k) {
-    const double rounding = table[k].centre * allowed.operations.unit() / 2 / allowed.host_padding;
-    table[k].up = std::max(table[k].up, factors.quotients[k].up - rounding);
-    table[k].down = std::max(table[k].down, factors.quotients[k].down - rounding);
-  }
-  return table;
-}
-
-/// The most by which any factor exceeds its centre.
-double largest_excess(const HeatFactors& factors) {
-  double excess = 0;
-  for (std::size_t k = 0; k < heat_kinds; ++k) {
-    const Factor& own = factors.reciprocals[k];
-    excess = std::max(excess, std::max(own.up, factors.quotients[k].up) / own.centre);
-  }
-  return (1 + excess) * padding;
 }
 
 struct QuickTotal {
@@ -163,9 +133,9 @@ struct QuickTotal {
 template <bool Wide>
 HWY_INLINE QuickTotal quick_total(const Allowances& allowed, const HeatFactors& factors,
                                   const double* cell, std::ptrdiff_t stride) {
-  const Ball inner = in_all_lanes(factors.inner);
-  const Ball outer = in_all_lanes(factors.outer);
-  const Ball own = load<Wide>(cell, stride);
+  Ball inner = in_all_lanes(factors.inner);
+  Ball outer = in_all_lanes(factors.outer);
+  Ball own = load<Wide>(cell, stride);
   V size = (own.centre + hn::Max(own.up, own.down)) * highest(inner);
   V binades = binade(size);
   V terms = hn::IfThenElseZero(size > zero(), all(1.0));
@@ -174,7 +144,7 @@ HWY_INLINE QuickTotal quick_total(const Allowances& allowed, const HeatFactors& 
   const std::array<std::ptrdiff_t, 4> offsets{-factors.width, factors.width, -1, 1};
 #pragma GCC unroll 4
   for (std::size_t j = 0; j < offsets.size(); ++j) {
-    const Ball x = load<Wide>(cell + offsets[j], stride);
+    Ball x = load<Wide>(cell + offsets[j], stride);
     const V term = (x.centre + hn::Max(x.up, x.down)) * highest(outer);
     size += term;
     binades += hn::And(term, all(factors.outer_is_power_of_two ? 0 : HUGE_VAL));
@@ -189,7 +159,7 @@ HWY_INLINE QuickTotal quick_total(const Allowances& allowed, const HeatFactors& 
     }
   }
   Ball total = positive_product<Wide>(own, inner, highest(inner));
-  const Ball rest = positive_product<Wide>(around, outer, highest(outer));
+  Ball rest = positive_product<Wide>(around, outer, highest(outer));
   add_centre<Wide>(total, rest);
   const V floor = all(allowed.floor);
   binades = hn::MulAdd(terms - all(1.0), binade((size + floor) * all(allowed.growth)), binades);
@@ -205,45 +175,40 @@ template <bool Wide>
 Seen step_in(const Allowances& given, const HeatFactors& given_factors,
              const Slice<double>& whole) {
   // The stores could change the originals, for all that the compiler knows.
-  const Allowances allowed = given;
-  const HeatFactors factors = given_factors;
-  const Slice<double> slice = whole;
-  const Table table = joined(allowed, factors);
-  const V excess = all(largest_excess(factors));
+  Allowances allowed = given;
+  HeatFactors factors = given_factors;
+  Slice<double> slice = whole;
+  const V excess = all(factors.excess);
   const V largest = all((factors.largest_dividend - allowed.floor) / allowed.growth);
   // Above this, no quotient is near the subnormals either.
   const V ordinary = all(std::max(allowed.ordinary_size, factors.least_dividend));
   Mask is_in_range = zero() == zero();
   bool has_limits = true;
   for (std::ptrdiff_t i = slice.begin; i < slice.end; i += lanes) {
-    const auto [total, size, terms, lowest, is_exact] =
+    auto [total, size, terms, lowest, is_exact] =
         quick_total<Wide>(allowed, factors, slice.from + i, slice.stride);
-    const V kinds = kinds_at<double>(slice.kinds + i);
-    const Ball factor = looked_up(table, kinds);
+    Ball factor = factors_at<Wide>(factors.either_way, slice.kinds + i);
     const V most = factor.centre * excess;
     // A rounding above 1 is clamped away, so the gap below 1 is enough.
     const V top = (total.centre + total.up) * most * all(allowed.host_padding);
     const V rounding = hn::Min(binade(top), hn::Max(top, all(allowed.scale)) * all(0.5)) *
                        all(allowed.operations.unit());
-    const Ball quotient = widened(normalised<Wide>(positive_product<Wide>(total, factor, most)),
-                                  rounding, all(allowed.host_padding));
-    const Ball result = at_most(quotient, all(allowed.scale));
+    Ball quotient = widened(normalised<Wide>(positive_product<Wide>(total, factor, most)), rounding,
+                            all(allowed.host_padding));
+    Ball result = at_most(quotient, all(allowed.scale));
 
-    const Mask computed = is_computed(kinds);
+    const Mask computed = is_computed(kinds_at<double>(slice.kinds + i));
     const Mask has_sign = lowest >= zero();
     const Mask is_clear = hn::NegMulAdd(total.down, all(2.0), total.centre) > ordinary;
     const Mask is_ordinary = hn::And(hn::And(computed, hn::AndNot(is_exact, has_sign)),
                                      hn::And(is_clear, terms > all(2.0)));
     is_in_range = hn::And(is_in_range, size <= largest);
-    if (HWY_LIKELY(hn::AllTrue(doubles, is_ordinary))) {
-      store<Wide>(result, slice.to + i, slice.stride);
-      continue;
-    }
     const Mask has_terms = hn::Or(size > zero(), hn::Not(has_sign));
     store<Wide>(choose(computed, only(has_terms, result), load<Wide>(slice.from + i, slice.stride)),
                 slice.to + i, slice.stride);
     const Mask chosen = hn::AndNot(is_ordinary, hn::And(computed, has_terms));
-    if (any(chosen) && !redo_carefully<Wide>(given, given_factors, whole, i, chosen)) {
+    if (HWY_UNLIKELY(any(chosen)) &&
+        !redo_carefully<Wide>(given, given_factors, whole, i, chosen)) {
       has_limits = false;
     }
   }

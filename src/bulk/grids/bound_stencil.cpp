@@ -34,7 +34,7 @@ HWY_NOINLINE double redo_carefully(const Allowances& allowed, std::span<const Ta
     product = flushed(lattice, widened(product, zero(), all(weight * padding)));
     sum.add(rounded<Wide>(allowed, product), signs_of(x));
   }
-  const Ball quick = load<Wide>(slice.to + i, slice.stride);
+  Ball quick = load<Wide>(slice.to + i, slice.stride);
   store<Wide>(choose(chosen, sum.closed(allowed), quick), slice.to + i, slice.stride);
   return hn::GetLane(hn::MaxOfLanes(doubles, hn::IfThenElseZero(chosen, sum.count())));
 }
@@ -42,12 +42,12 @@ HWY_NOINLINE double redo_carefully(const Allowances& allowed, std::span<const Ta
 /// A tap as the quick rule reads it.
 struct QuickTap {
   QuickTap() = default;
-  QuickTap(const Tap& tap, std::ptrdiff_t stride)
+  QuickTap(const Tap& tap, std::ptrdiff_t stride, double host_padding)
       : centre(tap.offset),
         raises(tap.offset + (tap.weight > 0 ? plane::up : plane::down) * stride),
         lowers(tap.offset + (tap.weight > 0 ? plane::down : plane::up) * stride),
         weight(tap.weight),
-        size(std::fabs(tap.weight) * padding),
+        size(std::fabs(tap.weight) * host_padding),
         rounded_bits(tap.is_power_of_two ? 0 : HUGE_VAL) {}
 
   std::ptrdiff_t centre = 0;
@@ -68,9 +68,9 @@ struct QuickSum {
 
 template <bool Wide>
 HWY_INLINE QuickSum term_at(const QuickTap& tap, const double* cell, std::ptrdiff_t stride) {
-  const Ball x{hn::LoadU(doubles, cell + tap.centre),
-               Wide ? hn::LoadU(doubles, cell + tap.centre + plane::low * stride) : zero(),
-               hn::LoadU(doubles, cell + tap.raises), hn::LoadU(doubles, cell + tap.lowers)};
+  Ball x{hn::LoadU(doubles, cell + tap.centre),
+         Wide ? hn::LoadU(doubles, cell + tap.centre + plane::low * stride) : zero(),
+         hn::LoadU(doubles, cell + tap.raises), hn::LoadU(doubles, cell + tap.lowers)};
   const V size = size_of(x) * all(tap.size);
   return {x, size, size, hn::And(size, all(tap.rounded_bits))};
 }
@@ -84,7 +84,7 @@ HWY_INLINE QuickSum quick_sum(const Taps& taps, const double* cell, std::ptrdiff
   const std::size_t count = taps.size();
 #pragma GCC unroll 6
   for (std::size_t j = 1; j < count; ++j) {
-    const QuickSum term = term_at<Wide>(taps[j], cell, stride);
+    QuickSum term = term_at<Wide>(taps[j], cell, stride);
     if (Wide) {
       add_centre<Wide>(sum.total, centre_times<Wide>(term.total, all(taps[j].weight)));
     } else {
@@ -103,27 +103,53 @@ HWY_INLINE QuickSum quick_sum(const Taps& taps, const double* cell, std::ptrdiff
 /// Claim: each product errs by its share of the gap at its size, and so does the last addition. A
 /// partial sum leaves out a term, and is within the total of the terms of one sign, which is half
 /// of the sizes and the sum together. The floor has all underflows and flushes.
-HWY_INLINE Ball quickly_closed(const Allowances& allowed, const QuickSum& sum, V additions) {
-  const V unit = all(allowed.operations.unit());
-  const V reach = hn::Abs(sum.total.centre) + (sum.total.up + sum.total.down);
-  const V partial = hn::Min((sum.size + reach) * all(0.5), sum.size - sum.least);
-  const V fixed = hn::MulAdd(sum.size, all(allowed.host_error), all(allowed.floor));
-  const V before_last =
-      hn::MulAdd(sum.binades, unit, fixed) + inner_error(allowed, additions, partial, sum.size);
-  const V host_padding = all(allowed.host_padding);
-  const V last = binade((reach + before_last) * host_padding);
-  return widened(sum.total, hn::MulAdd(last, unit, before_last), host_padding);
-}
+class QuickCharge {
+ public:
+  /// `additions` are those before the last. Their error is as in `inner_error`.
+  QuickCharge(const Allowances& allowed, double additions)
+      : host_padding_(allowed.host_padding),
+        unit_(allowed.operations.unit() * host_padding_),
+        inner_unit_(additions * unit_),
+        growth_(allowed.growth),
+        floor_(allowed.floor * growth_),
+        host_error_(allowed.host_error * host_padding_),
+        depth_unit_(allowed.inner_depth * growth_ * unit_),
+        most_error_(((additions + 1) * unit_ + host_error_) * growth_) {}
+
+  HWY_INLINE Ball closed(const QuickSum& sum) const {
+    const V floor = all(floor_);
+    const V reach = hn::Abs(sum.total.centre) + (sum.total.up + sum.total.down);
+    const V partial = hn::Min((sum.size + reach) * all(0.5), sum.size - sum.least);
+    const V inner = hn::Min(binade(hn::MulAdd(partial, all(growth_), floor)) * all(inner_unit_),
+                            hn::MulAdd(sum.size, all(depth_unit_), floor));
+    const V last = binade(
+        hn::MulAdd(reach, all(host_padding_), hn::MulAdd(sum.size, all(most_error_), floor)));
+    const V error =
+        hn::MulAdd(sum.binades + last, all(unit_), hn::MulAdd(sum.size, all(host_error_), floor)) +
+        inner;
+    return {sum.total.centre, sum.total.low, sum.total.up + error, sum.total.down + error};
+  }
+
+ private:
+  double host_padding_;
+  double unit_;
+  double inner_unit_;
+  double growth_;
+  double floor_;
+  double host_error_;
+  double depth_unit_;
+  double most_error_;  ///< Before the last addition, over the size.
+};
 
 template <bool Wide, std::ranges::random_access_range Taps>
-HWY_NOINLINE Seen step_with(const Allowances& given, std::span<const Tap> taps, Taps quick,
+HWY_NOINLINE Seen step_with(const Allowances& allowed, std::span<const Tap> taps, Taps quick,
                             const Slice<double>& whole) {
-  // The stores could change the originals, for all that the compiler knows.
-  const Allowances allowed = given;
-  const Slice<double> slice = whole;
-  for (std::size_t j = 0; j < quick.size(); ++j) quick[j] = {taps[j], slice.stride};
+  // The stores could change the original, for all that the compiler knows.
+  Slice<double> slice = whole;
+  for (std::size_t j = 0; j < quick.size(); ++j)
+    quick[j] = {taps[j], slice.stride, allowed.host_padding};
   const auto count = static_cast<double>(quick.size());
-  const V additions = all(std::max(count - 2, 0.0));
+  QuickCharge charge(allowed, std::max(count - 2, 0.0));
   const V largest = all((allowed.operations.largest - allowed.floor) / allowed.growth);
   // With one or two terms, where each end lies between the format's values matters.
   const V ordinary = all(count > 2 ? allowed.ordinary_size : HUGE_VAL);
@@ -131,13 +157,13 @@ HWY_NOINLINE Seen step_with(const Allowances& given, std::span<const Tap> taps, 
   Mask has_all_terms = hn::Not(is_in_range);
   double most_terms = 0;
   for (std::ptrdiff_t i = slice.begin; i < slice.end; i += lanes) {
-    const QuickSum sum = quick_sum<Wide>(quick, slice.from + i, slice.stride);
+    QuickSum sum = quick_sum<Wide>(quick, slice.from + i, slice.stride);
     is_in_range = hn::And(is_in_range, sum.size <= largest);
     const Mask computed = is_computed(kinds_at<double>(slice.kinds + i));
     const Mask is_full = hn::And(computed, sum.least > zero());
     const Mask is_ordinary = hn::AndNot(is_point(sum.total), hn::And(is_full, sum.size > ordinary));
     has_all_terms = hn::Or(has_all_terms, is_full);
-    const Ball result = quickly_closed(allowed, sum, additions);
+    Ball result = charge.closed(sum);
     if (HWY_LIKELY(hn::AllTrue(doubles, is_ordinary))) {
       store<Wide>(result, slice.to + i, slice.stride);
       continue;
@@ -147,7 +173,7 @@ HWY_NOINLINE Seen step_with(const Allowances& given, std::span<const Tap> taps, 
                 slice.to + i, slice.stride);
     const Mask chosen = hn::AndNot(is_ordinary, hn::And(computed, has_terms));
     if (any(chosen)) {
-      most_terms = std::max(most_terms, redo_carefully<Wide>(given, taps, whole, i, chosen));
+      most_terms = std::max(most_terms, redo_carefully<Wide>(allowed, taps, whole, i, chosen));
     }
   }
   return {!hn::AllTrue(doubles, is_in_range),

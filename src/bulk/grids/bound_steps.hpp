@@ -4,7 +4,6 @@
 // within [centre + low - down, centre + low + up], and so is whatever it becomes if it is rounded
 // later. If both offsets are zero, the centre is a value of the operations' format.
 
-#include <array>
 #include <cstddef>
 #include <span>
 
@@ -42,8 +41,23 @@ struct Factor {
   double down = 0;
 };
 
+/// The same for each kind of cell.
+struct Factors {
+  void set(std::size_t kind, const Factor& factor) {
+    centre[kind] = factor.centre;
+    low[kind] = factor.low;
+    up[kind] = factor.up;
+    down[kind] = factor.down;
+  }
+
+  ByKind<double> centre{};
+  ByKind<double> low{};
+  ByKind<double> up{};
+  ByKind<double> down{};
+};
+
 /// The kind of a free cell is kind::computed plus the number of its neighbours that conduct.
-inline constexpr std::size_t heat_kinds = 5;
+inline constexpr std::size_t heat_kinds = kind::count - kind::computed;
 
 struct HeatFactors {
   std::ptrdiff_t width = 0;
@@ -51,9 +65,12 @@ struct HeatFactors {
   Factor outer;
   bool outer_is_power_of_two = false;  ///< In every execution.
   /// By which a device multiplies, before it rounds.
-  std::array<Factor, heat_kinds> reciprocals{};
+  Factors reciprocals{};
   /// With the same centres: a quotient over its dividend, if the device divides approximately.
-  std::array<Factor, heat_kinds> quotients{};
+  Factors quotients{};
+  /// One factor for both ways to divide, if a rounding of at least half a unit is added to it.
+  Factors either_way{};
+  double excess = 1;  ///< No factor is more than this times its centre.
   detail::FunctionError quotient_error{};
   /// The limit holds for dividends of these sizes, and for zero.
   double least_dividend = 0;

@@ -16,12 +16,12 @@ namespace {
 
 /// The ball keeps the unrounded values too, since a device may leave the conversion out.
 template <bool Wide>
-Seen store_in(const Allowances allowed, const Slice<double> slice) {
-  const Lattice memory = *allowed.memory;
+Seen store_in(Allowances allowed, Slice<double> slice) {
+  Lattice memory = *allowed.memory;
   Mask is_in_range = zero() == zero();
   for (std::ptrdiff_t i = slice.begin; i < slice.end; i += lanes) {
-    const Ball x = load<Wide>(slice.to + i, slice.stride);
-    const Ball kept = with_signs(rounded_to(allowed, memory, flushed(memory, x)), signs_of(x));
+    Ball x = load<Wide>(slice.to + i, slice.stride);
+    Ball kept = with_signs(rounded_to(allowed, memory, flushed(memory, x)), signs_of(x));
     const Mask computed = is_computed(kinds_at<double>(slice.kinds + i));
     is_in_range =
         hn::And(is_in_range, hn::IfThenElseZero(computed, size_of(kept)) <= all(memory.largest));

@@ -112,7 +112,7 @@ class Heat {
       double error = reciprocal.errors[run];
       // A weight that leans one way takes its reciprocal the other, whose own lean may be either.
       if (model.directed) error -= lean_of(model, 1, run) * gap * additions / 2 / (weight * weight);
-      own.reciprocals[k] = static_cast<T>(1 / weight + error);
+      own.reciprocals[kind::computed + k] = static_cast<T>(1 / weight + error);
     }
     return own;
   }

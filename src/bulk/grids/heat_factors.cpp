@@ -112,8 +112,17 @@ std::optional<HeatFactors> heat_factors(const Model& model, const Allowances& al
     const auto [relative, absolute] = limit->error;
     const Values errors{-sum_up(Wide(relative), Wide(-1.0)), sum_up(Wide(relative), Wide(1.0))};
     const DoubleDouble centre = DoubleDouble{1} / real_divisor;
-    factors.reciprocals[k] = factor_of(reciprocals, centre, allowed.is_wide);
-    factors.quotients[k] = factor_of(exact_product(inverses, errors), centre, allowed.is_wide);
+    const Factor reciprocal = factor_of(reciprocals, centre, allowed.is_wide);
+    const Factor quotient = factor_of(exact_product(inverses, errors), centre, allowed.is_wide);
+    const double rounding = centre.high * allowed.operations.unit() / 2 / allowed.host_padding;
+    factors.reciprocals.set(kind::computed + k, reciprocal);
+    factors.quotients.set(kind::computed + k, quotient);
+    factors.either_way.set(
+        kind::computed + k,
+        {reciprocal.centre, reciprocal.low, std::max(reciprocal.up, quotient.up - rounding),
+         std::max(reciprocal.down, quotient.down - rounding)});
+    factors.excess = std::max(factors.excess,
+                              (1 + std::max(reciprocal.up, quotient.up) / centre.high) * padding);
     factors.quotient_error = {std::max(factors.quotient_error.relative, relative),
                               std::max(factors.quotient_error.absolute, absolute * allowed.scale)};
     factors.least_dividend = std::max(factors.least_dividend, limit->dividends.lo * allowed.scale);

@@ -1,4 +1,5 @@
 // What the steps need of vectors. Highway includes this once for each target.
+// Structs of vectors are never `const` locals, which GCC 12 would keep in memory.
 
 #if defined(ERRBOUND_GRIDS_LANES) == defined(HWY_TARGET_TOGGLE)
 #ifdef ERRBOUND_GRIDS_LANES
@@ -37,6 +38,29 @@ HWY_INLINE Vector<T> kinds_at(const std::uint8_t* kinds) {
     return hn::ConvertTo(Tag<T>(), numbers);
   } else {
     return hn::PromoteTo(Tag<T>(), numbers);
+  }
+}
+
+/// Cells that are not computed get any entry.
+template <std::floating_point T>
+HWY_INLINE Vector<T> looked_up(const ByKind<T>& table, const std::uint8_t* kinds) {
+  const Tag<T> tag;
+  [[maybe_unused]] const hn::RebindToSigned<Tag<T>> indices;
+  [[maybe_unused]] const auto words = hn::PromoteTo(
+      hn::Rebind<std::int32_t, Tag<T>>(), hn::LoadU(hn::Rebind<std::uint8_t, Tag<T>>(), kinds));
+  if constexpr (hn::MaxLanes(tag) < kind::count) {
+    Vector<T> own = kinds_at<T>(kinds);
+    Vector<T> found = all(table[kind::computed]);
+#pragma GCC unroll 4
+    for (std::size_t k = kind::computed + 1; k < kind::count; ++k) {
+      found = hn::IfThenElse(own == all(static_cast<T>(k)), all(table[k]), found);
+    }
+    return found;
+  } else if constexpr (sizeof(T) == sizeof(std::int32_t)) {
+    return hn::TableLookupLanes(hn::LoadU(tag, table.data()), hn::IndicesFromVec(tag, words));
+  } else {
+    return hn::TableLookupLanes(hn::LoadU(tag, table.data()),
+                                hn::IndicesFromVec(tag, hn::PromoteTo(indices, words)));
   }
 }
 

@@ -3,6 +3,7 @@
 // A grid, or a batch of them, is one row of cells. A neighbour is a fixed distance away.
 
 #include <algorithm>
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -27,7 +28,12 @@ inline constexpr std::uint8_t kept = 0;
 /// It is kept too, but counts as zero until the last step is over.
 inline constexpr std::uint8_t hidden = 1;
 inline constexpr std::uint8_t computed = 2;
+inline constexpr std::uint8_t count = 7;
 }  // namespace kind
+
+/// A number for each kind, with room for any vector.
+template <std::floating_point T>
+using ByKind = std::array<T, cell_group>;
 
 struct Layout {
   Layout(std::size_t cells, std::size_t farthest_neighbour)

@@ -78,7 +78,7 @@ HWY_INLINE Vector<T> weighted_sum(const Offsets& offsets, const Weights& weights
 template <std::floating_point T, std::ranges::random_access_range Offsets,
           std::ranges::random_access_range Weights>
 HWY_NOINLINE void run_taps(std::span<const Tap> taps, Offsets offsets, Weights weights,
-                           const Finish<T> finish, const Slice<T> slice) {
+                           Finish<T> finish, Slice<T> slice) {
   for (std::size_t j = 0; j < offsets.size(); ++j) {
     offsets[j] = taps[j].offset;
     weights[j] = static_cast<T>(taps[j].weight);
@@ -110,15 +110,10 @@ void run_stencil(std::span<const Tap> taps, const Finish<T>& finish, const Slice
 }
 
 template <std::floating_point T>
-void run_heat(const HeatRun<T> run, const Finish<T> finish, const Slice<T> slice) {
+void run_heat(HeatRun<T> run, Finish<T> finish, Slice<T> slice) {
   for (std::ptrdiff_t i = slice.begin; i < slice.end; i += hn::MaxLanes(Tag<T>())) {
     const auto kinds = kinds_at<T>(slice.kinds + i);
-    auto reciprocal = all(run.reciprocals.back());
-#pragma GCC unroll 4
-    for (std::size_t k = 0; k + 1 < heat_kinds; ++k) {
-      reciprocal = hn::IfThenElse(kinds == all(static_cast<T>(kind::computed + k)),
-                                  all(run.reciprocals[k]), reciprocal);
-    }
+    const auto reciprocal = looked_up(run.reciprocals, slice.kinds + i);
     const auto mean =
         with_noise(finish, weighted_sum(run.offsets, run.weights, slice.from + i)) * reciprocal;
     put(finish, slice, i, kinds, hn::Min(hn::Max(mean, all<T>(0)), all(run.hottest)));

@@ -28,7 +28,7 @@ template <std::floating_point T>
 struct HeatRun {
   std::array<std::ptrdiff_t, 5> offsets{};
   std::array<T, 5> weights{};
-  std::array<T, heat_kinds> reciprocals{};
+  ByKind<T> reciprocals{};
   T hottest = 1;
 };
 

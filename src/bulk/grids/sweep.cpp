@@ -15,13 +15,15 @@ namespace errbound::bulk::grids {
 namespace {
 
 constexpr std::size_t cache_bytes = 640 << 10;
-constexpr std::ptrdiff_t wave_cells = 1024;
+constexpr std::size_t front_bytes = 48 << 10;
 constexpr std::size_t least_share = 4096;
 
 class Waves {
  public:
   Waves(const Layout& layout, std::size_t cell_bytes)
-      : size_(layout.kinds.size()), reach_(std::max(layout.reach, cell_group)) {
+      : size_(layout.kinds.size()),
+        reach_(std::max(layout.reach, cell_group)),
+        front_cells_(static_cast<std::ptrdiff_t>(whole_groups(front_bytes / cell_bytes))) {
     shares_ = std::clamp<std::size_t>(size_ / std::max(least_share, 4 * reach_), 1,
                                       static_cast<std::size_t>(omp_get_max_threads()));
     // Where the nearest cache holds no wave, a short one still suits the next.
@@ -38,11 +40,11 @@ class Waves {
                  const Advance& advance) const {
     const std::ptrdiff_t begin = border(share);
     const std::ptrdiff_t end = border(share + 1);
-    for (std::ptrdiff_t front = begin; front < end + lag(count); front += wave_cells) {
+    for (std::ptrdiff_t front = begin; front < end + lag(count); front += front_cells_) {
       for (std::size_t i = 0; i < count; ++i) {
         const std::ptrdiff_t from = std::max(front - lag(i), share == 0 ? begin : begin + lag(i));
         const std::ptrdiff_t to =
-            std::min(front + wave_cells - lag(i), share + 1 == shares_ ? end : end - lag(i));
+            std::min(front + front_cells_ - lag(i), share + 1 == shares_ ? end : end - lag(i));
         if (from < to) advance(first + i, from, to);
       }
     }
@@ -65,6 +67,7 @@ class Waves {
 
   std::size_t size_;
   std::size_t reach_;
+  std::ptrdiff_t front_cells_;
   std::size_t shares_;
   std::size_t depth_;
 };
