@@ -27,6 +27,7 @@ bulk_sources = files(
   # gemm
   'gemm/band.cpp',
   'gemm/chains.cpp',
+  'gemm/dense.cpp',
   'gemm/engine.cpp',
   'gemm/gemm.cpp',
   'gemm/lines.cpp',

@@ -165,6 +165,7 @@ struct Case {
 inline Case random_case(Random& random, int kinds) {
   using enum Format;
   Case own{.m = 1 + random.below(3), .n = 1 + random.below(3)};
+  if (random.chance(0.15)) own.n = 9;  // A whole vector, and a tail.
   own.k = random.chance(0.3) ? random.between(1, 40) : random.between(41, 300);
   own.format = random.pick({f32, f32, f32, f64, f64, f16, bf16, e4m3, e5m2});
   if (random.chance(0.15)) own.batch_a = 2;

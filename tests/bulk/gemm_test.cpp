@@ -92,11 +92,14 @@ double band_ratio(const Output& ours, const Output& theirs) {
 TEST_CASE("bulk gemm: the bound holds the precise engine's, and is within 5% of the template's" *
           doctest::test_suite("long")) {
   Random random(1);
+  const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
   for (std::uint64_t round = 0; round < 600 * property::scale(); ++round) {
     const Case own = random_case(random, round % 2 == 0 ? usual_kinds : all_kinds);
     INFO(round, ": ", own.text());
     const Tolerance slow = by_template(own);
+    hwy::SetSupportedTargetsForTest(random.among(targets));
     const Tolerance fast = in_bulk(own);
+    hwy::SetSupportedTargetsForTest(0);
     const Tolerance precise = own.run(Goal::proof, BulkUse::never, "precise").tolerance;
     CHECK(fast.arithmetic == slow.arithmetic);
     CHECK(fast.advice == slow.advice);
@@ -107,7 +110,7 @@ TEST_CASE("bulk gemm: the bound holds the precise engine's, and is within 5% of 
       const Bound& bound = fast.outputs[0][i];
       const Bound& other = slow.outputs[0][i];
       const Bound& truth = precise.outputs[0][i];
-      const bool is_sound = contains(bound, truth) || contains(bound, other);
+      const bool is_sound = contains(bound, truth);
       const bool is_sharp = half_width(bound) <= 1.05 * half_width(other);
       const bool is_centred =
           identical(bound.reference, other.reference) ||

@@ -70,6 +70,17 @@ class Charge {
 
   std::size_t count() const { return count_; }
 
+  /// The factors in `error`.
+  struct Rates {
+    double by_depth;
+    double by_count;
+    double in_blocks;
+    double fixed;
+  };
+  Rates rates() const {
+    return {by_depth_.value(), by_count_.value(), in_blocks_.value(), fixed_.value()};
+  }
+
   /// The distance from the real sum of terms with these totals, if no partial sum overflows.
   Upper error(Upper positive, Upper negative) const {
     const Upper larger = std::max(positive.value(), negative.value());

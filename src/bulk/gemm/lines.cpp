@@ -24,7 +24,9 @@ Lines::Lines(Numbers values, std::size_t length, std::size_t abreast)
       line.finest = static_cast<std::uint32_t>(position);
     }
   });
-  for (Line& line : lines_) {
+  for (std::size_t i = 0; i < lines_.size(); ++i) {
+    Line& line = lines_[i];
+    line.first = (i - i % abreast) * length + i % abreast;
     if (std::isnan(line.total)) line.largest = line.total;
   }
 }

@@ -26,6 +26,7 @@ struct Line {
   double smallest = detail::infinity;  ///< Magnitude other than 0.
   double total = 0;                    ///< Of the magnitudes, as the host adds them.
   std::uint64_t fractions = 0;         ///< The union of the values' bits.
+  std::size_t first = 0;               ///< The index of its first value.
   std::uint32_t nonzeros = 0;
   std::int32_t grain = 2000;  ///< Every value is a multiple of 2^grain.
   std::uint32_t finest = 0;   ///< The position of a value that is an odd multiple.
@@ -80,8 +81,17 @@ class Lines {
     std::size_t stride_;
   };
 
-  Values values_of(std::size_t line) const {
-    return {values_, (line - line % abreast_) * length_ + line % abreast_, abreast_};
+  Values values_of(std::size_t line) const { return {values_, lines_[line].first, abreast_}; }
+
+  /// `factor` times the value at one position of this line, and of those beside it.
+  void copy_across(std::size_t line, std::size_t position, double factor,
+                   std::span<double> to) const {
+    const auto copy = [&](const auto values) {
+      const auto* const from = &values[lines_[line].first + position * abreast_];
+#pragma omp simd
+      for (std::size_t j = 0; j < to.size(); ++j) to[j] = factor * from[j];
+    };
+    std::visit(copy, values_);
   }
 
   /// Calls `work(line, position, index, value)` on every value, in all threads. One thread gets the

@@ -9,84 +9,49 @@
 #include <cmath>
 #include <optional>
 #include <utility>
+#include <vector>
 
 #include <errbound/number/sum.hpp>
 
 #include "bulk/gemm/charges.hpp"
+#include "bulk/gemm/dense.hpp"
 
 namespace errbound::bulk::gemm {
 namespace {
 
-using detail::DoubleDouble;
-
-/// The share of a radius that the template might not have. The mass may be 0.5% too large besides,
-/// and the count 0.4%.
-constexpr double most_doubt = 0.038;
-constexpr std::size_t terms_per_uncertain_one = 256;
-
-/// As sum_up, for a finite sum, but without a branch on the residual.
-double added_upward(double a, double b) {
-  const double sum = a + b;
-  const double from_b = sum - a;
-  const double residual = (a - (sum - from_b)) + (b - from_b);
-  const auto bits = std::bit_cast<std::int64_t>(sum);
-  return std::bit_cast<double>(bits + static_cast<std::int64_t>(residual > 0) * ((bits >> 63) | 1));
-}
-
-Range around(DoubleDouble centre, Upper under, Upper over) {
-  const double low = std::fabs(centre.low);
-  // Each padding is of a sum with one rounding, whose size is at most the margin plus `low`.
-  const auto offset = [low](Upper margin, double own) {
-    return margin.value() + own + (margin.value() + low) * 0x1p-51;
-  };
-  return {-added_upward(-centre.high, offset(under, -centre.low)),
-          added_upward(centre.high, offset(over, centre.low))};
-}
-
-/// How far a range reaches above a number.
-Upper excess(const Range& range, DoubleDouble x) {
-  if (range.hi == x.high && x.low == 0) return 0;
-  return std::max(detail::sum_up(detail::sum_up(range.hi, -x.high), -x.low), 0.0);
-}
-
-struct Enclosed {
-  Range range;
-  double reference;
-};
-
 class Closer {
  public:
-  Closer(const Factors& factors, const Totals& totals, Format output)
+  Closer(const Factors& factors, const Totals& totals, const std::optional<DenseCloser>& dense,
+         Format output)
       : factors_(factors),
         problem_(factors.problem),
         totals_(totals),
+        dense_(dense),
         model_(context_.model),
         output_(output),
-        with_cores_(uses_tensor_cores(context_)),
         bare_charges_(context_, problem_.k, false),
-        seeded_charges_(context_, problem_.k, true),
-        flush_below_(model_.flush_below),
-        exact_bits_(model_.format.precision) {
-    for (const Format format : {context_.storage, context_.operand(), context_.format()}) {
-      flush_below_ = std::max(flush_below_, context_.setting.conversion(format).flush_below);
-      lift_ = std::max(lift_, info(format).smallest_normal);
-    }
-    if (!with_cores_) return;
-    for (const TensorCore& core : context_.setting.platform->tensor_cores) {
-      exact_bits_ = std::min({exact_bits_, core.fraction_bits, core.result_bits});
-    }
-  }
+        seeded_charges_(context_, problem_.k, true) {}
 
-  Bound bound(Place at) {
-    const std::optional<Enclosed> found = enclose(at);
-    if (!found) return bound_by_template(factors_, at, output_, flags_);
-    Range range = found->range;
-    if (output_ != context_.format()) {
-      const detail::Setting& setting = context_.setting;
-      range = converted(setting.conversion(output_), setting.conversion(context_.format()), range);
-      flags_ |= range.flags;
+  /// A stretch of one row.
+  void close(Place at, std::span<Bound> bounds) {
+    const std::size_t others = problem_.adds() ? 1 : 0;
+    const std::size_t count = factors_.rows[at.row].nonzeros + others;
+    references_.resize(bounds.size());
+    radii_.assign(bounds.size(), 0);
+    if (dense_ && count >= 3 + others)
+      dense_->close(at, plain_charges()[count], references_, radii_);
+    for (std::size_t j = 0; j < bounds.size(); ++j, ++at.index, ++at.column) {
+      if (radii_[j] > 0) {
+        if (count > longest_sum_)
+          longest_sum_ = std::max(longest_sum_, factors_.count(at) + others);
+        const double reference = references_[j];
+        bounds[j] = stored({{reference - radii_[j], reference + radii_[j]}, reference});
+      } else if (const std::optional<Enclosed> found = enclose(at)) {
+        bounds[j] = stored(*found);
+      } else {
+        bounds[j] = bound_by_template(factors_, at, output_, flags_);
+      }
     }
-    return {found->reference, range.lo + 0.0, range.hi + 0.0, range.may_be_nan()};
   }
 
   detail::Flags flags() const { return flags_; }
@@ -94,6 +59,21 @@ class Closer {
   std::size_t longest_sum() const { return longest_sum_; }
 
  private:
+  Bound stored(const Enclosed& found) {
+    if (output_ != context_.format()) return converted(found);
+    return {found.reference, found.range.lo + 0.0, found.range.hi + 0.0};
+  }
+
+  Bound converted(const Enclosed& found) {
+    const detail::Setting& setting = context_.setting;
+    const Range range = detail::converted(setting.conversion(output_),
+                                          setting.conversion(context_.format()), found.range);
+    flags_ |= range.flags;
+    return {found.reference, range.lo + 0.0, range.hi + 0.0, range.may_be_nan()};
+  }
+
+  Charges& plain_charges() { return problem_.adds() ? seeded_charges_ : bare_charges_; }
+
   std::optional<Enclosed> enclose(Place at) {
     const double largest = std::max(totals_.row(at).largest, totals_.column(at).largest);
     if (!factors_.is_regular(at) || !(largest <= model_.format.largest)) return std::nullopt;
@@ -106,7 +86,8 @@ class Closer {
     if (count < 3 || !addend.range.is_finite()) return std::nullopt;
     const std::size_t others = addend.range.is(0) ? 0 : 1;
     const Sums sums = totals_.at(at, count);
-    if (with_cores_ && !(lifted(at) <= std::max(sums.positive.value(), sums.negative.value()))) {
+    if (limits_.with_cores &&
+        !(lifted(at) <= std::max(sums.positive.value(), sums.negative.value()))) {
       return std::nullopt;
     }
     const std::optional<Enclosed> found = problem_.alpha == 1
@@ -120,7 +101,7 @@ class Closer {
 
   Addend addend_at(Place at) const {
     const double c = problem_.c[at.index];
-    const bool is_copied = c == 0 || std::fabs(c) >= std::max(lift_, flush_below_);
+    const bool is_copied = c == 0 || std::fabs(c) >= std::max(limits_.lift, limits_.flush_below);
     if (problem_.beta == 1 && is_copied) return {Range::point(c), {c}};
     return addend_of(beta_, c);
   }
@@ -130,11 +111,12 @@ class Closer {
   double lifted(Place at) const {
     const auto lift_of = [this](const Line& line) {
       // Only cutting lowers a value to 0, and its range then still has the value.
-      return line.smallest < lift_ ? lift_ : info(Format::f32).smallest_normal;
+      return line.smallest < limits_.lift ? limits_.lift : info(Format::f32).smallest_normal;
     };
-    const double a = lift_of(factors_.rows[at.row]) * std::max(totals_.column(at).largest, lift_);
+    const double a =
+        lift_of(factors_.rows[at.row]) * std::max(totals_.column(at).largest, limits_.lift);
     const double b =
-        lift_of(factors_.columns[at.column]) * std::max(totals_.row(at).largest, lift_);
+        lift_of(factors_.columns[at.column]) * std::max(totals_.row(at).largest, limits_.lift);
     return std::max(a, b) * (1 + 0x1p-6);
   }
 
@@ -152,19 +134,15 @@ class Closer {
     const Line& a = factors_.rows[at.row];
     const Line& b = factors_.columns[at.column];
     Upper loss;
-    if (a.smallest < flush_below_) loss += Upper(flush_below_) * totals_.column(at).largest;
-    if (b.smallest < flush_below_) loss += Upper(flush_below_) * totals_.row(at).largest;
+    if (a.smallest < limits_.flush_below)
+      loss += Upper(limits_.flush_below) * totals_.column(at).largest;
+    if (b.smallest < limits_.flush_below)
+      loss += Upper(limits_.flush_below) * totals_.row(at).largest;
     const bool is_cut = totals_.row(at).is_cut || totals_.column(at).is_cut;
     if (is_cut || a.smallest * b.smallest <= model_.format.smallest_normal) {
       loss += std::max(model_.operation.tiny, model_.flush_below);
     }
     return loss;
-  }
-
-  /// The exponent of the finest grid on which terms with this total could add exactly.
-  int exact_grain(double total) const {
-    const auto below = std::bit_cast<std::int64_t>(total) - 1;
-    return static_cast<int>(below >> 52) - 1022 - exact_bits_;
   }
 
   /// The grain of the real products, or any number below `least` if it is below that.
@@ -186,41 +164,17 @@ class Closer {
   /// reference is within a quarter step of it, and its high part within half a step.
   std::optional<Enclosed> exact(Place at, const Sums& sums, int grain) const {
     const double total = std::max(sums.positive.value(), sums.negative.value());
-    const int needed = exact_grain(total);
+    const int needed = limits_.exact_grain(total);
     if (grain < needed || totals_.row(at).is_cut || totals_.column(at).is_cut) return std::nullopt;
     const double step = std::ldexp(1.0, needed);
     const bool may_flush = std::min(factors_.rows[at.row].smallest,
-                                    factors_.columns[at.column].smallest) < flush_below_;
+                                    factors_.columns[at.column].smallest) < limits_.flush_below;
     if (may_flush || step < model_.format.smallest_normal || total > model_.format.largest ||
         !(sums.error.value() < step / 4)) {
       return std::nullopt;
     }
     const double result = std::nearbyint(sums.reference.high / step) * step;
     return Enclosed{Range::point(result), result};
-  }
-
-  /// Adding two double-doubles errs by less than 2^-104 of their sizes, and multiplying by 2^-103
-  /// (Joldes, Muller and Popescu), short of underflow.
-  static Upper joining_error(Upper sizes) { return sizes * 0x1p-100 + detail::least_normal_double; }
-
-  static void add(Sums& sums, const Addend& addend) {
-    sums.positive += std::max(addend.range.hi, 0.0);
-    sums.negative += std::max(-addend.range.lo, 0.0);
-    const Upper error =
-        joining_error(Upper::size_of(sums.reference.high) + Upper::size_of(addend.reference.high));
-    sums.reference = sums.reference + addend.reference;
-    sums.error += error;
-    sums.over += excess(addend.range, addend.reference) + error;
-    sums.under += excess(-addend.range, -addend.reference) + error;
-  }
-
-  /// Each product errs by at most this share of its size, and all by `loss` besides.
-  static void round_products(Sums& sums, Upper share, Upper loss) {
-    const Upper error = share * (sums.positive + sums.negative) + loss;
-    sums.over += error;
-    sums.under += error;
-    sums.positive += share * sums.positive + loss;
-    sums.negative += share * sums.negative + loss;
   }
 
   /// The totals of what rounding may add to each product and take from it, as `highest_rounding`
@@ -265,14 +219,14 @@ class Closer {
       add(sums, addend);
       add(rounded, addend);
     }
-    // The template may find the sum exact, with totals that are a little smaller.
-    const int least = exact_grain(std::max(sums.positive.value(), sums.negative.value()) * 0.99);
+    const int least = limits_.exact_grain(std::max(sums.positive.value(), sums.negative.value()) *
+                                          Limits::least_total);
     const int own_grain = others == 0 ? -detail::no_grain : detail::grain_of(addend.range);
     if (own_grain >= least) {
       const int grain = std::min(own_grain, grain_at(at, least));
       if (grain >= least) return exact(at, sums, grain);
     }
-    const Charge& charge = (problem_.adds() ? seeded_charges_ : bare_charges_)[count + others];
+    const Charge& charge = plain_charges()[count + others];
     if (may_overflow(charge, rounded)) return std::nullopt;
     const Upper error = charge.error(rounded.positive, rounded.negative);
     const auto is_sharp_with = [&](double doubt) {
@@ -289,7 +243,8 @@ class Closer {
     Range range = around(sums.reference, rounded.under + error, rounded.over + error);
     if (range.lo < -charge.reach(rounded.negative) || range.hi > charge.reach(rounded.positive)) {
       range = within_reach(rounded, ordinary_charges_[count + others]);
-      if (with_cores_) range = hull(range, within_reach(rounded, core_charges_[count + others]));
+      if (limits_.with_cores)
+        range = hull(range, within_reach(rounded, core_charges_[count + others]));
     }
     return Enclosed{range, sums.reference.high};
   }
@@ -397,6 +352,7 @@ class Closer {
   const Factors& factors_;
   const Problem& problem_;
   const Totals& totals_;
+  const std::optional<DenseCloser>& dense_;
   const detail::Context context_{declared};
   const detail::Model& model_;
   Format output_;
@@ -405,16 +361,15 @@ class Closer {
   /// The shares of its reference by which alpha may lie above it, and below.
   Upper alpha_over_ = excess(alpha_.range, {alpha_.reference}).over(std::fabs(alpha_.reference));
   Upper alpha_under_ = excess(-alpha_.range, {-alpha_.reference}).over(std::fabs(alpha_.reference));
-  bool with_cores_;
+  const Limits limits_{context_};
   Charges bare_charges_;
   Charges seeded_charges_;
   Charges ordinary_charges_{context_, problem_.k, problem_.adds() || problem_.alpha != 1,
                             Charge::Units::ordinary};
   Charges core_charges_{context_, problem_.k, problem_.adds(), Charge::Units::cores};
   std::array<double, 6> growths_ = growths_of(model_);  ///< Of that many roundings.
-  double flush_below_;                                  ///< For a stored value, at any step.
-  double lift_ = 0;                                     ///< Tensor cores lift no factor higher.
-  int exact_bits_;
+  std::vector<double> references_;                      ///< Of the stretch, from `dense_`.
+  std::vector<double> radii_;
   detail::Flags flags_ = 0;
   std::size_t longest_sum_ = 0;
 };
@@ -440,20 +395,23 @@ detail::Evaluation prove(const Factors& factors, const Totals& totals,
   depth_of(order, problem.k, problem.adds() && !is_scaled);
   if (is_scaled) depth_of(order, problem.k, true);
 
+  std::optional<DenseCloser> dense;
+  if (DenseCloser::suits(problem, totals)) dense.emplace(factors, totals);
   std::atomic<detail::Flags> flags = 0;
   const auto close = [&](std::size_t first, std::span<Bound> bounds) {
     detail::in_default_modes([&] {
-      Closer closer(factors, totals, output);
+      Closer closer(factors, totals, dense, output);
       for (std::size_t done = 0; done < bounds.size();) {
-        Place at = factors.place_of(first + done);
-        const std::size_t end = std::min(bounds.size(), done + problem.n - at.index % problem.n);
-        for (; done < end; ++done, ++at.index, ++at.column) bounds[done] = closer.bound(at);
+        const Place at = factors.place_of(first + done);
+        const std::size_t size = std::min(bounds.size() - done, problem.n - at.index % problem.n);
+        closer.close(at, bounds.subspan(done, size));
+        done += size;
       }
       flags |= closer.flags();
       if (setting.order == Order::any()) detail::note_unordered_sum(closer.longest_sum());
     });
   };
-  // Small pieces share out the elements that the template has to bound.
+  // Several pieces share out the elements that the template has to bound.
   const std::size_t piece = std::clamp<std::size_t>(
       problem.size() / 16, std::max<std::size_t>((1 << 20) / problem.k, 1), std::size_t{1} << 20);
   detail::Evaluation evaluation;

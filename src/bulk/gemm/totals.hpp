@@ -8,23 +8,9 @@
 #include <vector>
 
 #include "bulk/gemm/blas.hpp"
-#include "bulk/gemm/engine.hpp"
-#include "number/upper.hpp"
+#include "bulk/gemm/sums.hpp"
 
 namespace errbound::bulk::gemm {
-
-using detail::Upper;
-
-/// Of an element's real products, before the device rounds them.
-struct Sums {
-  detail::DoubleDouble reference;
-  Upper error{};     ///< The distance from `reference` to the real result.
-  Upper over{};      ///< By how much the products may total more than `reference`, cuts included.
-  Upper under{};     ///< Or less.
-  Upper positive{};  ///< The total of the positive ones.
-  Upper negative{};  ///< That of the others' magnitudes.
-  double doubt{};    ///< About how much of `over` and `under` is due to the host alone.
-};
 
 /// What the proof keeps of a line besides.
 struct Extent {
@@ -68,10 +54,23 @@ class Totals {
     sums.negative = both.beyond(sums.reference.high) * 0.5;
     sums.over = sums.under = sums.error;
     sums.doubt = 2 * sums.error.value();
-    // The magnitudes that the sgemm took too large may then be much of the mass.
     if (mass.value() < least_mass_ * a.largest * b.largest) sums.doubt = detail::infinity;
     return sums;
   }
+
+  /// The relative error of a dgemm, to the mass.
+  double growth() const { return growth_; }
+  /// The masses are the sgemm's, so no factor is cut.
+  bool is_coarse() const { return !coarse_mass_.empty(); }
+
+  /// From this element on.
+  const double* sums(Place at) const { return &sum_[at.index]; }
+  const float* coarse_masses(Place at) const { return &coarse_mass_[at.index]; }
+  /// A coarse mass times this and both lines' units is at least the real one.
+  Upper mass_factor() const { return mass_factor_; }
+  /// Below this times both lines' largest values, much of a mass may come from the magnitudes that
+  /// were raised for the sgemm.
+  double least_mass() const { return least_mass_; }
 
  private:
   /// At least the total magnitude of the products, cuts included.
