@@ -58,7 +58,7 @@ template <class D>
 requires std::same_as < hn::TFromD<D>,
 double > HWY_INLINE void close_vector(D d, const DenseCloser::Stretch& s, std::size_t j) {
   using namespace hn;
-  const auto coarse = PromoteTo(d, LoadU(Rebind<float, D>(), s.masses + j));
+  const auto coarse = PromoteTo(d, LoadU(hn::Rebind<float, D>(), s.masses + j));
   const auto mass = Mul(Mul(coarse, Set(d, s.per_mass)), LoadU(d, s.units + j));
   const auto c = s.c != nullptr ? LoadU(d, s.c + j) : Zero(d);
   const auto addend = Mul(Set(d, s.beta), c);
