@@ -3,7 +3,7 @@
 #include <string>
 #include <variant>
 
-#include "cli/kernels/in_bulk.hpp"
+#include "cli/stored_numbers.hpp"
 #include "io/saved/checksum.hpp"
 
 namespace errbound::cli {

@@ -33,9 +33,9 @@ struct Block {
   [[gnu::always_inline]] void fetch_beyond(std::size_t i) const {
     constexpr std::uintptr_t distance = 4096;
     for (const T* own : {a, b != nullptr ? b : a}) {
+      const std::uintptr_t ahead = reinterpret_cast<std::uintptr_t>(own + i) + distance;
       // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie beyond the array
-      __builtin_prefetch(
-          reinterpret_cast<const T*>(reinterpret_cast<std::uintptr_t>(own + i) + distance));
+      __builtin_prefetch(reinterpret_cast<const T*>(ahead));
     }
   }
 };

@@ -245,8 +245,7 @@ Outline outline_of(const Part& part) {
   const Terms& terms = part.sum.terms;
   const double mass = detail::is_open(terms) ? std::max(terms.positive, terms.negative)
                                              : std::max(terms.hi, -terms.lo);
-  const bool is_finite = std::isfinite(part.sum.reference.high);
-  return {is_finite ? mass : detail::infinity, part.flushable, terms.count};
+  return {mass, part.flushable, terms.count};
 }
 
 }  // namespace

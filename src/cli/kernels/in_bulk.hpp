@@ -11,34 +11,9 @@
 
 #include "bulk/task.hpp"
 #include "cli/kernels/catalog.hpp"
+#include "cli/stored_numbers.hpp"
 
 namespace errbound::cli {
-
-/// An array in the storage format. If its file's type needs no rounding, it is not copied.
-class StoredNumbers {
- public:
-  StoredNumbers(const Array& array, Format storage) {
-    if (array.format() == storage && info(storage).has_infinity) view_ = view_of(array);
-    if (!view_) rounded_ = array.rounded_to(storage);
-  }
-
-  /// It lives as long as this and the array do.
-  bulk::Numbers values() const { return view_.value_or(std::span<const double>(rounded_)); }
-
- private:
-  static std::optional<bulk::Numbers> view_of(const Array& array) {
-    try {
-      const Array::Result values = array.as_result();
-      if (const auto* singles = std::get_if<std::span<const float>>(&values)) return *singles;
-      return std::get<std::span<const double>>(values);
-    } catch (const Error&) {
-      return std::nullopt;  // The 8-bit types that stand as f32 cannot be results.
-    }
-  }
-
-  std::optional<bulk::Numbers> view_;
-  std::vector<double> rounded_;
-};
 
 /// Below this many terms, a template takes only milliseconds.
 inline constexpr std::uint64_t least_bulk_work = 1 << 15;
