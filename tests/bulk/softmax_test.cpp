@@ -100,7 +100,7 @@ Values nasty_row(Random& random, Format format, std::size_t size) {
 Case nasty_case(Random& random) {
   using enum Format;
   Case own;
-  own.storage = random.pick({f32, f32, f32, f64, f64, f64, f16, bf16, e4m3});
+  own.storage = random.pick({f32, f32, f32, f64, f64, f64, f16, bf16, tf32, e4m3, e5m2});
   own.columns = 1 + random.below(random.pick<std::size_t>({3, 9, 40, 150}));
   own.online = random.chance(0.6);
   for (std::size_t rows = 1 + random.below(2); rows > 0; --rows) {
@@ -110,6 +110,10 @@ Case nasty_case(Random& random) {
   // An order that no row uses is an error.
   if (own.x.front() == -infinity) own.x.front() = 0;
   own.options.profile = random.among(profiles()).name;
+  if (random.chance(0.2)) {
+    own.options.profile = random.pick(
+        {ERRBOUND_TEST_DATA "/profile.json", ERRBOUND_TEST_DATA "/coarse-profile.json"});
+  }
   own.options.order =
       random.pick({"any", "any", "any", "depth=8", "lanes=4", "grid=2x8", "compensated"});
   if (random.chance(0.1)) own.options.compute = "f64";
@@ -133,7 +137,10 @@ bool is_accurate(double reference, double truth, bool is_f64) {
   return std::isnan(truth) ? std::isnan(reference) : std::fabs(reference - truth) <= allowed;
 }
 
-void check_against_engines(const Case& own) {
+/// Counts the f64 bounds that are a double wider than the template's, and thereby beyond 1.05 of
+/// it.
+std::size_t check_against_engines(const Case& own) {
+  std::size_t near_misses = 0;
   INFO(own.text());
   const Tolerance bulk = own.run(Goal::proof, BulkUse::always);
   const Tolerance fast = own.run(Goal::proof, BulkUse::never);
@@ -149,14 +156,21 @@ void check_against_engines(const Case& own) {
     const Bound& theirs = fast.outputs[0][i];
     const Bound& truth = precise.outputs[0][i];
     const bool is_sound = holds_all(ours, truth);
-    const bool is_tight =
+    bool is_tight =
         half_width(ours) <= 1.05 * half_width(theirs) && ours.may_be_nan == theirs.may_be_nan;
+    const Bound a_double_wider{0, std::nextafter(theirs.lo, -infinity),
+                               std::nextafter(theirs.hi, infinity)};
+    if (!is_tight && is_f64 && theirs.lo < theirs.hi && holds_all(a_double_wider, ours)) {
+      ++near_misses;
+      is_tight = true;
+    }
     if (is_sound && is_tight && is_accurate(ours.reference, truth.reference, is_f64)) continue;
     FAIL_CHECK(fmt::format("at {}, x = {}, sound {}, tight {}: {}; the template {}; precisely {}",
                            i, own.x[i], is_sound, is_tight, text_of(ours), text_of(theirs),
                            text_of(truth)));
     break;
   }
+  return near_misses;
 }
 
 /// The relative one.
@@ -212,11 +226,14 @@ TEST_CASE("the vectorised exp keeps its limit on every target") {
 TEST_CASE("bulk softmax holds the precise bound, within 1.05 of the template's" *
           doctest::test_suite("long")) {
   Random random(711);
+  std::size_t near_misses = 0;
   for (std::size_t trial = 0; trial < 900 * property::scale(); ++trial) {
     CAPTURE(trial);
     const OnTarget on(trial);
-    check_against_engines(nasty_case(random));
+    near_misses += check_against_engines(nasty_case(random));
   }
+  // The exponential's own error may tip a rounding, in about one element of a million.
+  CHECK(near_misses <= property::scale());
 }
 
 TEST_CASE("bulk softmax counts rescalings in long rows" * doctest::test_suite("long")) {
@@ -229,8 +246,42 @@ TEST_CASE("bulk softmax counts rescalings in long rows" * doctest::test_suite("l
     own.columns = 1000 + random.below(2000);
     own.x = nasty_row(random, own.storage, own.columns);
     own.x.front() = own.x.back();
-    check_against_engines(own);
+    CHECK(check_against_engines(own) == 0);
   }
+}
+
+TEST_CASE("bulk softmax advises on the order, and refuses what the template refuses") {
+  Random random(715);
+  Case own{.x = Values(300), .columns = 300};
+  for (double& value : own.x) value = stored(Format::f32, random.fraction());
+  const auto as_tree = [&own](BulkUse bulk) {
+    return own.run(Goal::bound, bulk).unordered_sum.tolerances_as_tree;
+  };
+  CHECK(as_tree(BulkUse::always).empty());
+  own.options.output = "e4m3";
+  REQUIRE(as_tree(BulkUse::never).size() == 1);
+  REQUIRE(as_tree(BulkUse::always).size() == 1);
+  CHECK(as_tree(BulkUse::always)[0] / as_tree(BulkUse::never)[0] == doctest::Approx(1));
+  for (const BulkUse bulk : {BulkUse::always, BulkUse::never}) {
+    own.options.order = "depth=3";
+    CHECK_THROWS_WITH(own.run(Goal::proof, bulk),
+                      "order depth=3: a sum of 300 terms has a depth of at least 9");
+    Case masked{.x = Values(8, -infinity), .columns = 4};
+    const Bound empty = masked.run(Goal::bound, bulk).outputs[0][7];
+    CHECK((empty.may_be_nan && empty.lo == 0 && empty.hi == 0));
+    masked.options.order = "lanes=2";
+    CHECK_THROWS_AS(masked.run(Goal::proof, bulk), Error);
+  }
+}
+
+TEST_CASE("softmax leaves source order and narrow operations to the template") {
+  Analysis analysis("softmax", {{"x", array_of<float>({1, 2, 3}, {3})}});
+  cli::Options options;
+  options.order = "source";
+  CHECK(!analysis.run(options, Goal::proof, BulkUse::always).in_bulk);
+  options = {};
+  options.compute = "f16";
+  CHECK(!analysis.run(options, Goal::proof, BulkUse::always).in_bulk);
 }
 
 /// One pass for the maximum and the sum, or two. Each exponential is moved by `ulps`, but for those

@@ -18,6 +18,7 @@ struct OwnErrors {
   double variance = 0;     ///< Relative to the largest weight.
   double tops = 0;         ///< The values that equal the maximum.
   double equal_pairs = 0;  ///< Ordered, and each value with itself too.
+  Group commonest;
 };
 
 class RowSampler {
@@ -49,13 +50,18 @@ class RowSampler {
     // The k-th of some equal values adds 2 k - 1 to the square of their number.
     std::int64_t pairs = 1;
     std::int64_t all_pairs = 0;
+    std::int64_t most_pairs = 0;
+    std::size_t commonest = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
       pairs = i > 0 && values[i] == values[i - 1] ? pairs + 2 : 1;
       all_pairs += pairs;
+      commonest = pairs > most_pairs ? i : commonest;
+      most_pairs = std::max(most_pairs, pairs);
       const double weight = std::max(weights_.values[i], 0x1p-100 * scale) * (1 / scale);
       errors.variance += static_cast<double>(pairs) * weight * weight * weights_.variances[i];
     }
     errors.equal_pairs = static_cast<double>(all_pairs);
+    errors.commonest = {weights_.values[commonest], static_cast<double>(most_pairs + 1) / 2};
     return errors;
   }
 
@@ -76,8 +82,9 @@ class RowSampler {
         accuracy.kind == Accuracy::Kind::correctly_rounded
             ? FunctionError{}
             : function_error(rules_.model, accuracy, Set<double>::point(total));
-    const Shared shared{total, own.tops, variance + own.variance / (total * total), mean * total,
-                        division.value_or(FunctionError{})};
+    const Shared shared{total,         own.tops,
+                        own.commonest, variance + own.variance / (total * total),
+                        mean * total,  division.value_or(FunctionError{})};
     if (!division || !std::isfinite(shared.variance)) return false;
     const double shares = write_bands(rules_, weights_, shared, bands);
     add_squares(index, own, errors, variance, variance > 0 ? shares : 0);

@@ -114,7 +114,7 @@ HWY_INLINE void add_ends(const Rules& rules, const Row& row, V x, Weights& weigh
   const Pair lo = enlarged<for_f64>(weight, hn::Neg(fall + own_error));
   const Pair below{hn::IfThenZeroElse(distances.is_far, hn::Neg(lo.high)),
                    hn::IfThenZeroElse(distances.is_far, hn::Neg(lo.low))};
-  const V error = exp_error_at(rules, distances.plain);
+  const V error = exp_error_at(rules, distances, row.may_flush);
   Ends ends = flushed(rules.weights, {highest_value<for_f64>(rules.weights, below, error, all(0)),
                                       highest_value<for_f64>(rules.weights, hi, error, all(0))});
   if constexpr (for_f64) {

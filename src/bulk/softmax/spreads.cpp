@@ -38,14 +38,14 @@ void weigh_all(const Rules& rules, double top, std::span<const double> values,
     const V weight = hn::IfThenZeroElse(distances.is_far, scaled_exp<false>(-distance).high);
     const V argument_gap = gap_at(arguments, distance.high);
     const Mask is_exact =
-        hn::And(distance.low == all(0), multiple_up(distance.high, argument_gap) == distance.high);
+        hn::And(distances.is_exact, multiple_up(distance.high, argument_gap) == distance.high);
     const V per_size = all(1) / hn::Max(weight, all(grid.smallest_normal));
     const V share = share_of(weight, per_size);
     const V roundings = squared(hn::IfThenZeroElse(is_exact, argument_gap) * share) +
                         squared(gap_at(grid, weight) * per_size);
     // The quarter of the limit that all calls share cancels, unless the weight is subnormal.
     const V quarters = hn::IfThenElse(weight < all(grid.smallest_normal), all(2), all(1));
-    const V limit = exp_error_at(rules, distances.plain);
+    const V limit = exp_error_at(rules, distances, false);
     const V flush = hn::IfThenElseZero(weight < all(grid.flush_below), squared(share));
     const V variance = roundings * all(rounding_variance) + quarters * squared(limit * all(0.25)) +
                        flush * all(flush_variance);
@@ -106,7 +106,9 @@ double write_all(const Rules& rules, const TypicalWeights& weights, const Shared
     const V share = squared(share_of(quotient, per_size));
     // A weight's own error is in the denominator too, where it cancels.
     const Mask is_one = weight == all(scale);
-    const V alike = hn::IfThenElse(is_one, all(shared.tops), all(1));
+    const V alike = hn::IfThenElse(is_one, all(shared.tops),
+                                   hn::IfThenElse(weight == all(shared.commonest.weight),
+                                                  all(shared.commonest.count), all(1)));
     const V kept = hn::NegMulAdd(quotient * alike, all(2 / scale), all(1));
     const V weight_size = hn::Max(weight, all(grid.smallest_normal)) * per_total * per_size;
     const V division =

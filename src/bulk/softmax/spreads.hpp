@@ -32,10 +32,17 @@ struct Additions {
 /// The terms are held times `scale`, and filled up with zeros.
 Additions add_up(const Rules& rules, std::span<const double> terms);
 
+/// Equal values.
+struct Group {
+  double weight = 0;  ///< Of each, times `scale`.
+  double count = 0;
+};
+
 /// What all the quotients of a row share. The errors are relative.
 struct Shared {
   double total = 0;  ///< Not scaled.
   double tops = 0;   ///< The values that equal the maximum.
+  Group commonest;
   double variance = 0;
   double bias = 0;
   detail::FunctionError division;

@@ -111,10 +111,13 @@ double TypicalSum::add_few(std::span<const double> terms) {
   double additions = 0;
   for (const double term : terms) {
     const bool rounds = term > 0 && total > 0 && term != total;
+    const double smaller = std::min(term, total) / scale;
     total += term;
     if (!rounds || total < least_part) continue;
     gap = gap_at(rules_.model.format, total / scale);
-    variance += gap * gap * rounding_variance;
+    // An addition loses no more than its smaller term.
+    variance +=
+        std::pow(std::min(gap * std::sqrt(rounding_variance), std::max(smaller, gap / 1024)), 2);
     ++additions;
   }
   if (additions == 0) return total;

@@ -30,7 +30,8 @@ HWY_INLINE Pair exact_difference(V a, V b) {
 
 /// How far some values lie below the maximum.
 struct Distances {
-  V plain;  ///< Rounded, but never infinite.
+  V plain;        ///< Rounded, but never infinite.
+  Mask is_exact;  ///< It needed no rounding.
   Mask is_far;
   Mask is_masked;
   Pair near;  ///< Exact, or else the stand-in.
@@ -44,7 +45,8 @@ struct Distances {
 HWY_INLINE Distances distances_of(V x, double top) {
   const Pair exact = exact_difference(all(top), x);
   Distances distances{hn::Min(exact.high, all(std::numeric_limits<double>::max())),
-                      exact.high >= all(-lowest_exp_argument), x == all(-detail::infinity), exact};
+                      exact.low == all(0), exact.high >= all(-lowest_exp_argument),
+                      x == all(-detail::infinity), exact};
   distances.near = distances.unless_far(exact);
   return distances;
 }
@@ -56,12 +58,18 @@ HWY_INLINE V small_growth(V t) {
 
 /// As `function_error`, for all that rounding and flushing make of the arguments. It is no limit if
 /// it is above 1.
-HWY_INLINE V exp_error_at(const Rules& rules, V distance) {
+HWY_INLINE V exp_error_at(const Rules& rules, const Distances& distances, bool may_flush) {
   if (rules.exp_error) return all(*rules.exp_error);
-  const V blur = hn::MulAdd(distance, all(4 * rules.arguments.epsilon),
-                            all(4 * rules.input_flush + rules.arguments.smallest_normal));
-  const V least = hn::Max(distance - blur, all(0));
-  const V most = hn::Min(distance + blur, all(std::numeric_limits<double>::max()));
+  const V largest = all(std::numeric_limits<double>::max());
+  const V blur = hn::MulAdd(distances.plain, all(0x1p-51), all(4 * rules.input_flush));
+  const Mask is_sharp = hn::And(
+      distances.is_exact, distances.plain >= all(may_flush ? detail::infinity : rules.input_flush));
+  V least = hn::Max(distances.plain - hn::IfThenZeroElse(is_sharp, blur), all(0));
+  V most = hn::Min(distances.plain + hn::IfThenZeroElse(is_sharp, blur), largest);
+  if (!rules.is_f64()) {
+    least = hn::Neg(multiple_up(hn::Neg(least), gap_at(rules.arguments, least)));
+    most = hn::Min(multiple_up(most, gap_at(rules.arguments, most)), largest);
+  }
   V error = all(0);
   Mask is_covered = hn::FirstN(tag, 0);
   for (const ExpLimit& limit : rules.exp_limits) {
