@@ -17,13 +17,20 @@ class Bits {
 
   static Bits infinity() { return from_pattern(exponent_mask); }
 
+  static Bits from_rank(std::int64_t rank) {
+    const auto negative = static_cast<std::uint64_t>(rank >> 63);
+    return from_pattern(((static_cast<std::uint64_t>(rank) ^ negative) - negative) | negative
+                                                                                         << 63);
+  }
+
   bool is_nan() const { return (bits_ & ~sign_mask) > exponent_mask; }
   bool is_finite() const { return (bits_ & ~sign_mask) < exponent_mask; }
 
   /// Orders all values but NaN as the reals do; both zeros have rank 0.
   std::int64_t rank() const {
     const auto magnitude = static_cast<std::int64_t>(bits_ & ~sign_mask);
-    return (bits_ & sign_mask) != 0 ? -magnitude : magnitude;
+    const std::int64_t negative = static_cast<std::int64_t>(bits_) >> 63;
+    return (magnitude ^ negative) - negative;  // A branch on the sign could not be predicted.
   }
 
   void store(double& value) const { std::memcpy(&value, &bits_, sizeof value); }

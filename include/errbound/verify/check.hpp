@@ -13,14 +13,12 @@
 #include <variant>
 #include <vector>
 
-#include <errbound/verify/compare.hpp>
 #include <errbound/verify/environment.hpp>
 #include <errbound/verify/match.hpp>
 #include <errbound/verify/need.hpp>
-#include <errbound/verify/oddities.hpp>
+#include <errbound/verify/output_pass.hpp>
 #include <errbound/verify/patterns.hpp>
 #include <errbound/verify/places.hpp>
-#include <errbound/verify/power.hpp>
 #include <errbound/verify/report.hpp>
 #include <errbound/verify/result.hpp>
 #include <errbound/verify/tolerance.hpp>
@@ -35,43 +33,26 @@ inline constexpr const char* undecided_branch_note =
 /// Gathers a report, output by output.
 class Checker {
  public:
-  Checker(const Tolerance& tolerance, Need need) : tolerance_(tolerance), need_(need) {}
+  Checker(const Tolerance& tolerance, Need need, Report& report)
+      : tolerance_(tolerance), need_(need), report_(report) {}
 
-  void add(const Output& output, const Result& result) {
-    Power power(output, need_);
-    WholeOutput whole(output);
-    Oddities oddities(output);
-    std::visit(
-        [&](auto values) {
-          for (std::size_t i = 0; i < values.size(); ++i) {
-            const Observed got(values[i]);
-            power.add(got, i);
-            whole.add(got, i);
-            oddities.add(values[i], output[i]);
-            add_to_proven(output, i, got);
-            add_to_typical(output, i, got);
-          }
-        },
-        result.values());
+  ERRBOUND_LEAN void add(const Output& output, const Result& result) {
+    const OutputPass pass(output, result, need_, extremes_);
     report_.count += result.size();
-    if (report_.typical) {
-      report_.typical->whole_used = std::max(report_.typical->whole_used, whole.used());
+    whole_used_ = std::max(whole_used_, pass.whole_used());
+    for (const std::string& note : output.notes) {
+      new_line(report_.notes) << output.name << ": " << note;
     }
-    for (const std::string& note : output.notes) report_.notes.push_back(output.name + ": " + note);
-    for (const std::string& note : oddities.notes())
-      report_.notes.push_back(output.name + ": " + note);
-    add_power(output, power);
+    pass.oddities().add_notes(report_.notes);
+    add_power(output, pass.power());
   }
 
-  Report finish() && {
-    report_.arithmetic = tolerance_.arithmetic;
-    widest_.store(report_.max_tolerance);
-    const auto note = [this](const std::vector<std::string>& notes) {
-      report_.notes.insert(report_.notes.end(), notes.begin(), notes.end());
-    };
+  ERRBOUND_LEAN void finish() {
+    Prose(report_.arithmetic) << tolerance_.arithmetic;
+    extremes_.store(report_);
+    if (report_.typical) report_.typical->whole_used = whole_used_;
     if (tolerance_.undecided_branch) {
       report_.verdict = Verdict::inconclusive;
-      report_.notes.insert(report_.notes.begin(), undecided_branch_note);
     } else if (report_.violations > 0 || (report_.typical && report_.typical->is_suspect())) {
       report_.verdict = report_.violations > 0 ? Verdict::fail : Verdict::suspect;
       note(tolerance_.caveats);
@@ -82,48 +63,14 @@ class Checker {
     } else {
       report_.verdict = Verdict::pass;
     }
-    return std::move(report_);
   }
 
  private:
-  static Element element(const Output& output, std::size_t index, const Observed& got, Bits used) {
-    Element result{output.name, output.shape, index, 0, output[index], 0};
-    got.value.store(result.got);
-    used.store(result.used);
-    return result;
+  ERRBOUND_LEAN void note(const std::vector<std::string>& notes) {
+    for (const std::string& own : notes) new_line(report_.notes) << own;
   }
 
-  void add_to_proven(const Output& output, std::size_t index, const Observed& got) {
-    const Bound& bound = output[index];
-    const bool outside = is_outside(got, bound);
-    const Bits used = share_used(got, bound, outside);
-    const Bits width = reach_of(bound);
-    // Among equals, the widest bound says most.
-    const Badness badness{outside ? 1 : 0, used.rank(), width.rank()};
-    if (width.rank() > widest_.rank()) widest_ = width;
-    if (outside && report_.violations++ < Report::most_listed) {
-      report_.outside.push_back(element(output, index, got, used));
-    }
-    if (!report_.worst || badness > worst_) {
-      report_.worst = element(output, index, got, used);
-      worst_ = badness;
-    }
-  }
-
-  void add_to_typical(const Output& output, std::size_t index, const Observed& got) {
-    const Bits reach = typical_reach(output, index);
-    if (!reach.is_finite() || is_exact(output[index])) return;
-    const Bits used = typical_share(got, output, index);
-    const bool is_first = !report_.typical;
-    Typicality& typical = is_first ? report_.typical.emplace() : *report_.typical;
-    if (used.rank() > Bits(1.0).rank()) ++typical.beyond;
-    typical.max_tolerance = std::max(typical.max_tolerance, reach.value());
-    if (is_first || used.rank() > Bits(typical.worst.used).rank()) {
-      typical.worst = element(output, index, got, used);
-    }
-  }
-
-  void add_power(const Output& output, Power& power) {
+  void add_power(const Output& output, const Power& power) {
     const Bits seen = power.smallest_seen();
     const Bits proven = power.smallest_proven();
     if (seen.rank() >= Bits(report_.power.error).rank()) {
@@ -133,7 +80,7 @@ class Checker {
     }
     if (proven.rank() != 0 && !power.sees(proven)) note_unordered_sum(output, proven);
     if (power.is_enough()) return;
-    powerless_.push_back(power.explain());
+    power.explain(new_line(powerless_));
     bound_too_wide_ = bound_too_wide_ || !power.lost_by_printing();
   }
 
@@ -145,19 +92,18 @@ class Checker {
     if (position >= sum.tolerances_as_tree.size() || ~sum.terms == 0) return;
     const double& as_tree = sum.tolerances_as_tree[position];
     if (!Bits(as_tree).is_finite() || Bits(2 * as_tree).rank() > proven.rank()) return;
-    report_.notes.push_back(output.name + ": the proven bound is of little use, since " +
-                            std::to_string(sum.terms) + " terms may be added in any order; for a " +
-                            "tree, order depth=" + std::to_string(std::bit_width(sum.terms - 1)) +
-                            ", it would be " + number_text(as_tree, 3));
+    new_line(report_.notes) << output.name << ": the proven bound is of little use, since "
+                            << sum.terms
+                            << " terms may be added in any order; for a tree, order depth="
+                            << std::bit_width(sum.terms - 1) << ", it would be "
+                            << Figure{as_tree, 3};
   }
-
-  using Badness = std::array<std::int64_t, 3>;
 
   const Tolerance& tolerance_;
   Need need_;
-  Report report_;
-  Badness worst_{};
-  Bits widest_{0.0};
+  Report& report_;
+  Extremes extremes_;
+  double whole_used_ = 0;
   std::vector<std::string> powerless_;
   bool bound_too_wide_ = false;
 };
@@ -167,29 +113,36 @@ inline bool needs_a_cause(const Report& report) {
 }
 
 /// Where the bad elements lie, and the patterns that fit them.
-inline void add_patterns(Report& report, const Evidence& evidence) {
-  const auto add = [&report](const std::vector<std::string>& lines) {
-    report.causes.insert(report.causes.end(), lines.begin(), lines.end());
-  };
-  const auto& bad = report.verdict == Verdict::suspect ? evidence.bad() : evidence.outside();
-  if (!bad.empty()) add(Places(evidence.output(), bad).describe());
-  if (needs_a_cause(report)) add(Patterns(evidence).describe());
+ERRBOUND_LEAN inline void add_patterns(Report& report, const Evidence& evidence) {
+  const IndexSet& bad = report.verdict == Verdict::suspect ? evidence.bad() : evidence.outside();
+  if (!bad.empty()) Places(evidence.output(), bad, report.causes).describe();
+  if (needs_a_cause(report)) Patterns(evidence).describe(report.causes);
+}
+
+ERRBOUND_LEAN inline void fill_report(Report& report, const Tolerance& tolerance,
+                                      std::span<const Result> results, Need need) {
+  const DefaultEnvironment environment;
+  const std::vector<std::size_t> positions = match_positions(tolerance, results);
+  if (tolerance.undecided_branch) new_line(report.notes) << undecided_branch_note;
+  Checker checker(tolerance, need, report);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    checker.add(tolerance.outputs[positions[i]], results[i]);
+  }
+  checker.finish();
+  if (report.violations == 0 && report.verdict != Verdict::suspect) return;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    add_patterns(report, {tolerance.outputs[positions[i]], results[i]});
+  }
 }
 
 }  // namespace detail
 
 /// Checks results against a tolerance. Results without names are those of all outputs, in order.
 /// Throws Error if a name, a shape, a length or a format does not match.
-inline Report check(const Tolerance& tolerance, std::span<const Result> results, Need need = {}) {
-  const detail::DefaultEnvironment environment;
-  const std::vector<const Output*> outputs = detail::match(tolerance, results);
-  detail::Checker checker(tolerance, need);
-  for (std::size_t i = 0; i < results.size(); ++i) checker.add(*outputs[i], results[i]);
-  Report report = std::move(checker).finish();
-  if (report.violations == 0 && report.verdict != Verdict::suspect) return report;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    detail::add_patterns(report, {*outputs[i], results[i]});
-  }
+ERRBOUND_LEAN inline Report check(const Tolerance& tolerance, std::span<const Result> results,
+                                  Need need = {}) {
+  Report report;
+  detail::fill_report(report, tolerance, results, need);
   return report;
 }
 

@@ -17,6 +17,7 @@ namespace errbound::detail {
 struct Observed {
   template <StorageType F>
   explicit Observed(const F& stored) : value(stored), lo(value), hi(value) {}
+  explicit Observed(Bits stored) : value(stored), lo(stored), hi(stored) {}
   explicit Observed(const Printed& printed)
       : value(printed.value), lo(printed.lo), hi(printed.hi) {}
 
@@ -25,23 +26,27 @@ struct Observed {
   Bits hi;
 };
 
-inline bool is_outside(const Observed& got, const Bound& bound) {
+ERRBOUND_LEAN inline bool is_outside(const Observed& got, const Bound& bound) {
   if (got.value.is_nan()) return !bound.may_be_nan;
   return std::max(got.lo.rank(), Bits(bound.lo).rank()) >
          std::min(got.hi.rank(), Bits(bound.hi).rank());
 }
 
+/// Among the values that the element may have.
+inline Bits nearest_to(const Observed& got, Bits value) {
+  return Bits::from_rank(std::max(got.lo.rank(), std::min(value.rank(), got.hi.rank())));
+}
+
 /// The least error that the element may have, over the half-width. A bound may reach less far on
 /// one side, so for an element outside, that side's reach counts.
-inline Bits share_used(const Observed& got, const Bound& bound, bool outside) {
+inline Bits share_used(const Observed& got, const Bound& bound, bool outside, Bits width) {
   const Bits reference(bound.reference);
-  const bool above = got.lo.rank() > reference.rank();
-  const bool below = got.hi.rank() < reference.rank();
+  // Which side it is on cannot be predicted, so that is no branch.
+  const Bits nearest = nearest_to(got, reference);
+  const bool above = nearest.rank() > reference.rank();
   const Bits end(above ? bound.hi : bound.lo);
-  const Bits width = reach_of(bound);
-  const Bits nearest = above ? got.lo : got.hi;
-  if (!(above || below) || !nearest.is_finite() || !reference.is_finite() || !end.is_finite() ||
-      end.rank() == reference.rank()) {
+  if (nearest.rank() == reference.rank() || !nearest.is_finite() || !reference.is_finite() ||
+      !end.is_finite() || end.rank() == reference.rank()) {
     return outside ? Bits::infinity() : Bits(0.0);
   }
   const double error = std::fabs(nearest.value() - bound.reference);
@@ -49,6 +54,10 @@ inline Bits share_used(const Observed& got, const Bound& bound, bool outside) {
   const Bits share(error / (by_side ? std::fabs(end.value() - bound.reference) : width.value()));
   if (share.is_finite() && share.rank() >= 0) return share;
   return outside ? Bits::infinity() : Bits(1.0);
+}
+
+inline Bits share_used(const Observed& got, const Bound& bound, bool outside) {
+  return share_used(got, bound, outside, reach_of(bound));
 }
 
 /// Two NaNs, or two equal infinities, are 0 apart.
@@ -59,10 +68,8 @@ inline Bits distance(Bits a, Bits b) {
 }
 
 /// The least that the element may have.
-inline Bits distance(const Observed& got, Bits value) {
-  if (got.value.is_nan() || value.is_nan()) return distance(got.value, value);
-  if (value.rank() < got.lo.rank()) return distance(got.lo, value);
-  return value.rank() > got.hi.rank() ? distance(got.hi, value) : Bits(0.0);
+ERRBOUND_LEAN inline Bits distance(const Observed& got, Bits value) {
+  return distance(got.value.is_nan() || value.is_nan() ? got.value : nearest_to(got, value), value);
 }
 
 /// How wrong the element could be without showing: a half-width, plus what printing hides.

@@ -2,16 +2,13 @@
 
 // Whether an explanation fits a result that is not right.
 
-#include <algorithm>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
-#include <optional>
-#include <span>
-#include <variant>
-#include <vector>
 
-#include <errbound/verify/result.hpp>
+#include <errbound/verify/index_set.hpp>
+#include <errbound/verify/observations.hpp>
+#include <errbound/verify/result_blocks.hpp>
 #include <errbound/verify/typicality.hpp>
 
 namespace errbound::detail {
@@ -37,28 +34,29 @@ struct Fit {
   bool explains() const { return holds && 4 * after < before; }
 };
 
-/// One result, beside its output.
+/// One result, beside its output. It refers to both.
 class Evidence {
  public:
-  Evidence(const Output& output, const Result& result) : output_(&output) {
-    std::visit(
-        [this](auto values) {
-          for (const auto& value : values) got_.emplace_back(value);
-        },
-        result.values());
-    for (std::size_t i = 0; i < got_.size(); ++i) {
-      const bool outside = is_outside(got_[i], output[i]);
-      if (outside) outside_.push_back(i);
-      if (outside || is_atypical(got_[i], output, i)) bad_.push_back(i);
+  ERRBOUND_LEAN Evidence(const Output& output, const Result& result)
+      : output_(&output), got_(result), outside_(got_.size()), bad_(got_.size()) {
+    ResultBlocks blocks(output, got_);
+    for (std::size_t first = 0; first < size(); first += block_length) {
+      if (blocks.measure(first)) continue;
+      for (std::size_t i = first; i < blocks.end_of(first); ++i) {
+        const Observed got = got_[i];
+        const bool outside = is_outside(got, output[i]);
+        if (outside) outside_.add(i);
+        if (outside || is_atypical(got, output, i)) bad_.add(i);
+      }
     }
   }
 
   const Output& output() const { return *output_; }
   std::size_t size() const { return got_.size(); }
-  const Observed& operator[](std::size_t index) const { return got_[index]; }
-  const std::vector<std::size_t>& outside() const { return outside_; }
+  Observed operator[](std::size_t index) const { return got_[index]; }
+  const IndexSet& outside() const { return outside_; }
   /// Outside the proven bound, or beyond the typical band.
-  const std::vector<std::size_t>& bad() const { return bad_; }
+  const IndexSet& bad() const { return bad_; }
 
   Bits reference(std::size_t index) const { return Bits((*output_)[index].reference); }
   Bits allowance(std::size_t index) const { return tighter_reach(*output_, index); }
@@ -68,14 +66,13 @@ class Evidence {
            allowance(index).is_finite();
   }
 
-  /// `predict` may say nothing of an element.
+  /// A prediction with an infinite allowance says nothing of its element.
   template <std::invocable<std::size_t> Predict>
   Fit fit(const Predict& predict) const {
+    // Most explanations fail at once where the result is bad, however far from the start that is.
+    if (!bad_.empty() && !fit_of(bad_.front(), predict(bad_.front())).holds) return {false};
     Fit fit;
-    for (std::size_t i = 0; fit.holds && i < got_.size(); ++i) {
-      const std::optional<Prediction> predicted = predict(i);
-      if (predicted && predicted->allowance.is_finite()) fit.add(fit_of(i, *predicted));
-    }
+    for (std::size_t i = 0; fit.holds && i < size(); ++i) fit.add(fit_of(i, predict(i)));
     return fit;
   }
 
@@ -85,23 +82,27 @@ class Evidence {
     constexpr double most = 1e3;
     if (miss.rank() == 0) return 0;
     const bool in_range = miss.is_finite() && miss.value() < most * allowance;
-    return in_range ? miss.value() / allowance * (miss.value() / allowance) : most * most;
+    // By way of its bits, lest fast math square before it divides.
+    const double allowances = in_range ? Bits(miss.value() / allowance).value() : most;
+    return allowances * allowances;
   }
 
-  Fit fit_of(std::size_t index, const Prediction& predicted) const {
+  ERRBOUND_LEAN Fit fit_of(std::size_t index, const Prediction& predicted) const {
+    if (!predicted.allowance.is_finite()) return {};
     double allowance = predicted.allowance.value();
     // Another value is rounded at its own size, even where the right one is exact.
     if (predicted.value.is_finite() && predicted.value.rank() != reference(index).rank()) {
       allowance += info(output_->format).epsilon / 2 * std::fabs(predicted.value.value());
     }
-    const double after = squared(distance(got_[index], predicted.value), allowance);
-    return {after <= 1, squared(distance(got_[index], reference(index)), allowance), after};
+    const Observed got = got_[index];
+    const double after = squared(distance(got, predicted.value), allowance);
+    return {after <= 1, squared(distance(got, reference(index)), allowance), after};
   }
 
   const Output* output_;
-  std::vector<Observed> got_;
-  std::vector<std::size_t> outside_;
-  std::vector<std::size_t> bad_;
+  Observations got_;
+  IndexSet outside_;
+  IndexSet bad_;
 };
 
 }  // namespace errbound::detail

@@ -2,8 +2,8 @@
 
 // Pairs each result with its output, and refuses those that do not fit.
 
-#include <algorithm>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -14,66 +14,94 @@
 
 namespace errbound::detail {
 
-inline std::string output_names(const Tolerance& tolerance) {
-  std::string names;
-  for (const Output& output : tolerance.outputs) names += (names.empty() ? "" : ", ") + output.name;
-  return names;
+[[noreturn]] ERRBOUND_LEAN inline void refuse_result(const std::string& message) {
+  throw Error(message);
 }
 
-inline const Output& find_output(const Tolerance& tolerance, std::span<const Result> results,
-                                 std::size_t position) {
+ERRBOUND_LEAN inline const Output& find_output(const Tolerance& tolerance,
+                                               std::span<const Result> results,
+                                               std::size_t position) {
   const std::string& wanted = results[position].name();
+  std::string message;
+  const Prose text(message);
   if (wanted.empty()) {
     if (results.size() == tolerance.outputs.size()) return tolerance.outputs[position];
-    throw Error("name the output of each result, or give one for each of: " +
-                output_names(tolerance));
+    text << "name the output of each result, or give one for each of: ";
+  } else {
+    for (const Output& output : tolerance.outputs) {
+      if (output.name == wanted) return output;
+    }
+    text << "unknown output '" << wanted << "': choose from ";
   }
+  const std::size_t start = message.size();
   for (const Output& output : tolerance.outputs) {
-    if (output.name == wanted) return output;
+    text << (message.size() == start ? "" : ", ") << output.name;
   }
-  throw Error("unknown output '" + wanted + "': choose from " + output_names(tolerance));
+  refuse_result(message);
 }
 
-inline void require_fit(const Output& output, const Result& result) {
-  const std::string place = "output '" + output.name + "'";
-  if (output.bounds.size() != output.size() && output.bounds.size() != 1) {
-    throw Error(place + " has " + describe(output.shape) + " but " +
-                std::to_string(output.bounds.size()) + " bounds");
-  }
-  const Shape shape = squeezed(result.shape());
+ERRBOUND_LEAN inline bool shape_fits(const Shape& given, const Output& output) {
+  const Shape shape = squeezed(given);
   const Shape own = squeezed(output.shape);
   // Text holds a batch of matrices as all their rows.
   const bool stacked = shape.size() == 2 && own.size() > 2 && shape.back() == own.back();
-  const bool fits =
-      shape.size() <= 1 || stacked ? element_count(shape) == output.size() : shape == own;
+  return shape.size() <= 1 || stacked ? element_count(shape) == output.size() : shape == own;
+}
+
+ERRBOUND_LEAN inline void require_fit(const Output& output, const Result& result) {
+  std::string message;
+  const Prose text(message);
+  if (output.bounds.size() != output.size() && output.bounds.size() != 1) {
+    write_shape(text << "output '" << output.name << "' has ", output.shape);
+    text << " but " << output.bounds.size() << " bounds";
+    refuse_result(message);
+  }
+  const Shape shape = result.shape();
+  const bool fits = shape_fits(shape, output);
   if (!fits || result.size() != output.size()) {
-    throw Error("the kernel gives " + describe(output.shape) + " for " + place +
-                ", but the result to check has " +
-                describe(fits ? Shape{result.size()} : result.shape()));
+    write_shape(text << "the kernel gives ", output.shape);
+    text << " for output '" << output.name << "', but the result to check has ";
+    write_shape(text, fits ? Shape{result.size()} : shape);
+    refuse_result(message);
   }
   // The rounding to a narrower type is not in the bound, so a fail would prove nothing.
-  if (result.format() && !holds(*result.format(), output.format)) {
-    const std::string stored(name(*result.format()));
-    throw Error(place + " is bounded as " + std::string(name(output.format)) +
-                ", but its result is " + stored + ": declare " + stored + " as the output format");
+  const std::optional<Format> stored = result.format();
+  if (stored && !holds(*stored, output.format)) {
+    text << "output '" << output.name << "' is bounded as " << name(output.format)
+         << ", but its result is " << name(*stored) << ": declare " << name(*stored)
+         << " as the output format";
+    refuse_result(message);
   }
+}
+
+/// The position of each result's output.
+ERRBOUND_LEAN inline std::vector<std::size_t> match_positions(const Tolerance& tolerance,
+                                                              std::span<const Result> results) {
+  std::vector<std::size_t> positions(results.size());
+  std::size_t elements = 0;
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Output& output = find_output(tolerance, results, i);
+    positions[i] = static_cast<std::size_t>(&output - tolerance.outputs.data());
+    for (std::size_t earlier = 0; earlier < i; ++earlier) {
+      if (positions[earlier] != positions[i]) continue;
+      std::string message;
+      Prose(message) << "output '" << output.name << "' has two results";
+      refuse_result(message);
+    }
+    require_fit(output, results[i]);
+    elements += output.size();
+  }
+  if (elements == 0) throw Error("there is no element to check");
+  return positions;
 }
 
 /// The output of each result.
 inline std::vector<const Output*> match(const Tolerance& tolerance,
                                         std::span<const Result> results) {
   std::vector<const Output*> outputs;
-  std::size_t elements = 0;
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    const Output& output = find_output(tolerance, results, i);
-    if (std::find(outputs.begin(), outputs.end(), &output) != outputs.end()) {
-      throw Error("output '" + output.name + "' has two results");
-    }
-    require_fit(output, results[i]);
-    outputs.push_back(&output);
-    elements += output.size();
+  for (const std::size_t position : match_positions(tolerance, results)) {
+    outputs.push_back(&tolerance.outputs[position]);
   }
-  if (elements == 0) throw Error("there is no element to check");
   return outputs;
 }
 

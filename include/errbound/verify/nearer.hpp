@@ -55,10 +55,10 @@ inline void measure(Contender& own, const std::vector<Bits>& errors,
 }
 
 inline std::vector<Bits> errors_of(const Output& output, const Result& result) {
-  const Evidence evidence(output, result);
+  const Observations got(result);
   std::vector<Bits> errors;
-  for (std::size_t i = 0; i < evidence.size(); ++i) {
-    errors.push_back(distance(evidence[i].value, evidence.reference(i)));
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    errors.push_back(distance(got[i].value, Bits(output[i].reference)));
   }
   return errors;
 }
@@ -86,17 +86,20 @@ inline Comparison compare(const Tolerance& tolerance, const Result& first, const
   return both;
 }
 
-inline std::string to_string(const Comparison& both) {
+ERRBOUND_LEAN inline std::string to_string(const Comparison& both) {
   const detail::DefaultEnvironment environment;
-  const auto row = [](const std::string& label, const Contender& own) {
-    return "  " + label + std::string(name(own.report.verdict)) + "; RMS error " +
-           detail::number_text(own.rms_error, 3) + ", largest " +
-           detail::number_text(own.max_error, 3) + "; nearer in " + std::to_string(own.nearer_in) +
-           " of " + detail::count_text(own.report.count, "element") + "\n";
+  std::string result;
+  const detail::Prose text(result);
+  const auto row = [&text](const char* label, const Contender& own) {
+    text << label << name(own.report.verdict) << "; RMS error " << detail::Figure{own.rms_error, 3}
+         << ", largest " << detail::Figure{own.max_error, 3} << "; nearer in " << own.nearer_in
+         << " of " << detail::Counted{own.report.count, "element"} << "\n";
   };
-  return (both.nearer == Nearer::neither ? "neither" : "the " + std::string(name(both.nearer))) +
-         " result is nearer the truth\n" + row("first       ", both.first) +
-         row("second      ", both.second);
+  text << (both.nearer == Nearer::neither ? "" : "the ") << name(both.nearer)
+       << " result is nearer the truth\n";
+  row("  first       ", both.first);
+  row("  second      ", both.second);
+  return result;
 }
 
 inline std::ostream& operator<<(std::ostream& stream, const Comparison& both) {

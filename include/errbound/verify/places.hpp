@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <numeric>
-#include <optional>
 #include <string>
 #include <vector>
 
+#include <errbound/verify/index_set.hpp>
 #include <errbound/verify/text.hpp>
 #include <errbound/verify/tolerance.hpp>
 
@@ -16,21 +16,17 @@ namespace errbound::detail {
 
 class Places {
  public:
-  /// `bad` has flat indices in ascending order, and is not empty.
-  Places(const Output& output, const std::vector<std::size_t>& bad) : output_(output), bad_(bad) {}
+  /// `bad` has flat indices, and is not empty.
+  Places(const Output& output, const IndexSet& bad, std::vector<std::string>& lines)
+      : output_(output), bad_(bad), lines_(lines) {}
 
-  std::vector<std::string> describe() const {
-    std::vector<std::string> lines;
-    const bool is_matrix = output_.shape.size() >= 2;
-    if (is_matrix) lines.push_back(rows());
-    std::optional<std::string> shape;
-    if (is_matrix) shape = columns();
-    if (is_matrix && !shape) shape = border();
-    if (!shape) shape = stride();
-    if (!shape) shape = stretch();
-    const std::string of = output_.name == "result" ? "" : "of " + output_.name + " ";
-    if (shape) lines.push_back("the bad elements " + of + *shape);
-    return lines;
+  /// The rows, and the first shape that fits.
+  ERRBOUND_LEAN void describe() const {
+    if (output_.shape.size() >= 2) {
+      rows();
+      if (columns() || border()) return;
+    }
+    if (!stride()) stretch();
   }
 
  private:
@@ -39,79 +35,94 @@ class Places {
 
   std::size_t width() const { return output_.shape.back(); }
 
-  std::string rows() const {
-    std::size_t count = 1;
-    for (std::size_t i = 1; i < bad_.size(); ++i) {
-      if (bad_[i] / width() != bad_[i - 1] / width()) ++count;
-    }
-    const std::size_t first = bad_.front() / width();
-    const Shape all(output_.shape.begin(), output_.shape.end() - 1);
-    std::string place = element_text(output_.name, all, first);
-    place.insert(place.size() - 1, ", :");
-    return "the first bad row is row " + std::to_string(first % all.back()) + ", " + place + "; " +
-           std::to_string(count) + " of " + count_text(element_count(all), "row") +
-           (count == 1 ? " is bad" : " are bad");
+  ERRBOUND_LEAN Prose they_lie() const {
+    const Prose text = new_line(lines_) << "the bad elements ";
+    if (!is_unnamed(output_)) text << "of " << output_.name << " ";
+    return text << "lie ";
   }
 
-  std::optional<std::string> columns() const {
+  void write(Prose text, std::size_t index) const {
+    write_element(text, output_.name, output_.shape, index);
+  }
+
+  ERRBOUND_LEAN void rows() const {
+    const Shape& shape = output_.shape;
+    std::size_t count = 0;
+    for (std::size_t i = bad_.front(); i <= bad_.back(); ++count) {
+      i = bad_.first_from(i - i % width() + width());
+    }
+    const Prose text = new_line(lines_);
+    text << "the first bad row is row " << bad_.front() / width() % shape[shape.size() - 2] << ", ";
+    write_coordinates(text << output_.name, shape, shape.size() - 1, bad_.front());
+    text << ", :]; " << count << " of " << Counted{output_.size() / width(), "row"}
+         << (count == 1 ? " is bad" : " are bad");
+  }
+
+  ERRBOUND_LEAN bool columns() const {
     std::size_t first = width();
     std::size_t last = 0;
     for (const std::size_t index : bad_) {
       first = std::min(first, index % width());
       last = std::max(last, index % width());
+      if (2 * (last - first + 1) > width()) return false;
     }
-    const std::size_t count = last - first + 1;
-    if (2 * count > width() || bad_.size() <= count) return std::nullopt;
-    std::string text = count == 1 ? "lie in column " : "lie in columns ";
-    text += std::to_string(first);
-    if (count > 1) text += " to " + std::to_string(last);
-    return text + (last + 1 == width() ? ", the tail of each row" : "");
+    if (bad_.size() <= last - first + 1) return false;
+    const Prose text = they_lie() << (first == last ? "in column " : "in columns ") << first;
+    if (first != last) text << " to " << last;
+    if (last + 1 == width()) text << ", the tail of each row";
+    return true;
   }
 
-  std::optional<std::string> border() const {
+  ERRBOUND_LEAN bool border() const {
+    if (bad_.size() < several || bad_.front() / width() == bad_.back() / width()) return false;
     const std::size_t height = output_.shape[output_.shape.size() - 2];
     std::size_t depth = 0;
     for (const std::size_t index : bad_) {
       const std::size_t row = index / width() % height;
       const std::size_t column = index % width();
-      depth = std::max(depth, 1 + std::min({row, height - 1 - row, column, width() - 1 - column}));
+      depth = std::max(
+          depth, std::min(std::min(row + 1, height - row), std::min(column + 1, width() - column)));
+      if (4 * depth > std::min(height, width())) return false;
     }
-    const bool in_one_row = bad_.front() / width() == bad_.back() / width();
-    if (bad_.size() < several || in_one_row || 4 * depth > std::min(height, width())) {
-      return std::nullopt;
+    if (depth == 1) {
+      they_lie() << "on the border";
+    } else {
+      they_lie() << "within " << depth << " of the border";
     }
-    return depth == 1 ? "lie on the border"
-                      : "lie within " + std::to_string(depth) + " of the border";
+    return true;
   }
 
-  std::optional<std::string> stride() const {
+  ERRBOUND_LEAN bool stride() const {
+    if (bad_.size() < several) return false;
     std::size_t step = 0;
-    for (const std::size_t index : bad_) step = std::gcd(step, index - bad_.front());
-    if (bad_.size() < several || step < 2 ||
-        4 * bad_.size() < (bad_.back() - bad_.front()) / step) {
-      return std::nullopt;
+    for (const std::size_t index : bad_) {
+      step = std::gcd(step, step == 0 ? index - bad_.front() : (index - bad_.front()) % step);
+      if (step == 1) return false;
     }
-    return "lie at a stride of " + std::to_string(step) + ", from " + text_of(bad_.front());
+    if (4 * bad_.size() < (bad_.back() - bad_.front()) / step) return false;
+    write(they_lie() << "at a stride of " << step << ", from ", bad_.front());
+    return true;
   }
 
-  std::optional<std::string> stretch() const {
+  ERRBOUND_LEAN void stretch() const {
     const std::size_t size = output_.size();
     const std::size_t length = bad_.back() - bad_.front() + 1;
     // Some wrong values pass by chance.
-    if (10 * length > 9 * size || 4 * bad_.size() < 3 * length) return std::nullopt;
-    const std::string count = count_text(length, "element");
-    if (bad_.back() + 1 == size) return "lie in the tail: the last " + count;
-    if (bad_.front() == 0) return "lie in the head: the first " + count;
-    if (length == 1) return std::nullopt;
-    return "lie in one block, from " + text_of(bad_.front()) + " to " + text_of(bad_.back());
-  }
-
-  std::string text_of(std::size_t index) const {
-    return element_text(output_.name, output_.shape, index);
+    if (10 * length > 9 * size || 4 * bad_.size() < 3 * length) return;
+    if (bad_.back() + 1 == size) {
+      they_lie() << "in the tail: the last " << Counted{length, "element"};
+    } else if (bad_.front() == 0) {
+      they_lie() << "in the head: the first " << Counted{length, "element"};
+    } else if (length > 1) {
+      const Prose text = they_lie();
+      write(text << "in one block, from ", bad_.front());
+      write(text << " to ", bad_.back());
+    }
   }
 
   const Output& output_;
-  const std::vector<std::size_t>& bad_;
+  const IndexSet& bad_;
+  std::vector<std::string>& lines_;
 };
 
 }  // namespace errbound::detail

@@ -83,86 +83,133 @@ struct Report {
 
 namespace detail {
 
+ERRBOUND_LEAN inline void write_bound(Prose text, const Bound& bound) {
+  if (Bits(bound.lo).rank() > Bits(bound.hi).rank()) {
+    text << "only nan";
+  } else {
+    text << "[" << Figure{bound.lo} << ", " << Figure{bound.hi}
+         << (bound.may_be_nan ? "] or nan" : "]");
+  }
+}
+
+/// The words for what a share is taken of, when it is infinite, above 1, or at most 1.
+struct Yardstick {
+  const char* beyond;
+  const char* above;
+  const char* within;
+};
+inline constexpr Yardstick of_tolerance{"its tolerance", "its tolerance", " of its tolerance"};
+inline constexpr Yardstick of_band{"it", "that", ""};
+
+ERRBOUND_LEAN inline void write_use(Prose text, const double& used, const Yardstick& of) {
+  if (!Bits(used).is_finite()) {
+    text << "is beyond any multiple of " << of.beyond;
+  } else if (used > 1) {
+    text << "is off by " << Figure{used, 3} << " times " << of.above;
+  } else {
+    text << "used " << Figure{100 * used, 3} << "%" << of.within;
+  }
+}
+
+ERRBOUND_LEAN inline void write_place(Prose text, const Element& element) {
+  write_element(text, element.output, element.shape, element.index);
+}
+
+ERRBOUND_LEAN inline void write_headline(Prose text, const Report& report) {
+  const Counted all{report.count, "element"};
+  if (report.verdict != Verdict::suspect || !report.typical) {
+    text << report.violations << " of " << all << " outside the proven bound";
+    return;
+  }
+  if (report.typical->beyond > 0) {
+    text << report.typical->beyond << " of " << all;
+  } else {
+    text << "the errors as a whole are";
+  }
+  text << " beyond the typical band (statistical), none outside the proven bound";
+}
+
+ERRBOUND_LEAN inline void write_typical(Prose text, const Typicality& typical, std::size_t count) {
+  text << (count > 1 ? "up to " : "") << Figure{typical.max_tolerance, 3} << " (statistical); ";
+  write_place(text, typical.worst);
+  write_use(text << " ", typical.worst.used, of_band);
+  if (count > 1) write_use(text << ", and the whole ", typical.whole_used, of_band);
+}
+
+ERRBOUND_LEAN inline void write_power(Prose text, const Sensitivity& power) {
+  if (!Bits(power.error).is_finite()) {
+    text << "no finite error is sure to be caught";
+    return;
+  }
+  if (Bits(power.error).rank() == 0) {
+    text << "any error is caught: the result must be exact";
+    return;
+  }
+  text << "errors above " << Figure{power.error, 3};
+  if (Bits(power.rms).rank() != 0) {
+    text << " (" << Figure{100 * power.error / power.rms, 3} << "% of the RMS)";
+  }
+  text << " are caught";
+  if (!Bits(power.proven_error).is_finite()) {
+    text << ", but none is proven";
+  } else if (Bits(power.proven_error).rank() == Bits(power.error).rank()) {
+    text << " and proven";
+  } else {
+    text << ", and those above " << Figure{power.proven_error, 3} << " proven";
+  }
+}
+
+ERRBOUND_LEAN inline void write_report(Prose text, const Report& report) {
+  write_headline(text << name(report.verdict) << ": ", report);
+  text << "\n  arithmetic  " << report.arithmetic;
+  text << "\n  tolerance   " << (report.count > 1 ? "up to " : "")
+       << Figure{report.max_tolerance, 3};
+  if (report.worst) {
+    const Element& worst = *report.worst;
+    write_place(text << "\n  worst       ", worst);
+    write_use(text << " ", worst.used, of_tolerance);
+    text << "\n    got       " << Figure{worst.got};
+    text << "\n    reference " << Figure{worst.bound.reference};
+    write_bound(text << "\n    allowed   ", worst.bound);
+  }
+  if (report.violations > 1) {
+    text << "\n  outside     ";
+    for (std::size_t i = 0; i < report.outside.size(); ++i) {
+      write_place(text << (i == 0 ? "" : ", "), report.outside[i]);
+    }
+    if (report.violations > report.outside.size()) text << ", ...";
+  }
+  if (report.typical) write_typical(text << "\n  typical     ", *report.typical, report.count);
+  write_power(text << "\n  power       ", report.power);
+  for (const std::string& cause : report.causes) text << "\n  cause       " << cause;
+  for (const std::string& note : report.notes) text << "\n  note        " << note;
+  text << "\n";
+}
+
 inline std::string describe(const Bound& bound) {
-  if (Bits(bound.lo).rank() > Bits(bound.hi).rank()) return "only nan";
-  return std::string("[").append(number_text(bound.lo)) + ", " + number_text(bound.hi) + "]" +
-         (bound.may_be_nan ? " or nan" : "");
+  std::string text;
+  write_bound(Prose(text), bound);
+  return text;
 }
 
 inline std::string describe_use(const double& used) {
-  if (!Bits(used).is_finite()) return "is beyond any multiple of its tolerance";
-  if (used > 1) return "is off by " + number_text(used, 3) + " times its tolerance";
-  return "used " + number_text(100 * used, 3) + "% of its tolerance";
+  std::string text;
+  write_use(Prose(text), used, of_tolerance);
+  return text;
 }
 
 inline std::string headline(const Report& report) {
-  const std::string all = count_text(report.count, "element");
-  if (report.verdict != Verdict::suspect || !report.typical) {
-    return std::to_string(report.violations) + " of " + all + " outside the proven bound";
-  }
-  const std::size_t beyond = report.typical->beyond;
-  return (beyond > 0 ? std::to_string(beyond) + " of " + all : "the errors as a whole are") +
-         " beyond the typical band (statistical), none outside the proven bound";
-}
-
-inline std::string describe(const Typicality& typical, std::size_t count) {
-  const auto use = [](const double& used) {
-    if (!Bits(used).is_finite()) return std::string("is beyond any multiple of it");
-    if (used > 1) return "is off by " + number_text(used, 3) + " times that";
-    return "used " + number_text(100 * used, 3) + "%";
-  };
-  const Element& worst = typical.worst;
-  std::string text = (count > 1 ? "up to " : "") + number_text(typical.max_tolerance, 3) +
-                     " (statistical); " + element_text(worst.output, worst.shape, worst.index) +
-                     " " + use(worst.used);
-  return count > 1 ? text + ", and the whole " + use(typical.whole_used) : text;
-}
-
-inline std::string describe(const Sensitivity& power) {
-  if (!Bits(power.error).is_finite()) return "no finite error is sure to be caught";
-  if (Bits(power.error).rank() == 0) return "any error is caught: the result must be exact";
-  std::string text = "errors above " + number_text(power.error, 3);
-  if (Bits(power.rms).rank() != 0) {
-    text += " (" + number_text(100 * power.error / power.rms, 3) + "% of the RMS)";
-  }
-  text += " are caught";
-  if (!Bits(power.proven_error).is_finite()) return text + ", but none is proven";
-  if (Bits(power.proven_error).rank() == Bits(power.error).rank()) return text + " and proven";
-  return text + ", and those above " + number_text(power.proven_error, 3) + " proven";
+  std::string text;
+  write_headline(Prose(text), report);
+  return text;
 }
 
 }  // namespace detail
 
-inline std::string to_string(const Report& report) {
-  using detail::number_text;
+ERRBOUND_LEAN inline std::string to_string(const Report& report) {
   const detail::DefaultEnvironment environment;
-  std::string text = std::string(name(report.verdict)) + ": " + detail::headline(report) + "\n";
-  const auto row = [&text](std::string label, const std::string& content) {
-    label.resize(12, ' ');
-    text += "  " + label + content + "\n";
-  };
-  const auto place = [](const Element& element) {
-    return detail::element_text(element.output, element.shape, element.index);
-  };
-  row("arithmetic", report.arithmetic);
-  row("tolerance", (report.count > 1 ? "up to " : "") + number_text(report.max_tolerance, 3));
-  if (report.worst) {
-    row("worst", place(*report.worst) + " " + detail::describe_use(report.worst->used));
-    row("  got", number_text(report.worst->got));
-    row("  reference", number_text(report.worst->bound.reference));
-    row("  allowed", detail::describe(report.worst->bound));
-  }
-  if (report.violations > 1) {
-    std::string places;
-    for (const Element& element : report.outside) {
-      places += (places.empty() ? "" : ", ") + place(element);
-    }
-    row("outside", places + (report.violations > report.outside.size() ? ", ..." : ""));
-  }
-  if (report.typical) row("typical", detail::describe(*report.typical, report.count));
-  row("power", detail::describe(report.power));
-  for (const std::string& cause : report.causes) row("cause", cause);
-  for (const std::string& note : report.notes) row("note", note);
+  std::string text;
+  detail::write_report(detail::Prose(text), report);
   return text;
 }
 

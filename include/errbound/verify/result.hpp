@@ -53,7 +53,7 @@ class Result {
     using V = std::ranges::range_value_t<R>;
     if constexpr (std::ranges::contiguous_range<R> && std::ranges::borrowed_range<R> &&
                   detail::ResultScalar<V> && !detail::NarrowType<V>) {
-      values_ = std::span<const V>(std::ranges::data(range), std::ranges::size(range));
+      values_ = Values(std::span<const V>(std::ranges::data(range), std::ranges::size(range)));
     } else {
       copy(range);
     }
@@ -81,27 +81,37 @@ class Result {
 
   const Values& values() const { return values_; }
   const std::string& name() const { return name_; }
-  std::size_t size() const {
-    return std::visit([](auto values) { return values.size(); }, values_);
+  ERRBOUND_LEAN std::size_t size() const {
+    // Not std::visit, which is slow to compile.
+    if (const auto* singles = std::get_if<0>(&values_)) return singles->size();
+    if (const auto* doubles = std::get_if<1>(&values_)) return doubles->size();
+    const auto* printed = std::get_if<2>(&values_);
+    return printed != nullptr ? printed->size() : 0;
   }
   /// The format in which the values were stored. Text has none.
   std::optional<Format> format() const {
     if (stored_ || std::holds_alternative<std::span<const Printed>>(values_)) return stored_;
     return std::holds_alternative<std::span<const float>>(values_) ? Format::f32 : Format::f64;
   }
-  Shape shape() const { return shape_.empty() ? Shape{size()} : shape_; }
+  ERRBOUND_LEAN Shape shape() const { return shape_.empty() ? Shape{size()} : shape_; }
 
  private:
-  using Copy = std::variant<std::vector<float>, std::vector<double>, std::vector<Printed>>;
+  /// A shared_ptr to it destroys the whole copy, whatever the type of its scalars.
+  struct Copy {};
+  template <detail::ResultScalar S>
+  struct CopyOf : Copy {
+    std::vector<S> scalars;
+  };
 
   template <detail::ResultRange R>
   void copy(const R& range) {
     using V = std::ranges::range_value_t<R>;
     using S = detail::ScalarOf<V>;
-    using Vector = std::vector<std::conditional_t<detail::NarrowType<S>, float, S>>;
     if constexpr (detail::NarrowType<S>) stored_ = format_of<S>;
-    copy_ = std::make_shared<Copy>(Vector{});
-    auto& scalars = std::get<Vector>(*copy_);
+    const auto own =
+        std::make_shared<CopyOf<std::conditional_t<detail::NarrowType<S>, float, S>>>();
+    copy_ = own;
+    auto& scalars = own->scalars;
     for (const V& value : range) {
       for (const auto& scalar : detail::Parts<V>::split(value)) {
         if constexpr (detail::NarrowType<S>) {
@@ -111,7 +121,7 @@ class Result {
         }
       }
     }
-    values_ = std::span(std::as_const(scalars));
+    values_ = Values(std::span(std::as_const(scalars)));
   }
 
   Values values_;

@@ -4,12 +4,14 @@
 #include <string>
 #include <vector>
 
+#include <errbound/verify/prose.hpp>
+
 namespace errbound {
 
 /// The extents of a row-major array. A single number has none.
 using Shape = std::vector<std::size_t>;
 
-inline std::size_t element_count(const Shape& shape) {
+ERRBOUND_LEAN inline std::size_t element_count(const Shape& shape) {
   std::size_t count = 1;
   for (const std::size_t extent : shape) count *= extent;
   return count;
@@ -18,19 +20,28 @@ inline std::size_t element_count(const Shape& shape) {
 namespace detail {
 
 /// "one number", "12 elements" or "3 by 4 elements".
-inline std::string describe(const Shape& shape) {
-  if (element_count(shape) == 1) return "one number";
-  std::string text;
-  for (const std::size_t extent : shape) {
-    text += (text.empty() ? "" : " by ") + std::to_string(extent);
+ERRBOUND_LEAN inline void write_shape(Prose text, const Shape& shape) {
+  if (element_count(shape) == 1) {
+    text << "one number";
+    return;
   }
-  return text + " elements";
+  for (std::size_t i = 0; i < shape.size(); ++i) text << (i == 0 ? "" : " by ") << shape[i];
+  text << " elements";
+}
+
+inline std::string describe(const Shape& shape) {
+  std::string text;
+  write_shape(Prose(text), shape);
+  return text;
 }
 
 /// Drops the extents of 1, so that a row, a column and a vector are alike.
-inline Shape squeezed(Shape shape) {
-  std::erase(shape, std::size_t{1});
-  return shape;
+ERRBOUND_LEAN inline Shape squeezed(const Shape& shape) {
+  Shape kept;
+  for (const std::size_t extent : shape) {
+    if (extent != 1) kept.push_back(extent);
+  }
+  return kept;
 }
 
 }  // namespace detail

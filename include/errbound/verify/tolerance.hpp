@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <errbound/arithmetic/format.hpp>
@@ -64,6 +66,9 @@ struct Tolerance {
 
 namespace detail {
 
+/// A kernel's returned value has no name of its own.
+inline bool is_unnamed(const Output& output) { return std::string_view(output.name) == "result"; }
+
 /// Whether only one result is possible.
 inline bool is_exact(const Bound& bound) {
   const auto lo = Bits(bound.lo).rank();
@@ -72,7 +77,7 @@ inline bool is_exact(const Bound& bound) {
 }
 
 /// The distance from the reference to the farther end of the bound.
-inline Bits reach_of(const Bound& bound) {
+ERRBOUND_LEAN inline Bits reach_of(const Bound& bound) {
   const Bits lo(bound.lo);
   const Bits hi(bound.hi);
   if (lo.rank() >= hi.rank()) return Bits(0.0);
@@ -80,7 +85,7 @@ inline Bits reach_of(const Bound& bound) {
   if (!Bits(bound.reference).is_finite()) return Bits(bound.hi - bound.lo);
   const Bits up(bound.hi - bound.reference);
   const Bits down(bound.reference - bound.lo);
-  return up.rank() > down.rank() ? up : down;
+  return Bits::from_rank(std::max(up.rank(), down.rank()));
 }
 
 }  // namespace detail

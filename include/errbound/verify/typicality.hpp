@@ -11,7 +11,7 @@
 namespace errbound::detail {
 
 /// The half-width of an element's typical band; infinite if it has none.
-inline Bits typical_reach(const Output& output, std::size_t index) {
+ERRBOUND_LEAN inline Bits typical_reach(const Output& output, std::size_t index) {
   if (output.typical.empty()) return Bits::infinity();
   const Band& band = output.typical[index];
   if (!Bits(band.spread).is_finite() || !Bits(output[index].reference).is_finite()) {
@@ -26,14 +26,17 @@ inline Bits tighter_reach(const Output& output, std::size_t index) {
   return typical.rank() < proven.rank() ? typical : proven;
 }
 
-/// The error over the typical half-width.
-inline Bits typical_share(const Observed& got, const Output& output, std::size_t index) {
-  const Bits reach = typical_reach(output, index);
-  if (!reach.is_finite()) return Bits(0.0);
-  const Bits error = distance(got, Bits(output[index].reference));
+/// An error over a typical half-width that is finite.
+inline Bits typical_share(Bits error, Bits reach) {
   if (error.rank() == 0) return error;
   if (!error.is_finite() || reach.rank() == 0) return Bits::infinity();
   return Bits(error.value() / reach.value());
+}
+
+inline Bits typical_share(const Observed& got, const Output& output, std::size_t index) {
+  const Bits reach = typical_reach(output, index);
+  if (!reach.is_finite()) return Bits(0.0);
+  return typical_share(distance(got, Bits(output[index].reference)), reach);
 }
 
 inline bool is_atypical(const Observed& got, const Output& output, std::size_t index) {
@@ -43,12 +46,8 @@ inline bool is_atypical(const Observed& got, const Output& output, std::size_t i
 /// The errors of a whole output: many that are a little too large are evidence too.
 class WholeOutput {
  public:
-  explicit WholeOutput(const Output& output) : output_(output) {}
-
-  void add(const Observed& got, std::size_t index) {
-    if (!typical_reach(output_, index).is_finite() || is_exact(output_[index])) return;
-    const Band& band = output_.typical[index];
-    const Bits error = distance(got, Bits(output_[index].reference));
+  /// For an element that is not exact, and whose band is finite.
+  void add(Bits error, const Band& band) {
     if (!error.is_finite() || Bits(band.spread).rank() == 0) return;
     // Beyond any limit, and small enough to square.
     constexpr double most = 1e100;
@@ -56,18 +55,21 @@ class WholeOutput {
     // The slack is a floor, for where the runs agree by chance.
     const double spread = std::max(band.spread, band.slack / 8);
     const double spreads = excess / most < spread ? excess / spread : most;
-    squares_ += spreads * spreads;
-    ++count_;
+    add_squares(spreads * spreads, 1);
+  }
+
+  void add_squares(double squares, std::size_t count) {
+    squares_ += squares;
+    count_ += count;
   }
 
   /// Their RMS, over its limit.
-  double used() const {
+  double used(const TypicalBand& band) const {
     if (count_ == 0) return 0;
-    return std::sqrt(squares_ / static_cast<double>(count_)) / output_.typical.whole_limit;
+    return std::sqrt(squares_ / static_cast<double>(count_)) / band.whole_limit;
   }
 
  private:
-  const Output& output_;
   double squares_ = 0;
   std::size_t count_ = 0;
 };
