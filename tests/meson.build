@@ -46,6 +46,7 @@ foreach name, sources : suites
   test(name, test_programs[-1], protocol: 'tap', depends: program, timeout: 300)
 endforeach
 
+subdir('verify')
 subdir('property')
 subdir('half')
 subdir('typical')
