@@ -21,11 +21,15 @@ bench_sources = files(
   'softmax.cpp',
 
   # check
+  'check.cpp',
+  'compile.cpp',
 
 )
 
 bench_program = executable('errbound-bench', bench_sources,
   include_directories: include_directories('..'),
+  cpp_args: '-DERRBOUND_COMPILE="@0@ -I\'@1@\'"'.format(' '.join(cxx.cmd_array()),
+                                                      meson.project_source_root() / 'include'),
   link_with: built_in_kernels,
   dependencies: [internals_dep, bulk_dep, json, boost, highway, cblas, openmp],
   override_options: ['unity=off'],
