@@ -61,43 +61,53 @@ struct QuickTap {
 
 struct QuickSum {
   Ball total;
+  V spread;   ///< Both offsets together. No product is farther than that from its centre.
   V size;     ///< Of all products.
-  V least;    ///< The smallest product's.
+  V least;    ///< The smallest product's, with the whole spread.
+  V partial;  ///< The size without that product's centre.
   V binades;  ///< Of the products that are rounded.
 };
 
 template <bool Wide>
-HWY_INLINE QuickSum term_at(const QuickTap& tap, const double* cell, std::ptrdiff_t stride) {
-  Ball x{hn::LoadU(doubles, cell + tap.centre),
-         Wide ? hn::LoadU(doubles, cell + tap.centre + plane::low * stride) : zero(),
-         hn::LoadU(doubles, cell + tap.raises), hn::LoadU(doubles, cell + tap.lowers)};
-  const V size = size_of(x) * all(tap.size);
-  return {x, size, size, hn::And(size, all(tap.rounded_bits))};
+HWY_INLINE Ball term_at(const QuickTap& tap, const double* cell, std::ptrdiff_t stride) {
+  return {hn::LoadU(doubles, cell + tap.centre),
+          Wide ? hn::LoadU(doubles, cell + tap.centre + plane::low * stride) : zero(),
+          hn::LoadU(doubles, cell + tap.raises), hn::LoadU(doubles, cell + tap.lowers)};
 }
 
 template <bool Wide, std::ranges::random_access_range Taps>
 HWY_INLINE QuickSum quick_sum(const Taps& taps, const double* cell, std::ptrdiff_t stride) {
-  QuickSum sum = term_at<Wide>(taps[0], cell, stride);
-  sum.total = centre_times<Wide>(sum.total, all(taps[0].weight));
-  sum.total.up *= all(taps[0].size);
-  sum.total.down *= all(taps[0].size);
+  Ball total = centre_times<Wide>(term_at<Wide>(taps[0], cell, stride), all(taps[0].weight));
+  total.up *= all(taps[0].size);
+  total.down *= all(taps[0].size);
   const std::size_t count = taps.size();
 #pragma GCC unroll 6
   for (std::size_t j = 1; j < count; ++j) {
-    QuickSum term = term_at<Wide>(taps[j], cell, stride);
+    Ball x = term_at<Wide>(taps[j], cell, stride);
     if (Wide) {
-      add_centre<Wide>(sum.total, centre_times<Wide>(term.total, all(taps[j].weight)));
+      add_centre<Wide>(total, centre_times<Wide>(x, all(taps[j].weight)));
     } else {
-      sum.total.centre = hn::MulAdd(term.total.centre, all(taps[j].weight), sum.total.centre);
+      total.centre = hn::MulAdd(x.centre, all(taps[j].weight), total.centre);
     }
-    sum.total.up = hn::MulAdd(term.total.up, all(taps[j].size), sum.total.up);
-    sum.total.down = hn::MulAdd(term.total.down, all(taps[j].size), sum.total.down);
-    sum.size += term.size;
-    sum.least = hn::Min(sum.least, term.size);
-    sum.binades += term.binades;
+    total.up = hn::MulAdd(x.up, all(taps[j].size), total.up);
+    total.down = hn::MulAdd(x.down, all(taps[j].size), total.down);
   }
-  sum.total = normalised<Wide>(sum.total);
-  return sum;
+  const V spread = total.up + total.down;
+  V size =
+      hn::MulAdd(hn::Abs(hn::LoadU(doubles, cell + taps[0].centre)), all(taps[0].size), spread);
+  V least = size;
+  V binades = hn::And(size, all(taps[0].rounded_bits));
+#pragma GCC unroll 6
+  for (std::size_t j = 1; j < count; ++j) {
+    const V own =
+        hn::MulAdd(hn::Abs(hn::LoadU(doubles, cell + taps[j].centre)), all(taps[j].size), spread);
+    size += own;
+    least = hn::Min(least, own);
+    binades += hn::And(own, all(taps[j].rounded_bits));
+  }
+  // The spread need count only once. What is left of the rest covers the host's rounding of it.
+  size = hn::NegMulAdd(spread, all(static_cast<double>(count - 1) * (1 - 0x1p-20)), size);
+  return {normalised<Wide>(total), spread, size, least, size - (least - spread), binades};
 }
 
 /// Claim: each product errs by its share of the gap at its size, and so does the last addition. A
@@ -118,8 +128,8 @@ class QuickCharge {
 
   HWY_INLINE Ball closed(const QuickSum& sum) const {
     const V floor = all(floor_);
-    const V reach = hn::Abs(sum.total.centre) + (sum.total.up + sum.total.down);
-    const V partial = hn::Min((sum.size + reach) * all(0.5), sum.size - sum.least);
+    const V reach = hn::Abs(sum.total.centre) + sum.spread;
+    const V partial = hn::Min((sum.size + reach) * all(0.5), sum.partial);
     const V inner = hn::Min(binade(hn::MulAdd(partial, all(growth_), floor)) * all(inner_unit_),
                             hn::MulAdd(sum.size, all(depth_unit_), floor));
     const V last = binade(
@@ -153,21 +163,24 @@ HWY_NOINLINE Seen step_with(const Allowances& allowed, std::span<const Tap> taps
   const V largest = all((allowed.operations.largest - allowed.floor) / allowed.growth);
   // With one or two terms, where each end lies between the format's values matters.
   const V ordinary = all(count > 2 ? allowed.ordinary_size : HUGE_VAL);
-  Mask is_in_range = zero() == zero();
-  Mask has_all_terms = hn::Not(is_in_range);
+  bool is_in_range = true;
   double most_terms = 0;
+  bool has_all_terms = false;
   for (std::ptrdiff_t i = slice.begin; i < slice.end; i += lanes) {
     QuickSum sum = quick_sum<Wide>(quick, slice.from + i, slice.stride);
-    is_in_range = hn::And(is_in_range, sum.size <= largest);
-    const Mask computed = is_computed(kinds_at<double>(slice.kinds + i));
-    const Mask is_full = hn::And(computed, sum.least > zero());
-    const Mask is_ordinary = hn::AndNot(is_point(sum.total), hn::And(is_full, sum.size > ordinary));
-    has_all_terms = hn::Or(has_all_terms, is_full);
     Ball result = charge.closed(sum);
-    if (HWY_LIKELY(hn::AllTrue(doubles, is_ordinary))) {
+    // No term is zero, not all are exact, and none is near the ends of the format's range.
+    const Mask is_ordinary = hn::And(hn::And(sum.least > sum.spread, sum.spread > zero()),
+                                     hn::And(sum.size > ordinary, sum.size <= largest));
+    if (HWY_LIKELY(hn::AllTrue(doubles, is_ordinary) &&
+                   are_all_computed<double>(slice.kinds + i))) {
       store<Wide>(result, slice.to + i, slice.stride);
+      has_all_terms = true;
       continue;
     }
+    const Mask computed = is_computed(kinds_at<double>(slice.kinds + i));
+    is_in_range = is_in_range && hn::AllTrue(doubles, sum.size <= largest);
+    has_all_terms = has_all_terms || any(hn::And(computed, is_ordinary));
     const Mask has_terms = sum.size > zero();
     store<Wide>(choose(computed, only(has_terms, result), load<Wide>(slice.from + i, slice.stride)),
                 slice.to + i, slice.stride);
@@ -176,8 +189,7 @@ HWY_NOINLINE Seen step_with(const Allowances& allowed, std::span<const Tap> taps
       most_terms = std::max(most_terms, redo_carefully<Wide>(allowed, taps, whole, i, chosen));
     }
   }
-  return {!hn::AllTrue(doubles, is_in_range),
-          any(has_all_terms) ? quick.size() : static_cast<std::size_t>(most_terms)};
+  return {!is_in_range, has_all_terms ? quick.size() : static_cast<std::size_t>(most_terms)};
 }
 
 /// The usual counts keep their weights in registers.

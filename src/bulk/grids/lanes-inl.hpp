@@ -8,7 +8,9 @@
 #define ERRBOUND_GRIDS_LANES
 #endif
 
+#include <array>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 
 #include <hwy/highway.h>
@@ -39,6 +41,17 @@ HWY_INLINE Vector<T> kinds_at(const std::uint8_t* kinds) {
   } else {
     return hn::PromoteTo(Tag<T>(), numbers);
   }
+}
+
+/// Whether a vector's cells are all of the kind `computed` itself. It needs no vector unit.
+template <std::floating_point T>
+HWY_INLINE bool are_all_computed(const std::uint8_t* kinds) {
+  static constexpr auto computed = [] {
+    std::array<std::uint8_t, hn::MaxLanes(Tag<T>())> bytes{};
+    bytes.fill(kind::computed);
+    return bytes;
+  }();
+  return std::memcmp(kinds, computed.data(), computed.size()) == 0;
 }
 
 /// Cells that are not computed get any entry.

@@ -84,8 +84,12 @@ HWY_NOINLINE void run_taps(std::span<const Tap> taps, Offsets offsets, Weights w
     weights[j] = static_cast<T>(taps[j].weight);
   }
   for (std::ptrdiff_t i = slice.begin; i < slice.end; i += hn::MaxLanes(Tag<T>())) {
-    put(finish, slice, i, kinds_at<T>(slice.kinds + i),
-        with_noise(finish, weighted_sum(offsets, weights, slice.from + i)));
+    const auto sum = with_noise(finish, weighted_sum(offsets, weights, slice.from + i));
+    if (HWY_LIKELY(are_all_computed<T>(slice.kinds + i))) {
+      hn::Store(through_memory(finish, sum), Tag<T>(), slice.to + i);
+    } else {
+      put(finish, slice, i, kinds_at<T>(slice.kinds + i), sum);
+    }
   }
 }
 
