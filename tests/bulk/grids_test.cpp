@@ -7,6 +7,7 @@
 #include <cfenv>
 #include <cmath>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <doctest/doctest.h>
@@ -218,6 +219,14 @@ TEST_CASE("exact steps in bulk have no tolerance") {
     const std::vector<double> results = on_host(trial, 0, false);
     require_within(tolerance, results);
     CHECK(std::ranges::all_of(tolerance.outputs[0].bounds, detail::is_exact));
+
+    // These partial sums need every bit of the format.
+    const double gap = info(trial.storage()).epsilon / 2;
+    Case level = stencil_case(format, {40}, {3}, {0.25 + gap, 0.5 - 2 * gap, 0.25 + gap}, 6);
+    level.start.assign(40, 1);
+    CHECK(std::ranges::all_of(by_path(level).outputs[0].bounds, detail::is_exact));
+    level.weights[1] += gap;
+    CHECK_FALSE(detail::is_exact(by_path(level).outputs[0][20]));
   }
 }
 
@@ -324,13 +333,19 @@ TEST_CASE("the band of a grid in bulk passes real runs, and is as sharp as the t
                            : stencil_case(format, {10, 12}, {3, 3},
                                           {0, rate, 0, rate, 1 - 4 * rate, rate, 0, rate, 0}, steps);
     trial.dt = 4 * rate;
+    const auto [rounding, mode] = random.pick<std::pair<const char*, int>>(
+        {{"up", FE_UPWARD}, {"zero", FE_TOWARDZERO}, {"any", FE_DOWNWARD}});
+    if (format != "f16" && random.chance(0.2)) trial.options.rounding = rounding;
     trial.options.profile = random.pick({"portable", "ieee"});
     fill(trial, random.pick({Field::positive, Field::constant, Field::constant, Field::smooth}),
          random);
     INFO("case ", index, ": ", trial.text());
     const Tolerance ours = by_path(trial, Goal::bound);
     for (int run = 0; run < 3; ++run) {
-      const Report report = check(ours, on_host(trial, random.below(5), random.coin()));
+      std::fesetround(trial.options.rounding ? mode : FE_TONEAREST);
+      const std::vector<double> results = on_host(trial, random.below(5), random.coin());
+      std::fesetround(FE_TONEAREST);
+      const Report report = check(ours, results);
       CHECK_MESSAGE(report.verdict == Verdict::pass, to_string(report));
     }
     if (ours.outputs[0].typical.empty()) continue;

@@ -301,15 +301,22 @@ class CarefulSum {
     Ball last = rounded<Wide>(allowed, choose(is_long, open, flushed(lattice, open)));
     Ball result = choose(count_ > all(1.0), last, open);
 
-    // In f64 the host may have rounded a mass down to the limit.
-    const V limit = grain_ * all(2 / lattice.epsilon);
     const Mask is_exact = hn::And(grain_ >= all(std::max(lattice.least_gap, allowed.sum_flush)),
-                                  Wide ? mass < limit : mass <= limit);
+                                  has_masses_within(grain_ * all(2 / lattice.epsilon), sum));
     return choose(is_exact, {sum.centre, zero(), zero(), zero()},
                   with_signs(without_dust(allowed, result), signs_));
   }
 
  private:
+  /// For terms that are all multiples of the grain. In f64 the host may have rounded one mass down
+  /// to the limit, but then the masses do not give the sum.
+  HWY_INLINE Mask has_masses_within(V limit, const Ball& sum) const {
+    const Mask is_within = hn::Max(positive_, negative_) <= limit;
+    if (!Wide) return is_within;
+    const Mask gives_sum = hn::And(sum.centre == positive_ - negative_, sum.low == zero());
+    return hn::And(hn::And(is_within, hn::Min(positive_, negative_) < limit), gives_sum);
+  }
+
   /// The largest power of two that x, which is positive, is a multiple of.
   static HWY_INLINE V lowest_bit(V x) {
     const hn::RebindToUnsigned<Tag<double>> words;

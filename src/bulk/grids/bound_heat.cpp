@@ -182,7 +182,7 @@ Seen step_in(const Allowances& given, const HeatFactors& given_factors,
   const V largest = all((factors.largest_dividend - allowed.floor) / allowed.growth);
   // Above this, no quotient is near the subnormals either.
   const V ordinary = all(std::max(allowed.ordinary_size, factors.least_dividend));
-  Mask is_in_range = zero() == zero();
+  Mask is_in_range = hn::FirstN(doubles, lanes);
   bool has_limits = true;
   for (std::ptrdiff_t i = slice.begin; i < slice.end; i += lanes) {
     auto [total, size, terms, lowest, is_exact] =

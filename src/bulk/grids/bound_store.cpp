@@ -18,7 +18,7 @@ namespace {
 template <bool Wide>
 Seen store_in(Allowances allowed, Slice<double> slice) {
   Lattice memory = *allowed.memory;
-  Mask is_in_range = zero() == zero();
+  Mask is_in_range = hn::FirstN(doubles, lanes);
   for (std::ptrdiff_t i = slice.begin; i < slice.end; i += lanes) {
     Ball x = load<Wide>(slice.to + i, slice.stride);
     Ball kept = with_signs(rounded_to(allowed, memory, flushed(memory, x)), signs_of(x));
