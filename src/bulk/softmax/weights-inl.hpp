@@ -62,8 +62,9 @@ HWY_INLINE V exp_error_at(const Rules& rules, const Distances& distances, bool m
   if (rules.exp_error) return all(*rules.exp_error);
   const V largest = all(std::numeric_limits<double>::max());
   const V blur = hn::MulAdd(distances.plain, all(0x1p-51), all(4 * rules.input_flush));
-  const Mask is_sharp = hn::And(
-      distances.is_exact, distances.plain >= all(may_flush ? detail::infinity : rules.input_flush));
+  const Mask is_sharp =
+      hn::And(distances.is_exact,
+              distances.plain >= (may_flush ? all(detail::infinity) : all(rules.input_flush)));
   V least = hn::Max(distances.plain - hn::IfThenZeroElse(is_sharp, blur), all(0));
   V most = hn::Min(distances.plain + hn::IfThenZeroElse(is_sharp, blur), largest);
   if (!rules.is_f64()) {
