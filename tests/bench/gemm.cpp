@@ -1,9 +1,12 @@
 #include <cblas.h>
 
+#include <bit>
 #include <cmath>
+#include <cstdint>
 #include <random>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <fmt/core.h>
@@ -37,15 +40,18 @@ void gemm_suite(const Bench& bench) {
   const Shape shape{side, side};
   const std::vector<double> a = normal_matrix(side, 1);
   const std::vector<double> b = normal_matrix(side, 2);
-  const auto rounded_to = [&](Format format) {
+  const auto cut_to = [&](Format format) {
     const auto array = [&](const std::vector<double>& values) {
-      const std::vector<double> own = test::array_of(values, shape).rounded_to(format);
-      return test::array_of(std::vector<float>(own.begin(), own.end()), shape, format);
+      // Both formats have the exponents of f32.
+      const std::uint32_t kept = ~0U << (24 - info(format).precision);
+      std::vector<float> own(values.begin(), values.end());
+      for (float& x : own) x = std::bit_cast<float>(std::bit_cast<std::uint32_t>(x) & kept);
+      return test::array_of(std::move(own), shape, format);
     };
     return test::Analysis("gemm", {{"a", array(a)}, {"b", array(b)}});
   };
-  test::Analysis singles = rounded_to(Format::f32);
-  test::Analysis halves = rounded_to(Format::bf16);
+  test::Analysis singles = cut_to(Format::f32);
+  test::Analysis halves = cut_to(Format::bf16);
   test::Analysis doubles("gemm",
                          {{"a", test::array_of(a, shape)}, {"b", test::array_of(b, shape)}});
 

@@ -249,7 +249,7 @@ TEST_CASE("bulk gemm: what it declines") {
 TEST_CASE_TEMPLATE("bulk gemm: real runs are within the band, on every target", F, float, double) {
   Random random(8);
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  for (std::uint64_t round = 0; round < 3 * usual_kinds * property::scale(); ++round) {
+  for (std::uint64_t round = 0; round < 3 * property::scale() * usual_kinds; ++round) {
     Case own{.m = 2, .k = random.pick<std::size_t>({5, 30, 200, 1000, 3000}), .n = 18};
     own.format = format_of<F>;
     const auto left = static_cast<Data>(round % usual_kinds);

@@ -1,8 +1,6 @@
 #include "bulk/gemm/gemm.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 #include <limits>
 
 #include "bulk/gemm/band.hpp"

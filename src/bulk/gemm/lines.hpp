@@ -98,26 +98,12 @@ class Lines {
   /// whole of a line, in order.
   template <std::invocable<std::size_t, std::size_t, std::size_t, double> Work>
   void for_each(const Work& work) const {
-    constexpr std::size_t strip = 256;
     const std::size_t strips = (abreast_ + strip - 1) / strip;
     const std::size_t parts = count() / abreast_ * strips;
-    const auto visit = [&](const auto values) {
 #pragma omp parallel for schedule(static) if (size() >= least_shared_work)
-      for (std::size_t part = 0; part < parts; ++part) {
-        const std::size_t base = part / strips * abreast_;
-        const std::size_t first = part % strips * strip;
-        const std::size_t end = std::min(first + strip, abreast_);
-        detail::in_default_modes([&, base, first, end, length = length_, abreast = abreast_] {
-          for (std::size_t position = 0; position < length; ++position) {
-            const std::size_t start = base * length + position * abreast;
-            for (std::size_t j = first; j < end; ++j) {
-              work(base + j, position, start + j, values[start + j]);
-            }
-          }
-        });
-      }
-    };
-    std::visit(visit, values_);
+    for (std::size_t part = 0; part < parts; ++part) {
+      for_strip(part / strips * abreast_, part % strips * strip, work);
+    }
   }
 
   /// For each line, a bit at each position whose value is not 0.
@@ -126,6 +112,28 @@ class Lines {
   bool has_zeros() const;
 
  private:
+  static constexpr std::size_t strip = 256;
+
+  /// The lines from `first` on, in the matrix whose lines begin at `base`.
+  template <std::invocable<std::size_t, std::size_t, std::size_t, double> Work>
+  void for_strip(std::size_t base, std::size_t first, const Work& work) const {
+    const auto visit = [base, first, length = length_, abreast = abreast_, &work](auto values) {
+      const std::size_t end = std::min(first + strip, abreast);
+      if (abreast == 1) {
+        const std::size_t start = base * length;
+        for (std::size_t i = 0; i < length; ++i) work(base, i, start + i, values[start + i]);
+        return;
+      }
+      for (std::size_t position = 0; position < length; ++position) {
+        const std::size_t start = base * length + position * abreast;
+        for (std::size_t j = first; j < end; ++j) {
+          work(base + j, position, start + j, values[start + j]);
+        }
+      }
+    };
+    detail::in_default_modes([&] { std::visit(visit, values_); });
+  }
+
   Numbers values_;
   std::size_t length_;
   std::size_t abreast_;

@@ -4,6 +4,7 @@
 #include "bulk/gemm/proof.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cmath>
@@ -188,8 +189,8 @@ class Closer {
     factors_.all_terms(at, [&](double a, double b) {
       const double product = a * b;
       const auto bits = std::bit_cast<std::uint64_t>(product);
-      const double inner = std::bit_cast<double>(bits & kept);
-      const double outer = std::bit_cast<double>((bits + ~kept) & kept);
+      const auto inner = std::bit_cast<double>(bits & kept);
+      const auto outer = std::bit_cast<double>((bits + ~kept) & kept);
       const double most = detail::binade(product) * unit;
       over += std::min(std::max(inner, outer) - product, most);
       under += std::min(product - std::min(inner, outer), most);

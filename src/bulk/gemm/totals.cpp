@@ -87,8 +87,8 @@ struct Ends {
       inner[index] = x < 0 ? range.hi : range.lo;
       Extent& extent = extents[line];
       extent.is_cut = extent.is_cut || !range.is(x);
-      extent.largest =
-          std::max(extent.largest, range.is_finite() ? std::fabs(outer[index]) : detail::infinity);
+      extent.largest = std::max(extent.largest, std::fabs(outer[index]));
+      if (!range.is_finite()) extent.largest = detail::infinity;
     });
   }
 
