@@ -65,7 +65,7 @@ std::vector<double> random_weights(std::size_t count, bool any_sign, Random& ran
 }
 
 Case random_stencil(const std::string& format, std::size_t steps, Random& random) {
-  const Shape window = random.pick<Shape>({{3}, {3}, {5}, {7}, {3, 3}, {3, 3}, {1, 3}, {3, 1, 3}});
+  const auto window = random.pick<Shape>({{3}, {3}, {5}, {7}, {3, 3}, {3, 3}, {1, 3}, {3, 1, 3}});
   // On a small grid, weights of both signs are left to `iterate`.
   const bool is_large = steps > 1 && steps < 4 && window.size() == 1 && random.chance(0.3);
   Shape shape;

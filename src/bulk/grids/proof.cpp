@@ -17,7 +17,6 @@ namespace errbound::bulk::grids {
 namespace {
 
 using detail::Set;
-using detail::sum_down;
 using detail::sum_up;
 
 /// Enough to see that bounds have power, if they have it by a wide margin.
