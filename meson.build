@@ -21,6 +21,9 @@ zip = dependency('libzip')
 # The proofs need each operation as written, whatever flags the builder adds.
 strict_arithmetic = ['-fno-fast-math', '-ffp-contract=off']
 
+# GCC would copy the larger number types with string instructions, which are slow to start.
+quick_copies = cxx.get_supported_arguments('-mstringop-strategy=vector_loop')
+
 # For sources whose headers take most of the time to compile.
 in_batches = ['unity=on', 'unity_size=40']
 
@@ -39,7 +42,7 @@ subdir('src')
 library_options = {
   'include_directories': [public_headers, private_headers],
   'dependencies': [boost, fmt, json, mpfr, threads, zip],
-  'cpp_args': [strict_arithmetic, '-fno-math-errno'],
+  'cpp_args': [strict_arithmetic, '-fno-math-errno', quick_copies],
   'gnu_symbol_visibility': 'hidden',
   'pic': true,
 }

@@ -13,6 +13,7 @@ library_packages=(g++ meson ninja-build pkgconf libboost-dev libmpfr-dev libgmp-
   libcli11-dev nlohmann-json3-dev libzip-dev libhwy-dev libopenblas-dev)
 example_packages=(ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd libclblast-dev)
 test_packages=(doctest-dev libgtest-dev clang libomp-dev libeigen3-dev cmake git ccache)
+bench_packages=(libmpfi-dev libflint-arb-dev)
 
 # Names the Debian packages that are missing, and installs them.
 install_packages() {

@@ -5,6 +5,9 @@ subdir('cli/sweep')
 
 number_sources = files(
   'number/affine.cpp',
+  'number/ball.cpp',
+  'number/ball_bridge.cpp',
+  'number/ball_session.cpp',
   'number/fast.cpp',
   'number/image.cpp',
   'number/interval.cpp',
@@ -42,6 +45,7 @@ analysis_sources = files(
   'analysis/iterate/stretches.cpp',
   'analysis/iterate/zonotope.cpp',
   'analysis/lost_terms.cpp',
+  'analysis/memory.cpp',
   'analysis/probe.cpp',
   'analysis/probe_terms.cpp',
   'analysis/runs.cpp',

@@ -25,6 +25,7 @@ suites = {
     'analysis/range_test.cpp',
     'arithmetic/order_test.cpp',
     'arithmetic/profile_test.cpp',
+    'number/ball_test.cpp',
     'number/bounded_test.cpp',
     'number/interval_test.cpp',
     'number/narrow_test.cpp',

@@ -16,6 +16,13 @@
 #define ERRBOUND_LEAN __attribute__((noinline))
 #endif
 
+/// For the few functions whose calls would cost more than their work.
+#ifdef __OPTIMIZE__
+#define ERRBOUND_INLINE __attribute__((always_inline)) inline
+#else
+#define ERRBOUND_INLINE inline
+#endif
+
 /// Marks a function that nvcc compiles for both sides. Other compilers see nothing.
 #ifdef __CUDACC__
 #define ERRBOUND_HOST_DEVICE __host__ __device__

@@ -42,6 +42,11 @@ void end_metered_pass() {
   meter_reading = {Pass::none, 0, meter_reading.expected, meter_reading.passes + 1};
 }
 
+void discard_metered_pass() {
+  const std::lock_guard lock(meter_mutex);
+  meter_reading = {Pass::none, 0, 0, meter_reading.passes};
+}
+
 MeterReading read_meter() {
   const std::lock_guard lock(meter_mutex);
   return meter_reading;

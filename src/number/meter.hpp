@@ -20,6 +20,8 @@ inline std::atomic<bool> meter_is_on{false};
 
 void add_to_meter(Pass pass);
 void end_metered_pass();
+/// Inline operations go uncounted, so such a pass says nothing of the length of later ones.
+void discard_metered_pass();
 
 template <class Value>
 void count_operation() {

@@ -40,7 +40,7 @@ inline double points_per_unit(const FormatInfo& format) {
 inline void raise_scale(Chain& chain, const FormatInfo& format, double total, int scale) {
   if (scale <= chain.scale) return;
   const auto shift = static_cast<std::size_t>(scale - chain.scale);
-  const double shrink = std::ldexp(1.0, chain.scale - scale);
+  const double shrink = shift < 1023 ? power_of_two(chain.scale - scale) : 0;
   chain.scale = scale;
   chain.squares *= shrink * shrink;
   chain.drift *= static_cast<float>(shrink);
@@ -48,12 +48,13 @@ inline void raise_scale(Chain& chain, const FormatInfo& format, double total, in
   const auto count = static_cast<double>(chain.count);
   const double mean = total * power_of_two(-scale) / count;
   const double scatter = std::sqrt(std::max(chain.squares / count - mean * mean, 0.0));
-  double points = points_per_unit(format);
-  for (std::size_t j = 0; j < chain.ladder.size(); ++j, points /= 2) {
+  const std::size_t kept = chain.ladder.size() - std::min(shift, chain.ladder.size());
+  for (std::size_t j = 0; j < kept; ++j) chain.ladder[j] = chain.ladder[j + shift];
+  double points = points_per_unit(format) * power_of_two(-static_cast<int>(kept));
+  for (std::size_t j = kept; j < chain.ladder.size(); ++j, points /= 2) {
     // On a new rung, terms that lie within half its grid err as their mean does. Others cancel.
     const double alike = scatter * points < 0.5 ? std::rint(mean * points) - mean * points : 0;
-    chain.ladder[j] = j + shift < chain.ladder.size() ? chain.ladder[j + shift]
-                                                      : static_cast<float>(alike * count);
+    chain.ladder[j] = static_cast<float>(alike * count);
   }
 }
 
@@ -205,6 +206,7 @@ inline void add_truncation(Sample& x, const TensorCore& core) {
 /// Gives the runs the errors of the additions, and makes the sum one number.
 inline void close_chain(const Model& model, std::span<const TensorCore> cores, Sample& x,
                         std::uint64_t depth = ~std::uint64_t{0}) {
+  if (x.chain.count == 0 && !x.fusable && !x.on_cores) return;
   if (x.chain.count >= 2) {
     if (x.chain.count > short_chain) {
       cover_partial_sums(x.chain, model.format, x.centre.high, largest_fold(x.chain));
@@ -217,7 +219,10 @@ inline void close_chain(const Model& model, std::span<const TensorCore> cores, S
     // with other sums, whose terms may be alike.
     constexpr double share = 0.3;
     add_noise(x, gap * share * errors.drift, 0);
-    double own = gap * std::hypot(errors.noise, share * errors.drift, errors.lean / 8);
+    const bool only_noise = errors.drift == 0 && errors.lean == 0;
+    double own =
+        gap * (only_noise ? errors.noise
+                          : std::hypot(errors.noise, share * errors.drift, errors.lean / 8));
     if (reach < 0x1p60 * model.flush_below) own = std::hypot(own, flush_noise(model, x.chain));
     // Half its variance is shared with the sums that begin alike, as prefixes do. The other half is
     // not, since even the same terms may be added in two orders.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 #include <errbound/verify/text.hpp>
 
@@ -40,6 +41,15 @@ class SampleCalculator {
     return x;
   }
 
+  /// Whether it differs from the input 1 in nothing but its value.
+  bool is_plain_input(double stored) const {
+    const FormatInfo& storage = info(context_.storage);
+    const double size = std::fabs(stored);
+    return holds(context_.format(), context_.storage) && size <= storage.largest &&
+           (size == 0 || size >= storage.smallest_normal) &&
+           (size == 0 || format_up(storage, stored) == stored);
+  }
+
   Sample convert(const SampleCalculator& from, const Sample& x) const {
     return narrow(from.closed(x), context_.format());
   }
@@ -69,12 +79,16 @@ class SampleCalculator {
     }
     Sample total = a;
     if (operation == Binary::add) {
-      add(total, b, 1);
+      add_to(total, b);
     } else {
-      add(total, opposite(b), 1);
+      add_to(total, opposite(b));
     }
-    if (context_.setting.order == Order::source()) close(total);
     return total;
+  }
+
+  void add_to(Sample& total, const Sample& term) const {
+    add(total, term, 1);
+    if (context_.setting.order == Order::source()) close(total);
   }
 
   Sample fma(const Sample& a, const Sample& b, const Sample& c) const {
@@ -296,12 +310,18 @@ class SampleCalculator {
     return result;
   }
 
+  /// It is copied to `room` only if it changes.
+  const Sample& as_factor(const Sample& x, Format operand, std::optional<Sample>& room) const {
+    if (x.chain.count == 0 && holds(operand, x.held)) return x;
+    close(room.emplace(x));
+    convert_to(operand, *room);
+    return *room;
+  }
+
   Sample multiplied(const Sample& a, const Sample& b, Format operand) const {
-    const auto is_ready = [operand](const Sample& x) {
-      return x.chain.count == 0 && holds(operand, x.held);
-    };
-    Sample result = is_ready(a) && is_ready(b) ? product(a, b)
-                                               : product(narrow(a, operand), narrow(b, operand));
+    std::optional<Sample> first;
+    std::optional<Sample> second;
+    Sample result = product(as_factor(a, operand, first), as_factor(b, operand, second));
     result.generation = std::max(a.generation, b.generation) + 1;
     result.fusable = !result.exact;
     return result;
@@ -342,6 +362,34 @@ State<Sample> sample(Target target, const Work& work) {
 }
 
 }  // namespace
+
+template <class Value, std::floating_point Stored>
+void ArrayRules<Value, Stored>::input(Target target, std::span<const Stored> stored,
+                                      State<Value>* inputs) {
+  calculate<Sample>(target, [&](const SampleCalculator& with) {
+    const State<Sample> plain(with.input(1));
+    for (const Stored& x : stored) {
+      count_operation<Sample>();
+      const double value = widen(x);
+      State<Sample>& own = *new (inputs++) State<Sample>(plain);
+      if (with.is_plain_input(value)) {
+        own.value.centre.high = value;
+      } else {
+        own.value = with.input(value);
+      }
+    }
+  });
+}
+template struct ArrayRules<Sample, float>;
+template struct ArrayRules<Sample, double>;
+
+void SampleRules::add_to(Target target, S& total, const S& term) {
+  calculate<Sample>(target, [&](const SampleCalculator& with) {
+    if (!total.computed) total = S(with.constant(nearest(total.literal)));
+    if (&total == &term) return with.add_to(total.value, Sample(total.value));
+    with.add_to(total.value, *Operand(with, term));
+  });
+}
 
 void SampleRules::accumulate(Target target, Order order, S& total, const S& term,
                              std::uint64_t times) {

@@ -1,5 +1,6 @@
 #include <errbound/number/session.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <optional>
@@ -81,6 +82,12 @@ std::uint32_t next_serial() { return serials.fetch_add(1, std::memory_order_rela
 void note_unordered_sum(std::uint64_t terms) {
   std::uint64_t longest = longest_unordered_sum.load(std::memory_order_relaxed);
   while (terms > longest && !longest_unordered_sum.compare_exchange_weak(longest, terms)) {
+  }
+  // Balls may now close sums of this length themselves. As trees, they have no rule for them.
+  const auto inline_terms = static_cast<std::uint32_t>(std::min<std::uint64_t>(terms, 63));
+  const std::uint32_t known = ball_setting.longest_inline_sum.load(std::memory_order_relaxed);
+  if (known != 0 && inline_terms > known && !running_setting.load()->declared.sums_as_trees) {
+    ball_setting.longest_inline_sum = inline_terms;
   }
 }
 

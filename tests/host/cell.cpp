@@ -46,6 +46,33 @@ std::vector<T> reductions(std::span<const T> y) {
   return {total, product, least, most};
 }
 
+/// Sums and products that a compiler would like to regroup, distribute and fuse.
+template <Real T>
+std::vector<T> polynomials(std::span<const T> x) {
+  std::vector<T> results;
+  T total = 0;
+  T power = 1;
+  for (std::size_t i = 1; i < x.size(); ++i) {
+    total += x[i] * x[i - 1];
+    power *= 1 + x[i] * x[i];
+    results.insert(results.end(), {total, power, (x[i] + x[0]) * x[1] - x[i] * x[1] + 0.3 * power});
+  }
+  return results;
+}
+
+template <std::floating_point F>
+TwoProofs prove_twice(const Arithmetic& arithmetic, const std::vector<F>& x) {
+  TwoProofs proofs;
+  const auto noted = [&proofs]<Real T>(std::span<const T> all, const std::vector<int>&) {
+    proofs.ended_in_balls = std::same_as<typename T::Engine, errbound::detail::engine::Balls>;
+    return polynomials(all);
+  };
+  const std::vector<int> ballast(errbound::detail::least_numbers_for_balls);
+  proofs.precise = errbound::prove<F, errbound::Precise>(arithmetic, noted, x, ballast);
+  proofs.quick = errbound::prove<F>(arithmetic, noted, x, ballast);
+  return proofs;
+}
+
 template <std::invocable Work>
 void hand_over(Workers workers, const Work& work) {
   if (workers == Workers::none) work();
@@ -122,6 +149,14 @@ std::vector<float> run_reductions(const Inputs& inputs) { return reductions(std:
 Tolerance bound_reductions(const Arithmetic& arithmetic, const Inputs& inputs) {
   return errbound::analyze<float>(
       arithmetic, [](auto y) { return reductions(y); }, inputs.y);
+}
+
+TwoProofs prove_singles(const Arithmetic& arithmetic, const Inputs& inputs) {
+  return prove_twice(arithmetic, inputs.x);
+}
+
+TwoProofs prove_doubles(const Arithmetic& arithmetic, const std::vector<double>& x) {
+  return prove_twice(arithmetic, x);
 }
 
 SharedWork bound_in_worker(const Arithmetic& arithmetic, const Inputs& inputs, Workers workers,

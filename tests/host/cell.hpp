@@ -34,6 +34,16 @@ errbound::Tolerance bound_kernel_precisely(const errbound::Arithmetic& arithmeti
 std::vector<float> run_reductions(const Inputs& inputs);
 errbound::Tolerance bound_reductions(const errbound::Arithmetic& arithmetic, const Inputs& inputs);
 
+/// One kernel, proven in balls and by the precise engine.
+struct TwoProofs {
+  errbound::Tolerance quick;
+  errbound::Tolerance precise;
+  bool ended_in_balls = false;
+};
+
+TwoProofs prove_singles(const errbound::Arithmetic& arithmetic, const Inputs& inputs);
+TwoProofs prove_doubles(const errbound::Arithmetic& arithmetic, const std::vector<double>& x);
+
 enum class Workers : std::uint8_t { none, openmp, threads };
 
 struct SharedWork {

@@ -110,6 +110,32 @@ void judge_bounds(const Inputs& inputs) {
   }
 }
 
+/// Their last bits depend on the flags and the modes, so they are not printed.
+void judge_balls(const Inputs& inputs) {
+  topic = "balls";
+  std::vector<double> thirds(inputs.x.begin(), inputs.x.end());
+  for (double& x : thirds) x /= 3;
+  const Arithmetic arithmetic;
+  for (const TwoProofs& proofs :
+       {ask(prove_singles, arithmetic, inputs), ask(prove_doubles, arithmetic, thirds)}) {
+    expect(proofs.ended_in_balls == (modes.find("traps") == std::string::npos),
+           "balls, unless the host traps");
+    const errbound::Output& output = proofs.quick.outputs.at(0);
+    for (std::size_t i = 0; i < output.size(); ++i) {
+      const Bound& quick = output[i];
+      const Bound& precise = proofs.precise.outputs.at(0)[i];
+      // A stored result is a double, so a ball's ends need not be rounded outward.
+      const double gap = std::fabs(precise.reference) * 0x1p-52;
+      const double width = errbound::half_width(precise);
+      expect(quick.lo <= precise.lo + gap && precise.hi - gap <= quick.hi,
+             "the precise bound inside");
+      expect(errbound::half_width(quick) <= 1.5 * width + 2 * gap, "a narrow bound");
+      expect(std::fabs(quick.reference - precise.reference) <= gap + width * 0x1p-16,
+             "the same reference");
+    }
+  }
+}
+
 void judge_own_result(const Inputs& inputs) {
   topic = "own result";
   const Report report =
@@ -203,6 +229,7 @@ int judge() {
   if (!possible) return exit_skipped;
   const Inputs inputs = make_inputs();
   judge_bounds(inputs);
+  judge_balls(inputs);
   judge_own_result(inputs);
   judge_check(inputs);
   judge_special_inputs(inputs);

@@ -2,6 +2,7 @@
 
 // What the engines under test prove of a program.
 
+#include <optional>
 #include <vector>
 
 #include <errbound/arithmetic/arithmetic.hpp>
@@ -25,5 +26,9 @@ struct Claims {
 
 template <errbound::BoundEngine Engine>
 Claims claims_of(const Program& program, const errbound::Arithmetic& arithmetic);
+
+/// Nothing where an analysis would not try them. Their inline rules run in changing host modes.
+std::optional<Claims> claims_of_balls(const Program& program,
+                                      const errbound::Arithmetic& arithmetic);
 
 }  // namespace property

@@ -39,6 +39,8 @@ struct Census {
   std::uint64_t comparisons = 0;
   std::uint64_t references = 0;
   std::array<Yield, 2> engines;
+  /// The half-width of each output in balls, over that of the fast engine.
+  std::vector<double> ball_widths;
   int failures = 0;
 
   void fail(const std::string& message) {
@@ -98,6 +100,31 @@ void check_nesting(const Trial& trial, Census& census) {
   }
 }
 
+/// An analysis drops the balls of a run in which any is not finite.
+void compare_balls(const Trial& trial, Census& census) {
+  if (!trial.ball_claims()) return;
+  const Claims& balls = *trial.ball_claims();
+  const auto has_ends = [](const Claim& claim) { return is_finite(claim.bound); };
+  if (!is_finite(balls.output) || !std::all_of(balls.nodes.begin(), balls.nodes.end(), has_ends))
+    return;
+  const double own = errbound::half_width(balls.output);
+  const double fast = errbound::half_width(trial.claims()[0].output);
+  census.ball_widths.push_back(own == fast ? 1 : own / fast);
+}
+
+void check_ball_widths(std::vector<double> widths, bool has_narrow) {
+  REQUIRE(widths.size() > 100);
+  std::sort(widths.begin(), widths.end());
+  const auto at = [&](std::size_t percent) { return widths[widths.size() * percent / 100]; };
+  fmt::print(
+      "# balls: {} finite outputs; over the fast engine, half are within {:.4f}, 90% within {:.3f} "
+      "and 99% within {:.2f}\n",
+      widths.size(), at(50), at(90), at(99));
+  CHECK(at(50) < 1.01);
+  // A ball forgets the narrow format that it has been rounded to, so a return to it counts twice.
+  CHECK(at(90) < (has_narrow ? 2.1 : 1.5));
+}
+
 void count_yield(const Claims& claims, double lowest, double highest, Yield& yield) {
   for (const Claim& claim : claims.nodes) yield.decided += claim.condition.is_decided() ? 1 : 0;
   const Bound& bound = claims.output;
@@ -117,6 +144,7 @@ void examine(const Trial& trial, Random& random, Census& census) {
     check_references(trial, real, census);
   }
   check_nesting(trial, census);
+  compare_balls(trial, census);
   double lowest = HUGE_VAL;
   double highest = -HUGE_VAL;
   for (int i = 0; i < executions_per_program; ++i, ++census.executions) {
@@ -198,6 +226,7 @@ Census survey(const Field& field, std::uint64_t executions, const Generate& gene
   CHECK(census.failures == 0);
   CHECK(census.executions >= executions * scale());
   CHECK(census.references >= census.programs);
+  check_ball_widths(census.ball_widths, field.palettes.front().has_narrow);
   for (std::size_t i = 0; i < census.engines.size(); ++i) {
     const Yield& yield = census.engines[i];
     fmt::print(

@@ -50,21 +50,25 @@ Trial::Trial(Program program, errbound::Arithmetic& arithmetic)
   arithmetic.operand = program_.operand;
   claims_ = {claims_of<errbound::Fast>(program_, arithmetic),
              claims_of<errbound::Precise>(program_, arithmetic)};
+  ball_claims_ = claims_of_balls(program_, arithmetic);
 }
 
 std::optional<std::string> Trial::escape(const Execution& execution) const {
-  for (std::size_t engine = 0; engine < claims_.size(); ++engine) {
-    if (const auto found = refutation(claims_[engine], execution)) {
-      std::string text = fmt::format("{} engine: {}\n{}", engine_names[engine], *found, describe());
-      for (std::size_t i = 0; i < execution.nodes.size(); ++i) {
-        const std::optional<Big>& value = execution.nodes[i].value;
-        if (!value || program_.nodes[i].operands.empty()) continue;
-        text += fmt::format("  v{} was {}\n", i, hexadecimal(*value));
-      }
-      return text;
+  const auto escape_from = [&](const char* engine, const Claims& claims) {
+    std::optional<std::string> text = refutation(claims, execution);
+    if (!text) return text;
+    text = fmt::format("{} engine: {}\n{}", engine, *text, describe());
+    for (std::size_t i = 0; i < execution.nodes.size(); ++i) {
+      const std::optional<Big>& value = execution.nodes[i].value;
+      if (!value || program_.nodes[i].operands.empty()) continue;
+      *text += fmt::format("  v{} was {}\n", i, hexadecimal(*value));
     }
+    return text;
+  };
+  for (std::size_t engine = 0; engine < claims_.size(); ++engine) {
+    if (auto text = escape_from(engine_names[engine], claims_[engine])) return text;
   }
-  return std::nullopt;
+  return ball_claims_ ? escape_from("ball", *ball_claims_) : std::nullopt;
 }
 
 std::string Trial::describe() const {

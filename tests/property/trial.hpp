@@ -1,6 +1,6 @@
 #pragma once
 
-// Holds simulated executions against both engines' claims.
+// Holds simulated executions against the claims of both engines, and of balls.
 
 #include <array>
 #include <optional>
@@ -24,6 +24,7 @@ class Trial {
   const Program& program() const { return program_; }
   /// In the order of `engine_names`.
   const std::array<Claims, 2>& claims() const { return claims_; }
+  const std::optional<Claims>& ball_claims() const { return ball_claims_; }
 
   Execution run(const Habits& habits, Random& random) const {
     return execute(program_, profile_, habits, random);
@@ -37,6 +38,7 @@ class Trial {
   Program program_;
   const errbound::Profile& profile_;
   std::array<Claims, 2> claims_;
+  std::optional<Claims> ball_claims_;
 };
 
 }  // namespace property

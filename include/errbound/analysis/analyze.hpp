@@ -23,9 +23,38 @@ ERRBOUND_API void add_typical_band(Tolerance& tolerance, Evaluation sampled);
 ERRBOUND_API bool wants_order_advice(const Tolerance& tolerance, Need need);
 ERRBOUND_API void add_order_advice(Tolerance& tolerance, const Tolerance& as_trees);
 
-template <FormatTag F, BoundEngine E, class Kernel, class... Args>
+/// With fewer numbers in its arguments, a kernel takes only milliseconds in Bounded.
+inline constexpr std::size_t least_numbers_for_balls = 4096;
+
+/// Nothing where Bounded would do better: on an undecided branch, or a value that may not be
+/// finite.
+template <FormatTag F, class Kernel, class... Args>
+std::optional<Tolerance> prove_in_balls(const Arithmetic& arithmetic, Formats declared,
+                                        Kernel& kernel, const Args&... args) {
+  const BallSession session(arithmetic, declared);
+  if (!BallSession::serves()) return std::nullopt;
+  Evaluation evaluation = detail::evaluate<number::Number<engine::Balls, F>>(
+      {arithmetic.output, declared.compute}, kernel, args...);
+  if (!BallSession::serves() || evaluation.findings.undecided_branch) return std::nullopt;
+  return to_tolerance(std::move(evaluation), arithmetic, declared);
+}
+
+/// Balls have inline rules for these alone.
+template <FormatTag F>
+inline constexpr bool suits_balls = std::same_as<F, float> || std::same_as<F, double>;
+
+template <FormatTag F, BoundEngine E, bool TriesBalls = suits_balls<F>, class Kernel, class... Args>
 Tolerance prove_in(const Arithmetic& arithmetic, Formats declared, Kernel& kernel,
                    const Args&... args) {
+  if constexpr (TriesBalls && std::same_as<E, Fast>) {
+    if constexpr (RunsIn<number::Number<engine::Balls, F>, Kernel, Args...>) {
+      if ((std::size_t{0} + ... + detail::numbers_in(args)) >= least_numbers_for_balls) {
+        std::optional<Tolerance> tolerance =
+            detail::prove_in_balls<F>(arithmetic, declared, kernel, args...);
+        if (tolerance) return std::move(*tolerance);
+      }
+    }
+  }
   const Session session(arithmetic, declared);
   return to_tolerance(
       detail::evaluate<Bounded<F, E>>({arithmetic.output, declared.compute}, kernel, args...),
@@ -48,14 +77,15 @@ Tolerance with_typical_band(Tolerance tolerance, const Arithmetic& arithmetic, F
 }
 
 /// With a need, it also finds what a declared order would give, if the bounds miss that need.
-template <FormatTag F, BoundEngine E, class Kernel, class... Args>
+template <FormatTag F, BoundEngine E, bool TriesBalls = suits_balls<F>, class Kernel, class... Args>
 Tolerance analyze_for(std::optional<Need> need, const Arithmetic& arithmetic, Formats declared,
                       Kernel& kernel, const Args&... args) {
-  Tolerance tolerance = detail::prove_in<F, E>(arithmetic, declared, kernel, args...);
+  Tolerance tolerance = detail::prove_in<F, E, TriesBalls>(arithmetic, declared, kernel, args...);
   if (need && wants_order_advice(tolerance, *need)) {
     Formats as_trees = declared;
     as_trees.sums_as_trees = true;
-    add_order_advice(tolerance, detail::prove_in<F, E>(arithmetic, as_trees, kernel, args...));
+    add_order_advice(tolerance,
+                     detail::prove_in<F, E, TriesBalls>(arithmetic, as_trees, kernel, args...));
   }
   return detail::with_typical_band<F>(std::move(tolerance), arithmetic, declared, kernel, args...);
 }
@@ -79,7 +109,7 @@ Tolerance analyze(const Arithmetic& arithmetic, Kernel&& kernel, const Args&... 
   return detail::analyze_in<F, E>(arithmetic, {format_of<F>, format_of<F>}, kernel, args...);
 }
 
-/// The proven bound alone, from one run of the kernel. A check against it is never `suspect`.
+/// The proven bound alone. A check against it is never `suspect`.
 template <StorageType F, BoundEngine E = Fast, class Kernel, class... Args>
 Tolerance prove(const Arithmetic& arithmetic, Kernel&& kernel, const Args&... args) {
   return detail::prove_in<F, E>(arithmetic, {format_of<F>, format_of<F>}, kernel, args...);

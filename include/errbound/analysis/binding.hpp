@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <errbound/analysis/arguments.hpp>
+#include <errbound/analysis/memory.hpp>
 #include <errbound/arithmetic/order.hpp>
 #include <errbound/number/eigen_hook.hpp>
 #include <errbound/number/functions.hpp>
@@ -28,7 +29,7 @@ concept ConvertsFrom = BoundedType<T> && StorageType<typename T::Storage> &&
 
 /// An element of an array: the reference takes it as stored.
 template <Real T, StorageType S>
-T from_element(const S& value) {
+ERRBOUND_INLINE T from_element(const S& value) {
   if constexpr (ConvertsFrom<T, S>) {
     return T(Access::input<Rebind<T, S>>(widen(value)));
   } else if constexpr (NumberType<T>) {
@@ -79,13 +80,26 @@ With<S, T> convert_scalars(const S& value, Convert convert) {
 template <class R>
 concept DataRange = std::ranges::input_range<const R> && Data<std::ranges::range_value_t<R>>;
 
+template <class T, class R, class S = std::ranges::range_value_t<R>>
+concept LoadsAtOnce =
+    NumberType<T> &&(std::same_as<S, float> || std::same_as<S, double>)&&!ConvertsFrom<T, S> &&
+    std::convertible_to<const R&, std::span<const S>> && has_array_rules<typename T::Engine::Value>;
+
 template <Real T, DataRange R>
 auto convert_elements(const R& range) {
   using S = std::ranges::range_value_t<R>;
-  std::vector<With<S, T>> elements;
-  if constexpr (std::ranges::sized_range<const R>) elements.reserve(std::ranges::size(range));
-  for (const S& value : range) {
-    elements.push_back(convert_scalars<T>(value, from_element<T, ScalarOf<S>>));
+  Scratch<With<S, T>> elements;
+  if constexpr (LoadsAtOnce<T, R>) {
+    elements.resize(std::ranges::size(range));
+    if (!elements.empty()) {
+      ArrayRules<typename T::Engine::Value, S>::input(Access::target<T>(), range,
+                                                      &Access::state(elements.front()));
+    }
+  } else {
+    if constexpr (std::ranges::sized_range<const R>) elements.reserve(std::ranges::size(range));
+    for (const S& value : range) {
+      elements.push_back(convert_scalars<T>(value, from_element<T, ScalarOf<S>>));
+    }
   }
   return elements;
 }
@@ -99,6 +113,20 @@ concept EigenDiscrete = EigenDense<M> && Discrete<typename M::Scalar>;
 template <class A>
 concept PassesThrough = Discrete<A> || std::same_as<A, Order> || EigenDiscrete<A> ||
     (std::ranges::range<A>&& Discrete<std::ranges::range_value_t<A>>);
+
+/// How many elements an argument gives the kernel to read or to write.
+template <class A>
+std::size_t numbers_in(const A& given) {
+  if constexpr (requires { given.argument; }) {
+    return detail::numbers_in(given.argument);
+  } else if constexpr (requires { requires Sized<decltype(given.data)>; }) {
+    return std::size(given.data);
+  } else if constexpr (Sized<A>) {
+    return static_cast<std::size_t>(std::size(given));
+  } else {
+    return 0;
+  }
+}
 
 template <Real T, class A>
 struct Binding {
@@ -148,7 +176,7 @@ requires(DataRange<R> && !Data<R> && !PassesThrough<R> && !EigenData<R>) struct 
   using Element = With<std::ranges::range_value_t<R>, T>;
   explicit Binding(const R& given) : elements(convert_elements<T>(given)) {}
   std::span<const Element> get() const { return elements; }
-  std::vector<Element> elements;
+  Scratch<Element> elements;
 };
 
 /// The sizes and the storage order stay, since Eigen chooses its formulas by them.
@@ -172,7 +200,7 @@ template <Real T, Data S>
 struct Binding<T, In<S>> {
   explicit Binding(const In<S>& given) : elements(convert_elements<T>(given.data)) {}
   const With<S, T>* get() const { return elements.data(); }
-  std::vector<With<S, T>> elements;
+  Scratch<With<S, T>> elements;
 };
 
 template <Real T, StorageType F, class A>
@@ -209,7 +237,7 @@ struct Binding<T, Out<S>> {
   }
   With<S, T>* get() { return elements.data(); }
   const Out<S>& argument;
-  std::vector<With<S, T>> elements;
+  Scratch<With<S, T>> elements;
 };
 
 }  // namespace errbound::detail

@@ -95,7 +95,7 @@ class Gatherer {
     output.name = name;
     output.shape = std::move(shape);
     output.format = format.value_or(own_format<ScalarOf<V>>());
-    output.bounds.reserve(output.size());
+    make_room(output.bounds, output.size());
     for (const V& value : values) {
       for (const auto& x : Parts<V>::split(value)) output.bounds.push_back(store(x, gathered));
     }
@@ -169,9 +169,11 @@ using BoundAs = decltype(std::declval<Binding<T, A>&>().get())&;
 template <class T, class Kernel, class... Args>
 concept RunsIn = std::invocable<Kernel&, BoundAs<T, Args>...>;
 
-/// The returned value comes first among the outputs. A Session must be in force.
+/// The returned value comes first among the outputs. A Session must be in force; if this were
+/// inline, a compiler could move the kernel's work out of it.
 template <Real T, class Kernel, class... Args>
-Evaluation evaluate(Gatherer gatherer, Kernel& kernel, const Args&... args) {
+__attribute__((noinline)) Evaluation evaluate(Gatherer gatherer, Kernel& kernel,
+                                              const Args&... args) {
   // Otherwise Binding has said what is wrong, and further errors would bury that.
   if constexpr ((std::is_constructible_v<Binding<T, Args>, const Args&> && ...)) {
     std::tuple<Binding<T, Args>...> bindings(args...);

@@ -99,10 +99,10 @@ class Compiled {
   template <BoundEngine E>
   EngineRoutines in_engine() const {
     const auto prove = [](const Job& job, const auto&... all) {
-      return detail::prove_in<Declared, E>(job.arithmetic, job.formats, all...);
+      return detail::prove_in<Declared, E, true>(job.arithmetic, job.formats, all...);
     };
     const auto analyze = [](const Job& job, const auto&... all) {
-      return detail::analyze_for<Declared, E>(job.need, job.arithmetic, job.formats, all...);
+      return detail::analyze_for<Declared, E, true>(job.need, job.arithmetic, job.formats, all...);
     };
     const auto runs = [](const Job& job, const auto&... all) {
       return detail::runs_in<Declared, E>(job.arithmetic, job.formats, all...);

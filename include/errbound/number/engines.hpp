@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include <errbound/arithmetic/rounding.hpp>
+#include <errbound/number/ball_rules.hpp>
 #include <errbound/number/replay.hpp>
 #include <errbound/number/sample.hpp>
 #include <errbound/number/values.hpp>
@@ -32,6 +33,11 @@ template <class E>
 concept BoundEngine = std::same_as<E, Fast> || std::same_as<E, Precise>;
 
 namespace detail::engine {
+
+struct Balls {
+  using Value = Ball;
+  static constexpr Rounding rounding = Rounding::nearest;
+};
 
 struct Intervals {
   using Value = Ends;
@@ -70,7 +76,8 @@ namespace detail {
 
 /// An engine whose numbers hold every allowed execution.
 template <class E>
-concept ProvingEngine = BoundEngine<E> || std::same_as<E, engine::Linearised>;
+concept ProvingEngine =
+    BoundEngine<E> || std::same_as<E, engine::Balls> || std::same_as<E, engine::Linearised>;
 
 /// An engine whose numbers are single values, not sets.
 template <class E>

@@ -29,7 +29,8 @@
                       Number<detail::engine::Multiprecision, F>, Rounded<F, Rounding::nearest>, \
                       Rounded<F, Rounding::zero>, Rounded<F, Rounding::up>,                     \
                       Rounded<F, Rounding::down>, Rounded<F, Rounding::any>,                    \
-                      Number<detail::engine::Sampling, F>, Number<detail::engine::Replaying, F>)
+                      Number<detail::engine::Balls, F>, Number<detail::engine::Sampling, F>,    \
+                      Number<detail::engine::Replaying, F>)
 
 namespace errbound::number {
 ERRBOUND_REDUCTIONS_IN(double)

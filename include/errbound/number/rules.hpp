@@ -3,7 +3,9 @@
 // The seam between the front end, which compiles under the user's flags, and the arithmetic,
 // which the library compiles under its own.
 
+#include <concepts>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include <errbound/arithmetic/format.hpp>
@@ -71,6 +73,18 @@ struct ERRBOUND_API Rules {
   static std::string text(Target target, const S& x);
 };
 
+template <class Value>
+inline constexpr bool has_array_rules = false;
+
+/// What some engines do much faster for a whole array.
+template <class Value, std::floating_point Stored>
+struct ERRBOUND_API ArrayRules {
+  /// `inputs` has room for as many, and need not be initialised.
+  static void input(Target target, std::span<const Stored> stored, State<Value>* inputs);
+};
+
+struct Applied {};
+
 /// The way into a number for errbound's own free functions.
 struct Access {
   template <NumberType T>
@@ -90,23 +104,23 @@ struct Access {
     return T(state);
   }
   template <NumberType T>
-  ERRBOUND_HOST_DEVICE static T input(double stored) {
+  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static T input(double stored) {
     return T(T::Rules::input(T::target(), stored));
   }
   template <NumberType T>
-  ERRBOUND_HOST_DEVICE static T apply(Unary operation, const T& x) {
-    return T(T::Rules::apply(T::target(), operation, x.state_));
+  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static T apply(Unary operation, const T& x) {
+    return T(Applied{}, operation, x.state_);
   }
   template <NumberType T>
   ERRBOUND_HOST_DEVICE static T apply(Operation operation, const T& x) {
-    return T(T::Rules::apply(T::target(), operation, x.state_));
+    return T(Applied{}, operation, x.state_);
   }
   template <NumberType T>
-  ERRBOUND_HOST_DEVICE static T apply(Binary operation, const T& a, const T& b) {
-    return T(T::Rules::apply(T::target(), operation, a.state_, b.state_));
+  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static T apply(Binary operation, const T& a, const T& b) {
+    return T(Applied{}, operation, a.state_, b.state_);
   }
   template <NumberType T>
-  ERRBOUND_HOST_DEVICE static T fma(const T& a, const T& b, const T& c) {
+  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static T fma(const T& a, const T& b, const T& c) {
     return T(T::Rules::fma(T::target(), a.state_, b.state_, c.state_));
   }
   template <NumberType T>

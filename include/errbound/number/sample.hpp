@@ -42,10 +42,15 @@ struct ERRBOUND_API Sample {
   bool on_cores = false;         ///< The same, of a product that tensor cores may add.
 };
 
+template <>
+inline constexpr bool has_array_rules<Sample> = true;
+
 /// What only sampled numbers have. See BoundRules for the operations of the same names.
 struct ERRBOUND_API SampleRules {
   using S = State<Sample>;
 
+  /// total = total + term.
+  ERRBOUND_HOST_DEVICE static void add_to(Target target, S& total, const S& term);
   ERRBOUND_HOST_DEVICE static void accumulate(Target target, Order order, S& total, const S& term,
                                               std::uint64_t times);
   ERRBOUND_HOST_DEVICE static S finish_sum(Target target, Order order, const S& total,

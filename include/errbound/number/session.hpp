@@ -44,4 +44,19 @@ class ERRBOUND_API Session {
   std::unique_lock<std::mutex> turn_;
 };
 
+/// The same, for a run in balls.
+class ERRBOUND_API BallSession {
+ public:
+  BallSession(const Arithmetic& arithmetic, Formats declared);
+  ~BallSession();
+  BallSession(const BallSession&) = delete;
+  BallSession& operator=(const BallSession&) = delete;
+
+  /// Whether balls suit this arithmetic, and all values so far.
+  static bool serves();
+
+ private:
+  Session session_;
+};
+
 }  // namespace errbound::detail

@@ -1,0 +1,264 @@
+// The operations on balls that are not inline.
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <concepts>
+#include <optional>
+
+#include <errbound/number/ball_rules.hpp>
+
+#include "number/ball_bridge.hpp"
+#include "number/hash.hpp"
+#include "number/host.hpp"
+#include "number/point.hpp"
+
+namespace errbound::detail {
+
+extern template struct Rules<FastEnclosure>;
+extern template struct BoundRules<FastEnclosure>;
+
+namespace {
+
+using SetRules = Rules<FastEnclosure>;
+using SetSums = BoundRules<FastEnclosure>;
+
+/// The rule gets each operand as a set.
+template <class Rule, std::same_as<Ball>... Operands>
+auto ask_sets(Target target, const Rule& rule, const Operands&... operands) {
+  return in_default_modes([&] { return rule(to_enclosure(target, operands)...); });
+}
+
+template <class Rule, std::same_as<Ball>... Operands>
+Ball by_sets(Target target, const Rule& rule, const Operands&... operands) {
+  return in_default_modes([&] { return to_ball(target, rule(to_enclosure(target, operands)...)); });
+}
+
+/// A literal that the format does not hold is met again and again in a loop, so it is remembered.
+Ball evaluated_literal(Target target, const Ball& x) {
+  if (x.stamp() != BallTag::delicate || !ball::has_rules(target)) return x;
+  struct Known {
+    std::array<std::uint64_t, 3> key;
+    Ball value;
+  };
+  thread_local std::array<Known, 16> known{};
+  const std::array<std::uint64_t, 3> key{bits_of(x.high), bits_of(x.low),
+                                         ball_setting.stamp + (ball::is_wide(target) ? 1 : 0)};
+  Known& own = known[mixed(key[0], key[1]) % known.size()];
+  if (own.key != key) {
+    const auto stored = [&](const auto& set) {
+      return SetRules::apply(target, Unary::stored, set);
+    };
+    const Ball value = by_sets(target, stored, x);
+    // An infinity stays a literal, since no ball holds it.
+    own = {key, value.radius == infinity ? x : value};
+  }
+  return own.value;
+}
+
+/// Two complete numbers whose order is the same in every execution.
+struct Ordered {
+  Ball a;
+  Ball b;
+  int sign;  ///< Of a - b.
+};
+
+/// Claim: the gap between the centres exceeds both radii and both low parts. A ball holds what
+/// flushing makes of it, so that changes nothing.
+std::optional<Ordered> ordered(Target target, Ball a, Ball b) {
+  const bool wide = ball::is_wide(target);
+  a = evaluated_literal(target, a);
+  b = evaluated_literal(target, b);
+  if (!ball::has_rules(target) || !ball::complete(a, wide) || !ball::complete(b, wide)) return {};
+  const double gap = a.high - b.high;
+  const bool exact = a.is_exact() && b.is_exact();
+  const double reach = (a.radius + b.radius + (a.mass + b.mass) * 0x1p-50) * ball::padding;
+  if (!exact && std::fabs(gap) <= reach) return {};
+  return Ordered{a, b, sign_of(gap)};
+}
+
+std::optional<Ball> sum_of(Target target, const Ball& a, const Ball& b, bool rounds) {
+  Ball sum;
+  if (!ball::try_to_gather(target, a, b, ball_setting.foreign | ball::huge_counts, sum)) return {};
+  if (rounds && !ball::complete(sum, ball::is_wide(target))) return {};
+  return sum;
+}
+
+std::optional<Ball> product_of(Target target, Ball a, Ball b) {
+  const bool wide = ball::is_wide(target);
+  Ball product;
+  if (!ball::has_rules(target) || !ball::complete(a, wide) || !ball::complete(b, wide) ||
+      !ball::try_to_multiply(target, a, b, product)) {
+    return {};
+  }
+  return product;
+}
+
+Ball combined(Target target, Binary operation, const Ball& a, const Ball& b) {
+  const auto rule = [&](const auto& x, const auto& y) {
+    return SetRules::apply(target, operation, x, y);
+  };
+  return by_sets(target, rule, a, b);
+}
+
+}  // namespace
+
+Ball BallLibrary::input(Target target, double stored) {
+  return by_sets(target, [&] { return SetRules::input(target, stored); });
+}
+
+template <>
+void ArrayRules<Ball, float>::input(Target target, std::span<const float> stored,
+                                    State<Ball>* inputs) {
+  const std::uint64_t one_term = BallTag::of(1, 0, 0) | ball_setting.stamp;
+  const bool has_rules = ball::has_rules(target);
+  for (const float& x : stored) {
+    // As `exact_ball`, on the float's own bits.
+    const auto bits = std::bit_cast<std::uint32_t>(x);
+    const int exponent = static_cast<int>(bits >> 23 & 0xff);
+    if (has_rules && exponent != 0 && exponent != 0xff) {
+      const int grain = exponent - 150 + __builtin_ctz(bits | 1U << 23);
+      const double value = x;
+      inputs++->value = {value, 0, 0, std::fabs(value),
+                         BallTag::of(0, 0, BallTag::coarsest - grain) | one_term};
+    } else {
+      *inputs++ = Rules<Ball>::input(target, widen(x));
+    }
+  }
+}
+
+template <>
+void ArrayRules<Ball, double>::input(Target target, std::span<const double> stored,
+                                     State<Ball>* inputs) {
+  for (const double x : stored) *inputs++ = Rules<Ball>::input(target, x);
+}
+
+/// f64 holds every result of f32, and a ball what flushing makes of them.
+Ball BallLibrary::convert(Target target, Target from, Ball x) {
+  if (Ball own = x; ball::has_rules(target) && ball::is_wide(target) && ball::has_rules(from) &&
+                    ball::complete(own, ball::is_wide(from))) {
+    return own;
+  }
+  return in_default_modes(
+      [&] { return to_ball(target, SetRules::convert(target, from, to_enclosure(from, x))); });
+}
+
+Ball BallLibrary::apply(Target target, Unary operation, Ball x) {
+  return by_sets(
+      target, [&](const auto& set) { return SetRules::apply(target, operation, set); }, x);
+}
+
+Ball BallLibrary::apply(Target target, Operation operation, Ball x) {
+  return by_sets(
+      target, [&](const auto& set) { return SetRules::apply(target, operation, set); }, x);
+}
+
+Ball BallLibrary::apply(Target target, Binary operation, Ball a, Ball b) {
+  if (operation == Binary::min || operation == Binary::max) {
+    if (const std::optional<Ordered> both = ordered(target, a, b)) {
+      return (both->sign < 0) == (operation == Binary::min) ? both->a : both->b;
+    }
+  }
+  return combined(target, operation, a, b);
+}
+
+Ball BallLibrary::retry(Target target, Binary operation, Ball a, Ball b) {
+  const Ball x = evaluated_literal(target, a);
+  const Ball y = evaluated_literal(target, b);
+  const std::optional<Ball> result =
+      operation == Binary::multiply
+          ? product_of(target, x, y)
+          : sum_of(target, x, operation == Binary::add ? y : ball::negated(y),
+                   ball_setting.rounds_each_addition);
+  return result ? *result : combined(target, operation, a, b);
+}
+
+Ball BallLibrary::accumulate(Target target, Order order, Ball total, Ball term,
+                             std::uint64_t times) {
+  const Order::Kind kind = order.kind();
+  Ball own = evaluated_literal(target, term);
+  if (times == 1 && ball::has_rules(target) &&
+      (kind == Order::Kind::any || ball::complete(own, ball::is_wide(target)))) {
+    if (const auto sum = sum_of(target, total, own, kind == Order::Kind::source)) return *sum;
+  }
+  const auto rule = [&](State<FastEnclosure> sum, const auto& addend) {
+    SetSums::accumulate(target, order, sum, addend, times);
+    return sum;
+  };
+  return by_sets(target, rule, total, term);
+}
+
+Ball BallLibrary::finish_sum(Target target, Order order, Ball total, std::uint64_t terms,
+                             bool with_start) {
+  const auto rule = [&](const auto& sum) {
+    return SetSums::finish_sum(target, order, sum, terms, with_start);
+  };
+  return by_sets(target, rule, total);
+}
+
+Ball BallLibrary::select(Target target, Condition condition, Ball a, Ball b) {
+  const auto rule = [&](const auto& x, const auto& y) {
+    return SetRules::select(target, condition, x, y);
+  };
+  return by_sets(target, rule, a, b);
+}
+
+Condition BallLibrary::compare(Target target, Relation relation, Ball a, Ball b, bool same) {
+  if (const std::optional<Ordered> both = ordered(target, a, b)) {
+    return relates<double>(relation, both->sign, 0);
+  }
+  const auto rule = [&](const auto& x, const auto& y) {
+    return SetRules::compare(target, relation, x, same ? x : y);
+  };
+  return ask_sets(target, rule, a, b);
+}
+
+std::uint64_t BallLibrary::to_integer(Target target, Ball x, int digits, bool is_signed) {
+  return ask_sets(
+      target, [&](const auto& set) { return SetRules::to_integer(target, set, digits, is_signed); },
+      x);
+}
+
+Bound BallLibrary::bound(Target target, Ball x) {
+  return ask_sets(
+      target, [&](const auto& set) { return SetRules::bound(target, set); }, x);
+}
+
+std::string BallLibrary::text(Target target, Ball x) {
+  return ask_sets(
+      target, [&](const auto& set) { return SetRules::text(target, set); }, x);
+}
+
+Bound BallLibrary::store(Target target, Format output, Ball x, std::uint32_t& flags) {
+  const Bound bound = ask_sets(
+      target, [&](const auto& set) { return SetSums::store(target, output, set, flags); }, x);
+  if (flags != 0) note_balls_gave_out();
+  return bound;
+}
+
+State<Ball> BoundRules<Ball>::loosen(Target target, const S& x, std::uint64_t roundings,
+                                     std::uint64_t underflows, double scale) {
+  const auto rule = [&](const auto& set) {
+    return SetSums::loosen(target, set, roundings, underflows, scale);
+  };
+  return S(by_sets(target, rule, x.value));
+}
+
+State<Ball> BoundRules<Ball>::narrow(Target target, const S& x, Format format) {
+  return S(by_sets(
+      target, [&](const auto& set) { return SetSums::narrow(target, set, format); }, x.value));
+}
+
+State<Ball> BoundRules<Ball>::rescale(Target target, const S& weight, const S& x, const S& maximum,
+                                      std::uint64_t rescales, Base base) {
+  const auto rule = [&](const auto&... sets) {
+    return SetSums::rescale(target, sets..., rescales, base);
+  };
+  return S(by_sets(target, rule, weight.value, x.value, maximum.value));
+}
+
+State<Ball> BoundRules<Ball>::unwritten() {
+  return S(by_sets({Format::f64, false, Rounding::nearest}, SetSums::unwritten));
+}
+
+}  // namespace errbound::detail
