@@ -66,6 +66,6 @@ bulk_dep = declare_dependency(
   compile_args: '-DERRBOUND_BULK',
   link_with: static_library('bulk', bulk_sources,
     dependencies: [internals_dep, highway, highway_sort, cblas, openmp],
-    cpp_args: ['-DERRBOUND_BULK', '-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4)', '-fno-math-errno'],
+    cpp_args: ['-DERRBOUND_BULK', '-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)', '-fno-math-errno'],
     override_options: ['unity=off'],
     build_by_default: false))

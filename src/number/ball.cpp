@@ -12,6 +12,7 @@
 #include "number/hash.hpp"
 #include "number/host.hpp"
 #include "number/point.hpp"
+#include "number/setting.hpp"
 
 namespace errbound::detail {
 
@@ -34,27 +35,37 @@ Ball by_sets(Target target, const Rule& rule, const Operands&... operands) {
   return in_default_modes([&] { return to_ball(target, rule(to_enclosure(target, operands)...)); });
 }
 
-/// A literal that the format does not hold is met again and again in a loop, so it is remembered.
-Ball evaluated_literal(Target target, const Ball& x) {
-  if (x.stamp() != BallTag::delicate || !ball::has_rules(target)) return x;
+/// A loop meets the same literal, mean or divisor again and again. Each `Rule` has its own memory.
+template <std::invocable Rule>
+Ball remembered(Target target, const Ball& x, const Rule& rule) {
   struct Known {
-    std::array<std::uint64_t, 3> key;
+    std::array<std::uint64_t, 6> key;
     Ball value;
   };
   thread_local std::array<Known, 16> known{};
-  const std::array<std::uint64_t, 3> key{bits_of(x.high), bits_of(x.low),
-                                         ball_setting.stamp + (ball::is_wide(target) ? 1 : 0)};
+  const std::array key{
+      bits_of(x.high), bits_of(x.low), bits_of(x.radius),
+      bits_of(x.mass), x.tag,          2 * ball_setting.run + (ball::is_wide(target) ? 1 : 0)};
   Known& own = known[mixed(key[0], key[1]) % known.size()];
-  if (own.key != key) {
+  if (own.key != key) own = {key, rule()};
+  return own.value;
+}
+
+/// x as one number. It stays as it is where no ball holds that, as for an infinity.
+Ball completed(Target target, const Ball& x) {
+  if (Ball own = x; !ball::has_rules(target) || ball::complete(own, ball::is_wide(target)))
+    return own;
+  if (x.count() < 2 && x.stamp() != BallTag::delicate) return x;
+  return remembered(target, x, [&] {
     const auto stored = [&](const auto& set) {
       return SetRules::apply(target, Unary::stored, set);
     };
     const Ball value = by_sets(target, stored, x);
-    // An infinity stays a literal, since no ball holds it.
-    own = {key, value.radius == infinity ? x : value};
-  }
-  return own.value;
+    return value.radius == infinity ? x : value;
+  });
 }
+
+Ball as_term(Target target, const Ball& x) { return x.count() < 2 ? completed(target, x) : x; }
 
 /// Two complete numbers whose order is the same in every execution.
 struct Ordered {
@@ -67,8 +78,8 @@ struct Ordered {
 /// flushing makes of it, so that changes nothing.
 std::optional<Ordered> ordered(Target target, Ball a, Ball b) {
   const bool wide = ball::is_wide(target);
-  a = evaluated_literal(target, a);
-  b = evaluated_literal(target, b);
+  a = completed(target, a);
+  b = completed(target, b);
   if (!ball::has_rules(target) || !ball::complete(a, wide) || !ball::complete(b, wide)) return {};
   const double gap = a.high - b.high;
   const bool exact = a.is_exact() && b.is_exact();
@@ -84,13 +95,10 @@ std::optional<Ball> sum_of(Target target, const Ball& a, const Ball& b, bool rou
   return sum;
 }
 
-std::optional<Ball> product_of(Target target, Ball a, Ball b) {
-  const bool wide = ball::is_wide(target);
+std::optional<Ball> product_of(Target target, const Ball& a, const Ball& b) {
   Ball product;
-  if (!ball::has_rules(target) || !ball::complete(a, wide) || !ball::complete(b, wide) ||
-      !ball::try_to_multiply(target, a, b, product)) {
+  if (!ball::try_to_multiply(target, completed(target, a), completed(target, b), product))
     return {};
-  }
   return product;
 }
 
@@ -99,6 +107,32 @@ Ball combined(Target target, Binary operation, const Ball& a, const Ball& b) {
     return SetRules::apply(target, operation, x, y);
   };
   return by_sets(target, rule, a, b);
+}
+
+/// Whether division has one relative limit for all operands.
+bool divides_alike(Target target) {
+  const Accuracy& accuracy = Context(target).model.functions[Operation::divide];
+  if (accuracy.kind == Accuracy::Kind::correctly_rounded) return true;
+  if (accuracy.limits.size() != 1) return false;
+  const Limit& limit = accuracy.limits.front();
+  return limit.from == 0 && limit.to == infinity && limit.absolute == 0 && limit.ulps_per_unit == 0;
+}
+
+/// Claim: the set of 1 / b holds both the reciprocal's error and the relative one of a division. So
+/// its product with a, which adds a rounding, holds both ways to a / b.
+std::optional<Ball> quotient_of(Target target, const Ball& a, const Ball& b) {
+  if (!ball::has_rules(target) || !divides_alike(target)) return {};
+  const Ball dividend = completed(target, a);
+  const Ball divisor = completed(target, b);
+  const Ball reciprocal = remembered(
+      target, divisor, [&] { return combined(target, Binary::divide, exact_ball(1, 0), divisor); });
+  std::optional<Ball> quotient = product_of(target, dividend, reciprocal);
+  if (quotient && !quotient->is_exact() && !ball::is_wide(target)) {
+    // So that 6 / 3 has the reference 2. It moves by less than 2^-48 of itself.
+    *quotient = ball::inexact_ball({dividend.high / divisor.high},
+                                   (quotient->radius + quotient->mass * 0x1p-48) * ball::padding);
+  }
+  return quotient;
 }
 
 }  // namespace
@@ -144,8 +178,11 @@ Ball BallLibrary::convert(Target target, Target from, Ball x) {
 }
 
 Ball BallLibrary::apply(Target target, Unary operation, Ball x) {
-  return by_sets(
+  const Ball result = by_sets(
       target, [&](const auto& set) { return SetRules::apply(target, operation, set); }, x);
+  const bool jumps = operation >= Unary::floor && operation <= Unary::round;
+  if (jumps && !result.is_exact()) note_balls_gave_out();
+  return result;
 }
 
 Ball BallLibrary::apply(Target target, Operation operation, Ball x) {
@@ -159,16 +196,18 @@ Ball BallLibrary::apply(Target target, Binary operation, Ball a, Ball b) {
       return (both->sign < 0) == (operation == Binary::min) ? both->a : both->b;
     }
   }
+  if (operation == Binary::divide) {
+    if (const std::optional<Ball> quotient = quotient_of(target, a, b)) return *quotient;
+  }
   return combined(target, operation, a, b);
 }
 
 Ball BallLibrary::retry(Target target, Binary operation, Ball a, Ball b) {
-  const Ball x = evaluated_literal(target, a);
-  const Ball y = evaluated_literal(target, b);
   const std::optional<Ball> result =
       operation == Binary::multiply
-          ? product_of(target, x, y)
-          : sum_of(target, x, operation == Binary::add ? y : ball::negated(y),
+          ? product_of(target, a, b)
+          : sum_of(target, as_term(target, a),
+                   as_term(target, operation == Binary::add ? b : ball::negated(b)),
                    ball_setting.rounds_each_addition);
   return result ? *result : combined(target, operation, a, b);
 }
@@ -176,7 +215,7 @@ Ball BallLibrary::retry(Target target, Binary operation, Ball a, Ball b) {
 Ball BallLibrary::accumulate(Target target, Order order, Ball total, Ball term,
                              std::uint64_t times) {
   const Order::Kind kind = order.kind();
-  Ball own = evaluated_literal(target, term);
+  Ball own = as_term(target, term);
   if (times == 1 && ball::has_rules(target) &&
       (kind == Order::Kind::any || ball::complete(own, ball::is_wide(target)))) {
     if (const auto sum = sum_of(target, total, own, kind == Order::Kind::source)) return *sum;
@@ -210,7 +249,10 @@ Condition BallLibrary::compare(Target target, Relation relation, Ball a, Ball b,
   const auto rule = [&](const auto& x, const auto& y) {
     return SetRules::compare(target, relation, x, same ? x : y);
   };
-  return ask_sets(target, rule, a, b);
+  const Condition condition = ask_sets(target, rule, a, b);
+  // The narrower sets might decide it, and the two sides of a choice may be far apart.
+  if (!condition.is_decided()) note_balls_gave_out();
+  return condition;
 }
 
 std::uint64_t BallLibrary::to_integer(Target target, Ball x, int digits, bool is_signed) {

@@ -27,14 +27,15 @@ Terms<double> set_of_ball(const Ball& x) {
 /// low part by 2^-51 of itself. Of the centre only the low part is rounded, twice in each addition,
 /// and it is below (n + 2) 2^-52 of the mass. The positive terms' centres total half of mass +
 /// centre, and the negative ones' half of mass - centre.
-Terms<double> terms_of_ball(const Ball& x) {
+/// In f32 a term may also pass through 13 additions that drop their residual.
+Terms<double> terms_of_ball(const Ball& x, bool wide) {
   const int grain = x.grain();
   const bool is_exact =
       x.is_exact() && grain >= ball::least_exponent(true) && x.mass < std::ldexp(1.0, grain + 53);
   const double n = x.count();
   const double enlarged = is_exact ? 1 : sum_up(1, growth((n + 2) * 0x1p-52));
   const double mass = product_up(x.mass, enlarged);
-  const double per_mass = product_up(n + 16, n + 16) * 0x1p-103;
+  const double per_mass = sum_up(product_up(n + 16, n + 16) * 0x1p-103, wide ? 0 : 0x1p-48);
   const double by_host =
       is_exact ? 0 : sum_up(product_up(product_up(per_mass, enlarged), mass), n * host_flush);
   const double reach = sum_up(product_up(x.radius, enlarged), by_host);
@@ -70,8 +71,9 @@ bool is_safe_size(double size) { return ball::is_ordinary(size, true); }
 Ball open_ball(const Terms<double>& x, Ball sum) {
   const double centre_up = sum_up(sum.high, sum.low);
   const double centre_down = sum_down(sum.high, sum.low);
-  sum.mass = std::max({sum_up(2 * x.positive, -centre_down), sum_up(2 * x.negative, centre_up),
-                       centre_up, -centre_down});
+  const auto twice_within = [&sum](double total) { return 2 * sum_up(total, -sum.radius); };
+  sum.mass = std::max({sum_up(twice_within(x.positive), -centre_down),
+                       sum_up(twice_within(x.negative), centre_up), centre_up, -centre_down});
   const bool is_exact = sum.radius == 0 && sum.low == 0 && x.grain >= ball::least_exponent(true) &&
                         x.grain < ball::most_exponent(true);
   if (!is_exact) sum.radius = sum_up(sum.radius, host_flush);
@@ -93,7 +95,8 @@ State<FastEnclosure> to_enclosure(Target target, const Ball& x) {
     note_balls_gave_out();
     value.terms = closed_terms(Set<double>::anything(flag::overflow));
   } else {
-    value.terms = x.count() < 2 ? set_of_ball(x) : terms_of_ball(x);
+    value.terms =
+        x.count() < 2 ? set_of_ball(x) : terms_of_ball(x, context.format() == Format::f64);
   }
   return State<FastEnclosure>(value);
 }
@@ -119,6 +122,8 @@ Ball to_ball(Target target, const State<FastEnclosure>& x) {
     result.radius = radius;
     return open_ball(terms, result);
   }
+  // The reference lies well outside a set that has saturated.
+  if (radius > (set.hi - set.lo) + result.mass * 0x1p-40) note_balls_gave_out();
   if (radius == 0 && result.mass == 0) return {};
   if (!is_safe_size(result.mass + radius)) return as_delicate(result);
   if (radius == 0 && result.low == 0 && format_up(model.format, result.high) == result.high) {

@@ -41,7 +41,10 @@ BallSetting::Units padded_units(const Model& model) {
 }
 
 bool has_traps() {
-#ifdef __GLIBC__
+#ifdef __SSE2_MATH__
+  constexpr unsigned masks = 0x1f80;
+  return (_mm_getcsr() & masks) != masks;
+#elif defined(__GLIBC__)
   return fegetexcept() != 0;
 #else
   return false;
@@ -63,6 +66,7 @@ BallSession::BallSession(const Arithmetic& arithmetic, Formats declared)
   ball_setting.rounds_each_addition = as_written;
   ball_setting.declared_is_wide = declared.compute == Format::f64;
   ball_setting.longest_inline_sum = 2;
+  ++ball_setting.run;
   // A ball has no room for tensor cores, nor for the narrower format that a value is held in.
   balls_gave_out = ball_setting.stamp == 0 || !arithmetic.profile.tensor_cores.empty() ||
                    arithmetic.operand || declared.storage != declared.compute ||

@@ -50,6 +50,8 @@ std::vector<double> Bench::best_seconds(const std::vector<std::function<void()>>
   constexpr double least_seconds = 0.05;
   std::vector<double> best(works.size(), std::numeric_limits<double>::infinity());
   std::vector<double> spent(works.size());
+  // A virtual machine may take far longer over memory that it has never touched.
+  for (const auto& work : works) work();
   for (int round = 0; round < most_rounds; ++round) {
     for (std::size_t i = 0; i < works.size(); ++i) {
       // Short work is repeated, so that it does not only meet the caches that another left.

@@ -130,6 +130,49 @@ TEST_CASE("balls forget a sign, but the analysis does not") {
   CHECK(proof[0].hi < 1e-3);
 }
 
+TEST_CASE("a jump that only balls would leave undecided is not widened") {
+  const std::vector<float> x(size, 0.1F);
+  const auto whole = []<Real T>(std::span<const T> all) { return math::floor(all[0] * 10); };
+  const auto choice = []<Real T>(std::span<const T> all) {
+    return math::select(all[0] * 10 >= 1, all[0], all[0] * 1000);
+  };
+  const auto saturated = []<Real T>(std::span<const T> all) {
+    return T(Rebind<T, Float8E4M3>(all[0] * 10000));
+  };
+  Profile saturating = profile("ieee");
+  saturating[Format::e4m3].overflow = Overflow::saturate;
+  for (const auto& [proof, value] : {std::pair{proof_of(saturating, whole, x), 1.0F},
+                                     std::pair{proof_of(saturating, choice, x), 0.1F},
+                                     std::pair{proof_of(saturating, saturated, x), 448.0F}}) {
+    CHECK((proof[0].lo == value && proof[0].hi == value));
+  }
+}
+
+TEST_CASE("a sum that passes through the library again and again grows no wider") {
+  const auto two_formulas = []<Real T>(std::span<const T> x) {
+    T total = 0;
+    for (const T& term : x) total = either(total + term, total + term * 1.001F);
+    return total;
+  };
+  compare_with_precise(profile("ieee"), two_formulas, uniform<float>(size, 0, 1, 14), 1.1);
+}
+
+TEST_CASE_TEMPLATE("balls divide by a sum, and start a maximum from infinity, in ", F, float,
+                   double) {
+  const auto scaled = []<Real T>(std::span<const T> x) {
+    using namespace math;
+    const T total = sum(x);
+    T most = -std::numeric_limits<T>::infinity();
+    for (const T& value : x) most = max(most, value);
+    std::vector<T> shares;
+    for (const T& value : x) shares.push_back(value / total + value / most / 3);
+    return shares;
+  };
+  for (const char* name : {"ieee", "opencl"}) {
+    compare_with_precise(profile(name), scaled, uniform<F>(size, 1, 2, 15), 1.4);
+  }
+}
+
 TEST_CASE("balls are not tried with tensor cores or an operand format") {
   const std::vector<float> x = uniform<float>(size, 1, 2, 12);
   Arithmetic cut = profile("cuda");

@@ -29,7 +29,7 @@ concept ConvertsFrom = BoundedType<T> && StorageType<typename T::Storage> &&
 
 /// An element of an array: the reference takes it as stored.
 template <Real T, StorageType S>
-ERRBOUND_INLINE T from_element(const S& value) {
+T from_element(const S& value) {
   if constexpr (ConvertsFrom<T, S>) {
     return T(Access::input<Rebind<T, S>>(widen(value)));
   } else if constexpr (NumberType<T>) {

@@ -61,6 +61,8 @@ struct BallSetting {
   std::uint64_t foreign = ~std::uint64_t{0};
   /// The same, and the counts that may not be gathered: all in `source` order.
   std::uint64_t not_gathered = ~std::uint64_t{0};
+  /// Counts the runs, so that no thread remembers a value from an earlier one.
+  std::uint64_t run = 0;
   bool rounds_each_addition = false;
   bool declared_is_wide = false;
   /// Longer sums are closed by the library, which notes their length.
@@ -94,7 +96,9 @@ ERRBOUND_HOST_DEVICE constexpr bool is_plain_single(double x) {
 /// For zero or a normal double. `stamp` is a tag.
 ERRBOUND_HOST_DEVICE constexpr Ball exact_ball(double x, std::uint64_t stamp) {
   const std::uint64_t bits = magnitude_bits(x);
-  const int grain = static_cast<int>(bits >> 52) - 1075 + __builtin_ctzll(bits | 1ULL << 52);
+  const auto significand = static_cast<std::int64_t>(bits | 1ULL << 52);
+  const auto lowest_bit = static_cast<double>(significand & -significand);
+  const int grain = static_cast<int>((bits >> 52) + (bits_of(lowest_bit) >> 52)) - 1023 - 1075;
   const std::uint64_t unless_zero = bits != 0 ? ~std::uint64_t{0} : 0;
   return {x, 0, 0, __builtin_fabs(x),
           (BallTag::of(1, 0, BallTag::coarsest - grain) & unless_zero) | stamp};

@@ -13,7 +13,7 @@ namespace errbound::detail {
 
 // A call that is dropped with its result loses only notes about that result. Without `pure`, a loop
 // would reload all its variables in every round.
-#define ERRBOUND_FALLBACK __attribute__((cold, pure))
+#define ERRBOUND_FALLBACK __attribute__((pure))
 
 /// Operands are copies, so that a caller's own can stay in registers.
 struct ERRBOUND_API BallLibrary {
@@ -56,7 +56,7 @@ ERRBOUND_INLINE bool try_to_gather(Target target, const Ball& a, const Ball& b,
                                    std::uint64_t refused, Ball& result) {
   if (!has_rules(target) || ((a.tag | b.tag) & refused) != 0) [[unlikely]]
     return false;
-  result = gathered(a, b);
+  result = gathered(a, b, is_wide(target));
   return true;
 }
 
@@ -171,7 +171,8 @@ struct Rules<Ball> {
 
   /// abs keeps a radius, since it moves no two numbers further apart.
   ERRBOUND_INLINE static bool try_to_apply(Target target, Unary operation, Ball x, Ball& result) {
-    if (!ball::has_rules(target) || !ball::is_plain(x)) return false;
+    const bool negates_literal = operation == Unary::negate && x.stamp() == BallTag::delicate;
+    if (!ball::has_rules(target) || !(ball::is_plain(x) || negates_literal)) return false;
     const bool keeps_size = operation == Unary::abs || operation >= Unary::stored;
     if (operation != Unary::negate && !(keeps_size && ball::complete(x, ball::is_wide(target)))) {
       return false;

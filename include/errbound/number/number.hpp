@@ -100,24 +100,24 @@ class Number {
   double upper() const { return bound().hi; }
 
   ERRBOUND_HOST_DEVICE Number operator+() const { return *this; }
-  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE Number operator-() const {
+  ERRBOUND_HOST_DEVICE Number operator-() const {
     return detail::Access::apply(detail::Unary::negate, *this);
   }
 
-  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE friend Number operator+(const Number& a, const Number& b) {
+  ERRBOUND_HOST_DEVICE friend Number operator+(const Number& a, const Number& b) {
     return detail::Access::apply(detail::Binary::add, a, b);
   }
-  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE friend Number operator-(const Number& a, const Number& b) {
+  ERRBOUND_HOST_DEVICE friend Number operator-(const Number& a, const Number& b) {
     return detail::Access::apply(detail::Binary::subtract, a, b);
   }
-  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE friend Number operator*(const Number& a, const Number& b) {
+  ERRBOUND_HOST_DEVICE friend Number operator*(const Number& a, const Number& b) {
     return detail::Access::apply(detail::Binary::multiply, a, b);
   }
   ERRBOUND_HOST_DEVICE friend Number operator/(const Number& a, const Number& b) {
     return detail::Access::apply(detail::Binary::divide, a, b);
   }
 
-  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE Number& operator+=(const Number& x) {
+  ERRBOUND_HOST_DEVICE Number& operator+=(const Number& x) {
     if constexpr (detail::SampledType<Number>) {
       detail::SampleRules::add_to(target(), state_, x.state_);
       return *this;
@@ -125,12 +125,8 @@ class Number {
       return *this = *this + x;
     }
   }
-  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE Number& operator-=(const Number& x) {
-    return *this = *this - x;
-  }
-  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE Number& operator*=(const Number& x) {
-    return *this = *this * x;
-  }
+  ERRBOUND_HOST_DEVICE Number& operator-=(const Number& x) { return *this = *this - x; }
+  ERRBOUND_HOST_DEVICE Number& operator*=(const Number& x) { return *this = *this * x; }
   ERRBOUND_HOST_DEVICE Number& operator/=(const Number& x) { return *this = *this / x; }
 
   // With a wider operand, the operation is in the wider format, and its result is narrowed.
@@ -197,9 +193,9 @@ class Number {
 
   /// Some states are large, so a rule's result is built in place.
   template <class... Arguments>
-  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE Number(detail::Applied, const Arguments&... arguments)
+  ERRBOUND_HOST_DEVICE Number(detail::Applied, const Arguments&... arguments)
       : state_(Rules::apply(target(), arguments...)) {}
-  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE explicit Number(const State& state) : state_(state) {}
+  ERRBOUND_HOST_DEVICE explicit Number(const State& state) : state_(state) {}
 
   ERRBOUND_HOST_DEVICE static constexpr detail::Target target() {
     return {detail::fixed_format<F>, !StorageType<F>, E::rounding};
