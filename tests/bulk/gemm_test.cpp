@@ -213,6 +213,25 @@ TEST_CASE_TEMPLATE("bulk gemm: a run that loses every term uses nearly all the b
   CHECK(bound.reference - result > 0.98 * half_width(bound));
 }
 
+TEST_CASE("bulk gemm: alpha may overflow a factor whose partner is 0") {
+  Case own{.m = 1, .k = 200, .n = 1, .alpha = 8};
+  own.a.assign(own.k, 0);
+  own.b.assign(own.k, 0x1p126);
+  REQUIRE(std::isnan(static_cast<float>(own.a[0]) * (8 * static_cast<float>(own.b[0]))));
+  CHECK(in_bulk(own).outputs[0][0].may_be_nan);
+  own.b.assign(own.k, 0x1p100);
+  CHECK(detail::is_exact(in_bulk(own).outputs[0][0]));
+}
+
+TEST_CASE("bulk gemm: with alpha too, loading a narrower format may flush") {
+  Case own{.m = 1, .k = 2000, .n = 1, .alpha = 3};
+  own.options.profile = "simd";
+  own.options.compute = own.options.output = "f64";
+  own.a.assign(own.k, 0x1p-127);
+  own.b.assign(own.k, 1);
+  CHECK(in_bulk(own).outputs[0][0].lo <= 0);
+}
+
 TEST_CASE("bulk gemm: the host's rounding direction changes nothing") {
   Random random(6);
   Case own{.m = 40, .k = 2000, .n = 40, .format = Format::f64};

@@ -80,6 +80,7 @@ class Closer {
     if (!factors_.is_regular(at) || !(largest <= model_.format.largest)) return std::nullopt;
     std::size_t count = factors_.most_terms(at);
     if (factors_.uncertain_terms(at) * terms_per_uncertain_one > count) count = factors_.count(at);
+    if (problem_.alpha != 1 && may_overflow_by_alpha(at)) return std::nullopt;
     const Addend addend = problem_.adds() ? addend_at(at) : Addend{};
     if (count == 0 && addend.range.is(0) && addend.reference.high == 0) {
       return Enclosed{addend.range, 0};
@@ -258,6 +259,18 @@ class Closer {
             std::min(range.hi, charge.reach(sums.positive))};
   }
 
+  /// At least 1 plus any two factors, times alpha or over it.
+  Upper stretched_factors(Place at) const {
+    const double size = std::fabs(alpha_.reference);
+    return larger_of(size, Upper(1).over(size)) *
+           (Upper(1) + totals_.row(at).largest + totals_.column(at).largest);
+  }
+
+  /// A factor that overflows gives NaN even where its partner is 0.
+  bool may_overflow_by_alpha(Place at) const {
+    return (Upper(2) * stretched_factors(at)).value() > model_.format.largest;
+  }
+
   /// The hull of the three formulas of scaled_dot.hpp, as radii. No factor is cut.
   std::optional<Enclosed> scaled(Place at, const Sums& sums, const Addend& addend,
                                  std::size_t count, std::size_t others) {
@@ -265,12 +278,12 @@ class Closer {
     const Upper size = std::fabs(alpha);
     const Upper unit = model_.operation.unit;
     const Upper normal = model_.format.smallest_normal;
-    const Upper stretch = larger_of(size, Upper(1).over(size.value()));
-    const Upper factors = Upper(1) + totals_.row(at).largest + totals_.column(at).largest;
-    if ((Upper(2) * stretch * factors).value() > model_.format.largest) return std::nullopt;
     // Claim: in each formula, underflow and flushing cost a term less than this. A factor loses at
     // most 4 normal / min(alpha, 1), and the operations on their product 8 normal max(alpha, 1).
-    const Upper loss = Upper(8 * static_cast<double>(count)) * normal * stretch * factors;
+    // Loading a narrower format may flush far larger factors, which `underflow` covers.
+    const Upper loss =
+        Upper(static_cast<double>(count)) *
+        (Upper(8) * normal * stretched_factors(at) + larger_of(size, 1) * underflow(at));
     const int product_roundings = multiplies_exactly(at) ? 0 : 1;
     const auto rounding = [&](Upper radius, Upper centre) {
       return radius + unit * (centre + radius) + normal;
