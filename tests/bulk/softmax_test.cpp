@@ -386,6 +386,23 @@ TEST_CASE("the band of bulk softmax passes real runs, and is as sharp as the tem
   CHECK(std::fabs(logs / static_cast<double>(trials)) < std::log(1.15));
 }
 
+TEST_CASE("the band of bulk softmax passes peaks that are followed by equal values") {
+  Random random(716);
+  std::size_t alarms = 0;
+  for (std::size_t trial = 0; trial < 500; ++trial) {
+    const double floor = stored(Format::f32, -4 - 10 * random.fraction());
+    Case own{.x = Values(2048, floor), .columns = 2048, .online = false};
+    std::fill_n(own.x.begin(), random.pick({1, 2, 8}), 0);
+    const std::size_t lanes = trial % 4 == 0 ? 1 : 8;
+    own.options.profile = "ieee";
+    own.options.order = lanes == 1 ? "any" : "lanes=8";
+    const Tolerance bulk = own.run(Goal::bound, BulkUse::always);
+    alarms += check(bulk, real_softmax<float>(own, lanes)).verdict == Verdict::pass ? 0 : 1;
+  }
+  // The band allows one in a thousand.
+  CHECK(alarms <= 3);
+}
+
 TEST_CASE("bulk softmax gives the same in any threads and rounding mode") {
   Random random(714);
   Case own{.x = Values(200'000), .columns = 1000};
