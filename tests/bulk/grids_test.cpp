@@ -18,6 +18,7 @@
 #include <errbound/verify/check.hpp>
 
 #include "bulk/grid_cases.hpp"
+#include "io/files.hpp"
 
 namespace errbound::test::grids {
 namespace {
@@ -210,6 +211,48 @@ TEST_CASE("a pulse keeps the template's tolerance through the subnormals, and ze
   }
 }
 
+TEST_CASE("a power of two may lift a subnormal that was kept wide, and round it more finely") {
+  property::Random random(8);
+  Case trial = stencil_case("f32", {2000, 3}, {3}, {0.3, 0x1p20, 0.7}, 2);
+  trial.options.profile = "ieee";
+  const auto held = [](double x) -> double { return static_cast<float>(x); };
+  std::vector<double> results;
+  for (std::size_t row = 0; row < trial.shape[0]; ++row) {
+    const double left = held(0x1p-128 * (1 + random.fraction()));
+    const double right = held(0x1p-128 * (1 + random.fraction()));
+    const double first = trial.weights[0] * left;
+    const double last = trial.weights[2] * right;
+    const double lifted = held(trial.weights[1] * (first + last));
+    trial.start.insert(trial.start.end(), {left, 0, right});
+    results.insert(results.end(), {left, held(held(lifted + first) + last), right});
+  }
+  require_within(by_path(trial), results);
+}
+
+TEST_CASE("an output in bulk may saturate") {
+  const io_test::ScratchFile profile(
+      R"({"base": "cuda", "formats": {"f16": {"overflow": "saturate"}}})");
+  for (const double sign : {1, -1}) {
+    Case trial = stencil_case("f32", {20}, {3}, {0.3, 0.5, 0.2}, 1);
+    trial.options.profile = profile.path().string();
+    trial.options.output = "f16";
+    trial.start.assign(20, sign * 100'001);
+    require_within(by_path(trial), std::vector(20, sign * info(Format::f16).largest));
+  }
+}
+
+TEST_CASE("a narrow memory may round down the subnormal that the clamp of heat passes") {
+  property::Random random(9);
+  Case trial = heat_case("f16", {3, 3}, 0, 1, random);
+  trial.options.rounding = "down";
+  trial.options.output = "f16";
+  trial.cells[1] = trial.cells[7] = kernels::Cell::fixed;
+  trial.start = {0, 0.5, 0, 0, 0, 0, 0, -0.5, 0};
+  const double lowest = -info(Format::f16).smallest_subnormal;
+  REQUIRE(by_template(trial).outputs[0][4].lo == lowest);
+  CHECK(by_path(trial).outputs[0][4].lo == lowest);
+}
+
 TEST_CASE("exact steps in bulk have no tolerance") {
   property::Random random(4);
   for (const char* format : {"f32", "f64"}) {
@@ -316,6 +359,18 @@ TEST_CASE("grids leave to the template what they cannot bound, and give its erro
   open.cells[1] = kernels::Cell::free;
   CHECK_THROWS_WITH_AS(open.analyze(Goal::proof, BulkUse::always),
                        doctest::Contains("border cell [0, 1] is free"), Error);
+}
+
+TEST_CASE("the band of a grid in bulk allows for a bf16 memory just above the subnormals") {
+  property::Random random(10);
+  Case trial = stencil_case("bf16", {300}, {3}, {0.3, 0.4, 0.3}, 40);
+  trial.options.profile = "ieee";
+  trial.options.output = "bf16";
+  for (std::size_t i = 0; i < trial.shape[0]; ++i) {
+    trial.start.push_back(std::ldexp(random.between(128, 255), -129));
+  }
+  const Report report = check(by_path(trial, Goal::bound), on_host(trial, 0, false));
+  CHECK_MESSAGE(report.verdict == Verdict::pass, to_string(report));
 }
 
 TEST_CASE("the band of a grid in bulk passes real runs, and is as sharp as the template's" *

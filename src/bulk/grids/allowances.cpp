@@ -49,9 +49,10 @@ std::optional<Allowances> Allowances::of(const detail::Setting& setting, std::si
   all.inner_depth = static_cast<double>(std::max<std::uint64_t>(depth, 1) - 1);
   all.growth = (1 + detail::growth((n + 1) * unit * padding)) * all.host_padding;
   all.sum_flush = model.sum_flush * scale;
-  // Each operand may be flushed, and each product and addition may underflow or be flushed.
+  // Each operand may be flushed, and each product and addition may underflow or be flushed. A
+  // power of two may lift a subnormal that was kept wide to where it rounds on a finer grid.
   const double flush = std::max(all.operations.flush_below, all.sum_flush);
-  all.floor = (gain * flush + 2 * n * (flush + all.operations.tiny())) * all.growth;
+  all.floor = (gain + 2 * n) * (flush + all.operations.tiny()) * all.growth;
   all.ordinary_size = 0x1p10 * all.floor / unit;
   return all;
 }

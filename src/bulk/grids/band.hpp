@@ -31,7 +31,11 @@ inline constexpr double variance_of_addition = 1.0 / 48;
 
 /// The most that a device loses in one step. The runs do not follow it there.
 inline double floor_in_runs(const Allowances& allowed) {
-  return (allowed.floor + (allowed.memory ? allowed.memory->flush_below : 0)) / allowed.scale;
+  if (!allowed.memory) return allowed.floor / allowed.scale;
+  // The runs flush, so they do not round to a memory's gaps that are subnormal, as bf16 has.
+  const double normal = allowed.operations.least_normal;
+  const double unseen = allowed.memory->least_gap < normal ? normal : 0;
+  return (allowed.floor + std::max(allowed.memory->flush_below, unseen)) / allowed.scale;
 }
 
 /// T is the format of the operations.

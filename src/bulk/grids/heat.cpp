@@ -50,7 +50,12 @@ class Heat {
     const auto step = [own = *allowed, all = *factors](const Slice<double>& slice) {
       return bound_heat_step(own, all, slice);
     };
-    return BoundStepping{*allowed, step, {-setting[setting.declared.compute].flush_below, 1}};
+    // The clamp may pass a negative subnormal, which the memory may then round down.
+    const Model& memory = setting.conversion(setting.declared.storage);
+    const double subnormals = setting[setting.declared.compute].flush_below;
+    const double lowest =
+        memory.directed ? -detail::format_up(memory.format, subnormals) : -subnormals;
+    return BoundStepping{*allowed, step, {lowest, 1}};
   }
 
   /// The longest sum is a weight: 1, the quarter, and one term for each neighbour.

@@ -51,7 +51,8 @@ double highest_conversion(const detail::Model& to, double end) {
       std::max(detail::binade(end) * to.format.epsilon, to.format.smallest_subnormal);
   const double before_last = sum_up(end, gap * 0x1p-11);
   const double last = detail::round_to(to.format.format, {before_last}, Rounding::nearest);
-  return end < 0 && -end < to.format.smallest_normal ? 0 : std::max(before_last, last);
+  if (end < 0 && -end < to.format.smallest_normal) return 0;
+  return std::max({before_last, last, -to.format.largest});  // An overflow may saturate.
 }
 
 class BallState {
