@@ -14,8 +14,6 @@ bulk_sources = files(
   'census.cpp',
   'memory.cpp',
   'task.cpp',
-
-  # sums
   'sums/band.cpp',
   'sums/block_statistics.cpp',
   'sums/block_totals.cpp',
@@ -23,8 +21,6 @@ bulk_sources = files(
   'sums/panel_statistics.cpp',
   'sums/proof.cpp',
   'sums/rows.cpp',
-
-  # gemm
   'gemm/band.cpp',
   'gemm/chains.cpp',
   'gemm/dense.cpp',
@@ -33,8 +29,6 @@ bulk_sources = files(
   'gemm/lines.cpp',
   'gemm/proof.cpp',
   'gemm/totals.cpp',
-
-  # grids
   'grids/allowances.cpp',
   'grids/band.cpp',
   'grids/bound_heat.cpp',
@@ -47,8 +41,6 @@ bulk_sources = files(
   'grids/scatter.cpp',
   'grids/stencil.cpp',
   'grids/sweep.cpp',
-
-  # softmax
   'softmax/band.cpp',
   'softmax/ends.cpp',
   'softmax/exp.cpp',
@@ -58,14 +50,15 @@ bulk_sources = files(
   'softmax/softmax.cpp',
   'softmax/spreads.cpp',
   'softmax/typical_sum.cpp',
-
 )
 
-# Every target costs a compilation. Without AVX2, the portable code runs.
+# Every target costs a compilation, and vectors of unknown length cannot be members of a struct.
+left_out = 'HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV'
+
 bulk_dep = declare_dependency(
   compile_args: '-DERRBOUND_BULK',
   link_with: static_library('bulk', bulk_sources,
     dependencies: [internals_dep, highway, highway_sort, cblas, openmp],
-    cpp_args: ['-DERRBOUND_BULK', '-DHWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)', '-fno-math-errno'],
+    cpp_args: ['-DERRBOUND_BULK', '-DHWY_DISABLED_TARGETS=(@0@)'.format(left_out), '-fno-math-errno'],
     override_options: ['unity=off'],
     build_by_default: false))

@@ -1,7 +1,7 @@
 #pragma once
 
 // A bulk path bounds a built-in kernel on whole arrays, in vectors and threads. It gives nothing
-// outside its scope, and the kernel's template runs instead. docs/bulk.md has the proofs.
+// outside its scope, and the kernel's template runs instead. docs/bulk/ has the proofs.
 
 #include <cstddef>
 #include <cstdint>

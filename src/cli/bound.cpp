@@ -40,8 +40,10 @@ Provenance provenance_of(const BuiltIn& kernel, const Request& request, const In
 }
 
 double widest_tolerance(const Output& output) {
+  const detail::DefaultEnvironment environment;
   double widest = 0;
-  for (const Bound& bound : output.bounds) widest = std::max(widest, half_width(bound));
+  for (const Bound& bound : output.bounds)
+    widest = std::max(widest, detail::reach_of(bound).value());
   return widest;
 }
 

@@ -104,11 +104,12 @@ inline float add_to_lanes(Chain& chain, float term) {
 }
 
 /// The largest magnitude among 8, 4 or 2 lanes.
-inline float largest_fold(Chain chain) {
+inline float largest_fold(const Chain& chain) {
+  auto lanes = chain.lanes;
   float largest = 0;
   for (std::size_t width = 8; width > 1; width /= 2) {
     for (std::size_t j = 0; j < width; ++j) {
-      largest = std::max(largest, std::fabs(chain.lanes[j] += chain.lanes[j + width]));
+      largest = std::max(largest, std::fabs(lanes[j] += lanes[j + width]));
     }
   }
   return largest;
@@ -127,7 +128,9 @@ inline void add_term(Chain& chain, const FormatInfo& format, double total, doubl
   const double units = term * power_of_two(-chain.scale);
   chain.squares += repeats * units * units;
   climb_ladder(chain, units * points_per_unit(format), static_cast<float>(repeats));
-  const float lane = add_to_lanes(chain, static_cast<float>(units));
+  float lane = add_to_lanes(chain, static_cast<float>(units));
+  // A few lanes may peak halfway, and cancel by the end.
+  if (chain.count % 32 == 31) lane = std::max(lane, largest_fold(chain));
   if (chain.count < short_chain) {
     chain.seed = static_cast<std::uint32_t>(mixed(chain.seed, hash_of(term)));
   }

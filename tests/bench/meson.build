@@ -6,24 +6,13 @@ endif
 bench_sources = files(
   'bench.cpp',
   'main.cpp',
-
-  # sums
   'sums.cpp',
-
-  # gemm
   'gemm.cpp',
-
-  # grids
   'grid_loops.cpp',
   'grids.cpp',
-
-  # softmax
   'softmax.cpp',
-
-  # check
   'check.cpp',
   'compile.cpp',
-
 )
 
 # The peers of a user's template.

@@ -66,28 +66,23 @@ void softmax_suite(const Bench& bench) {
   const std::size_t rows = bench.scaled(4096);
   const std::string work = fmt::format("`softmax`, {} by {}", rows, columns);
   std::vector<float> x = logits<float>(rows);
-  // A virtual machine may take seconds to back pages that it has not used lately. One such run
-  // would spend a contender's whole time, so an untimed one comes first.
-  const auto compare = [&bench](const std::string& row, const Contender& ours,
-                                const std::vector<Peer>& peers) {
-    ours.work();
-    bench.compare(row, ours, peers);
-  };
   const Peer plain{{"plain double", [&x] { plain_softmax(x); }}, Target::at_most(2)};
   {
     const Array singles = matrix_of(x);
     const Contender proof = analysis("proof", singles, Goal::proof);
-    compare(work, proof, {plain});
-    compare(work + ", `online=0`", analysis("proof", singles, Goal::proof, {"online=0"}), {plain});
-    compare(work, analysis("with band", singles, Goal::bound), {{proof, Target::at_most(4)}});
-    compare(work, analysis("f64", matrix_of(logits<double>(rows)), Goal::proof),
-            {{{"f32", proof.work}, Target::at_most(4)}});
+    bench.compare(work, proof, {plain});
+    bench.compare(work + ", `online=0`", analysis("proof", singles, Goal::proof, {"online=0"}),
+                  {plain});
+    bench.compare(work, analysis("with the band", singles, Goal::bound),
+                  {{proof, Target::at_most(4)}});
+    bench.compare(work, analysis("f64", matrix_of(logits<double>(rows)), Goal::proof),
+                  {{{"f32", proof.work}, Target::at_most(4)}});
     bench.compare_threads(work, proof);
   }
   for (std::size_t i = 0; i < x.size(); ++i) {
     if (i % columns > i / columns % columns) x[i] = -std::numeric_limits<float>::infinity();
   }
-  compare(work + ", causal", analysis("proof", matrix_of(x), Goal::proof), {plain});
+  bench.compare(work + ", causal", analysis("proof", matrix_of(x), Goal::proof), {plain});
 }
 
 const bool is_added = add_suite("softmax", softmax_suite);

@@ -1,6 +1,7 @@
 // The built-in `dot`, `sum` and `stream`.
 
 #include <cblas.h>
+#include <omp.h>
 
 #include <random>
 #include <string>
@@ -31,11 +32,21 @@ Contender run(const std::string& name, test::Analysis& analysis, Goal goal,
           }};
 }
 
+/// OpenBLAS keeps `sdot` on one thread, so each thread gets a part.
 Contender sdot(const Array& a, const Array& b) {
   const auto x = std::get<std::span<const float>>(a.as_result());
   const auto y = std::get<std::span<const float>>(b.as_result());
-  return {"OpenBLAS sdot",
-          [=] { keep(cblas_sdot(static_cast<blasint>(x.size()), x.data(), 1, y.data(), 1)); }};
+  const auto work = [=] {
+    float total = 0;
+#pragma omp parallel reduction(+ : total)
+    {
+      const std::size_t first = x.size() * omp_get_thread_num() / omp_get_num_threads();
+      const std::size_t end = x.size() * (omp_get_thread_num() + 1) / omp_get_num_threads();
+      total += cblas_sdot(static_cast<blasint>(end - first), &x[first], 1, &y[first], 1);
+    }
+    keep(total);
+  };
+  return {"OpenBLAS `sdot`", work};
 }
 
 void compare_rows(const Bench& bench, const std::string& what, const Shape& shape) {

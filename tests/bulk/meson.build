@@ -5,30 +5,19 @@ if not has_bulk_paths
 endif
 
 bulk_test_sources = files(
-  # sums
   'replay_budget_test.cpp',
   'sums_test.cpp',
-
-  # gemm
   'gemm_test.cpp',
-
-  # grids
   '../property/device.cpp',
   '../property/device_functions.cpp',
   '../property/summation.cpp',
   'grid_cases.cpp',
   'grids_test.cpp',
-
-  # softmax
   'census_test.cpp',
   'memory_test.cpp',
   'softmax_test.cpp',
-
 )
 
-if bulk_test_sources.length() == 0
-  subdir_done()
-endif
 test_programs += executable('bulk-test', bulk_test_sources,
   link_with: built_in_kernels,
   dependencies: [test_dep, internals_dep, bulk_dep, json, highway, cblas, openmp],

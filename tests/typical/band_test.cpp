@@ -27,6 +27,7 @@ enum class Terms : std::uint8_t {
   falling,
   rising_wide,
   rising_signed,
+  rising_then_alternated,
   alternating,
   periodic,
   channels,
@@ -45,7 +46,8 @@ std::vector<F> terms_of(Terms kind, std::size_t size, std::mt19937_64& random) {
   const double other = one + unit(random) / 100;
   const auto term = [&](std::size_t i) {
     using enum Terms;
-    if (kind == balanced || kind == rising_signed) return normal(random);
+    if (kind == balanced || kind == rising_signed || kind == rising_then_alternated)
+      return normal(random);
     if (kind == constant) return one;
     if (kind == offset) return 100 + unit(random);
     if (kind == wide || kind == rising_wide) return std::exp(2 * normal(random));
@@ -59,8 +61,11 @@ std::vector<F> terms_of(Terms kind, std::size_t size, std::mt19937_64& random) {
   };
   std::vector<F> values;
   for (std::size_t i = 0; i < size; ++i) values.push_back(static_cast<F>(term(i)));
-  if (kind >= Terms::rising && kind <= Terms::rising_signed)
+  if (kind >= Terms::rising && kind <= Terms::rising_then_alternated)
     std::sort(values.begin(), values.end());
+  if (kind == Terms::rising_then_alternated) {
+    for (std::size_t i = 0; i < size; i += 2) values[i] = -values[i];
+  }
   if (kind == Terms::falling) std::reverse(values.begin(), values.end());
   return values;
 }

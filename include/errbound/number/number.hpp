@@ -191,9 +191,10 @@ class Number {
   using Rules = detail::Rules<typename E::Value>;
   using State = detail::State<typename E::Value>;
 
-  /// Some states are large, so a rule's result is built in place.
+  /// Some states are large, so a rule's result is built in place. The operators are not forced
+  /// inline, since GCC 12 would refuse a kernel with `target("arch=...")`.
   template <class... Arguments>
-  ERRBOUND_HOST_DEVICE Number(detail::Applied, const Arguments&... arguments)
+  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE Number(detail::Applied, const Arguments&... arguments)
       : state_(Rules::apply(target(), arguments...)) {}
   ERRBOUND_HOST_DEVICE explicit Number(const State& state) : state_(state) {}
 
