@@ -27,15 +27,14 @@ Terms<double> set_of_ball(const Ball& x) {
 /// low part by 2^-51 of itself. Of the centre only the low part is rounded, twice in each addition,
 /// and it is below (n + 2) 2^-52 of the mass. The positive terms' centres total half of mass +
 /// centre, and the negative ones' half of mass - centre.
-/// In f32 a term may also pass through 13 additions that drop their residual.
-Terms<double> terms_of_ball(const Ball& x, bool wide) {
+Terms<double> terms_of_ball(const Ball& x) {
   const int grain = x.grain();
   const bool is_exact =
       x.is_exact() && grain >= ball::least_exponent(true) && x.mass < std::ldexp(1.0, grain + 53);
   const double n = x.count();
   const double enlarged = is_exact ? 1 : sum_up(1, growth((n + 2) * 0x1p-52));
   const double mass = product_up(x.mass, enlarged);
-  const double per_mass = sum_up(product_up(n + 16, n + 16) * 0x1p-103, wide ? 0 : 0x1p-48);
+  const double per_mass = product_up(n + 16, n + 16) * 0x1p-103;
   const double by_host =
       is_exact ? 0 : sum_up(product_up(product_up(per_mass, enlarged), mass), n * host_flush);
   const double reach = sum_up(product_up(x.radius, enlarged), by_host);
@@ -95,8 +94,7 @@ State<FastEnclosure> to_enclosure(Target target, const Ball& x) {
     note_balls_gave_out();
     value.terms = closed_terms(Set<double>::anything(flag::overflow));
   } else {
-    value.terms =
-        x.count() < 2 ? set_of_ball(x) : terms_of_ball(x, context.format() == Format::f64);
+    value.terms = x.count() < 2 ? set_of_ball(x) : terms_of_ball(x);
   }
   return State<FastEnclosure>(value);
 }

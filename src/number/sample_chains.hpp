@@ -179,7 +179,7 @@ inline ChainErrors errors_of(const Model& model, const Sample& x, std::uint64_t 
   if (model.directed) errors.lean = additions / 2;
   // With a limit on the depth, errors that all go together total about a quarter gap for each
   // level.
-  if (additions / 4 < std::hypot(errors.noise, errors.drift)) {
+  if (depth < chain.count - 1 && additions / 4 < std::hypot(errors.noise, errors.drift)) {
     errors.noise = std::sqrt(additions / 12);
     errors.drift = std::copysign(additions / 4, errors.drift);
   }
@@ -206,6 +206,13 @@ inline void add_truncation(Sample& x, const TensorCore& core) {
   add_noise(x, std::hypot(std::sqrt(count / 3) * cut, loss / 8), chain.seed + 1);
 }
 
+/// Noise frees a run from a value on which a device stagnates, so half the runs get all of it.
+inline void keep_half_quiet(Sample& x, const PerRun& before) {
+  for (std::size_t k = 0; k < sample_runs; ++k) {
+    x.errors[k] = before[k] + (k % 4 < 2 ? 0 : std::numbers::sqrt2 * (x.errors[k] - before[k]));
+  }
+}
+
 /// Gives the runs the errors of the additions, and makes the sum one number.
 inline void close_chain(const Model& model, std::span<const TensorCore> cores, Sample& x,
                         std::uint64_t depth = ~std::uint64_t{0}) {
@@ -221,6 +228,7 @@ inline void close_chain(const Model& model, std::span<const TensorCore> cores, S
     // Other orders meet smaller gaps, and drift less or the other way. Part of the drift is shared
     // with other sums, whose terms may be alike.
     constexpr double share = 0.3;
+    const PerRun as_written = x.errors;
     add_noise(x, gap * share * errors.drift, 0);
     const bool only_noise = errors.drift == 0 && errors.lean == 0;
     double own =
@@ -231,6 +239,7 @@ inline void close_chain(const Model& model, std::span<const TensorCore> cores, S
     // not, since even the same terms may be added in two orders.
     add_noise(x, own / std::numbers::sqrt2, x.chain.seed);
     add_noise(x, own / std::numbers::sqrt2, mixed(x.chain.serial, x.chain.count));
+    if (is_iterated(x)) keep_half_quiet(x, as_written);
     for (std::size_t k = 0; errors.lean > 0 && k < sample_runs; ++k) {
       x.errors[k] += gap * errors.lean * lean_of(model, x.centre.high, k);
     }

@@ -57,6 +57,9 @@ inline void add_noise(Sample& x, double deviation, std::uint64_t seed) {
   x.exact = false;
 }
 
+/// Few formulas are this deep, unless they repeat a step.
+inline bool is_iterated(const Sample& x) { return x.generation >= 12; }
+
 inline void forget_errors(Sample& x) {
   x.errors.fill(not_a_number);
   x.exact = false;

@@ -36,6 +36,9 @@ class SampleCalculator {
     const bool is_stored =
         !std::isfinite(stored) || format_up(info(context_.storage), stored) == stored;
     Sample x = known({stored}, is_stored ? context_.storage : Format::f64);
+    if (is_stored && context_.storage != context_.format()) {
+      flush_runs(context_.setting.conversion(context_.storage), x);
+    }
     convert_to(context_.format(), x);
     flush_runs(model_, x);
     return x;

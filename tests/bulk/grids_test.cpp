@@ -373,6 +373,17 @@ TEST_CASE("the band of a grid in bulk allows for a bf16 memory just above the su
   CHECK_MESSAGE(report.verdict == Verdict::pass, to_string(report));
 }
 
+TEST_CASE("the band of a grid in bulk passes a fused mean of many cells" *
+          doctest::test_suite("long")) {
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    property::Random random(seed);
+    Case trial = stencil_case("f32", {20, 20}, {5, 5}, std::vector<double>(25, 1.0F / 25), 200);
+    fill(trial, Field::positive, random);
+    const Report report = check(by_path(trial, Goal::bound), on_host(trial, 0, true));
+    CHECK_MESSAGE(report.verdict == Verdict::pass, to_string(report));
+  }
+}
+
 TEST_CASE("the band of a grid in bulk passes real runs, and is as sharp as the template's" *
           doctest::test_suite("long")) {
   double log_ratios = 0;

@@ -82,7 +82,8 @@ def piped(arguments: list[str]) -> str:
 def long_work(rows: int = 64) -> list[str]:
     Path("a.csv").write_text(("0.1," * 255 + "0.3\n") * rows)
     Path("b.csv").write_text(("0.7," * 23 + "0.9\n") * 256)
-    return ["bound", "gemm", "a=a.csv", "b=b.csv", "-o", "gemm.table"]
+    # In this order no bulk path takes it.
+    return ["bound", "gemm", "a=a.csv", "b=b.csv", "--order", "source", "-o", "gemm.table"]
 
 
 def test_a_terminal_gets_the_same_text_in_colour():

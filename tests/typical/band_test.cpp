@@ -347,6 +347,41 @@ TEST_CASE_TEMPLATE("the band holds increments that are lost, step after step", F
   }
 }
 
+TEST_CASE("the band holds a moving mean that stagnates, fused or not" *
+          doctest::test_suite("long")) {
+  const auto smooth = []<Real T>(std::span<const T> start, T weight, bool fuses) {
+    using namespace math;
+    std::vector<T> u(start.begin(), start.end());
+    std::vector<T> next = u;
+    for (int step = 0; step < 600; ++step) {
+      for (std::size_t i = 1; i + 1 < u.size(); ++i) {
+        T mean = weight * u[i - 1];
+        for (const T& x : {u[i], u[i + 1]}) mean = fuses ? fma(weight, x, mean) : mean + weight * x;
+        next[i] = stored(mean);
+      }
+      u.swap(next);
+    }
+    return u;
+  };
+  const auto x = uniform<float>(150, 0, 1, 6);
+  const Tolerance tolerance = analyze<float>({}, smooth, x, 1.0F / 3, false);
+  for (const bool fuses : {false, true}) {
+    CHECK_FALSE(is_flagged(check(tolerance, smooth(std::span(x), 1.0F / 3, fuses))));
+  }
+}
+
+TEST_CASE("the band holds equal terms after a large one, which all meet the largest gap") {
+  const auto serial = []<Real T>(std::span<const T> x) {
+    return std::accumulate(x.begin(), x.end(), T(0));
+  };
+  for (const float gaps : {0.49F, 0.51F, 2.49F}) {
+    std::vector<float> x(3000, gaps * 0x1p-23F);
+    x[0] = 1;
+    const Report report = check(analyze<float>({}, serial, x), serial(std::span<const float>(x)));
+    CHECK(report.typical->worst.used < 0.8);
+  }
+}
+
 TEST_CASE("the band gives a verdict where the proven bound has given out") {
   const auto kernel = []<Real T>(T x, T y, T angle) {
     for (int step = 0; step < 2000; ++step) {

@@ -129,6 +129,11 @@ TEST_CASE("the power is exact however its sample misleads") {
       output.bounds[detail::sampled_index(number, step)] = {1, 1 - width, 1 + width};
     }
     check_plainly(output, result, 0.03);
+    // Just under a tenth of all the elements are like the sample.
+    for (std::size_t i = 0; i + count / step + 10 < count / 10; ++i) {
+      output.bounds[i] = {1, 1 - width, 1 + width};
+    }
+    check_plainly(output, result, 0.03);
   }
 }
 

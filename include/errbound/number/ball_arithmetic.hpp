@@ -81,11 +81,9 @@ ERRBOUND_INLINE Ball negated(const Ball& x) { return {-x.high, -x.low, x.radius,
 inline constexpr std::uint64_t huge_counts = 0xc000'0000;
 
 /// The terms of both. The host's own rounding is charged when the sum is read.
-ERRBOUND_INLINE Ball gathered(const Ball& a, const Ball& b, bool wide) {
-  // In f32, a few terms do without the residual.
-  const bool is_short = !wide && (a.count() | b.count()) < 8;
-  DoubleDouble centre = is_short ? DoubleDouble{pinned(a.high + b.high)} : two_sum(a.high, b.high);
-  centre.low = pinned(a.low + (is_short ? b.low : pinned(b.low + centre.low)));
+ERRBOUND_INLINE Ball gathered(const Ball& a, const Ball& b) {
+  DoubleDouble centre = two_sum(a.high, b.high);
+  centre.low = pinned(a.low + pinned(b.low + centre.low));
   const std::uint64_t finer = (a.tag > b.tag ? a.tag : b.tag) >> 48 << 48;
   return {centre.high, centre.low, pinned(a.radius + b.radius), pinned(a.mass + b.mass),
           finer | ball_setting.stamp | (a.count() + b.count())};
@@ -99,8 +97,8 @@ ERRBOUND_INLINE bool is_exact_sum(const Ball& x, bool wide) {
   const auto is_below = [&x](int exponent) { return bits_of(x.mass) < bits_of_power(exponent); };
   if (!is_below(most_exponent(wide))) return false;
   if (x.count() == 2) {
-    return wide ? is_below(grain + 90) && magnitude_bits(x.low) == 0
-                : is_below(grain + 53) && (bits_of(x.high) << 35) == 0;
+    return is_below(grain + 90) && magnitude_bits(x.low) == 0 &&
+           (wide || (bits_of(x.high) << 35) == 0);
   }
   // In f32 this is twice the larger of the totals of the positive and of the negative terms.
   return wide ? is_below(grain + 53)
@@ -117,9 +115,9 @@ ERRBOUND_INLINE bool close_short_sum(Ball& x, bool wide) {
     x = exact_ball(x.high, ball_setting.stamp);
     return true;
   }
-  const DoubleDouble centre = wide ? two_sum(x.high, x.low) : DoubleDouble{pinned(x.high + x.low)};
+  const DoubleDouble centre = two_sum(x.high, x.low);
   const double additions = static_cast<int>(x.count() - 1);
-  const double by_host = x.mass * (wide ? additions * 0x1p-90 : 0x1p-47);
+  const double by_host = additions * x.mass * 0x1p-90;
   const double carried = pinned((x.radius + by_host) * padding);
   const double size = __builtin_fabs(centre.high);
   const double top = pinned(((x.count() == 2 ? size : (x.mass + size) / 2) + carried) * padding);

@@ -56,7 +56,7 @@ ERRBOUND_INLINE bool try_to_gather(Target target, const Ball& a, const Ball& b,
                                    std::uint64_t refused, Ball& result) {
   if (!has_rules(target) || ((a.tag | b.tag) & refused) != 0) [[unlikely]]
     return false;
-  result = gathered(a, b, is_wide(target));
+  result = gathered(a, b);
   return true;
 }
 

@@ -86,8 +86,10 @@ class Number {
     static_assert(detail::PointEngine<E>,
                   "errbound: a cast to float or double would drop the bound. Keep the value in T, "
                   "or change its format with errbound::Rebind<T, double>(x)");
-    // Narrowing here would follow the host's modes, and might flush.
-    if constexpr (std::same_as<G, float>) {
+    if constexpr (!detail::PointEngine<E>) {
+      return {};
+    } else if constexpr (std::same_as<G, float>) {
+      // Narrowing here would follow the host's modes, and might flush.
       return Rules::to_float(target(), state_);
     } else {
       return Rules::to_double(target(), state_);

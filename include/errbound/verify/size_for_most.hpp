@@ -82,6 +82,7 @@ class SizeForMost {
         static_cast<std::size_t>(spreads * (1 + std::sqrt(0.09 * static_cast<double>(count))));
     if (margin <= place) upper_ = from_the_top(place - margin);
     if (place + margin < count) lower_ = from_the_top(place + margin);
+    from_lower_ = 0;
     within_.clear();
   }
 

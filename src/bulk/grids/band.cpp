@@ -117,6 +117,7 @@ class Runs {
   Finish<T> finish_of(std::size_t run, bool is_stored) const {
     const detail::Formats formats = setting_.declared;
     Finish<T> finish;
+    finish.fuses = run % 8 >= 4;
     // Noise frees a run from a value on which it stagnates, so half the runs have none. Under
     // directed rounding the bias outweighs it.
     if (run % 2 == 1 && !setting_[formats.compute].directed) {

@@ -1,5 +1,3 @@
-// Nothing is fused, so that all targets give the same runs.
-
 #include "bulk/grids/run_steps.hpp"
 
 #include <algorithm>
@@ -64,13 +62,15 @@ HWY_INLINE void put(const Finish<T>& finish, const Slice<T>& slice, std::ptrdiff
 
 template <std::floating_point T, std::ranges::random_access_range Offsets,
           std::ranges::random_access_range Weights>
-HWY_INLINE Vector<T> weighted_sum(const Offsets& offsets, const Weights& weights, const T* cell) {
+HWY_INLINE Vector<T> weighted_sum(const Offsets& offsets, const Weights& weights, const T* cell,
+                                  bool fuses) {
   const Tag<T> tag;
   auto sum = hn::LoadU(tag, cell + offsets[0]) * all(weights[0]);
   const std::size_t count = offsets.size();
 #pragma GCC unroll 6
   for (std::size_t j = 1; j < count; ++j) {
-    sum += hn::LoadU(tag, cell + offsets[j]) * all(weights[j]);
+    const auto value = hn::LoadU(tag, cell + offsets[j]);
+    sum = fuses ? hn::MulAdd(value, all(weights[j]), sum) : sum + value * all(weights[j]);
   }
   return sum;
 }
@@ -84,7 +84,8 @@ HWY_NOINLINE void run_taps(std::span<const Tap> taps, Offsets offsets, Weights w
     weights[j] = static_cast<T>(taps[j].weight);
   }
   for (std::ptrdiff_t i = slice.begin; i < slice.end; i += hn::MaxLanes(Tag<T>())) {
-    const auto sum = with_noise(finish, weighted_sum(offsets, weights, slice.from + i));
+    const auto sum =
+        with_noise(finish, weighted_sum(offsets, weights, slice.from + i, finish.fuses));
     if (HWY_LIKELY(are_all_computed<T>(slice.kinds + i))) {
       hn::Store(through_memory(finish, sum), Tag<T>(), slice.to + i);
     } else {
@@ -119,7 +120,8 @@ void run_heat(HeatRun<T> run, Finish<T> finish, Slice<T> slice) {
     const auto kinds = kinds_at<T>(slice.kinds + i);
     const auto reciprocal = looked_up(run.reciprocals, slice.kinds + i);
     const auto mean =
-        with_noise(finish, weighted_sum(run.offsets, run.weights, slice.from + i)) * reciprocal;
+        with_noise(finish, weighted_sum(run.offsets, run.weights, slice.from + i, finish.fuses)) *
+        reciprocal;
     put(finish, slice, i, kinds, hn::Min(hn::Max(mean, all<T>(0)), all(run.hottest)));
   }
 }

@@ -19,6 +19,7 @@ struct Finish {
   /// The width of a uniform relative error, which the value and the seed decide.
   T noise = 0;
   std::uint32_t seed = 0;
+  bool fuses = false;    ///< If the host can.
   T memory_epsilon = 0;  ///< Zero unless the value is stored in a narrower format.
   T memory_least_gap = 0;
   bool memory_truncates = false;

@@ -99,13 +99,6 @@ double TypicalSum::add_chain(std::span<const double> terms, std::uint64_t depth)
   serial_ = mixed(serial_, 0);
   own.chain.serial = static_cast<std::uint32_t>(serial_);
   close_chain(rules_.model, {}, own, depth);
-  // That counts a quarter gap of drift for each addition at most. After a peak, every addition
-  // meets the largest gap, and equal weights drift by up to half of it.
-  const double excess = std::fabs(additions.drift) - static_cast<double>(additions.terms) / 4;
-  if (excess > 0 && depth >= additions.terms) {
-    const double gap = gap_at(rules_.model.format, own.centre.high);
-    add_noise(own, std::copysign(gap * excess / 2, additions.drift), 0);
-  }
   for (std::size_t k = 0; k < sample_runs; ++k) sum_.errors[k] += own.errors[k];
   return additions.total;
 }
