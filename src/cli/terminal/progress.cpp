@@ -1,5 +1,6 @@
 #include "cli/terminal/progress.hpp"
 
+#include <pthread.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -74,6 +75,13 @@ bool is_background_job() {
   return foreground > 0 && foreground != ::getpgrp();
 }
 
+/// For a tenth of a second. The process's own clock would count a BLAS's idle threads, which spin.
+bool has_computed(clockid_t clock) {
+  timespec spent{};
+  clock_gettime(clock, &spent);
+  return spent.tv_sec > 0 || spent.tv_nsec >= 100'000'000;
+}
+
 }  // namespace
 
 Phase::Phase(std::string name) : outer_(exchange_phase(std::move(name))) {}
@@ -90,6 +98,12 @@ ProgressBar::~ProgressBar() {
   }
   ended_.notify_one();
   watcher_.join();
+}
+
+clockid_t ProgressBar::clock_of_this_thread() {
+  clockid_t clock = CLOCK_PROCESS_CPUTIME_ID;
+  pthread_getcpuclockid(pthread_self(), &clock);
+  return clock;
 }
 
 void ProgressBar::make_way() {
@@ -112,7 +126,7 @@ void ProgressBar::refresh() {
   const Clock::time_point now = Clock::now();
   if (meter.pass == detail::Pass::none && phase.empty()) {
     // The program may be waiting for someone who types its input, or who pages through its output.
-    const bool awaits_input = meter.passes == 0 && std::clock() < CLOCKS_PER_SEC / 10;
+    const bool awaits_input = meter.passes == 0 && !has_computed(work_clock_);
     if (awaits_input) start_ = quiet_since_ = now;
     if (has_output_) return erase();
   }

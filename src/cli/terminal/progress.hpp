@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <condition_variable>
+#include <ctime>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -34,10 +35,13 @@ class ProgressBar {
  private:
   using Clock = std::chrono::steady_clock;
 
+  static clockid_t clock_of_this_thread();
+
   void watch();
   void refresh();
   void erase();
 
+  clockid_t work_clock_ = clock_of_this_thread();
   std::mutex mutex_;
   std::condition_variable ended_;
   Clock::time_point start_ = Clock::now();
