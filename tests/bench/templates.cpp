@@ -38,8 +38,8 @@ struct UserStencil {
 
   template <class T>
   std::vector<T> operator()(std::span<const T> start, std::span<const T> weights) const {
-    const T own = weights[0];
-    const T other = weights[1];
+    const T& own = weights[0];
+    const T& other = weights[1];
     std::vector<T> u(start.begin(), start.end());
     std::vector<T> next = u;
     for (std::size_t step = 0; step < steps; ++step) {
