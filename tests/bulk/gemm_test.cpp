@@ -240,6 +240,7 @@ TEST_CASE("bulk gemm: the host's rounding direction changes nothing") {
   const auto round_in_all_threads = [](int direction) {
 #pragma omp parallel
     std::fesetround(direction);
+    std::fesetround(direction);  // Clang's runtime gives this thread its earlier mode back.
   };
   round_in_all_threads(FE_UPWARD);
   const Output upward = in_bulk(own).outputs[0];
