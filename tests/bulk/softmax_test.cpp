@@ -386,6 +386,29 @@ TEST_CASE("the band of bulk softmax passes real runs, and is as sharp as the tem
   CHECK(std::fabs(logs / static_cast<double>(trials)) < std::log(1.15));
 }
 
+TEST_CASE(
+    "both bands hold an online softmax that goes backward up a ramp, as FlashAttention does") {
+  Random random(717);
+  for (std::size_t trial = 0; trial < 12; ++trial) {
+    CAPTURE(trial);
+    Case rising{.x = Values(1024), .columns = 1024};
+    const double slope = std::exp(-3 - 9 * random.fraction());
+    for (std::size_t i = 0; i < rising.x.size(); ++i) {
+      rising.x[i] = stored(Format::f32, slope * static_cast<double>(i));
+    }
+    Case falling = rising;
+    std::reverse(falling.x.begin(), falling.x.end());
+    std::vector<float> result = real_softmax<float>(rising, 1);
+    std::reverse(result.begin(), result.end());
+    for (const BulkUse bulk : {BulkUse::always, BulkUse::never}) {
+      const Tolerance tolerance = falling.run(Goal::bound, bulk);
+      CHECK(check(tolerance, result).verdict == Verdict::pass);
+      // It is no wider than that of the mirror image.
+      CHECK(band_ratio(tolerance.outputs[0], rising.run(Goal::bound, bulk).outputs[0]) < 2);
+    }
+  }
+}
+
 TEST_CASE("the band of bulk softmax passes peaks that are followed by equal values") {
   Random random(716);
   std::size_t alarms = 0;

@@ -69,7 +69,10 @@ Exponentials<T> exponentials(std::span<const T> x, std::size_t terms, kernels::P
     const Order order = ambient_order<T>();
     const bool two_passes =
         passes == kernels::Passes::two || order == Order::source() || order == Order::compensated();
-    if (!two_passes) rescale_in_order<T>(x, result.summed, depth_of(order, terms) + 1);
+    // Only the weights that come before the maximum are rescaled, so no weight gets both passes.
+    for (const Traversal traversal : {Traversal::forward, Traversal::backward}) {
+      if (!two_passes) rescale_along<T>(traversal, x, result.summed, depth_of(order, terms) + 1);
+    }
   }
   if constexpr (BoundedType<T>) {
     Rescaling rescaling{std::vector<std::uint64_t>(x.size())};

@@ -4,6 +4,7 @@
 // a type that really computes, each gives its first argument.
 
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -105,25 +106,34 @@ T rescaled(const T& weight, const T& x, const T& maximum, std::uint64_t rescales
                                              base));
 }
 
+enum class Traversal : std::uint8_t { forward, backward };
+
+/// The index of the element that a pass over `size` of them meets at this step.
+constexpr std::size_t index_at(Traversal traversal, std::size_t step, std::size_t size) {
+  return traversal == Traversal::forward ? step : size - 1 - step;
+}
+
 /// Gives each weight the typical errors of the rescalings that follow it, if an online softmax goes
-/// through x in order. None meets more than `most`.
+/// through x this way. None meets more than `most`.
 template <SampledType T>
-void rescale_in_order(std::span<const T> x, std::span<T> weights, std::uint64_t most) {
+void rescale_along(Traversal traversal, std::span<const T> x, std::span<T> weights,
+                   std::uint64_t most) {
   std::vector<double> maxima;
-  for (const T& value : x) {
-    const double own = value.bound().reference;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double own = x[index_at(traversal, i, x.size())].bound().reference;
     maxima.push_back(
         maxima.empty() || Bits(own).rank() > Bits(maxima.back()).rank() ? own : maxima.back());
   }
   T drift = 1;
+  std::uint64_t rescalings = 0;
   for (std::size_t i = x.size(); i-- > 1;) {
     const Bits before(maxima[i - 1]);
-    if (most > 0 && before.is_finite() && Bits(maxima[i]).rank() > before.rank()) {
+    if (rescalings < most && before.is_finite() && Bits(maxima[i]).rank() > before.rank()) {
       drift = Access::make<T>(SampleRules::rescale(Access::target<T>(), Access::state(drift),
                                                    maxima[i - 1] - maxima[i]));
-      --most;
+      ++rescalings;
     }
-    weights[i - 1] *= drift;
+    if (rescalings > 0) weights[index_at(traversal, i - 1, x.size())] *= drift;
   }
 }
 

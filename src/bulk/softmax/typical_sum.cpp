@@ -41,7 +41,10 @@ Sample TypicalSum::of(std::span<const double> values, std::span<const double> we
     total =
         order_ == Order::any() ? add_chain(weights) : add_chain(weights, depth_of(order_, size_));
   }
-  if (rules_.most_rescales > 0) add_rescalings(values, weights);
+  if (rules_.most_rescales > 0) {
+    add_rescalings(Traversal::forward, values, weights);
+    add_rescalings(Traversal::backward, values, weights);
+  }
   sum_.centre = {total / scale, 0};
   return sum_;
 }
@@ -129,12 +132,14 @@ double TypicalSum::add_few(std::span<const double> terms) {
   return total;
 }
 
-/// As `rescale_in_order`: a factor's error counts for all the weights before it.
-void TypicalSum::add_rescalings(std::span<const double> values, std::span<const double> weights) {
+/// As `rescale_along`: a factor's error counts for all the weights before it.
+void TypicalSum::add_rescalings(Traversal traversal, std::span<const double> values,
+                                std::span<const double> weights) {
   records_.clear();
   double top = -infinity;
   double before = 0;
-  for (std::size_t i = 0; i < size_; ++i) {
+  for (std::size_t step = 0; step < size_; ++step) {
+    const std::size_t i = index_at(traversal, step, size_);
     if (values[i] > top) [[unlikely]] {
       if (before >= least_part) records_.push_back({top - values[i], before / scale});
       top = values[i];

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include <errbound/number/alternatives.hpp>
+
 #include "bulk/softmax/rules.hpp"
 
 namespace errbound::bulk::softmax {
@@ -26,7 +28,8 @@ class TypicalSum {
   double add_strided(std::span<const double> terms, std::size_t first, std::size_t stride);
   double add_chain(std::span<const double> terms, std::uint64_t depth = ~std::uint64_t{0});
   double add_few(std::span<const double> terms);
-  void add_rescalings(std::span<const double> values, std::span<const double> weights);
+  void add_rescalings(detail::Traversal traversal, std::span<const double> values,
+                      std::span<const double> weights);
 
   /// A maximum that follows another.
   struct Record {
