@@ -403,8 +403,11 @@ TEST_CASE(
     for (const BulkUse bulk : {BulkUse::always, BulkUse::never}) {
       const Tolerance tolerance = falling.run(Goal::bound, bulk);
       CHECK(check(tolerance, result).verdict == Verdict::pass);
-      // It is no wider than that of the mirror image.
-      CHECK(band_ratio(tolerance.outputs[0], rising.run(Goal::bound, bulk).outputs[0]) < 2);
+      // The mirror image meets the same rescalings, so its band differs only by chance.
+      const double ratio =
+          band_ratio(tolerance.outputs[0], rising.run(Goal::bound, bulk).outputs[0]);
+      CHECK(ratio > 0.6);
+      CHECK(ratio < 2);
     }
   }
 }

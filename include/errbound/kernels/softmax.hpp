@@ -69,9 +69,11 @@ Exponentials<T> exponentials(std::span<const T> x, std::size_t terms, kernels::P
     const Order order = ambient_order<T>();
     const bool two_passes =
         passes == kernels::Passes::two || order == Order::source() || order == Order::compensated();
-    // Only the weights that come before the maximum are rescaled, so no weight gets both passes.
-    for (const Traversal traversal : {Traversal::forward, Traversal::backward}) {
-      if (!two_passes) rescale_along<T>(traversal, x, result.summed, depth_of(order, terms) + 1);
+    if (!two_passes) {
+      // A pass rescales only the weights that it meets before the maximum, so none gets both.
+      const std::uint64_t most = depth_of(order, terms) + 1;
+      rescale_along<T>(Traversal::forward, x, result.summed, most);
+      rescale_along<T>(Traversal::backward, x, result.summed, most);
     }
   }
   if constexpr (BoundedType<T>) {
