@@ -10,7 +10,7 @@
 #include <errbound/verify/check.hpp>
 
 #include "analysis/faults.hpp"
-#include "number/directed.hpp"
+#include "rules/directed.hpp"
 
 namespace errbound {
 namespace detail {

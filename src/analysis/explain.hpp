@@ -9,7 +9,7 @@
 #include <errbound/number/session.hpp>
 #include <errbound/verify/tolerance.hpp>
 
-#include "number/flags.hpp"
+#include "rules/flags.hpp"
 
 namespace errbound::detail {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "analysis/inquiry.hpp"
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <errbound/verify/element_needs.hpp>
 
 #include "analysis/leeway.hpp"
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::detail {
 namespace {

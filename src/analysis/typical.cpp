@@ -9,7 +9,7 @@
 
 #include <errbound/analysis/analyze.hpp>
 
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::detail {
 namespace {

@@ -13,7 +13,7 @@
 #include "arithmetic/by_name.hpp"
 #include "io/binary_array.hpp"
 #include "io/little_endian.hpp"
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::cli {
 

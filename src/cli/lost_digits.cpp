@@ -12,8 +12,8 @@
 #include "analysis/typical.hpp"
 #include "cli/terminal/progress.hpp"
 #include "io/message.hpp"
-#include "number/directed.hpp"
 #include "number/hash.hpp"
+#include "rules/directed.hpp"
 
 namespace errbound::cli {
 namespace {

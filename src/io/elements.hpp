@@ -10,7 +10,7 @@
 #include <errbound/io/array.hpp>
 
 #include "io/element_type.hpp"
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::detail {
 

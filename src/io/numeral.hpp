@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::detail {
 

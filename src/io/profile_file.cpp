@@ -7,7 +7,7 @@
 #include "io/encoding.hpp"
 #include "io/json_node.hpp"
 #include "io/readers.hpp"
-#include "number/model.hpp"
+#include "rules/model.hpp"
 
 namespace errbound {
 namespace {

@@ -13,7 +13,7 @@
 #include "io/little_endian.hpp"
 #include "io/message.hpp"
 #include "io/npy_header.hpp"
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound {
 namespace {

@@ -12,8 +12,8 @@
 #include <cstdint>
 #include <utility>
 
-#include "number/rounding_rules.hpp"
 #include "number/tape.hpp"
+#include "rules/rounding.hpp"
 
 namespace errbound::detail::affine {
 

@@ -9,7 +9,7 @@
 #include <optional>
 
 #include "number/affine_rules.hpp"
-#include "number/operation_rules.hpp"
+#include "rules/operations.hpp"
 
 namespace errbound::detail::affine {
 

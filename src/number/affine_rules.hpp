@@ -9,7 +9,7 @@
 #include <limits>
 
 #include "number/affine_forms.hpp"
-#include "number/sum_rules.hpp"
+#include "rules/sums.hpp"
 
 namespace errbound::detail::affine {
 

@@ -11,8 +11,8 @@
 #include "number/ball_bridge.hpp"
 #include "number/hash.hpp"
 #include "number/host.hpp"
-#include "number/point.hpp"
 #include "number/setting.hpp"
+#include "rules/point.hpp"
 
 namespace errbound::detail {
 

@@ -6,10 +6,10 @@
 #include <errbound/number/session.hpp>
 
 #include "number/ball_bridge.hpp"
-#include "number/directed.hpp"
 #include "number/host.hpp"
 #include "number/meter.hpp"
 #include "number/setting.hpp"
+#include "rules/directed.hpp"
 
 namespace errbound::detail {
 

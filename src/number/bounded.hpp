@@ -13,8 +13,8 @@
 #include <errbound/verify/report.hpp>
 
 #include "number/forward.hpp"
-#include "number/scale_rules.hpp"
-#include "number/tensor_rules.hpp"
+#include "rules/scales.hpp"
+#include "rules/tensor_cores.hpp"
 
 namespace errbound::detail {
 

@@ -12,8 +12,8 @@
 
 #include "number/host.hpp"
 #include "number/meter.hpp"
-#include "number/point.hpp"
 #include "number/setting.hpp"
+#include "rules/point.hpp"
 
 namespace errbound::detail {
 

@@ -15,7 +15,7 @@
 #include <errbound/verify/text.hpp>
 
 #include "number/forward.hpp"
-#include "number/image.hpp"
+#include "rules/image.hpp"
 
 namespace errbound::detail {
 namespace {

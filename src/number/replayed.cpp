@@ -12,7 +12,7 @@
 #include <errbound/verify/text.hpp>
 
 #include "number/forward.hpp"
-#include "number/libm.hpp"
+#include "rules/libm.hpp"
 
 namespace errbound::detail {
 namespace {

@@ -7,9 +7,9 @@
 #include <concepts>
 #include <cstdint>
 
-#include "number/libm.hpp"
-#include "number/operation_rules.hpp"
 #include "number/sample_rounding.hpp"
+#include "rules/libm.hpp"
+#include "rules/operations.hpp"
 
 namespace errbound::detail {
 

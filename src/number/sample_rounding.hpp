@@ -12,7 +12,7 @@
 #include <errbound/number/sample.hpp>
 
 #include "number/hash.hpp"
-#include "number/rounding_rules.hpp"
+#include "rules/rounding.hpp"
 
 namespace errbound::detail {
 

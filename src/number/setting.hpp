@@ -16,7 +16,7 @@
 #include <errbound/number/session.hpp>
 #include <errbound/number/values.hpp>
 
-#include "number/model.hpp"
+#include "rules/model.hpp"
 
 namespace errbound::detail {
 

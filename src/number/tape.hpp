@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include "number/upper.hpp"
+#include "rules/upper.hpp"
 
 namespace errbound::detail {
 

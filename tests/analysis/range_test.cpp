@@ -13,8 +13,8 @@
 #include <errbound/kernels/scan.hpp>
 #include <errbound/kernels/stencil.hpp>
 
-#include "number/directed.hpp"
 #include "property/random.hpp"
+#include "rules/directed.hpp"
 
 namespace errbound::range_test {
 namespace {

@@ -14,8 +14,8 @@
 #include <fmt/core.h>
 
 #include "bulk/analysis.hpp"
-#include "number/nearest.hpp"
 #include "property/random.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::test::gemm {
 

@@ -12,7 +12,7 @@
 #include <errbound/verify/check.hpp>
 
 #include "bulk/analysis.hpp"
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 #include "typical/real_sums.hpp"
 
 namespace errbound::test::regrouping {

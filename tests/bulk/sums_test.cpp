@@ -15,8 +15,8 @@
 #include <errbound/verify/check.hpp>
 
 #include "bulk/analysis.hpp"
-#include "number/nearest.hpp"
 #include "property/random.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::test::row_sums {
 namespace {

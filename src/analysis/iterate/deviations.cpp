@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::detail {
 namespace {

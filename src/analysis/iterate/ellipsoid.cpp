@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::detail {
 namespace {

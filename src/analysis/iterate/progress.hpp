@@ -11,8 +11,8 @@
 
 #include <errbound/analysis/iterate.hpp>
 
-#include "number/flags.hpp"
-#include "number/nearest.hpp"
+#include "rules/flags.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::detail {
 

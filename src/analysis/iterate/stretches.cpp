@@ -8,7 +8,7 @@
 
 #include <fmt/core.h>
 
-#include "number/directed.hpp"
+#include "rules/directed.hpp"
 
 namespace errbound {
 namespace detail {

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-#include "number/tensor_rules.hpp"
+#include "rules/tensor_cores.hpp"
 
 namespace errbound::detail {
 namespace {

@@ -16,7 +16,7 @@
 #include "bulk/gemm/gemm.hpp"
 #include "bulk/gemm/lines.hpp"
 #include "bulk/memory.hpp"
-#include "number/directed.hpp"
+#include "rules/directed.hpp"
 
 namespace errbound::bulk::gemm {
 

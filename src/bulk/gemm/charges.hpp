@@ -1,6 +1,6 @@
 #pragma once
 
-// The charge for a sum's additions, as src/number/sum_rules.hpp and tensor_rules.hpp claim it. Its
+// The charge for a sum's additions, as src/rules/sums.hpp and tensor_rules.hpp claim it. Its
 // factors depend only on the number of terms, so they are found once and not for each element.
 
 #include <algorithm>
@@ -11,8 +11,8 @@
 #include <cstdint>
 
 #include "bulk/gemm/engine.hpp"
-#include "number/tensor_rules.hpp"
-#include "number/upper.hpp"
+#include "rules/tensor_cores.hpp"
+#include "rules/upper.hpp"
 
 namespace errbound::bulk::gemm {
 

@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "bulk/gemm/factors.hpp"
-#include "number/double_double.hpp"
-#include "number/set.hpp"
 #include "number/setting.hpp"
+#include "rules/double_double.hpp"
+#include "rules/set.hpp"
 
 namespace errbound::bulk::gemm {
 

@@ -13,7 +13,7 @@
 
 #include "bulk/task.hpp"
 #include "number/host.hpp"
-#include "number/rounding_rules.hpp"
+#include "rules/rounding.hpp"
 
 namespace errbound::bulk::gemm {
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "bulk/gemm/engine.hpp"
-#include "number/upper.hpp"
+#include "rules/upper.hpp"
 
 namespace errbound::bulk::gemm {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "number/directed.hpp"
+#include "rules/directed.hpp"
 
 namespace errbound::bulk::grids {
 

@@ -9,7 +9,7 @@
 
 #include "bulk/grids/allowances.hpp"
 #include "bulk/grids/layout.hpp"
-#include "number/operation_rules.hpp"
+#include "rules/operations.hpp"
 
 namespace errbound::bulk::grids {
 

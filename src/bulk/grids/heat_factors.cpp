@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "number/operation_rules.hpp"
+#include "rules/operations.hpp"
 
 namespace errbound::bulk::grids {
 namespace {

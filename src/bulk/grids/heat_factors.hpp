@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "bulk/grids/bound_steps.hpp"
-#include "number/double_double.hpp"
+#include "rules/double_double.hpp"
 
 namespace errbound::bulk::grids {
 

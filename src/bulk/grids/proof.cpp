@@ -11,7 +11,7 @@
 #include "analysis/iterate/progress.hpp"
 #include "bulk/grids/sweep.hpp"
 #include "number/host.hpp"
-#include "number/rounding_rules.hpp"
+#include "rules/rounding.hpp"
 
 namespace errbound::bulk::grids {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "bulk/grids/bound_steps.hpp"
 #include "bulk/grids/grids.hpp"
-#include "number/set.hpp"
+#include "rules/set.hpp"
 
 namespace errbound::bulk::grids {
 

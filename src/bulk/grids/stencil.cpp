@@ -5,7 +5,7 @@
 
 #include "analysis/iterate/deviations.hpp"
 #include "bulk/grids/analysis.hpp"
-#include "number/rounding_rules.hpp"
+#include "rules/rounding.hpp"
 
 namespace errbound::bulk {
 namespace grids {

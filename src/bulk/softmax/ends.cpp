@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstring>
 
-#include "number/upper.hpp"
+#include "rules/upper.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "bulk/softmax/ends.cpp"

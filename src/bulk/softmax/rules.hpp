@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bulk/softmax/softmax.hpp"
-#include "number/scale_rules.hpp"
+#include "rules/scales.hpp"
 
 namespace errbound::bulk::softmax {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "number/sample_rounding.hpp"
-#include "number/upper.hpp"
+#include "rules/upper.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "bulk/softmax/spreads.cpp"

@@ -10,7 +10,7 @@
 #include "bulk/memory.hpp"
 #include "bulk/sums/block_totals.hpp"
 #include "number/bounded_sums.hpp"
-#include "number/upper.hpp"
+#include "rules/upper.hpp"
 
 namespace errbound::bulk::sums {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "cli/kernels/catalog.hpp"
 #include "cli/work_limit.hpp"
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::cli {
 namespace {

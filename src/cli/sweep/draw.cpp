@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include <errbound/verify/typicality.hpp>
 
-#include "number/directed.hpp"
+#include "rules/directed.hpp"
 
 namespace errbound::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "cli/sweep/outward.hpp"
 #include "cli/sweep/write.hpp"
 #include "io/saved/c_text.hpp"
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::cli {
 namespace {

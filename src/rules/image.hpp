@@ -2,7 +2,7 @@
 
 // The exact images of sets under the math functions, from MPFR's correctly rounded values.
 
-#include "number/set.hpp"
+#include "rules/set.hpp"
 
 namespace errbound::detail {
 

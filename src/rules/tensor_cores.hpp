@@ -7,7 +7,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "number/sum_rules.hpp"
+#include "rules/sums.hpp"
 
 namespace errbound::detail {
 

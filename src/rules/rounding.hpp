@@ -9,8 +9,8 @@
 #include <bit>
 #include <limits>
 
-#include "number/model.hpp"
-#include "number/set.hpp"
+#include "rules/model.hpp"
+#include "rules/set.hpp"
 
 namespace errbound::detail {
 

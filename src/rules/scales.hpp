@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "number/operation_rules.hpp"
+#include "rules/operations.hpp"
 
 namespace errbound::detail {
 

@@ -1,10 +1,10 @@
-#include "number/model.hpp"
+#include "rules/model.hpp"
 
 #include <string>
 
 #include <errbound/error.hpp>
 
-#include "number/directed.hpp"
+#include "rules/directed.hpp"
 
 namespace errbound::detail {
 namespace {

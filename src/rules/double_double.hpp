@@ -6,7 +6,7 @@
 #include <cmath>
 #include <compare>
 
-#include "number/wide.hpp"
+#include "rules/wide.hpp"
 
 namespace errbound::detail {
 

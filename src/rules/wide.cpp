@@ -1,4 +1,4 @@
-#include "number/wide.hpp"
+#include "rules/wide.hpp"
 
 #include <array>
 #include <concepts>

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "number/double_double.hpp"
+#include "rules/double_double.hpp"
 
 namespace errbound::detail {
 

@@ -8,7 +8,7 @@
 
 #include <errbound/number/values.hpp>
 
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound::detail {
 

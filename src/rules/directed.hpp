@@ -7,7 +7,7 @@
 #include <concepts>
 #include <cstdint>
 
-#include "number/point.hpp"
+#include "rules/point.hpp"
 
 namespace errbound::detail {
 

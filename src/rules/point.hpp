@@ -9,7 +9,7 @@
 
 #include <errbound/verify/tolerance.hpp>
 
-#include "number/double_double.hpp"
+#include "rules/double_double.hpp"
 
 namespace errbound::detail {
 

@@ -4,7 +4,7 @@
 #include <errbound/number/alternatives.hpp>
 #include <errbound/verify/environment.hpp>
 
-#include "number/scale_rules.hpp"
+#include "rules/scales.hpp"
 
 namespace errbound::detail {
 namespace {

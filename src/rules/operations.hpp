@@ -8,8 +8,8 @@
 #include <limits>
 #include <optional>
 
-#include "number/image.hpp"
-#include "number/sum_rules.hpp"
+#include "rules/image.hpp"
+#include "rules/sums.hpp"
 
 namespace errbound::detail {
 

@@ -1,4 +1,4 @@
-#include "number/nearest.hpp"
+#include "rules/nearest.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "number/image.hpp"
+#include "rules/image.hpp"
 
 namespace errbound::detail {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <errbound/number/condition.hpp>
 
-#include "number/directed.hpp"
-#include "number/flags.hpp"
+#include "rules/directed.hpp"
+#include "rules/flags.hpp"
 
 namespace errbound::detail {
 

@@ -9,7 +9,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "number/rounding_rules.hpp"
+#include "rules/rounding.hpp"
 
 namespace errbound::detail {
 
