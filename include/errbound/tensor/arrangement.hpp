@@ -1,0 +1,47 @@
+#pragma once
+
+// Every way to move elements: a transposition, a slice, a broadcast, a gather, padding, windows.
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace errbound::detail {
+
+/// An offset that makes the element a zero. Up to 64 of them can be added.
+inline constexpr std::int64_t outside = -(std::int64_t{1} << 56);
+
+/// One axis of the result, and how far each step along it goes in the flat source.
+struct Axis {
+  std::size_t extent = 1;
+  std::int64_t stride = 0;
+  std::vector<std::int64_t>
+      offsets{};  ///< Unless empty, one for each index, in the stride's place.
+
+  std::int64_t operator[](std::size_t index) const {
+    return offsets.empty() ? static_cast<std::int64_t>(index) * stride : offsets[index];
+  }
+};
+
+/// An element of the row-major result comes from `origin` plus its offsets along all axes.
+struct Arrangement {
+  std::vector<Axis> axes;
+  std::int64_t origin = 0;
+
+  std::size_t size() const {
+    std::size_t count = 1;
+    for (const Axis& axis : axes) count *= axis.extent;
+    return count;
+  }
+
+  /// Negative for a zero.
+  std::int64_t source_of(std::size_t index) const {
+    std::int64_t source = origin;
+    for (std::size_t i = axes.size(); i-- > 0; index /= axes[i].extent) {
+      source += axes[i][index % axes[i].extent];
+    }
+    return source;
+  }
+};
+
+}  // namespace errbound::detail
