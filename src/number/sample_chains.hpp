@@ -12,25 +12,18 @@
 #include <vector>
 
 #include "number/sample_log.hpp"
-#include "number/sample_resonance.hpp"
 #include "number/sample_rounding.hpp"
 #include "number/setting.hpp"
+#include "rules/resonance.hpp"
 
 namespace errbound::detail {
 
-/// The runs carry out this many additions of a chain. The ladder accounts for longer ones.
-inline constexpr std::uint64_t short_chain = 8;
-
-/// In a repeated step they carry out this many, since all of them decide where a state stagnates.
+/// The runs carry out the additions of a short chain. In a repeated step they carry out this many,
+/// since all of them decide where a state stagnates.
 inline constexpr std::uint64_t short_step = 128;
 
 /// The ladder starts this many grids below that of the largest partial sums.
 inline constexpr int rungs_below = 2;
-
-/// For exponents of normal doubles.
-inline double power_of_two(int exponent) {
-  return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
-}
 
 /// Kept where both 2^exponent and its reciprocal are normal.
 inline int scale_of(double x) {
@@ -169,67 +162,30 @@ inline void add_chain(Chain& chain, const FormatInfo& format, double total, Chai
   cover_partial_sums(chain, format, total + other_total);
 }
 
-/// The errors of a chain's additions, in gaps of its largest partial sums.
-struct ChainErrors {
-  double noise = 0;  ///< The standard deviation of those that are independent.
-  double drift = 0;  ///< The total of those that go together, if every term meets that gap.
-  double lean = 0;   ///< The mean total where additions are directed.
-};
-
-inline ChainErrors errors_of(const Model& model, const Sample& x, std::uint64_t depth) {
+inline band::ChainErrors errors_of(const Model& model, const Sample& x, std::uint64_t depth) {
   const Chain& chain = x.chain;
   const auto count = static_cast<double>(chain.count);
-  ChainErrors errors;
-  // A rounding has a variance of 1/12. Averaged over a sum, the squared gap is at most about half
-  // the largest. The last rounding is the same in every order, and fusing saves one.
-  errors.noise = std::sqrt((count - (x.fusable ? 1 : 2)) / 24);
-  // The runs lean as the order written does. In another, each addition may meet the largest gap.
-  if (model.directed) errors.lean = (count - 2) / 2;
+  band::ChainErrors errors =
+      band::chain_errors(model, count, chain.drift, static_cast<double>(depth), x.fusable);
   if (chain.count <= short_chain) return errors;
-  errors.drift = chain.drift;
-  const double additions = std::min(count, static_cast<double>(depth));
-  if (model.directed) errors.lean = additions / 2;
-  // With a limit on the depth, errors that all go together total about a quarter gap for each
-  // level.
-  if (depth < chain.count - 1 && additions / 4 < std::hypot(errors.noise, errors.drift)) {
-    errors.noise = std::sqrt(additions / 12);
-    errors.drift = std::copysign(additions / 4, errors.drift);
-  }
-  // That goes for periodic terms too, whose parts all err alike, but at the gap of their joining.
   // Since the search, the lanes have got more terms and larger gaps.
   const double searched = last_search(chain.logged);
   const double growth = searched > 0 ? chain.logged / searched : 1;
   const double in_lanes =
-      growth * std::min(growth * chain.lanes_drift, additions / 4 * chain.joining_gap);
+      growth * band::drift_in_lanes(growth * chain.lanes_drift, chain.joining_gap,
+                                    std::min(count, static_cast<double>(depth)));
   if (in_lanes > std::fabs(errors.drift)) errors.drift = std::copysign(in_lanes, errors.drift);
   return errors;
 }
 
-/// Smaller inputs may become 0 as a kernel of a wider format loads them.
-inline double flush_on_loading(const Setting& setting) {
-  const Formats declared = setting.declared;
-  return declared.storage == declared.compute ? 0
-                                              : setting.conversion(declared.storage).flush_below;
-}
-
-/// A partial sum that comes near 0 is lost. That may always happen once.
-inline double flush_noise(const Model& model, const Chain& chain) {
-  const double chance = std::min(1.0, model.flush_below / power_of_two(chain.scale));
-  return model.flush_below * std::sqrt(0.25 + chance * static_cast<double>(chain.count));
-}
-
-/// A tensor core cuts each product toward zero, and each block's result too.
 inline void add_truncation(Sample& x, const TensorCore& core) {
   const Chain& chain = x.chain;
   const auto count = static_cast<double>(chain.count);
   const double unit = power_of_two(chain.scale);
-  const double cut = std::ldexp(unit, -core.fraction_bits);
-  const double truncation = std::ldexp(unit, 1 - core.result_bits);
-  // The mean over the RMS: 1 for terms of one size and sign, and near 0 where signs balance.
-  const double one_sided = std::fabs(x.centre.high) / unit / std::sqrt(count * chain.squares);
-  const double loss = count / 2 * (one_sided * cut + truncation / core.terms);
-  for (double& error : x.errors) error -= std::copysign(loss, x.centre.high);
-  add_noise(x, std::hypot(std::sqrt(count / 3) * cut, loss / 8), chain.seed + 1);
+  const band::Truncation cuts = band::truncation_on(
+      core, count, std::fabs(x.centre.high) / unit / std::sqrt(count * chain.squares));
+  for (double& error : x.errors) error -= std::copysign(cuts.loss * unit, x.centre.high);
+  add_noise(x, cuts.noise * unit, chain.seed + 1);
 }
 
 /// The runs that are not quiet get all the noise.
@@ -247,18 +203,14 @@ inline void close_chain(const Model& model, std::span<const TensorCore> cores, S
     if (x.chain.count > short_chain) cover_partial_sums(x.chain, model.format, x.centre.high);
     const double reach = power_of_two(x.chain.scale);
     const double gap = gap_at(model.format, reach);
-    const ChainErrors errors = errors_of(model, x, depth);
+    const band::ChainErrors errors = errors_of(model, x, depth);
     if (x.chain.count > short_chain) round_runs(model, x);
-    // Other orders meet smaller gaps, and drift less or the other way. Part of the drift is shared
-    // with other sums, whose terms may be alike.
-    constexpr double share = 0.3;
     const PerRun as_written = x.errors;
-    add_noise(x, gap * share * errors.drift, 0);
-    const bool only_noise = errors.drift == 0 && errors.lean == 0;
-    double own =
-        gap * (only_noise ? errors.noise
-                          : std::hypot(errors.noise, share * errors.drift, errors.lean / 8));
-    if (reach < 0x1p60 * model.flush_below) own = std::hypot(own, flush_noise(model, x.chain));
+    add_noise(x, gap * drift_share * errors.drift, 0);
+    double own = gap * std::sqrt(band::own_variance(errors));
+    if (reach < 0x1p60 * model.flush_below) {
+      own = std::hypot(own, band::flush_noise(model, static_cast<double>(x.chain.count), reach));
+    }
     // Half its variance is shared with the sums that begin alike, as prefixes do. The other half is
     // not, since even the same terms may be added in two orders.
     add_noise(x, own / std::numbers::sqrt2, x.chain.seed);
@@ -272,10 +224,7 @@ inline void close_chain(const Model& model, std::span<const TensorCore> cores, S
     if (x.on_cores && cores.empty()) {
       add_noise(x, gap, x.chain.seed + 1);  // Rounding to odd moves a whole gap for the least term.
     } else if (x.on_cores && x.chain.squares > 0) {
-      const auto fewer_bits = [](const TensorCore& a, const TensorCore& b) {
-        return a.fraction_bits < b.fraction_bits;
-      };
-      add_truncation(x, *std::min_element(cores.begin(), cores.end(), fewer_bits));
+      add_truncation(x, coarsest(cores));
     }
     // Some order adds up all the terms of one sign first. If that overflows, nothing is typical.
     const double one_sign = (x.chain.sizes + std::fabs(x.centre.high) / reach) / 2;

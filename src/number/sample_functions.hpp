@@ -17,10 +17,8 @@ namespace errbound::detail {
 inline double limit_at(const Model& model, Operation operation, double argument, double value) {
   const Accuracy& accuracy = model.functions[operation];
   if (accuracy.kind == Accuracy::Kind::correctly_rounded) return 0;
-  const bool basic = operation == Operation::divide || operation == Operation::reciprocal ||
-                     operation == Operation::sqrt;
   const auto error = function_error(model, accuracy, {std::fabs(argument), std::fabs(argument)});
-  if (!error || !(basic || model.functions_limited)) return not_a_number;
+  if (!error || !keeps_its_limit(model, operation)) return not_a_number;
   if (value == 0) return error->absolute;
   return error->relative * std::max(std::fabs(value), model.format.smallest_normal) +
          error->absolute;
@@ -30,12 +28,10 @@ inline double reach_from(const Set<double>& results, double value) {
   return results.is_finite() ? std::max(results.hi - value, value - results.lo) : not_a_number;
 }
 
-/// A quarter of the limit is shared by all calls, as an approximation's bias is. Another quarter is
-/// this argument's own.
 inline void add_approximation(Sample& result, Operation operation, double argument, double limit) {
   const auto name = static_cast<std::uint64_t>(operation) + 1;
-  add_noise(result, std::copysign(limit / 4, result.centre.high), name);
-  add_noise(result, limit / 4, mixed(name, hash_of(argument)));
+  add_noise(result, std::copysign(limit * limit_share, result.centre.high), name);
+  add_noise(result, limit * limit_share, mixed(name, hash_of(argument)));
 }
 
 /// What the errors of x make of those of f(x), where f has this slope.

@@ -12,7 +12,7 @@
 #include <errbound/number/sample.hpp>
 
 #include "number/hash.hpp"
-#include "rules/rounding.hpp"
+#include "rules/band.hpp"
 
 namespace errbound::detail {
 
@@ -79,10 +79,6 @@ inline double plausible_error(const Sample& x) { return x.exact ? 0 : 15 * mean_
 
 /// To nearest, for magnitudes below 2^51. Unlike std::rint, it is vectorised without SSE4.
 inline double whole(double x) { return x + 0x1.8p52 - 0x1.8p52; }
-
-inline double gap_at(const FormatInfo& format, double x) {
-  return std::max(binade(x) * format.epsilon, format.smallest_subnormal);
-}
 
 /// Each run really rounds, but on a grid of its own, with this many points to each of the format's:
 /// about 2^(k / 16), in multiples of 2^-20. So whatever makes real errors go together, such as

@@ -179,9 +179,8 @@ class SampleCalculator {
     if (roundings == 0 && x.chain.count == 0) return x;
     Sample result = closed(x);
     if (!std::isfinite(x.centre.high)) return result;
-    // At an unknown scale, a rounding's standard deviation is a fifth of epsilon.
-    const double unit = model_.format.epsilon / 5 * std::sqrt(static_cast<double>(roundings));
-    add_noise(result, x.centre.high * unit, hash_of(std::fabs(x.centre.high)));
+    add_noise(result, x.centre.high * rounding_noise(model_, roundings),
+              hash_of(std::fabs(x.centre.high)));
     return result;
   }
 
@@ -202,7 +201,7 @@ class SampleCalculator {
     factor.exact = false;
     round_runs(model_, factor);
     const double limit = limit_at(model_, Operation::exp, step, factor.centre.high);
-    add_noise(factor, limit / 4, mixed(hash_of(step), hash_of(drift.errors[0])));
+    add_noise(factor, limit * limit_share, mixed(hash_of(step), hash_of(drift.errors[0])));
     add_noise(factor, model_.format.epsilon / 16 * factor.centre.high, hash_of(1));
     for (std::size_t k = 0; k < sample_runs; ++k) {
       drift.errors[k] += factor.errors[k] / factor.centre.high;
@@ -227,11 +226,8 @@ class SampleCalculator {
         std::accumulate(scatter.begin(), scatter.end(), 0.0) / (sample_runs - 1);
     for (std::size_t k = 0; variance > 0 && k < sample_runs; ++k)
       squares[k] += scatter[k] / variance;
-    // In f64 the reference is itself rounded.
-    const bool whole_gap = memory.directed || memory.may_truncate || output == Format::f64;
-    double rounding = gap_at(memory.format, farthest) * (whole_gap ? 1 : 0.5);
-    if (size < memory.flush_below) rounding = std::max(rounding, size);
-    return {std::sqrt(variance) * unit, 2 * std::fabs(mean) + rounding};
+    return {std::sqrt(variance) * unit,
+            2 * std::fabs(mean) + band::rounding_in(memory, size, farthest)};
   }
 
  private:
@@ -404,7 +400,7 @@ class SampleCalculator {
     quotient.centre = a.centre / b.centre;
     // The reciprocal has the share of the limit that all calls have in common.
     const double limit = limit_at(model_, Operation::divide, divisor, quotient.centre.high);
-    add_noise(quotient, limit / 4, mixed(hash_of(dividend), hash_of(divisor)));
+    add_noise(quotient, limit * limit_share, mixed(hash_of(dividend), hash_of(divisor)));
     return quotient;
   }
 

@@ -41,6 +41,12 @@ inline std::optional<FunctionError> function_error(const Model& model, const Acc
   return std::nullopt;
 }
 
+/// Most libraries state limits only for rounding to nearest, but for the basic operations.
+inline bool keeps_its_limit(const Model& model, Operation operation) {
+  return model.functions_limited || operation == Operation::divide ||
+         operation == Operation::reciprocal || operation == Operation::sqrt;
+}
+
 /// Claim: f + error(f) does not decrease with f while relative <= 1, so only the upper end matters.
 /// Beyond that, the largest magnitude bounds the error. A result past the largest number is
 /// infinite.
@@ -68,9 +74,7 @@ Set<End> approximated(const Model& model, Operation operation, const Set<End>& e
   // follows them, except where it states an absolute limit.
   const bool special = exact.lo == exact.hi && (exact.lo == 0 || magnitude(exact.lo) == infinity);
   if (special && (operation == Operation::divide || !error || error->absolute == 0)) return correct;
-  const bool basic = operation == Operation::divide || operation == Operation::reciprocal ||
-                     operation == Operation::sqrt;
-  if (!model.functions_limited && !basic)
+  if (!keeps_its_limit(model, operation))
     return Set<End>::anything(exact.flags | flag::directed_function);
   if (!error) return Set<End>::anything(exact.flags | flag::no_limit(operation));
   const Set<End> limit{-highest_value(model, -exact, *error), highest_value(model, exact, *error)};

@@ -29,9 +29,8 @@ inline double underflow_error(const Model& model) {
 ///
 /// Claim: each rounding is a factor 1 + d with |d| <= u, plus an underflow that the later ones
 /// enlarge. Taking a scale below 1 out again enlarges the underflows too.
-template <EndType End>
-Set<End> loosened(const Model& model, const Model& operand, const Set<End>& x,
-                  std::uint64_t roundings, std::uint64_t underflows, double scale) {
+inline FunctionError looseness_of(const Model& model, const Model& operand, std::uint64_t roundings,
+                                  std::uint64_t underflows, double scale) {
   double underflow = underflow_error(model);
   if (0 < scale && scale < 1) {
     underflow = quotient_up(
@@ -39,9 +38,14 @@ Set<End> loosened(const Model& model, const Model& operand, const Set<End>& x,
   }
   const double operations = sum_up(count_up(roundings), count_up(underflows));
   const double enlarged = sum_up(1, growth(product_up(operations, model.operation.unit)));
-  return widened_by(model, x,
-                    {growth(product_up(count_up(roundings), model.operation.unit)),
-                     product_up(product_up(operations, underflow), enlarged)});
+  return {growth(product_up(count_up(roundings), model.operation.unit)),
+          product_up(product_up(operations, underflow), enlarged)};
+}
+
+template <EndType End>
+Set<End> loosened(const Model& model, const Model& operand, const Set<End>& x,
+                  std::uint64_t roundings, std::uint64_t underflows, double scale) {
+  return widened_by(model, x, looseness_of(model, operand, roundings, underflows, scale));
 }
 
 /// x, or what a conversion makes of it. A known value is rounded as it stands. Any other may be met

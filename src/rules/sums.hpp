@@ -154,25 +154,37 @@ struct Charge {
   }
 };
 
+/// The factors of a sum's charge, which depend on its count and its depth alone.
+struct SumRates {
+  double by_depth;  ///< Of P + N.
+  double by_count;  ///< Of max(P, N).
+  double floor;
+};
+
 /// Claim: with n terms, none of which passes through more than `depth` additions, the error is at
 /// most min(g(depth) (P + N), g(n - 1) max(P, N)) + floor (1 + g(depth)), with g(k) = (1 + u)^k
 /// - 1. The first form is Higham's (Accuracy and Stability of Numerical Algorithms, 4.2). The
 /// second holds by induction, because each real partial sum lies in [-N, P]. A fused addition may
 /// underflow; a flush that the terms' own sets do not cover wipes out two terms or more.
+inline SumRates sum_rates(const Model& model, std::uint64_t count, std::uint64_t depth) {
+  double additions = count_up(count - 1);
+  // A saturated count may stand for any number of terms.
+  if (count == std::numeric_limits<std::uint64_t>::max()) additions = infinity;
+  const double by_count = growth(product_up(additions, model.addition.unit));
+  return {depth >= count - 1 ? by_count : growth(product_up(count_up(depth), model.addition.unit)),
+          by_count,
+          sum_up(product_up(additions, model.addition.tiny),
+                 product_up(count_up(count / 2), model.sum_flush))};
+}
+
 template <EndType End>
 Charge<End> charge_of(const Model& model, const Terms<End>& x, std::uint64_t depth) {
-  double additions = count_up(x.count - 1);
-  // A saturated count may stand for any number of terms.
-  if (x.count == std::numeric_limits<std::uint64_t>::max()) additions = infinity;
-  const double by_count = growth(product_up(additions, model.addition.unit));
-  const double by_depth =
-      depth >= x.count - 1 ? by_count : growth(product_up(count_up(depth), model.addition.unit));
-  const double floor = sum_up(product_up(additions, model.addition.tiny),
-                              product_up(count_up(x.count / 2), model.sum_flush));
-  const End factor = sum_up(End(1), End(by_depth));
-  const End relative = std::min(product_up(End(by_depth), sum_up(x.positive, x.negative)),
-                                product_up(End(by_count), std::max(x.positive, x.negative)));
-  return {sum_up(relative, product_up(End(floor), factor)), floor, factor, model.may_saturate()};
+  const SumRates rates = sum_rates(model, x.count, depth);
+  const End factor = sum_up(End(1), End(rates.by_depth));
+  const End relative = std::min(product_up(End(rates.by_depth), sum_up(x.positive, x.negative)),
+                                product_up(End(rates.by_count), std::max(x.positive, x.negative)));
+  return {sum_up(relative, product_up(End(rates.floor), factor)), rates.floor, factor,
+          model.may_saturate()};
 }
 
 template <EndType End>

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "bulk/gemm/factors.hpp"
-#include "number/sample_resonance.hpp"
+#include "rules/resonance.hpp"
 
 namespace errbound::bulk::gemm {
 

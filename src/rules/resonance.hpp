@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "number/sample_rounding.hpp"
+#include "rules/band.hpp"
 
 namespace errbound::detail {
 

@@ -1,0 +1,103 @@
+#pragma once
+
+// The operations on nodes that only the library uses.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "rules/operations.hpp"
+#include "tensor/node.hpp"
+
+namespace errbound::detail::tuned {
+
+/// What a twin spends on one, in terms of a sum.
+inline constexpr std::uint64_t terms_of_a_function = 16;
+
+/// One number, `size` times.
+Handle filled(Target target, const Scalar& value, std::size_t size);
+
+/// The same values, so that an operation which moves elements can come last.
+struct Unmoved {
+  Handle source;
+  const Arrangement* arrangement;
+};
+std::optional<Unmoved> unmoved(const Handle& x);
+
+/// Converts up to a block of inputs, and finds the sizes that make it plain, if they are finite.
+void load_inputs(Stored values, double* to, Block& block);
+
+/// How a sum is closed if its order is declared.
+struct Declaration {
+  Order order{};
+  std::uint64_t terms = 0;
+  bool with_start = false;
+};
+
+/// a + b or a - b, left open. Either may be null.
+Handle gathered(const Handle& a, const Handle& b, bool subtracts = false);
+/// What an element of any of these has. If one is an open sum, it makes them all open.
+OpenSum open_as_either(std::span<Handle> choices);
+/// Of a sum of so many.
+OpenSum repeated(const OpenSum& term, std::size_t times);
+/// With the rounding of its additions charged, if it is an open sum.
+Handle closed(const Handle& x);
+/// Of an open sum that `sum`, `dot` or `matmul` has gathered, and its start. It stays open in any
+/// order.
+Handle finished_sum(const Handle& x, const Handle& start, Declaration declaration);
+
+Handle opposite(const Handle& x);
+/// min or max. Without `b`, of a and -a.
+Handle extreme_of(Binary operation, const Handle& a, const Handle& b);
+/// x, or what a conversion to this format makes of it, at an unknown scale.
+Handle cut(const Handle& x, Format format);
+/// Every value within an error of x, which typically is `deviation` times x.
+Handle widened(const Handle& x, FunctionError error, double deviation);
+/// x after more roundings at an unknown scale; see alternatives.hpp.
+Handle loosened(const Handle& x, std::uint64_t roundings, std::uint64_t underflows = 0);
+/// The bounds after a conversion, with the band from before it.
+Handle as_output(const Handle& x, Format format);
+
+/// An operand of products.
+struct Factor {
+  Handle node;
+  double flush = 0;  ///< Smaller values may be read as 0.
+  double lift = 0;   ///< Tensor cores take smaller ones but 0 as this large. 0 without them.
+};
+
+struct Factors {
+  Factor a;
+  Factor b;
+  DotUnits units{};
+  /// The format holds every product that does not underflow.
+  bool multiply_exactly = false;
+
+  /// Without the nodes, which a plan must not keep alive.
+  Factors thresholds() const {
+    return {{nullptr, a.flush, a.lift}, {nullptr, b.flush, b.lift}, units, multiply_exactly};
+  }
+  /// Of a dot of so many.
+  OpenSum open_sum(std::size_t products) const;
+};
+
+/// Closed, and cut as the declared operand format or tensor cores may.
+Factors factors_of(const Handle& a, const Handle& b, bool in_dot);
+/// It fills `lifted` too.
+Handle products_of(const Factors& factors);
+
+/// What may happen to the terms of a product that a kernel scales somewhere.
+struct Looseness {
+  std::uint64_t roundings = 0;  ///< Of each term, at an unknown scale.
+  double least_scale = 1;       ///< Of a factor, a product or a partial sum.
+  double largest_scale = 1;
+  bool may_skip = false;  ///< A term with a factor of 0 may be left out, even if the other is NaN.
+};
+
+Looseness scaled_by(Target target, const Scalar& factor, std::uint64_t roundings);
+
+/// An open sum.
+Handle gathered_products(const Handle& a, const Handle& b, Products products, Order order,
+                         const std::optional<Looseness>& looseness = {});
+
+}  // namespace errbound::detail::tuned

@@ -1,0 +1,42 @@
+#include "tensor/threads.hpp"
+
+#include <omp.h>
+
+#include <atomic>
+#include <exception>
+
+#include "number/host.hpp"
+#include "number/setting.hpp"
+
+namespace errbound::detail::tuned {
+
+bool uses_threads(std::size_t tasks) {
+  return tasks > 1 && omp_get_max_threads() > 1 && omp_in_parallel() == 0;
+}
+
+void in_threads(std::size_t tasks, const std::function<Worker()>& make_worker) {
+  std::atomic<std::size_t> next = 0;
+  std::atomic_flag has_failed;
+  std::exception_ptr failure;
+  const auto work = [&] {
+    try {
+      Worker worker;
+      for (std::size_t task = next++; task < tasks; task = next++) {
+        if (!worker) worker = make_worker();
+        worker(task);
+      }
+    } catch (...) {
+      next = tasks;
+      if (!has_failed.test_and_set()) failure = std::current_exception();
+    }
+  };
+  if (uses_threads(tasks)) {
+#pragma omp parallel
+    in_default_modes(work);
+  } else {
+    in_default_modes(work);
+  }
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace errbound::detail::tuned
