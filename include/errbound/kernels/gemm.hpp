@@ -4,7 +4,7 @@
 #include <vector>
 
 #include <errbound/error.hpp>
-#include <errbound/kernels/matrix.hpp>
+#include <errbound/number/matrix.hpp>
 #include <errbound/number/alternatives.hpp>
 #include <errbound/number/dot.hpp>
 #include <errbound/number/scaled_dot.hpp>

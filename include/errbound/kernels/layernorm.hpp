@@ -1,43 +1,16 @@
 #pragma once
 
-#include <cstddef>
 #include <span>
 #include <vector>
 
-#include <errbound/error.hpp>
-#include <errbound/number/alternatives.hpp>
-#include <errbound/number/math.hpp>
-#include <errbound/number/sum.hpp>
+#include <errbound/number/norm.hpp>
 
 namespace errbound::kernels {
 
-/// (x - mean) / sqrt(variance + eps) gamma + beta, with the variance taken in a second pass.
-/// gamma and beta may be empty. The declared order is that of both sums.
 template <Real T>
 std::vector<T> layernorm(std::span<const T> x, T eps, std::span<const T> gamma = {},
-                         std::span<const T> beta = {}) {
-  using namespace math;
-  if ((!gamma.empty() && gamma.size() != x.size()) || (!beta.empty() && beta.size() != x.size())) {
-    throw Error("layernorm: gamma and beta must be as long as x");
-  }
-  const auto size = static_cast<T>(x.size());
-  const T mean = errbound::sum(x) / size;
-  std::vector<T> centred;
-  for (const T& value : x) centred.push_back(value - mean);
-  const T squares = errbound::sum(x.size(), [&](std::size_t i) { return centred[i] * centred[i]; });
-  const T deviation = sqrt(squares / size + eps);
-  const T reciprocal = rsqrt(squares / size + eps);
-  const auto normalised = [&](const T& y) { return either(y / deviation, y * reciprocal); };
-  std::vector<T> result;
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    T y = normalised(centred[i]);
-    if (!gamma.empty()) {
-      y = either(y * gamma[i],
-                 either(normalised(centred[i] * gamma[i]), centred[i] * normalised(gamma[i])));
-    }
-    result.push_back(beta.empty() ? y : y + beta[i]);
-  }
-  return result;
+                         std::span<const T> beta = {}, Passes passes = Passes::two_or_online) {
+  return detail::normalised_row(x, eps, gamma, beta, true, passes);
 }
 
 }  // namespace errbound::kernels

@@ -1,0 +1,185 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include <errbound/error.hpp>
+#include <errbound/number/dot.hpp>
+#include <errbound/number/matrix.hpp>
+#include <errbound/number/softmax.hpp>
+
+namespace errbound {
+namespace kernels {
+
+template <Real T>
+struct AttentionOptions {
+  /// Query i sees only the keys up to i + offset.
+  bool causal = false;
+  std::int64_t offset = 0;
+  /// In place of 1 / sqrt(d).
+  std::optional<T> scale;
+  /// Added to the scaled scores: queries by keys.
+  Matrix<T> mask;
+  /// The probabilities may be rounded to this format before they multiply v. By default it is that
+  /// of v, if that has 16 bits. `Format::f32` declares that they stay wide.
+  std::optional<Format> probabilities;
+  Passes passes = Passes::two_or_online;
+};
+
+}  // namespace kernels
+
+namespace detail {
+
+/// The scaled scores of one head, wherever a kernel multiplies by the scale and by log2(e).
+template <Real T>
+class Scores {
+ public:
+  Scores(kernels::Matrix<T> q, kernels::Matrix<T> k, const kernels::AttentionOptions<T>& options)
+      : options_(&options), width_(q.columns), keys_(k.rows) {
+    using namespace math;
+    root_ = sqrt(static_cast<T>(width_));
+    scale_ = options.scale ? *options.scale : rsqrt(static_cast<T>(width_));
+    size_ = size_of_reference(scale_);
+    // Scaling q and k instead of their product takes up to three more constants and three more
+    // products. Either factor may then underflow, or be cut to TF32, at that scale.
+    for (const T& value : q.elements()) q_.push_back(loosened(value, 3, 0, size_));
+    for (const T& value : k.elements()) k_.push_back(loosened(value, 3, 0, size_));
+  }
+
+  /// Those of the keys that the query sees.
+  std::vector<T> of_query(std::size_t row) const {
+    const std::span<const T> query(q_.data() + row * width_, width_);
+    std::vector<T> scores;
+    for (std::size_t j = 0; j < keys_; ++j) {
+      const auto ahead = static_cast<std::int64_t>(j) - static_cast<std::int64_t>(row);
+      if (options_->causal && ahead > options_->offset) break;
+      scores.push_back(score(query, {k_.data() + j * width_, width_}));
+      if (options_->mask.empty()) continue;
+      // The maximum needs the whole score, so its subtraction is never regrouped with the mask.
+      scores.back() = completed(scores.back() + loosened(options_->mask(row, j), 2));
+    }
+    return scores;
+  }
+
+ private:
+  T score(std::span<const T> query, std::span<const T> key) const {
+    // Each product and each addition may underflow at the scale.
+    const T product = loosened(errbound::dot(query, key), 0, 2 * width_, size_);
+    const T scaled = options_->scale ? product * scale_ : either(product / root_, product * scale_);
+    if constexpr (BoundedType<T>) {
+      // A scale above 1 may overflow in a factor, or in a partial sum that cancels later. The 1
+      // keeps a zero from hiding its partner's overflow.
+      constexpr double above_log2_e = 1.5;
+      constexpr double below_ln_2 = 0.666;
+      if (size_ > below_ln_2) {
+        using namespace math;
+        const T most = abs(scale_) * above_log2_e;
+        const View left(width_, [&](std::size_t i) { return max(abs(query[i]) * most, T(1)); });
+        const View right(width_, [&](std::size_t i) { return max(abs(key[i]) * most, T(1)); });
+        return unless_overflowed(scaled, errbound::dot(left, right));
+      }
+    }
+    return scaled;
+  }
+
+  const kernels::AttentionOptions<T>* options_;
+  std::size_t width_;
+  std::size_t keys_;
+  T root_ = 1;
+  T scale_ = 1;
+  double size_ = 1;
+  std::vector<T> q_;
+  std::vector<T> k_;
+};
+
+/// Balls forget formats, so a run that has converted a narrow one must be repeated without them.
+ERRBOUND_API void require_wide_balls();
+
+/// f16 or bf16, if the values come from that format.
+template <Real T>
+std::optional<Format> half_format_of(std::span<const T> values) {
+  if constexpr (GatheringType<T>) {
+    if constexpr (std::same_as<typename T::Engine, engine::Balls>) {
+      require_wide_balls();
+    } else {
+      for (const T& value : values) {
+        const auto& state = Access::state(value);
+        if (!state.computed) continue;
+        const Format held = state.value.held;
+        if (held == Format::f16 || held == Format::bf16) return held;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+/// The largest magnitude in each column, of the rows so far.
+template <Real T>
+void raise_to_row(std::vector<T>& largest, std::span<const T> row) {
+  using namespace math;
+  for (std::size_t c = 0; c < row.size(); ++c) largest[c] = max(largest[c], abs(row[c]));
+}
+
+/// softmax(q k^T / sqrt(d)) v, for one head. The division by the softmax's sum may come before the
+/// second product or after it. The declared order is that of all three sums.
+template <Real T>
+std::vector<T> attention_head(kernels::Matrix<T> q, kernels::Matrix<T> k, kernels::Matrix<T> v,
+                              const kernels::AttentionOptions<T>& options) {
+  const kernels::Matrix<T>& mask = options.mask;
+  if (q.columns != k.columns || k.rows != v.rows || k.rows == 0 ||
+      (!mask.empty() && (mask.rows != q.rows || mask.columns != k.rows))) {
+    throw Error("attention: the shapes of q, k, v and the mask do not fit together");
+  }
+  if (options.causal && options.offset < 0) {
+    throw Error("attention: with a negative offset, the first query sees no key");
+  }
+  const std::optional<Format> probabilities =
+      options.probabilities ? options.probabilities : detail::half_format_of<T>(v.elements());
+  const auto narrowed = [probabilities](const T& x) { return detail::narrowed(x, probabilities); };
+  const detail::Scores<T> all_scores(q, k, options);
+  // The 1 stands for the sum of the rounded probabilities themselves.
+  std::vector<T> largest_values(v.columns, T(1));
+  std::size_t seen = 0;
+  std::vector<T> result;
+  for (std::size_t i = 0; i < q.rows; ++i) {
+    const std::vector<T> scores = all_scores.of_query(i);
+    for (; seen < scores.size(); ++seen) detail::raise_to_row(largest_values, v.row(seen));
+    if (detail::is_all_masked<T>(scores)) {
+      result.insert(result.end(), v.columns, detail::empty_quotient<T>());
+      continue;
+    }
+    const auto weights =
+        detail::exponentials<T>(scores, k.rows, options.passes, detail::Base::e_or_two);
+    // Keys that are hidden still take their places in the sums, as zeros.
+    std::vector<T> late(k.rows);
+    for (std::size_t j = 0; j < scores.size(); ++j) late[j] = weights.summed[j];
+    const T total = detail::sum_of_rescaled(weights, late);
+    std::vector<T> early(k.rows);
+    for (std::size_t j = 0; j < scores.size(); ++j) {
+      early[j] = narrowed(weights.single[j] / total);
+      late[j] = narrowed(late[j]);
+    }
+    const T narrowed_total = either(total, errbound::sum(late));
+    for (std::size_t c = 0; c < v.columns; ++c) {
+      // A kernel may skip a hidden key's value, even if that is NaN.
+      const View values(v.rows, [&](std::size_t j) {
+        return j < scores.size() ? v(j, c) : either(T(0), v(j, c));
+      });
+      // Each rescaling of the accumulator may underflow.
+      const T weighted = detail::loosened(errbound::dot(late, values), 0, k.rows);
+      const T output =
+          either(detail::completed(errbound::dot(early, values)), weighted / narrowed_total);
+      result.push_back(detail::unless_sum_overflowed(output, weights, [&](const T& peak) {
+        return errbound::dot(repeated(narrowed(peak), k.rows), repeated(largest_values[c], k.rows));
+      }));
+    }
+  }
+  return result;
+}
+
+}  // namespace detail
+}  // namespace errbound
