@@ -139,14 +139,10 @@ class Calculator {
 
   Value narrow(const Value& x, Format format) const { return held_in(format, cut_to(format, x)); }
 
-  Value rescale(const Value& weight, const Value& x, const Value& maximum, std::uint64_t rescales,
-                Base base) const {
-    const Set<double> top = set_of(operand(maximum));
-    double distance = infinity;
-    if (top.is_finite()) distance = std::max(0.0, sum_up(top.hi, -set_of(operand(x)).lo));
-    return make(enclosing(
-        rescaled(model_, set_of(operand(weight)), distance, exact_abs(top).hi, rescales, base),
-        weight.centre));
+  Value rescale(const Value& weight, const Value& x, const Value& maximum, Stages stages) const {
+    return make(enclosing(rescaled(model_, set_of(operand(weight)), set_of(operand(x)),
+                                   set_of(operand(maximum)), stages),
+                          weight.centre));
   }
 
   /// Under a declared order each term is complete before it joins the sum.

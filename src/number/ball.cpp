@@ -295,10 +295,8 @@ State<Ball> BoundRules<Ball>::narrow(Target target, const S& x, Format format) {
 }
 
 State<Ball> BoundRules<Ball>::rescale(Target target, const S& weight, const S& x, const S& maximum,
-                                      std::uint64_t rescales, Base base) {
-  const auto rule = [&](const auto&... sets) {
-    return SetSums::rescale(target, sets..., rescales, base);
-  };
+                                      Stages stages) {
+  const auto rule = [&](const auto&... sets) { return SetSums::rescale(target, sets..., stages); };
   return S(by_sets(target, rule, weight.value, x.value, maximum.value));
 }
 

@@ -13,7 +13,7 @@
 #include <errbound/verify/report.hpp>
 
 #include "number/forward.hpp"
-#include "rules/scales.hpp"
+#include "rules/softmax.hpp"
 #include "rules/tensor_cores.hpp"
 
 namespace errbound::detail {
@@ -121,13 +121,9 @@ class BoundCalculator {
     return make(cut_to(format, x), x.reference, held_after(x.held, format));
   }
 
-  Value rescale(const Value& weight, const Value& x, const Value& maximum, std::uint64_t rescales,
-                Base base) const {
-    const Set<double> top = in_doubles(operand(maximum));
-    const Set<double> own = in_doubles(operand(x));
-    double distance = infinity;
-    if (top.is_finite()) distance = std::max(0.0, sum_up(top.hi, -own.lo));
-    return make(rescaled(model_, operand(weight), distance, exact_abs(top).hi, rescales, base),
+  Value rescale(const Value& weight, const Value& x, const Value& maximum, Stages stages) const {
+    return make(rescaled(model_, operand(weight), in_doubles(operand(x)),
+                         in_doubles(operand(maximum)), stages),
                 weight.reference);
   }
 
@@ -281,10 +277,10 @@ State<Value> BoundRules<Value>::narrow(Target target, const S& x, Format format)
 
 template <class Value>
 State<Value> BoundRules<Value>::rescale(Target target, const S& weight, const S& x,
-                                        const S& maximum, std::uint64_t rescales, Base base) {
+                                        const S& maximum, Stages stages) {
   return calculate<Value>(target, [&](const auto& with) {
-    return S(with.rescale(*Operand(with, weight), *Operand(with, x), *Operand(with, maximum),
-                          rescales, base));
+    return S(
+        with.rescale(*Operand(with, weight), *Operand(with, x), *Operand(with, maximum), stages));
   });
 }
 

@@ -185,6 +185,12 @@ class SampleCalculator {
     return result;
   }
 
+  Sample disturb(const Sample& x, double deviation, double seed) const {
+    Sample result = closed(x);
+    add_noise(result, deviation, hash_of(seed));
+    return result;
+  }
+
   Sample either(const Sample& first, const Sample& second) const {
     if (first.exact && second.exact && first.chain.count + second.chain.count == 0 &&
         first.centre == second.centre) {
@@ -498,6 +504,12 @@ State<Sample> SampleRules::narrow(Target target, const S& x, Format format) {
     Sample own = *Operand(with, x);
     own.exact = own.exact && own.centre.high == 0;
     return with.narrow(own, format);
+  });
+}
+
+State<Sample> SampleRules::disturb(Target target, const S& x, double deviation, double seed) {
+  return sample(target, [&](const SampleCalculator& with) {
+    return with.disturb(*Operand(with, x), deviation, seed);
   });
 }
 

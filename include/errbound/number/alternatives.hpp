@@ -4,12 +4,9 @@
 // a type that really computes, each gives its first argument.
 
 #include <cmath>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <type_traits>
-#include <vector>
 
 #include <errbound/number/number.hpp>
 #include <errbound/verify/bits.hpp>
@@ -97,60 +94,15 @@ T narrowed(const T& x, std::optional<Format> format) {
   return x;
 }
 
-/// `weight` is exp(x - maximum). This adds the ways to get it from exp(x - m) for a smaller running
-/// maximum m, by `rescales` more exponentials.
-template <BoundedType T>
-T rescaled(const T& weight, const T& x, const T& maximum, std::uint64_t rescales, Base base) {
-  return Access::make<T>(RulesOf<T>::rescale(Access::target<T>(), Access::state(weight),
-                                             Access::state(x), Access::state(maximum), rescales,
-                                             base));
-}
+/// The gap above 1 in the format of a target.
+ERRBOUND_API double epsilon_of(Target target);
 
-enum class Traversal : std::uint8_t { forward, backward };
-
-/// The index of the element that a pass over `size` of them meets at this step.
-constexpr std::size_t index_at(Traversal traversal, std::size_t step, std::size_t size) {
-  return traversal == Traversal::forward ? step : size - 1 - step;
-}
-
-/// Gives each weight the typical errors of the rescalings that follow it, if an online softmax goes
-/// through x this way. None meets more than `most`.
+/// x with an error of this standard deviation. Equal seeds give errors that go together.
 template <SampledType T>
-void rescale_along(Traversal traversal, std::span<const T> x, std::span<T> weights,
-                   std::uint64_t most) {
-  const SavedEnvironment flags;  // Or the kernel would seem to compute in plain floats.
-  std::vector<double> maxima;
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    const double own = x[index_at(traversal, i, x.size())].bound().reference;
-    maxima.push_back(
-        maxima.empty() || Bits(own).rank() > Bits(maxima.back()).rank() ? own : maxima.back());
-  }
-  T drift = 1;
-  std::uint64_t rescalings = 0;
-  for (std::size_t i = x.size(); i-- > 1;) {
-    const Bits before(maxima[i - 1]);
-    if (rescalings < most && before.is_finite() && Bits(maxima[i]).rank() > before.rank()) {
-      drift = Access::make<T>(SampleRules::rescale(Access::target<T>(), Access::state(drift),
-                                                   maxima[i - 1] - maxima[i]));
-      ++rescalings;
-    }
-    if (rescalings > 0) weights[index_at(traversal, i - 1, x.size())] *= drift;
-  }
+T disturbed(const T& x, double deviation, double seed) {
+  return Access::make<T>(
+      SampleRules::disturb(Access::target<T>(), Access::state(x), deviation, seed));
 }
-
-/// What an online softmax may do to a row of values.
-struct Rescaling {
-  /// How often each value's exponential may meet a factor other than 1.
-  std::vector<std::uint64_t> counts;
-  /// In base two, the largest magnitude of a running maximum other than -infinity.
-  double any_maximum = 0;
-  /// The same, of those whose sums a later factor of 0 need not wipe out.
-  double lasting_maximum = 0;
-};
-
-/// The sum has `terms` terms, of which those beyond the values are zeros.
-ERRBOUND_API Rescaling rescaling_of(std::span<const Bound> values, std::uint64_t terms, Order order,
-                                    Base base);
 
 }  // namespace detail
 }  // namespace errbound

@@ -1,5 +1,9 @@
 #pragma once
 
+// A head of attention, by any algorithm of its family. docs/families.md has the proofs in full.
+
+#include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -124,6 +128,35 @@ void raise_to_row(std::vector<T>& largest, std::span<const T> row) {
   for (std::size_t c = 0; c < row.size(); ++c) largest[c] = max(largest[c], abs(row[c]));
 }
 
+/// The typical relative error that merging by log-sum-exp gives a part of a row, whose weights have
+/// this `total`. A sum with the logarithm of 1 is exact, so it is no more than the other keys'
+/// share.
+inline double merge_noise(double epsilon, double maximum, double total) {
+  return std::fmin(epsilon * (std::fabs(maximum) / 3 + std::log(total)), total - 1);
+}
+
+/// The weights, as if the two halves of the row were merged by their log-sum-exp.
+template <SampledType T>
+void merge_halves(const Exponentials<T>& weights, const T& total, std::span<T> terms) {
+  const SavedEnvironment flags;  // Or the kernel would seem to compute in plain floats.
+  const double sum = total.bound().reference;
+  const double noise =
+      merge_noise(epsilon_of(Access::target<T>()), weights.largest.bound().reference, sum);
+  const std::size_t seen = weights.summed.size();
+  for (std::size_t j = 0; j < seen; ++j) {
+    terms[j] = disturbed(terms[j], noise * terms[j].bound().reference, 2 * j < seen ? sum : -sum);
+  }
+}
+
+/// Or 1, if there is none.
+template <Real T>
+T finite_upper_end(const T& x) {
+  if constexpr (BoundedType<T>) {
+    if (const double end = x.bound().hi; Bits(end).is_finite()) return end;
+  }
+  return 1;
+}
+
 /// softmax(q k^T / sqrt(d)) v, for one head. The division by the softmax's sum may come before the
 /// second product or after it. The declared order is that of all three sums.
 template <Real T>
@@ -138,42 +171,52 @@ std::vector<T> attention_head(kernels::Matrix<T> q, kernels::Matrix<T> k, kernel
     throw Error("attention: with a negative offset, the first query sees no key");
   }
   const std::optional<Format> probabilities =
-      options.probabilities ? options.probabilities : detail::half_format_of<T>(v.elements());
+      options.probabilities ? options.probabilities : half_format_of<T>(v.elements());
   const auto narrowed = [probabilities](const T& x) { return detail::narrowed(x, probabilities); };
-  const detail::Scores<T> all_scores(q, k, options);
+  const Scores<T> all_scores(q, k, options);
   // The 1 stands for the sum of the rounded probabilities themselves.
   std::vector<T> largest_values(v.columns, T(1));
   std::size_t seen = 0;
+  const bool in_parts = is_any_algorithm<T>(options.passes);
   std::vector<T> result;
   for (std::size_t i = 0; i < q.rows; ++i) {
     const std::vector<T> scores = all_scores.of_query(i);
-    for (; seen < scores.size(); ++seen) detail::raise_to_row(largest_values, v.row(seen));
-    if (detail::is_all_masked<T>(scores)) {
-      result.insert(result.end(), v.columns, detail::empty_quotient<T>());
+    for (; seen < scores.size(); ++seen) raise_to_row(largest_values, v.row(seen));
+    if (is_all_masked<T>(scores)) {
+      result.insert(result.end(), v.columns, empty_quotient<T>());
       continue;
     }
-    const auto weights =
-        detail::exponentials<T>(scores, k.rows, options.passes, detail::Base::e_or_two);
+    const auto weights = exponentials<T>(
+        scores, k.rows, in_parts ? Family::attention_in_parts : Family::attention, true);
     // Keys that are hidden still take their places in the sums, as zeros.
     std::vector<T> late(k.rows);
-    for (std::size_t j = 0; j < scores.size(); ++j) late[j] = weights.summed[j];
-    const T total = detail::sum_of_rescaled(weights, late);
-    std::vector<T> early(k.rows);
-    for (std::size_t j = 0; j < scores.size(); ++j) {
-      early[j] = narrowed(weights.single[j] / total);
-      late[j] = narrowed(late[j]);
+    std::copy(weights.summed.begin(), weights.summed.end(), late.begin());
+    const T total = sum_of_rescaled(weights, late);
+    for (std::size_t j = 0; j < scores.size(); ++j) late[j] = narrowed(late[j]);
+    T divisor = either(total, errbound::sum(late));
+    std::vector<T> early;
+    if (BoundedType<T> && in_parts) {
+      // Claim: wherever a kernel normalises, it holds the weights at no smaller scale than this,
+      // and only underflow depends on the scale.
+      const T most = finite_upper_end(total);
+      for (std::size_t j = 0; j < scores.size(); ++j) late[j] = narrowed(weights.summed[j] / most);
+      divisor /= most;
+    } else {
+      for (const T& weight : weights.single) early.push_back(narrowed(weight / total));
+      early.resize(k.rows);
     }
-    const T narrowed_total = either(total, errbound::sum(late));
+    if constexpr (SampledType<T>) {
+      if (in_parts) merge_halves<T>(weights, total, late);
+    }
     for (std::size_t c = 0; c < v.columns; ++c) {
       // A kernel may skip a hidden key's value, even if that is NaN.
       const View values(v.rows, [&](std::size_t j) {
         return j < scores.size() ? v(j, c) : either(T(0), v(j, c));
       });
-      // Each rescaling of the accumulator may underflow.
-      const T weighted = detail::loosened(errbound::dot(late, values), 0, k.rows);
-      const T output =
-          either(detail::completed(errbound::dot(early, values)), weighted / narrowed_total);
-      result.push_back(detail::unless_sum_overflowed(output, weights, [&](const T& peak) {
+      // Each rescaling of the accumulator may underflow, and so may each step of normalising it.
+      T output = loosened(errbound::dot(late, values), 0, (in_parts ? 4 : 1) * k.rows) / divisor;
+      if (!early.empty()) output = either(completed(errbound::dot(early, values)), output);
+      result.push_back(unless_sum_overflowed(output, weights, [&](const T& peak) {
         return errbound::dot(repeated(narrowed(peak), k.rows), repeated(largest_values[c], k.rows));
       }));
     }

@@ -231,8 +231,7 @@ struct ERRBOUND_API BoundRules<Ball> {
   static S loosen(Target target, const S& x, std::uint64_t roundings, std::uint64_t underflows,
                   double scale);
   static S narrow(Target target, const S& x, Format format);
-  static S rescale(Target target, const S& weight, const S& x, const S& maximum,
-                   std::uint64_t rescales, Base base);
+  static S rescale(Target target, const S& weight, const S& x, const S& maximum, Stages stages);
   static S unwritten();
 
   ERRBOUND_INLINE static Bound store(Target target, Format output, const S& x,

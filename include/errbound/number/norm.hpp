@@ -1,43 +1,95 @@
 #pragma once
 
+// A row of a norm, by any algorithm of its family. docs/families.md has the proofs in full.
+
+#include <cmath>
 #include <cstddef>
 #include <span>
 #include <vector>
 
 #include <errbound/error.hpp>
-#include <errbound/number/alternatives.hpp>
-#include <errbound/number/math.hpp>
 #include <errbound/number/softmax.hpp>
-#include <errbound/number/sum.hpp>
 
 namespace errbound::detail {
 
-/// (x - mean) / sqrt(variance + eps) gamma + beta, with the variance taken in a second pass.
-/// gamma and beta may be empty. The declared order is that of both sums.
+/// Where Welford's updates and their merges may bring a row's moments.
+struct Moments {
+  Ends mean;
+  Ends variance;
+};
+ERRBOUND_API Moments moments_of(Target target, std::span<const Bound> values, Order order);
+
+/// The typical error that the last merges give the mean, and the deviation. The updates before them
+/// err as the sums of two passes do.
+inline double moment_noise(double epsilon, double mean, double variance) {
+  return epsilon / 2 * std::hypot(mean, std::sqrt(variance));
+}
+
+/// Adds Welford's algorithms to the moments that two passes give.
+template <Real T>
+void cover_welford(std::span<const T> x, T& mean, T& variance) {
+  if constexpr (BoundedType<T>) {
+    // After an infinity, every algorithm gives NaN.
+    if (const Bound own = variance.bound(); Bits(own.lo).rank() > Bits(own.hi).rank()) return;
+    std::vector<Bound> bounds;
+    for (const T& value : x) bounds.push_back(value.bound());
+    const Moments moments = moments_of(Access::target<T>(), bounds, ambient_order<T>());
+    mean = either(mean, either(T(moments.mean.lo), T(moments.mean.hi)));
+    variance = either(variance, either(T(moments.variance.lo), T(moments.variance.hi)));
+  } else if constexpr (SampledType<T>) {
+    const SavedEnvironment flags;  // Or the kernel would seem to compute in plain floats.
+    const double centre = mean.bound().reference;
+    const double square = variance.bound().reference;
+    const double noise = moment_noise(epsilon_of(Access::target<T>()), centre, square);
+    mean = disturbed(mean, noise, centre + square);
+    variance = disturbed(variance, noise * std::sqrt(square), centre - 2 * square);
+  }
+}
+
+/// (x - mean) / sqrt(variance + eps) gamma + beta, or the same with a mean of 0. gamma and beta may
+/// be empty. The declared order is that of both sums.
 template <Real T>
 std::vector<T> normalised_row(std::span<const T> x, const T& eps, std::span<const T> gamma,
                               std::span<const T> beta, bool subtracts_mean,
-                              kernels::Passes /*passes*/) {
+                              kernels::Passes passes) {
   using namespace math;
   if ((!gamma.empty() && gamma.size() != x.size()) || (!beta.empty() && beta.size() != x.size())) {
-    throw Error("layernorm: gamma and beta must be as long as x");
+    throw Error("a norm's gamma and beta must be as long as x");
   }
+  if (x.empty()) return {};
   const auto size = static_cast<T>(x.size());
-  const T mean = subtracts_mean ? errbound::sum(x) / size : T(0);
-  std::vector<T> centred;
-  for (const T& value : x) centred.push_back(value - mean);
-  const T squares = errbound::sum(x.size(), [&](std::size_t i) { return centred[i] * centred[i]; });
-  const T deviation = sqrt(squares / size + eps);
-  const T reciprocal = rsqrt(squares / size + eps);
+  T mean = subtracts_mean ? errbound::sum(x) / size : T(0);
+  T variance = errbound::sum(x.size(),
+                             [&](std::size_t i) {
+                               const T centred = completed(x[i] - mean);
+                               return centred * centred;
+                             }) /
+               size;
+  const bool folds = subtracts_mean && is_any_algorithm<T>(passes);
+  if (folds) cover_welford(x, mean, variance);
+  const T deviation = sqrt(variance + eps);
+  const T reciprocal = rsqrt(variance + eps);
   const auto normalised = [&](const T& y) { return either(y / deviation, y * reciprocal); };
+  // Claim: in x a - mean a + beta, x and the mean each meet a product, and each term may meet an
+  // addition before they cancel. Those are roundings at the scale of a.
+  const auto folded = [&](const T& y) { return folds ? loosened(y, beta.empty() ? 1 : 2) : y; };
+  const auto underflowing = [&](const T& y) { return folds ? loosened(y, 0, 3) : y; };
+  const T subtracted = folded(mean);
   std::vector<T> result;
   for (std::size_t i = 0; i < x.size(); ++i) {
-    T y = normalised(centred[i]);
+    const T centred = folded(x[i]) - subtracted;
+    T y = underflowing(normalised(centred));
     if (!gamma.empty()) {
-      y = either(y * gamma[i],
-                 either(normalised(centred[i] * gamma[i]), centred[i] * normalised(gamma[i])));
+      y = underflowing(either(
+          y * gamma[i], either(normalised(centred * gamma[i]), centred * normalised(gamma[i]))));
     }
-    result.push_back(beta.empty() ? y : y + beta[i]);
+    if (!beta.empty()) y += folds ? loosened(beta[i], 1) : beta[i];
+    if constexpr (BoundedType<T>) {
+      const T factor = gamma.empty() ? reciprocal : reciprocal * max(abs(gamma[i]), T(1));
+      const T terms = (abs(x[i]) + abs(mean)) * factor + (beta.empty() ? T(0) : abs(beta[i]));
+      if (folds) y = unless_overflowed(y, terms);
+    }
+    result.push_back(y);
   }
   return result;
 }

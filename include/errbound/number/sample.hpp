@@ -64,6 +64,7 @@ struct ERRBOUND_API SampleRules {
   /// Whichever errs more.
   ERRBOUND_HOST_DEVICE static S either(Target target, const S& first, const S& second);
   static S narrow(Target target, const S& x, Format format);
+  static S disturb(Target target, const S& x, double deviation, double seed);
   /// `drift` is 1, with the errors of some rescalings. This adds those of one by exp(step).
   static S rescale(Target target, const S& drift, double step);
   /// The band of x once stored in `output`. Adds each run's squared error, in spreads, to

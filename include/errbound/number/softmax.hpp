@@ -1,9 +1,13 @@
 #pragma once
 
+// A row of softmax, by any algorithm of its family. docs/families.md has the proofs in full.
+
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <numbers>
 #include <optional>
 #include <span>
 #include <vector>
@@ -16,17 +20,79 @@ namespace errbound {
 namespace kernels {
 
 enum class Passes : std::uint8_t {
-  two,            ///< The maximum first, then the exponentials and their sum.
-  two_or_online,  ///< Or blocks of any size, whose sums are rescaled as the maximum grows.
+  two,            ///< The maximum or the mean first, and then the sum that depends on it.
+  two_or_online,  ///< Or any other algorithm of the family.
 };
 
 }  // namespace kernels
 
 namespace detail {
 
+/// `source` and `compensated` name one algorithm, which has two passes.
+template <Real T>
+bool is_any_algorithm(kernels::Passes passes) {
+  const Order order = ambient_order<T>();
+  return passes != kernels::Passes::two && order != Order::source() &&
+         order != Order::compensated();
+}
+
+/// `weight` is exp(x - maximum). This adds the ways to get it from exp(x - m) for a smaller running
+/// maximum m, by more exponentials.
+template <BoundedType T>
+T rescaled(const T& weight, const T& x, const T& maximum, Stages stages) {
+  return Access::make<T>(RulesOf<T>::rescale(Access::target<T>(), Access::state(weight),
+                                             Access::state(x), Access::state(maximum), stages));
+}
+
+enum class Traversal : std::uint8_t { forward, backward };
+
+/// The index of the element that a pass over `size` of them meets at this step.
+constexpr std::size_t index_at(Traversal traversal, std::size_t step, std::size_t size) {
+  return traversal == Traversal::forward ? step : size - 1 - step;
+}
+
+/// Gives each weight the typical errors of the rescalings that follow it, if an online softmax goes
+/// through x this way. None meets more than `most`.
+template <SampledType T>
+void rescale_along(Traversal traversal, std::span<const T> x, std::span<T> weights,
+                   std::uint64_t most) {
+  std::vector<double> maxima;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const double own = x[index_at(traversal, i, x.size())].bound().reference;
+    maxima.push_back(
+        maxima.empty() || Bits(own).rank() > Bits(maxima.back()).rank() ? own : maxima.back());
+  }
+  T drift = 1;
+  std::uint64_t rescalings = 0;
+  for (std::size_t i = x.size(); i-- > 1;) {
+    const Bits before(maxima[i - 1]);
+    if (rescalings < most && before.is_finite() && Bits(maxima[i]).rank() > before.rank()) {
+      drift = Access::make<T>(SampleRules::rescale(Access::target<T>(), Access::state(drift),
+                                                   maxima[i - 1] - maxima[i]));
+      ++rescalings;
+    }
+    if (rescalings > 0) weights[index_at(traversal, i - 1, x.size())] *= drift;
+  }
+}
+
+/// What an online softmax may do to a row of values.
+struct Rescaling {
+  /// How often each value's exponential may meet a factor other than 1.
+  std::vector<std::uint64_t> counts;
+  /// In base two, the largest magnitude of a running maximum other than -infinity.
+  double any_maximum = 0;
+  /// The same, of those whose sums a later factor of 0 need not wipe out.
+  double lasting_maximum = 0;
+};
+
+/// The sum has `terms` terms, of which those beyond the values are zeros.
+ERRBOUND_API Rescaling rescaling_of(std::span<const Bound> values, std::uint64_t terms, Order order,
+                                    Family family);
+
 /// exp(x - max(x)) for each x, as a softmax may get it.
 template <Real T>
 struct Exponentials {
+  T largest = 0;
   std::vector<T> summed;  ///< As a term of a sum, which may be rescaled again and again.
   std::vector<T> single;  ///< By itself, rescaled once at most.
   /// If a kernel may hold them at a larger scale: the most that one reaches, to lasting effect.
@@ -46,66 +112,105 @@ inline bool is_narrower_than_one(const Bound& bound) {
 /// What to subtract in place of an inexact maximum, whose error would count in every weight.
 ///
 /// Claim: the quotient does not depend on it. With the upper end, a kernel's weights are these
-/// times one factor of at least 1. In base two `rescaled` allows for any such scale, and so do
-/// sums, except in `source` order.
-template <Real T>
-std::optional<T> shift_for(const T& largest, Base base) {
-  if constexpr (BoundedType<T>) {
-    const Bound bound = largest.bound();
-    const bool finite =
-        Bits(bound.lo).is_finite() && Bits(bound.hi).is_finite() && !bound.may_be_nan;
-    const bool any_scale = base == Base::e_or_two && ambient_order<T>() != Order::source();
-    // A much larger shift would let the reference underflow.
-    if (any_scale && finite && is_narrower_than_one(bound)) return T(bound.hi);
-  }
+/// times one factor of at least 1. `rescaled` allows for any such scale, and so do sums, except in
+/// `source` order.
+template <BoundedType T>
+std::optional<T> shift_for(const T& largest, Family family) {
+  const Bound bound = largest.bound();
+  const bool finite = Bits(bound.lo).is_finite() && Bits(bound.hi).is_finite() && !bound.may_be_nan;
+  const bool any_scale = family != Family::two_passes && ambient_order<T>() != Order::source();
+  // A much larger shift would let the reference underflow.
+  if (any_scale && finite && is_narrower_than_one(bound)) return T(bound.hi);
   return std::nullopt;
 }
 
-/// The sum has `terms` terms, of which those beyond x are zeros.
 template <Real T>
-Exponentials<T> exponentials(std::span<const T> x, std::size_t terms, kernels::Passes passes,
-                             Base base) {
+T largest_of(std::span<const T> x) {
   using namespace math;
-  Exponentials<T> result;
-  if (x.empty()) return result;
   T largest = x[0];
   for (const T& value : x) largest = max(largest, value);
-  const std::optional<T> shift = shift_for(largest, base);
+  return largest;
+}
+
+/// Of a row that is not empty. The sum has `terms` terms, of which those beyond x are zeros.
+/// `as_ratios` says that a factor which all have in common does not matter.
+template <Real T>
+Exponentials<T> exponentials(std::span<const T> x, std::size_t /*terms*/, Family /*family*/,
+                             bool /*as_ratios*/) {
+  using namespace math;
+  Exponentials<T> result;
+  result.largest = largest_of(x);
+  for (const T& value : x) result.single.push_back(exp(value - result.largest));
+  result.summed = result.single;
+  return result;
+}
+
+template <Real T>
+requires BoundedType<T> Exponentials<T> exponentials(std::span<const T> x, std::size_t terms,
+                                                     Family family, bool as_ratios) {
+  using namespace math;
+  Exponentials<T> result;
+  const T& largest = result.largest = largest_of(x);
+  const std::optional<T> shift = as_ratios ? shift_for(largest, family) : std::nullopt;
   for (const T& value : x) result.single.push_back(exp(value - shift.value_or(largest)));
   result.summed = result.single;
-  if constexpr (SampledType<T>) {
-    const Order order = ambient_order<T>();
-    const bool two_passes =
-        passes == kernels::Passes::two || order == Order::source() || order == Order::compensated();
-    if (!two_passes) {
-      // A pass rescales only the weights that it meets before the maximum, so none gets both.
-      const std::uint64_t most = depth_of(order, terms) + 1;
-      rescale_along<T>(Traversal::forward, x, result.summed, most);
-      rescale_along<T>(Traversal::backward, x, result.summed, most);
-    }
+  if (family == Family::two_passes) return result;
+  std::vector<Bound> bounds;
+  for (const T& value : x) bounds.push_back(value.bound());
+  const Rescaling rescaling = rescaling_of(bounds, terms, ambient_order<T>(), family);
+  const std::uint64_t most = *std::max_element(rescaling.counts.begin(), rescaling.counts.end());
+  // While a value is the running maximum, its exponential is 1 but for the errors.
+  const auto peak = [&](const T& top) {
+    return abs(rescaled(T(1), top, top, {family, most, terms}));
+  };
+  if (most > 0) {
+    result.lasting_peak = peak(rescaling.lasting_maximum);
+    result.any_peak = peak(rescaling.any_maximum);
+  } else if (shift) {
+    result.lasting_peak = result.any_peak = peak(largest);
   }
-  if constexpr (BoundedType<T>) {
-    Rescaling rescaling{std::vector<std::uint64_t>(x.size())};
-    if (passes == kernels::Passes::two_or_online) {
-      std::vector<Bound> bounds;
-      for (const T& value : x) bounds.push_back(value.bound());
-      rescaling = rescaling_of(bounds, terms, ambient_order<T>(), base);
-    }
-    const std::vector<std::uint64_t>& rescales = rescaling.counts;
-    const std::uint64_t most = *std::max_element(rescales.begin(), rescales.end());
-    // While a value is the running maximum, its exponential is 1 but for the errors.
-    const auto peak = [&](const T& top) { return abs(rescaled(T(1), top, top, most, base)); };
-    if (most > 0) {
-      result.lasting_peak = peak(rescaling.lasting_maximum);
-      result.any_peak = peak(rescaling.any_maximum);
-    } else if (shift) {
-      result.lasting_peak = result.any_peak = peak(largest);
-    }
-    for (std::size_t i = 0; i < x.size(); ++i) {
-      const std::uint64_t once = std::min<std::uint64_t>(rescales[i], 1);
-      result.summed[i] = rescaled(result.summed[i], x[i], largest, rescales[i], base);
-      result.single[i] = rescaled(result.single[i], x[i], largest, once, base);
-    }
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const std::uint64_t count = rescaling.counts[i];
+    result.summed[i] = rescaled(result.summed[i], x[i], largest, {family, count, terms});
+    result.single[i] = rescaled(result.single[i], x[i], largest,
+                                {family, std::min<std::uint64_t>(count, 1), terms});
+  }
+  return result;
+}
+
+template <Real T>
+requires SampledType<T> Exponentials<T> exponentials(std::span<const T> given, std::size_t terms,
+                                                     Family family, bool /*as_ratios*/) {
+  using namespace math;
+  const SavedEnvironment flags;  // Or the kernel would seem to compute in plain floats.
+  double top = given[0].bound().reference;
+  for (const T& value : given) top = std::fmax(top, value.bound().reference);
+  // A mask near the largest number may overflow. That leaves no typical error, but the same weight.
+  std::vector<T> x(given.begin(), given.end());
+  for (T& value : x) {
+    if (Bits(value.bound().reference).rank() < Bits(top - 0x1p100).rank())
+      value = -__builtin_huge_val();
+  }
+  Exponentials<T> result;
+  result.largest = largest_of<T>(x);
+  const bool in_base_two = family == Family::softmax;
+  const bool folds =
+      in_base_two && std::fabs(top) <= largest_folded(epsilon_of(Access::target<T>()));
+  for (const T& value : x) {
+    const T difference = (folds ? loosened(value, 1) : value) - result.largest;
+    result.single.push_back(exp(in_base_two ? loosened(difference, 1) : difference));
+  }
+  // Where huge values tie within their errors, as in a row that is all masked, rounding decides.
+  const auto ties = [&](const T& value) { return !(value < result.largest).is_decided(); };
+  if (std::fabs(top) > 0x1p40 && std::count_if(x.begin(), x.end(), ties) > 1) {
+    result.single[0] = disturbed(result.single[0], __builtin_nan(""), 0);
+  }
+  result.summed = result.single;
+  if (family == Family::softmax || family == Family::attention_in_parts) {
+    // A pass rescales only the weights that it meets before the maximum, so none gets both.
+    const std::uint64_t most = depth_of(ambient_order<T>(), terms) + 1;
+    rescale_along<T>(Traversal::forward, x, result.summed, most);
+    rescale_along<T>(Traversal::backward, x, result.summed, most);
   }
   return result;
 }
@@ -144,11 +249,16 @@ T empty_quotient() {
   return either(T(__builtin_nan("")), T(0));
 }
 
+template <Real T>
+Family softmax_family(kernels::Passes passes) {
+  return is_any_algorithm<T>(passes) ? Family::softmax : Family::two_passes;
+}
+
 /// -infinity masks an element. The declared order is that of the denominator's sum.
 template <Real T>
 std::vector<T> softmax_row(std::span<const T> x, kernels::Passes passes) {
   if (is_all_masked(x)) return std::vector<T>(x.size(), empty_quotient<T>());
-  const Exponentials<T> weights = exponentials(x, x.size(), passes, Base::e);
+  const Exponentials<T> weights = exponentials(x, x.size(), softmax_family<T>(passes), true);
   const T total = sum_of_rescaled(weights, weights.summed);
   std::vector<T> result;
   result.reserve(x.size());
@@ -156,16 +266,20 @@ std::vector<T> softmax_row(std::span<const T> x, kernels::Passes passes) {
   return result;
 }
 
+/// x - maximum - log(sum), in any grouping. The logarithm may be taken in base two.
 template <Real T>
 std::vector<T> log_softmax_row(std::span<const T> x, kernels::Passes passes) {
   using namespace math;
   if (x.empty()) return {};
-  const Exponentials<T> weights = exponentials(x, x.size(), passes, Base::e);
-  const T logarithm = log(sum_of_rescaled(weights, weights.summed));
-  T largest = x[0];
-  for (const T& value : x) largest = max(largest, value);
+  const Family family = softmax_family<T>(passes);
+  const Exponentials<T> weights = exponentials(x, x.size(), family, false);
+  const T total = sum_of_rescaled(weights, weights.summed);
+  T logarithm = log(total);
+  if (family == Family::softmax)
+    logarithm = either(logarithm, log2(total) * static_cast<T>(std::numbers::ln2));
   std::vector<T> result;
-  for (const T& value : x) result.push_back(value - largest - logarithm);
+  result.reserve(x.size());
+  for (const T& value : x) result.push_back(value - weights.largest - logarithm);
   return result;
 }
 

@@ -109,8 +109,23 @@ struct OpenDot {
   DotUnits units;
 };
 
-/// The function with which a kernel takes its exponentials.
-enum class Base : std::uint8_t { e, e_or_two };
+/// The algorithms by which a kernel may get the weights exp(x - maximum). See docs/families.md.
+enum class Family : std::uint8_t {
+  two_passes,          ///< As written.
+  softmax,             ///< Also online, and in base two.
+  attention,           ///< Also with roundings in base two that do not cancel.
+  attention_in_parts,  ///< Also normalised after each block, or merged by log-sum-exp.
+};
+
+/// How one weight comes about, in a sum of `terms`.
+struct Stages {
+  Family family = Family::two_passes;
+  std::uint64_t rescales = 0;
+  std::uint64_t terms = 1;
+};
+
+/// Beyond this maximum, a softmax subtracts it before it multiplies by log2(e).
+constexpr double largest_folded(double epsilon) { return 1 / (16 * epsilon); }
 
 /// What only the engines that prove a bound have.
 template <class Value>
@@ -132,8 +147,7 @@ struct ERRBOUND_API BoundRules {
   static S loosen(Target target, const S& x, std::uint64_t roundings, std::uint64_t underflows,
                   double scale);
   static S narrow(Target target, const S& x, Format format);
-  static S rescale(Target target, const S& weight, const S& x, const S& maximum,
-                   std::uint64_t rescales, Base base);
+  static S rescale(Target target, const S& weight, const S& x, const S& maximum, Stages stages);
   /// What an output holds before the kernel writes it.
   static S unwritten();
   /// The bound of x once stored in `output`. Adds the reasons why it may not be finite to `flags`.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "bulk/softmax/softmax.hpp"
-#include "rules/scales.hpp"
+#include "rules/softmax.hpp"
 
 namespace errbound::bulk::softmax {
 
