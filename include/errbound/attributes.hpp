@@ -2,19 +2,8 @@
 
 #define ERRBOUND_API __attribute__((visibility("default")))
 
-// Marks a function that every user compiles anew, and that should take them little time. It is not
-// inlined, and GCC leaves out its slowest passes, which do little for it. The attribute `cold`
-// would also slight the user's own code around a call. Before GCC 12, `optimize` drops other flags.
-#if __GNUC__ >= 12 && defined(__OPTIMIZE__) && !defined(__clang__) && !defined(__CUDACC__)
-#define ERRBOUND_LEAN                                                                              \
-  __attribute__((noinline,                                                                         \
-                 optimize("no-tree-vrp,no-thread-jumps,no-tree-dominator-opts,no-tree-pre",        \
-                          "no-tree-fre,no-tree-pta,no-tree-ccp,no-tree-loop-optimize,no-gcse",     \
-                          "no-schedule-insns2,no-expensive-optimizations,no-rerun-cse-after-loop", \
-                          "no-tree-vectorize,no-code-hoisting,no-dse,no-forward-propagate")))
-#else
+/// Marks a function that every user compiles anew, and whose copies would only cost them time.
 #define ERRBOUND_LEAN __attribute__((noinline))
-#endif
 
 /// For the few functions whose calls would cost more than their work.
 #ifdef __OPTIMIZE__
