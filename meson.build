@@ -17,6 +17,15 @@ mpfr = [dependency('mpfr'), dependency('gmp')]
 threads = dependency('threads')
 json = dependency('nlohmann_json')
 zip = [dependency('libzip'), dependency('zlib')]
+highway = dependency('libhwy', include_type: 'system')
+highway_contrib = dependency('libhwy-contrib', include_type: 'system')
+openmp = dependency('openmp')
+
+# Only the tuned code is compiled with these, but the whole core is linked with them.
+tuned_links = []
+foreach library : [highway_contrib, highway, openmp]
+  tuned_links += library.partial_dependency(link_args: true, links: true)
+endforeach
 
 # The proofs need each operation as written, whatever flags the builder adds.
 strict_arithmetic = ['-fno-fast-math', '-ffp-contract=off']
@@ -41,7 +50,7 @@ subdir('src')
 
 library_options = {
   'include_directories': [public_headers, private_headers],
-  'dependencies': [boost, fmt, json, mpfr, threads, zip],
+  'dependencies': [boost, fmt, json, mpfr, threads, zip, tuned_links],
   'cpp_args': [strict_arithmetic, '-fno-math-errno', quick_copies],
   'gnu_symbol_visibility': 'hidden',
   'pic': true,
@@ -53,14 +62,21 @@ foreach name, sources : {'analysis': analysis_sources, 'io': io_sources, 'saved'
     kwargs: library_options)
 endforeach
 
-# The subcommands are part of the library, so that a user's own kernel can have them too.
-library_parts += static_library('commands', command_sources, html_sources,
-  override_options: in_batches + lightly_optimized,
-  kwargs: library_options)
-library_parts += static_library('sweep', sweep_sources,
-  override_options: in_batches + lightly_optimized,
-  kwargs: library_options)
-library_parts += static_library('parser', 'src/cli/parser.cpp',
+versioned = {'version': meson.project_version(), 'soversion': abi_version}
+
+core = both_libraries('errbound-core', number_sources,
+  link_whole: library_parts,
+  install: true,
+  kwargs: library_options + versioned)
+
+# The subcommands are a library too, so that a user's own kernel can have them. What they call in
+# the core must be marked ERRBOUND_API.
+cli_parts = []
+foreach name, sources : {'commands': command_sources + html_sources, 'sweep': sweep_sources}
+  cli_parts += static_library(name, sources, override_options: in_batches + lightly_optimized,
+    kwargs: library_options)
+endforeach
+cli_parts += static_library('parser', 'src/cli/parser.cpp',
   include_directories: [public_headers, private_headers],
   dependencies: dependency('CLI11'),
   cpp_args: '-DERRBOUND_VERSION="@0@"'.format(meson.project_version()),
@@ -68,25 +84,39 @@ library_parts += static_library('parser', 'src/cli/parser.cpp',
   pic: true,
   override_options: ['optimization=0'])
 
-libraries = both_libraries('errbound', number_sources,
-  link_whole: library_parts,
-  version: meson.project_version(),
-  soversion: abi_version,
+cli_static = static_library('errbound-cli', link_whole: cli_parts, install: true)
+cli_shared = shared_library('errbound-cli',
+  link_whole: cli_parts,
+  link_with: core.get_shared_lib(),
   install: true,
-  kwargs: library_options)
+  install_rpath: '$ORIGIN',
+  kwargs: versioned)
+
+shared_libraries = [cli_shared, core.get_shared_lib()]
+static_libraries = [cli_static, core.get_static_lib()]
+
+# -lerrbound finds a linker script that names both, as -lc does.
+linker_scripts = []
+foreach name, parts : {'liberrbound.so': shared_libraries, 'liberrbound.a': static_libraries}
+  linker_scripts += custom_target(name, input: 'packaging' / name + '.in', output: name,
+    command: ['install', '-m', '644', '@INPUT@', '@OUTPUT@'],
+    depends: parts,
+    install: true,
+    install_dir: get_option('libdir'))
+endforeach
 
 errbound_dep = declare_dependency(
   include_directories: public_headers,
-  link_with: libraries.get_shared_lib(),
+  link_with: shared_libraries,
   dependencies: threads)
 meson.override_dependency('errbound', errbound_dep)
 
-# For the program, and for tests of what the shared library hides.
+# For the program, and for tests of what the shared libraries hide.
 internals_dep = declare_dependency(
   include_directories: [public_headers, private_headers],
-  link_with: libraries.get_static_lib(),
+  link_with: static_libraries,
   compile_args: strict_arithmetic,
-  dependencies: [fmt, mpfr, threads, zip])
+  dependencies: [fmt, mpfr, threads, zip, tuned_links])
 
 subdir('src/bulk')
 
@@ -104,7 +134,7 @@ program = executable('errbound', 'src/cli/main.cpp',
   install: on_its_own)
 meson.override_find_program('errbound', program)
 
-alias_target('product', program, libraries.get_shared_lib(), libraries.get_static_lib())
+alias_target('product', program, linker_scripts)
 
 if on_its_own
   subdir('packaging')

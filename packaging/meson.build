@@ -9,8 +9,14 @@ install_data('../LICENSE', install_dir: get_option('datadir') / 'doc/errbound')
 import('pkgconfig').generate(
   name: 'errbound',
   description: 'Proven tolerances for OpenCL, CUDA and SIMD kernels',
-  libraries: ['-L${libdir}', '-lerrbound', '-pthread'],
-  libraries_private: ['-lfmt', '-lmpfr', '-lgmp', '-lzip', '-lz'])
+  libraries: ['${search}', '-lerrbound', '-pthread'],
+  libraries_private: ['-lfmt', '-lmpfr', '-lgmp', '-lzip', '-lz', '-lhwy_contrib', '-lhwy',
+                      cxx.get_id() == 'gcc' ? '-lgomp' : '-fopenmp'],
+  extra_cflags: '-I${headers}',
+  # In meson-uninstalled/, prefix is the build directory, and libdir and includedir do not exist.
+  unescaped_variables: {'search': '-L${libdir}', 'headers': '${includedir}'},
+  unescaped_uninstalled_variables: {'search': '-L${prefix} -Wl,-rpath,${prefix}',
+                                    'headers': '${srcdir}/include'})
 
 cmake_dir = get_option('libdir') / 'cmake/errbound'
 prefix_in_cmake = get_option('prefix')
@@ -25,8 +31,7 @@ foreach name : ['errbound-config.cmake', 'errbound-config-version.cmake']
   configure_file(input: name + '.in', output: name, format: 'cmake@', install_dir: cmake_dir,
     configuration: {
       'INCLUDE_DIR': prefix_in_cmake / get_option('includedir'),
-      'LIBRARY': prefix_in_cmake / get_option('libdir')
-                 / import('fs').name(libraries.get_shared_lib().full_path()),
+      'LIBRARY': prefix_in_cmake / get_option('libdir') / 'liberrbound.so',
       'PROGRAM': prefix_in_cmake / get_option('bindir') / 'errbound',
       'VERSION': meson.project_version(),
     })

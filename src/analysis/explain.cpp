@@ -1,6 +1,7 @@
 #include "analysis/explain.hpp"
 
 #include <cstdint>
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -43,10 +44,15 @@ std::vector<std::string> notes_for(Flags flags, const Profile& profile) {
        fmt::format("the math functions of profile {} have error limits only when rounding to "
                    "nearest, so there is no bound",
                    profile.name));
+  std::map<Flags, std::string> suspects;
   for (const Operation operation : operations) {
-    note(flag::no_limit(operation),
+    std::string& names = suspects[flag::no_limit(operation)];
+    names += (names.empty() ? "" : " or ") + std::string(name(operation));
+  }
+  for (const auto& [cause, names] : suspects) {
+    note(cause,
          fmt::format("profile {} promises no limit for {} on these arguments, so there is no bound",
-                     profile.name, name(operation)));
+                     profile.name, names));
   }
   return notes;
 }

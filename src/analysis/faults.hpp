@@ -15,7 +15,7 @@ namespace errbound::detail {
 struct OverBudget : std::exception {};
 
 /// Such as "tf32 operands", or "99 steps, one too few".
-std::string describe(const Fault& fault, const Encounters& met);
+ERRBOUND_API std::string describe(const Fault& fault, const Encounters& met);
 
 /// Whether the longest sum is a `sum` or a `dot`, but for one more addend.
 bool has_named_sums(const Encounters& met);

@@ -18,10 +18,11 @@ struct ExactRange {
 };
 
 /// As the bounds prove it, for sums or for dot products.
-ExactRange exact_range(const Arithmetic& arithmetic, Formats formats, bool has_products);
+ERRBOUND_API ExactRange exact_range(const Arithmetic& arithmetic, Formats formats,
+                                    bool has_products);
 
 /// The most terms for which `product_probe` finds one.
-std::uint64_t most_probe_terms(ExactRange range);
+ERRBOUND_API std::uint64_t most_probe_terms(ExactRange range);
 
 struct ProductProbe {
   std::vector<double> terms;  ///< m by k. No prefix of a row totals 0.
@@ -30,7 +31,7 @@ struct ProductProbe {
 };
 
 /// Terms are 1 or 2, with either sign. Nothing if k is too large.
-std::optional<ProductProbe> product_probe(std::size_t m, std::size_t k, std::size_t n,
-                                          ExactRange range);
+ERRBOUND_API std::optional<ProductProbe> product_probe(std::size_t m, std::size_t k, std::size_t n,
+                                                       ExactRange range);
 
 }  // namespace errbound::detail

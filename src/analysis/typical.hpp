@@ -8,7 +8,8 @@
 namespace errbound::detail {
 
 /// The bands with their limits, for an output of which so many elements are not exact.
-TypicalBand typical_band(std::vector<Band> bands, const PerRun& squares, std::size_t inexact);
+ERRBOUND_API TypicalBand typical_band(std::vector<Band> bands, const PerRun& squares,
+                                      std::size_t inexact);
 
 /// The bands lie around the output's references. `squares` is that of SampleRules::store.
 void set_typical_band(Output& output, std::vector<Band> bands, const PerRun& squares);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <initializer_list>
+#include <limits>
 #include <utility>
 
 #include "arithmetic/by_name.hpp"
@@ -67,6 +68,34 @@ constexpr double two_to_minus_10_987 = 4.928e-4;
 constexpr double two_to_0_1 = 1.072;
 constexpr double pi = 3.141592653589793;
 
+/// What the math libraries promise of a function, in ulps; 0 where one promises nothing.
+/// The relaxed profiles and eigen_profile() start from these, and must list every function that
+/// they make less accurate. A shading language has only the functions that it lists.
+struct LibraryUlps {
+  Operation operation;
+  double glibc_f32, glibc_f64, libmvec, opencl, opencl_f16, cuda_f32, cuda_f64;
+};
+
+// clang-format off
+constexpr auto library_ulps = std::to_array<LibraryUlps>({
+    //        glibc     libmvec  OpenCL    CUDA
+    //        f32 f64            wide f16  f32 f64
+    {exp,     1,  1,    4.5,     3,   2,   2,  1},
+    {exp2,    1,  1,    4.5,     3,   2,   2,  1},
+    {expm1,   1,  1,    4.5,     3,   2,   1,  1},
+    {log,     1,  1,    4.5,     3,   2,   1,  1},
+    {log2,    1,  2,    4.5,     3,   2,   1,  1},
+    {log1p,   1,  1,    4.5,     2,   2,   1,  1},
+    {sin,     1,  1,    4.5,     4,   2,   2,  2},
+    {cos,     1,  1,    4.5,     4,   2,   2,  2},
+    {tanh,    2,  2,    4.5,     5,   2,   2,  1},
+    {erf,     1,  1,    4.5,     16,  4,   2,  2},
+    {pow,     1,  1,    4.5,     16,  4,   4,  2},
+});
+// clang-format on
+static_assert(library_ulps.size() + 4 == operations.size(),
+              "all but quotients and roots need a row");
+
 constexpr std::array wide_formats{Format::f64, Format::f32};
 
 void set(FormatProfile& format, std::initializer_list<Operation> names, const Source& source,
@@ -79,6 +108,13 @@ void set(FormatProfile& format, std::initializer_list<Operation> names, const So
 void set_ulps(FormatProfile& format, const Source& source,
               std::initializer_list<std::pair<Operation, double>> ulps) {
   for (const auto& [operation, limit] : ulps) set(format, {operation}, source, {{.ulps = limit}});
+}
+
+void set_library(FormatProfile& format, const Source& source, double LibraryUlps::*column) {
+  for (const LibraryUlps& row : library_ulps) {
+    set(format, {row.operation}, source, {{.ulps = row.*column}});
+    if (row.*column == 0) format[row.operation].limits.clear();
+  }
 }
 
 /// What a narrow format gets from an operation that is done in f32 and then rounded.
@@ -110,6 +146,8 @@ Profile with_narrow_formats(Profile profile) {
     FormatProfile& narrow = profile[format.format];
     // The subnormals of bf16 and TF32 are those of f32.
     narrow.may_flush = single.may_flush && format.smallest_normal == 0x1p-126;
+    // CUDA's fp8 constructors saturate; the OCP specification also has a mode that does not.
+    if (format.stored_bits == 8) narrow.overflow = Overflow::either;
     for (const Operation operation : operations) {
       narrow[operation] = by_way_of_f32(single[operation], format);
     }
@@ -118,8 +156,6 @@ Profile with_narrow_formats(Profile profile) {
   profile[Format::f16].conversions_keep_subnormals = true;
   // Tensor cores may simply ignore the low 13 bits of a float.
   profile[Format::tf32].conversions_may_truncate = true;
-  // CUDA's fp8 constructors saturate; the OCP specification also has a mode that does not.
-  profile[Format::e4m3].overflow = profile[Format::e5m2].overflow = Overflow::either;
   return profile;
 }
 
@@ -129,15 +165,13 @@ Profile with_opencl_half(Profile profile) {
   FormatProfile& half = profile[Format::f16];
   half.may_flush = half.may_truncate = true;
   set(half, {divide, reciprocal, rsqrt}, opencl_c, {{.ulps = 1}});
-  set(half, {exp, exp2, expm1, log, log2, log1p, sin, cos, tanh}, opencl_c, {{.ulps = 2}});
-  set_ulps(half, opencl_c, {{sqrt, 1.5}, {erf, 4}, {pow, 4}});
+  set_ulps(half, opencl_c, {{sqrt, 1.5}});
+  set_library(half, opencl_c, &LibraryUlps::opencl_f16);
   return profile;
 }
 
-Profile correctly_rounded_basics(std::string_view name, std::string_view summary) {
+Profile correctly_rounded_basics() {
   Profile basics;
-  basics.name = name;
-  basics.summary = summary;
   for (const Format format : wide_formats) {
     set(basics[format], {divide, reciprocal, sqrt}, ieee_754);
     // (1 + u) / (1 - u) - 1 is just above 2u, which is 1 ulp.
@@ -146,30 +180,23 @@ Profile correctly_rounded_basics(std::string_view name, std::string_view summary
   return basics;
 }
 
-Profile relaxed(Profile strict, std::string_view name, std::string_view summary) {
-  strict.name = name;
-  strict.summary = summary;
+Profile relaxed(Profile strict) {
   strict.rewrites_formulas = true;
   return strict;
 }
 
 Profile ieee() {
-  Profile result = correctly_rounded_basics("ieee", "scalar code with subnormals and glibc's libm");
-  for (const Format format : wide_formats) {
-    set(result[format], {exp, exp2, expm1, log, log2, log1p, sin, cos, erf, pow}, glibc,
-        {{.ulps = 1}});
-    set_ulps(result[format], glibc, {{tanh, 2}});
-  }
-  set_ulps(result[Format::f64], glibc, {{log2, 2}});
+  Profile result = correctly_rounded_basics();
+  set_library(result[Format::f32], glibc, &LibraryUlps::glibc_f32);
+  set_library(result[Format::f64], glibc, &LibraryUlps::glibc_f64);
   return result;
 }
 
 Profile simd() {
-  Profile result = correctly_rounded_basics("simd", "CPU vector code, which may flush subnormals");
+  Profile result = correctly_rounded_basics();
   for (const Format format : wide_formats) {
     result[format].may_flush = true;
-    set(result[format], {exp, exp2, expm1, log, log2, log1p, sin, cos, tanh, erf, pow}, libmvec,
-        {{.ulps = 4.5}});
+    set_library(result[format], libmvec, &LibraryUlps::libmvec);
     set_ulps(result[format], mkl, {{sqrt, 1}});
     // (1 + u) / (1 - 2u) - 1 is just above 3u, which is 1.5 ulps.
     set_ulps(result[format], mkl_quotient, {{rsqrt, 2}});
@@ -179,7 +206,7 @@ Profile simd() {
 }
 
 Profile fast_math() {
-  Profile result = relaxed(simd(), "fast-math", "GCC or Clang with -ffast-math");
+  Profile result = relaxed(simd());
   result.assumes_finite = true;
   FormatProfile& single = result[Format::f32];
   // The Newton step's correction can be flushed. For small or large operands that leaves the
@@ -197,12 +224,10 @@ Profile fast_math() {
 }
 
 Profile opencl() {
-  Profile result = correctly_rounded_basics("opencl", "OpenCL C, full profile");
+  Profile result = correctly_rounded_basics();
   for (const Format format : wide_formats) {
-    FormatProfile& limits = result[format];
-    set_ulps(limits, opencl_c, {{rsqrt, 2}, {log1p, 2}, {sin, 4}, {cos, 4}, {tanh, 5}});
-    set(limits, {exp, exp2, expm1, log, log2}, opencl_c, {{.ulps = 3}});
-    set(limits, {erf, pow}, opencl_c, {{.ulps = 16}});
+    set_ulps(result[format], opencl_c, {{rsqrt, 2}});
+    set_library(result[format], opencl_c, &LibraryUlps::opencl);
   }
   result[Format::f32].may_flush = true;
   set_ulps(result[Format::f32], opencl_c, {{divide, 2.5}, {reciprocal, 2.5}, {sqrt, 3}});
@@ -210,7 +235,7 @@ Profile opencl() {
 }
 
 Profile opencl_fast() {
-  Profile result = relaxed(opencl(), "opencl-fast", "OpenCL C with -cl-fast-relaxed-math");
+  Profile result = relaxed(opencl());
   result.assumes_finite = true;
   result[Format::f64].may_flush = true;
   FormatProfile& single = result[Format::f32];
@@ -228,20 +253,18 @@ Profile opencl_fast() {
 }
 
 Profile cuda() {
-  Profile result = correctly_rounded_basics("cuda", "CUDA with nvcc's default flags");
+  Profile result = correctly_rounded_basics();
   FormatProfile& single = result[Format::f32];
   single.may_flush = true;  // atomicAdd on global memory always flushes.
-  set(single, {expm1, log, log2, log1p}, cuda_guide, {{.ulps = 1}});
-  set(single, {rsqrt, exp, exp2, sin, cos, tanh, erf}, cuda_guide, {{.ulps = 2}});
-  set_ulps(single, cuda_guide, {{pow, 4}});
-  FormatProfile& wide = result[Format::f64];
-  set(wide, {rsqrt, exp, exp2, expm1, log, log2, log1p, tanh}, cuda_guide, {{.ulps = 1}});
-  set(wide, {sin, cos, erf, pow}, cuda_guide, {{.ulps = 2}});
+  set_ulps(single, cuda_guide, {{rsqrt, 2}});
+  set_library(single, cuda_guide, &LibraryUlps::cuda_f32);
+  set_ulps(result[Format::f64], cuda_guide, {{rsqrt, 1}});
+  set_library(result[Format::f64], cuda_guide, &LibraryUlps::cuda_f64);
   return result;
 }
 
 Profile cuda_fast() {
-  Profile result = relaxed(cuda(), "cuda-fast", "CUDA with -use_fast_math, sm_52 and later");
+  Profile result = relaxed(cuda());
   FormatProfile& single = result[Format::f32];
   // Beyond 2^126 the quotient is 0, which the flushed reciprocal of x (1 / y) gives too.
   set_ulps(single, cuda_guide, {{divide, 2}, {reciprocal, 1}, {sqrt, 1}});
@@ -287,8 +310,6 @@ Profile with_fast_cuda_halves(Profile profile) {
 
 Profile tensor_core() {
   Profile result = with_cuda_halves(cuda());
-  result.name = "tensor-core";
-  result.summary = "cuda, with dot products on V100 to B200 tensor cores: 16-bit and TF32 operands";
   // Later generations have longer blocks and keep more bits, so V100's figures cover theirs.
   result.tensor_cores = {
       {.terms = 4, .fraction_bits = 23, .result_bits = 24, .source = std::string(block_models)}};
@@ -297,8 +318,6 @@ Profile tensor_core() {
 
 Profile tensor_core_fp8() {
   Profile result = tensor_core();
-  result.name = "tensor-core-fp8";
-  result.summary = "tensor-core, and the fp8 units of Ada, H100 and B200";
   // Ada's figures cover the others'. One instruction may take its 32 products through two blocks.
   result.tensor_cores.push_back({.terms = 16,
                                  .blocks = 2,
@@ -310,8 +329,6 @@ Profile tensor_core_fp8() {
 
 Profile triton() {
   Profile result = cuda();
-  result.name = "triton";
-  result.summary = "Triton on NVIDIA: fast exp, division and sqrt, and dot products in TF32";
   FormatProfile& single = result[Format::f32];
   // exp is ex2.approx(x log2(e)), like __expf. A reciprocal is div.full, like any quotient.
   const FormatProfile fast = cuda_fast()[Format::f32];
@@ -328,8 +345,6 @@ Profile triton() {
 
 Profile hip() {
   Profile result = opencl();
-  result.name = "hip";
-  result.summary = "HIP on MI100 to MI300, with dot products of 16-bit operands on matrix cores";
   for (const Format format : wide_formats) {
     for (const Operation operation : operations) {
       set(result[format], {operation}, amd_library, result[format][operation].limits);
@@ -353,8 +368,8 @@ Profile hip() {
 }
 
 /// What the shading languages share. None has expm1, log1p or erf, nor exp, log or sin in f64.
-Profile shader(std::string_view name, std::string_view summary) {
-  Profile result = relaxed({}, name, summary);
+Profile shader() {
+  Profile result = relaxed({});
   result.assumes_finite = result.limits_hold_in_any_rounding = true;
   for (const Format format : wide_formats) {
     result[format].may_flush = true;
@@ -413,9 +428,8 @@ void set_spirv_limits(FormatProfile& own, Format format, const Source& source) {
 }
 
 /// In f32, tanh may also err by `tanh_error`.
-Profile spirv_shader(std::string_view name, std::string_view summary, const Source& source,
-                     double tanh_error) {
-  Profile result = shader(name, summary);
+Profile spirv_shader(const Source& source, double tanh_error) {
+  Profile result = shader();
   result.rounding = Rounding::any;
   set_spirv_limits(result[Format::f32], Format::f32, source);
   double& absolute = result[Format::f32][tanh].limits.front().absolute;
@@ -428,17 +442,9 @@ Profile spirv_shader(std::string_view name, std::string_view summary, const Sour
   return result;
 }
 
-Profile vulkan() {
-  return spirv_shader("vulkan", "Vulkan shaders, which may round either way", spirv, 0);
-}
-
-Profile webgpu() {
-  return spirv_shader("webgpu", "WGSL shaders, which may round either way", wgsl, 1e-5);
-}
-
 /// The looser of the fast functions, which are the default, and the precise ones.
 Profile metal() {
-  Profile result = shader("metal", "Metal, with fast math or without");
+  Profile result = shader();
   FormatProfile& single = result[Format::f32];
   set_division(single, info(Format::f32), msl, 1);
   set_ulps(single, msl, {{rsqrt, 2}, {pow, 16}});
@@ -460,14 +466,13 @@ Profile metal() {
 /// Ranks accuracies that have one limit, in ulps, for all arguments.
 std::pair<double, Kind> looseness(const Accuracy& accuracy) {
   if (accuracy.kind == Kind::correctly_rounded) return {0, accuracy.kind};
+  if (accuracy.limits.empty()) return {std::numeric_limits<double>::infinity(), accuracy.kind};
   const double half = accuracy.kind == Kind::from_rounded ? 0.5 : 0;
   return {accuracy.limits.front().ulps + half, accuracy.kind};
 }
 
 Profile portable() {
   Profile result = with_narrow_formats(simd());
-  result.name = "portable";
-  result.summary = "covers simd, opencl and cuda";
   for (const Profile& other : {with_opencl_half(opencl()), with_cuda_halves(cuda())}) {
     for (const FormatInfo& format : formats) {
       FormatProfile& own = result[format.format];
@@ -487,21 +492,33 @@ Profile portable() {
 const std::vector<Profile>& profiles() {
   // Some limits are computed, and the caller's modes must not reach them.
   static const std::vector<Profile> all = detail::in_default_modes([] {
-    return std::vector<Profile>{with_narrow_formats(ieee()),
-                                with_narrow_formats(simd()),
-                                with_narrow_formats(fast_math()),
-                                with_opencl_half(opencl()),
-                                with_opencl_half(opencl_fast()),
-                                with_cuda_halves(cuda()),
-                                with_fast_cuda_halves(cuda_fast()),
-                                tensor_core(),
-                                tensor_core_fp8(),
-                                triton(),
-                                hip(),
-                                vulkan(),
-                                webgpu(),
-                                metal(),
-                                portable()};
+    const auto row = [](std::string_view name, Profile figures, std::string_view summary) {
+      figures.name = name;
+      figures.summary = summary;
+      return figures;
+    };
+    return std::vector<Profile>{
+        row("ieee", with_narrow_formats(ieee()), "scalar code with subnormals and glibc's libm"),
+        row("simd", with_narrow_formats(simd()), "CPU vector code, which may flush subnormals"),
+        row("fast-math", with_narrow_formats(fast_math()), "GCC or Clang with -ffast-math"),
+        row("opencl", with_opencl_half(opencl()), "OpenCL C, full profile"),
+        row("opencl-fast", with_opencl_half(opencl_fast()), "OpenCL C with -cl-fast-relaxed-math"),
+        row("cuda", with_cuda_halves(cuda()), "CUDA with nvcc's default flags"),
+        row("cuda-fast", with_fast_cuda_halves(cuda_fast()),
+            "CUDA with -use_fast_math, sm_52 and later"),
+        row("tensor-core", tensor_core(),
+            "cuda, with dot products on V100 to B200 tensor cores: 16-bit and TF32 operands"),
+        row("tensor-core-fp8", tensor_core_fp8(),
+            "tensor-core, and the fp8 units of Ada, H100 and B200"),
+        row("triton", triton(),
+            "Triton on NVIDIA: fast exp, division and sqrt, and dot products in TF32"),
+        row("hip", hip(),
+            "HIP on MI100 to MI300, with dot products of 16-bit operands on matrix cores"),
+        row("vulkan", spirv_shader(spirv, 0), "Vulkan shaders, which may round either way"),
+        row("webgpu", spirv_shader(wgsl, 1e-5), "WGSL shaders, which may round either way"),
+        row("metal", metal(), "Metal, with fast math or without"),
+        row("portable", portable(), "covers simd, opencl and cuda"),
+    };
   });
   return all;
 }

@@ -14,10 +14,10 @@
 #include <errbound/error.hpp>
 #include <errbound/verify/text.hpp>
 
+#include "cli/mapping.hpp"
 #include "cli/options.hpp"
 #include "cli/table_commands.hpp"
 #include "cli/terminal/terminal.hpp"
-#include "io/mapping.hpp"
 
 namespace errbound::cli {
 namespace {

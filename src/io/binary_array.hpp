@@ -31,7 +31,7 @@ struct StoredArray {
 };
 
 /// Nothing if the product overflows, whatever a header claims.
-std::optional<std::uint64_t> byte_count(const Shape& shape, std::size_t element_size);
+ERRBOUND_API std::optional<std::uint64_t> byte_count(const Shape& shape, std::size_t element_size);
 
 /// "3 x 4 x 2 bytes".
 std::string describe_bytes(const Shape& shape, std::size_t element_size);
@@ -42,6 +42,6 @@ void require_readable(const std::string& place, const Shape& shape);
 /// Takes integers or raw bytes as the bits of a type of the same size. Throws Error for any other.
 void state_type(StoredArray& stored, const ElementType& type);
 
-Array binary_array(const StoredArray& stored);
+ERRBOUND_API Array binary_array(const StoredArray& stored);
 
 }  // namespace errbound::detail

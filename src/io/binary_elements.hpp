@@ -38,7 +38,7 @@ class BinaryElements final : public Elements {
                  std::shared_ptr<const Mapping> mapping)
       : BinaryElements(std::move(origin), layout, std::vector<T>()) {
     mapping_ = std::move(mapping);
-    values_ = {reinterpret_cast<const T*>(mapping_->bytes().data()), element_count(shape_)};
+    values_ = {reinterpret_cast<const T*>(mapping_->data()), element_count(shape_)};
   }
 
   std::optional<Format> format() const override { return type_.format; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -37,14 +38,7 @@ struct ElementType {
 
 inline constexpr auto element_types = [] {
   using Kind = ElementType::Kind;
-  return std::to_array<ElementType>({
-      {"f64", "f8", "F64", Kind::floating, 8, Format::f64},
-      {"f32", "f4", "F32", Kind::floating, 4, Format::f32},
-      {"f16", "f2", "F16", Kind::floating, 2, Format::f16},
-      {"bf16", "", "BF16", Kind::floating, 2, Format::bf16},
-      {"e4m3", "", "F8_E4M3", Kind::floating, 1, Format::e4m3},
-      // Alone among the types of ml_dtypes, this one is not saved as void.
-      {"e5m2", "f1", "F8_E5M2", Kind::floating, 1, Format::e5m2},
+  constexpr auto others = std::to_array<ElementType>({
       {"e4m3fnuz", "", "F8_E4M3FNUZ", Kind::e4m3_fnuz, 1, Format::f32},
       {"e5m2fnuz", "", "F8_E5M2FNUZ", Kind::e5m2_fnuz, 1, Format::f32},
       {"e8m0", "", "F8_E8M0", Kind::e8m0, 1, Format::f32},
@@ -60,6 +54,17 @@ inline constexpr auto element_types = [] {
       {"", "V1", "", Kind::bytes, 1},
       {"", "V2", "", Kind::bytes, 2},
   });
+  constexpr auto in_files = [](const FormatInfo& own) { return !own.safetensors_name.empty(); };
+  std::array<ElementType, std::count_if(formats.begin(), formats.end(), in_files) + others.size()>
+      all{};
+  std::size_t next = 0;
+  for (const FormatInfo& own : formats) {
+    if (!in_files(own)) continue;
+    const auto size = static_cast<std::size_t>(own.stored_bits / 8);
+    all[next++] = {own.name, own.npy_name, own.safetensors_name, Kind::floating, size, own.format};
+  }
+  for (const ElementType& other : others) all[next++] = other;
+  return all;
 }();
 
 /// Looks a type up by one of its three names.

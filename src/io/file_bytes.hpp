@@ -15,7 +15,7 @@ class FileBytes {
   FileBytes(std::string copy = {}) : copy_(std::move(copy)) {}
   FileBytes(std::shared_ptr<const Mapping> mapping) : mapping_(std::move(mapping)) {}
 
-  std::string_view view() const { return mapping_ ? mapping_->bytes() : copy_; }
+  std::string_view view() const { return mapping_ ? *mapping_ : copy_; }
   /// Null for a copy.
   const std::shared_ptr<const Mapping>& mapping() const { return mapping_; }
 

@@ -63,8 +63,8 @@ std::string InputFile::read(std::uint64_t offset, std::uint64_t count) {
 }
 
 FileBytes InputFile::part(std::uint64_t offset, std::uint64_t count) {
-  if (seekable_size_) {
-    if (auto mapping = Mapping::of(origin_, *descriptor(), offset, count)) return {mapping};
+  if (seekable_size_ && file_mapper.map != nullptr) {
+    if (auto mapping = file_mapper.map(origin_, *descriptor(), offset, count)) return {mapping};
   }
   return {read(offset, count)};
 }

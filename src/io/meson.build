@@ -12,7 +12,6 @@ io_sources = files(
   'field.cpp',
   'heat_world.cpp',
   'input_file.cpp',
-  'mapping.cpp',
   'matrix_market.cpp',
   'message.cpp',
   'npy.cpp',

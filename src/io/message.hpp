@@ -4,13 +4,15 @@
 #include <string>
 #include <string_view>
 
+#include <errbound/attributes.hpp>
+
 namespace errbound::detail {
 
 /// One line of valid UTF-8: other bytes become '?'.
-std::string printable(std::string_view text);
+ERRBOUND_API std::string printable(std::string_view text);
 
 /// Printable, in quotation marks, and cut short if it is long.
-std::string quote(std::string_view text, std::size_t limit = 40);
+ERRBOUND_API std::string quote(std::string_view text, std::size_t limit = 40);
 
 /// "1 field" or "3 fields".
 std::string counted(std::size_t count, const std::string& noun);

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <optional>
 
 #include "number/affine_rules.hpp"
@@ -19,10 +18,8 @@ inline Form approximated(const Model& model, Operation operation, const Form& ex
                          const Set<double>& arguments) {
   const Accuracy& accuracy = model.functions[operation];
   if (accuracy.kind == Accuracy::Kind::correctly_rounded) return rounded(model, exact);
-  const bool basic = operation == Operation::divide || operation == Operation::reciprocal ||
-                     operation == Operation::sqrt;
   const std::optional<FunctionError> error = function_error(model, accuracy, arguments);
-  if (!error || (!model.functions_limited && !basic)) return unbounded(exact.centre);
+  if (!error || !model.limits_hold(operation)) return unbounded(exact.centre);
   const Upper size = greatest(exact);
   const Upper limit =
       larger_of(size, model.format.smallest_normal) * error->relative + error->absolute;
@@ -93,44 +90,6 @@ inline Form real_exponential(const Form& argument, double centre) {
   return Combination().plus(centre, x).form(centre, error, remainder(x));
 }
 
-/// Holds the real number whose nearest double this is.
-inline Set<double> near(double constant) { return around(constant, host_error(constant)); }
-
-inline Set<double> shifted(const Set<double>& a, double b) {
-  return {sum_down(a.lo, b), sum_up(a.hi, b), a.flags};
-}
-
-/// Holds the derivative on all of x. It is not finite unless the function is smooth there.
-inline Set<double> derivative(Operation operation, const Set<double>& x) {
-  using enum Operation;
-  const auto times = [](double factor, const Set<double>& y) {
-    return exact_product(Set<double>::point(factor), y);
-  };
-  const auto square = [](const Set<double>& y) {
-    return exact_product(exact_abs(y), exact_abs(y));
-  };
-  const auto over_positive = [](const Set<double>& a, const Set<double>& b) {
-    return b.lo > 0 ? exact_quotient(a, b) : Set<double>::anything(flag::domain);
-  };
-  const Set<double> one = Set<double>::point(1);
-  // clang-format off
-  switch (operation) {
-    case sqrt: return times(0.5, image(rsqrt, x));
-    case rsqrt: return times(-0.5, over_positive(image(rsqrt, x), x));
-    case exp: case expm1: return image(exp, x);
-    case exp2: return exact_product(near(std::numbers::ln2), image(exp2, x));
-    case log: return over_positive(one, x);
-    case log2: return over_positive(near(std::numbers::log2e), x);
-    case log1p: return over_positive(one, shifted(x, 1));
-    case sin: return image(cos, x);
-    case cos: return -image(sin, x);
-    case tanh: return shifted(-square(image(tanh, x)), 1);
-    case erf: return times(2, exact_product(near(std::numbers::inv_sqrtpi), image(exp, -square(x))));
-    default: return Set<double>::anything(flag::domain);
-  }
-  // clang-format on
-}
-
 /// Gathers a smooth function of one or two operands.
 ///
 /// Claim (the mean value theorem): if a set holds the derivative by x on the whole range, then x's
@@ -161,13 +120,13 @@ class MeanValue {
   Upper error_;
 };
 
-/// `operation` is one of sqrt to erf, and `centre` the double nearest to its value at x's centre.
+/// `operation` is a math function, and `centre` the double nearest to its value at x's centre.
 inline Form evaluated(const Model& model, Operation operation, const Form& x, double centre) {
   if (!is_bounded(x) || !std::isfinite(centre) || model.functions[operation].may_be_derived) {
     return unbounded(centre);
   }
   const auto smooth = [&](const Form& tight) {
-    return MeanValue().by(tight, derivative(operation, range(tight))).form(centre);
+    return MeanValue().by(tight, function_of(operation).slopes(range(tight))).form(centre);
   };
   const Form exact =
       operation == Operation::exp ? real_exponential(x, centre) : smooth(tightened(x));

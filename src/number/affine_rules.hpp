@@ -29,9 +29,7 @@ inline Form flushed(const Model& model, const Form& x) {
 /// Claim: a rounding moves a number of at most this size by no more than model.cpp's share of the
 /// gap in its binade, or by the whole gap if it may truncate.
 inline Upper rounding_error(const Model& model, Upper size) {
-  const RoundingError error =
-      model.may_truncate ? RoundingError{model.format.epsilon, model.format.smallest_subnormal}
-                         : model.operation;
+  const RoundingError error = model.rounding_error();
   return larger_of(Upper(binade(size.value())) * error.unit, error.tiny);
 }
 
@@ -57,7 +55,7 @@ inline Form converted(const Model& to, const Model& from, const Form& x) {
 /// size and not to its binade. It may also underflow or flush, and its reader may round it again.
 inline Form cut(const Model& model, const Model& to, const Form& x) {
   if (is_held(to, x) && is_held(model, x)) return flushed(model, flushed(to, x));
-  const double unit = to.may_truncate ? to.format.epsilon : to.operation.unit;
+  const double unit = to.rounding_error().unit;
   const Upper size = larger_of(greatest(x), to.format.smallest_normal);
   const Form narrow = within(to, flushed(to, with_error(flushed(to, x), size * unit)));
   return covers(to.format.format, model.format.format) ? flushed(model, narrow)
@@ -102,27 +100,15 @@ inline Upper small_growth(Upper t) {
   return t.value() <= 1 ? t * (Upper(1) + t * (Upper(0.5) + t * 0.25)) : infinity;
 }
 
-/// Charges the additions as `charge_of` does, if no term passes through more than `depth`.
+/// Charges the additions, if no term passes through more than `depth`.
 inline Form closed(const Model& model, const Form& x,
                    std::uint64_t depth = std::numeric_limits<std::uint64_t>::max()) {
   if (!is_open(x)) return x;
   if (x.count == 2) return rounded(model, without_terms(x));
-  // Up to here a double holds the count, and it has not saturated.
-  if (x.count > std::uint64_t{1} << 53) return unbounded(x.centre);
-  const Upper additions = static_cast<double>(x.count - 1);
-  const Upper by_count = small_growth(additions * model.addition.unit);
-  const Upper by_depth =
-      depth >= x.count - 1 ? by_count
-                           : small_growth(Upper(static_cast<double>(depth)) * model.addition.unit);
-  const std::uint64_t pairs = x.count / 2;
-  const Upper floor =
-      additions * model.addition.tiny + Upper(static_cast<double>(pairs)) * model.sum_flush;
-  const Upper factor = Upper(1) + by_depth;
-  const Upper mass = larger_of(x.positive, x.negative);
-  if (!(((mass + floor) * factor).value() <= model.format.largest)) return unbounded(x.centre);
-  const double relative =
-      std::min((by_depth * (Upper(x.positive) + x.negative)).value(), (by_count * mass).value());
-  return with_error(without_terms(x), Upper(relative) + floor * factor);
+  const Terms<double> sizes{.positive = x.positive, .negative = x.negative, .count = x.count};
+  const Charge<double> charge = charge_of(model, sizes, depth);
+  const bool fits = charge.reach(std::max(x.positive, x.negative)) <= model.format.largest;
+  return fits ? with_error(without_terms(x), charge.error) : unbounded(x.centre);
 }
 
 /// The error of `closed_by_kahan` depends only on the terms' sizes, so ask it about a sum of zero.

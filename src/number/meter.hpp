@@ -16,7 +16,7 @@ namespace errbound::detail {
 enum class Pass : std::uint8_t { none, proof, order_advice, sampling, replay, other_number_type };
 
 /// Unless it is set, an operation pays only for reading it.
-inline std::atomic<bool> meter_is_on{false};
+ERRBOUND_API inline std::atomic<bool> meter_is_on{false};
 
 void add_to_meter(Pass pass);
 void end_metered_pass();
@@ -39,6 +39,6 @@ struct MeterReading {
 };
 
 /// Any thread may read it.
-MeterReading read_meter();
+ERRBOUND_API MeterReading read_meter();
 
 }  // namespace errbound::detail

@@ -12,7 +12,7 @@
 #include <errbound/verify/text.hpp>
 
 #include "number/forward.hpp"
-#include "rules/libm.hpp"
+#include "rules/functions.hpp"
 
 namespace errbound::detail {
 namespace {

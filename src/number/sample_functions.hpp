@@ -8,7 +8,6 @@
 #include <cstdint>
 
 #include "number/sample_rounding.hpp"
-#include "rules/libm.hpp"
 #include "rules/operations.hpp"
 
 namespace errbound::detail {
@@ -17,10 +16,8 @@ namespace errbound::detail {
 inline double limit_at(const Model& model, Operation operation, double argument, double value) {
   const Accuracy& accuracy = model.functions[operation];
   if (accuracy.kind == Accuracy::Kind::correctly_rounded) return 0;
-  const bool basic = operation == Operation::divide || operation == Operation::reciprocal ||
-                     operation == Operation::sqrt;
   const auto error = function_error(model, accuracy, {std::fabs(argument), std::fabs(argument)});
-  if (!error || !(basic || model.functions_limited)) return not_a_number;
+  if (!error || !model.limits_hold(operation)) return not_a_number;
   if (value == 0) return error->absolute;
   return error->relative * std::max(std::fabs(value), model.format.smallest_normal) +
          error->absolute;

@@ -21,8 +21,9 @@ inline constexpr Flags unwritten = 1U << 6;
 inline constexpr Flags directed_function = 1U << 7;
 inline constexpr Flags sum_too_long = 1U << 8;
 
+/// Where the bits run out, operations share them.
 constexpr Flags no_limit(Operation operation) {
-  return 1U << (9 + static_cast<unsigned>(operation));
+  return 1U << (9 + static_cast<unsigned>(operation) % 23);
 }
 
 }  // namespace flag

@@ -7,51 +7,49 @@ using WideSet = Set<Wide>;
 
 WideSet between(const Bracket& value) { return {value.down, value.up}; }
 
-/// The least argument for which the function is defined.
-double domain_start(Operation operation) {
-  using enum Operation;
-  if (operation == log1p) return -1;
-  const bool from_zero =
-      operation == sqrt || operation == rsqrt || operation == log || operation == log2;
-  return from_zero ? 0 : -infinity;
+/// Claim: the extremes are at the ends of the part of x in the domain. A zero has either sign, so
+/// at a pole it gives both infinities.
+WideSet monotone_image(const MathFunction& f, const WideSet& x, Precision precision) {
+  const Wide lo = std::max<Wide>(x.lo, f.domain.lo);
+  const Wide hi = std::min<Wide>(x.hi, f.domain.hi);
+  if (lo > hi) return WideSet::only_nan(flag::domain);
+  const auto at = [&](const Wide& end) { return between(bracket(f, end, precision)); };
+  WideSet result = at(lo);
+  if (lo == 0 && result.has_infinity()) result = hull(result, at(-lo));
+  const WideSet last = lo == hi ? result : at(hi);
+  const auto is_pole = [](const Wide& end, double edge, const WideSet& value) {
+    return std::isfinite(edge) && end == edge && value.has_infinity();
+  };
+  if (is_pole(lo, f.domain.lo, result) || is_pole(hi, f.domain.hi, last)) {
+    result.flags |= flag::division_by_zero;
+  }
+  if (x.lo < lo || x.hi > hi) result.flags |= flag::nan | flag::domain;
+  return hull(result, last);
 }
 
-WideSet monotone_image(Operation operation, const WideSet& x, Precision precision) {
-  const double start = domain_start(operation);
-  if (x.hi < start) return WideSet::only_nan(flag::domain);
-  const Wide lo = std::max<Wide>(x.lo, start);
-  WideSet result = between(bracket(operation, lo, precision));
-  if (lo != x.hi) result = hull(result, between(bracket(operation, x.hi, precision)));
-  if (operation == Operation::rsqrt && lo == 0) result = {-infinity, infinity};  // Either zero.
-  if (x.lo < start) result.flags |= flag::nan | flag::domain;
-  if (lo == start && result.has_infinity()) result.flags |= flag::division_by_zero;
-  return result;
+WideSet whole_image(const MathFunction& f) {
+  return f.graph == Graph::wave ? WideSet{-1, 1}
+                                : WideSet{-infinity, infinity, flag::division_by_zero};
 }
 
-/// The image under sin or cos, for finite ends.
-WideSet wave_image(Operation operation, const Wide& lo, const Wide& hi, Precision precision) {
-  const WideSet whole{-1, 1};
+/// For finite ends. Claim: turns and poles are pi apart, so at most one lies in a stretch of 3. The
+/// slope changes sign at a turn. After a pole, the values stay below those of one period before.
+WideSet periodic_image(const MathFunction& f, const Wide& lo, const Wide& hi, Precision precision) {
   const Wide width = sum_up(hi, -lo);
-  if (width >= 7) return whole;
+  if (width >= 7) return whole_image(f);
   if (width > 3) {
     const Wide middle = lo + width * 0.5;
-    if (!(lo < middle && middle < hi)) return whole;
-    return hull(wave_image(operation, lo, middle, precision),
-                wave_image(operation, middle, hi, precision));
+    if (!(lo < middle && middle < hi)) return whole_image(f);
+    return hull(periodic_image(f, lo, middle, precision), periodic_image(f, middle, hi, precision));
   }
-  const Bracket first = bracket(operation, lo, precision);
-  if (first.down.kind == Wide::Kind::nan) return whole;
+  const Bracket first = bracket(f, lo, precision);
+  if (first.down.kind == Wide::Kind::nan) return whole_image(f);
   if (lo == hi) return between(first);
-  WideSet result = hull(between(first), between(bracket(operation, hi, precision)));
-  // Extremes are pi apart, so at most one lies inside, and there the slope changes sign.
-  const auto slope = [operation](const Wide& x) {
-    const bool sine = operation == Operation::sin;
-    const Wide other =
-        bracket(sine ? Operation::cos : Operation::sin, x, Precision::beyond_double).down;
-    return sine ? other : -other;
-  };
-  const Wide before = slope(lo);
-  const Wide after = slope(hi);
+  const Bracket last = bracket(f, hi, precision);
+  WideSet result = hull(between(first), between(last));
+  if (f.graph == Graph::branches) return last.down < first.down ? whole_image(f) : result;
+  const Wide before = bracket(f.wave_slope, lo, Precision::beyond_double).down;
+  const Wide after = bracket(f.wave_slope, hi, Precision::beyond_double).down;
   if (before >= 0 && after <= 0) result.hi = 1;
   if (before <= 0 && after >= 0) result.lo = -1;
   return result;
@@ -84,13 +82,13 @@ WideSet negative_powers(const WideSet& x, const WideSet& y, Precision precision)
 
 }  // namespace
 
-WideSet image(Operation operation, const WideSet& x, Precision precision) {
+WideSet image(const MathFunction& f, const WideSet& x, Precision precision) {
   if (x.has_no_number()) return x;
-  if (operation != Operation::sin && operation != Operation::cos) {
-    return monotone_image(operation, x, precision).with(x.flags);
+  if (f.graph != Graph::wave && f.graph != Graph::branches) {
+    return monotone_image(f, f.graph == Graph::even ? exact_abs(x) : x, precision).with(x.flags);
   }
-  if (x.has_infinity()) return {-1, 1, x.flags | flag::nan};
-  return wave_image(operation, x.lo, x.hi, precision).with(x.flags);
+  if (x.has_infinity()) return whole_image(f).with(x.flags | flag::nan);
+  return periodic_image(f, x.lo, x.hi, precision).with(x.flags);
 }
 
 WideSet pow_image(const WideSet& x, const WideSet& y, Precision precision) {
@@ -106,7 +104,7 @@ WideSet pow_image(const WideSet& x, const WideSet& y, Precision precision) {
 }
 
 Set<double> image(Operation operation, const Set<double>& x) {
-  return in_doubles(image(operation, widened(x), Precision::beyond_double));
+  return in_doubles(image(function_of(operation), widened(x), Precision::beyond_double));
 }
 
 Set<double> pow_image(const Set<double>& x, const Set<double>& y) {

@@ -2,12 +2,15 @@
 
 // The exact images of sets under the math functions, from MPFR's correctly rounded values.
 
-#include "rules/set.hpp"
+#include "rules/functions.hpp"
 
 namespace errbound::detail {
 
-/// `operation` is one of sqrt to erf.
-Set<Wide> image(Operation operation, const Set<Wide>& x, Precision precision = Precision::full);
+Set<Wide> image(const MathFunction& f, const Set<Wide>& x, Precision precision);
+inline Set<Wide> image(Operation operation, const Set<Wide>& x,
+                       Precision precision = Precision::full) {
+  return image(function_of(operation), x, precision);
+}
 Set<Wide> pow_image(const Set<Wide>& x, const Set<Wide>& y, Precision precision = Precision::full);
 
 Set<double> image(Operation operation, const Set<double>& x);

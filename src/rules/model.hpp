@@ -28,6 +28,17 @@ struct Model {
   double sum_flush = 0;       ///< What flushing one partial sum loses.
   FormatProfile functions;
 
+  /// Whether the profile's limit for the operation holds under this rounding.
+  bool limits_hold(Operation of) const {
+    return functions_limited || of == Operation::divide || of == Operation::reciprocal ||
+           of == Operation::sqrt;
+  }
+
+  /// Of one operation or conversion. Truncation may cost the whole gap.
+  RoundingError rounding_error() const {
+    return may_truncate ? RoundingError{format.epsilon, format.smallest_subnormal} : operation;
+  }
+
   bool may_derive_pow() const {
     return rewrites_powers || functions[Operation::pow].may_be_derived;
   }

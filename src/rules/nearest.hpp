@@ -57,7 +57,7 @@ inline Nearest nearest_sum(double a, double b) {
 }
 
 /// The sign of a * b - c for finite operands, where c is 0 or within a factor 4 of a * b.
-int sign_of_small_residual(double a, double b, double c);
+ERRBOUND_API int sign_of_small_residual(double a, double b, double c);
 
 inline int sign_of_residual(double a, double b, double c) {
   // One rounding keeps a sign unless it underflows to zero. The residual is a multiple of
@@ -74,11 +74,11 @@ inline Nearest nearest_product(double a, double b) {
   return {product, sign_of_residual(a, b, product)};
 }
 
-Nearest nearest_quotient(double a, double b);
+ERRBOUND_API Nearest nearest_quotient(double a, double b);
 Nearest nearest_sqrt(double x);
 
 /// Rounds once, as IEEE 754 does: with subnormals, overflow and ties to even.
 /// `rounding` is one of the four directions, not `any`.
-double round_to(Format format, Nearest x, Rounding rounding);
+ERRBOUND_API double round_to(Format format, Nearest x, Rounding rounding);
 
 }  // namespace errbound::detail

@@ -68,9 +68,7 @@ Set<End> approximated(const Model& model, Operation operation, const Set<End>& e
   // follows them, except where it states an absolute limit.
   const bool special = exact.lo == exact.hi && (exact.lo == 0 || magnitude(exact.lo) == infinity);
   if (special && (operation == Operation::divide || !error || error->absolute == 0)) return correct;
-  const bool basic = operation == Operation::divide || operation == Operation::reciprocal ||
-                     operation == Operation::sqrt;
-  if (!model.functions_limited && !basic)
+  if (!model.limits_hold(operation))
     return Set<End>::anything(exact.flags | flag::directed_function);
   if (!error) return Set<End>::anything(exact.flags | flag::no_limit(operation));
   const Set<End> limit{-highest_value(model, -exact, *error), highest_value(model, exact, *error)};
@@ -141,7 +139,7 @@ Set<End> derived(const Model& model, Operation operation, const Set<End>& x) {
   return small.has_no_number() ? quotient : hull(quotient, small);
 }
 
-/// `operation` is one of sqrt to erf.
+/// `operation` is one of ERRBOUND_FUNCTIONS.
 template <EndType End>
 Set<End> evaluated(const Model& model, Operation operation, const Set<End>& x) {
   Set<End> result = approximated(model, operation, image(operation, x), exact_abs(x));

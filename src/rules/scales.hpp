@@ -51,7 +51,7 @@ template <EndType End>
 Set<End> cut(const Model& to, const Model& from, const Set<End>& x) {
   Set<End> result = hull(x, converted(to, from, x));
   if (x.lo < x.hi) {
-    const double unit = to.may_truncate ? to.format.epsilon : to.operation.unit;
+    const double unit = to.rounding_error().unit;
     Set<End> scaled = flushed(to, widened_by(to, x, {unit, 0}));
     if (x.lo >= 0) scaled.lo = std::max<End>(scaled.lo, 0);
     if (x.hi <= 0) scaled.hi = std::min<End>(scaled.hi, 0);

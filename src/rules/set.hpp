@@ -92,6 +92,10 @@ Set<End> exact_quotient(const Set<End>& a, const Set<End>& b) {
   return {-highest(-a.lo), highest(a.hi), flags};
 }
 
+inline Set<double> shifted(const Set<double>& a, double b) {
+  return {sum_down(a.lo, b), sum_up(a.hi, b), a.flags};
+}
+
 /// `same` says that both operands are one variable.
 template <EndType End>
 Condition compare_sets(Relation relation, const Set<End>& a, const Set<End>& b, bool same,

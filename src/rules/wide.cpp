@@ -5,8 +5,7 @@
 #include <cstddef>
 #include <cstdlib>
 
-#define MPFR_USE_NO_MACRO
-#include <mpfr.h>
+#include "rules/functions.hpp"
 
 namespace errbound::detail {
 namespace {
@@ -89,25 +88,6 @@ Bracket bracketed(Precision precision, Compute round_down) {
   return {down, result.value()};
 }
 
-int reciprocal(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
-  return mpfr_ui_div(result, 1, x, mode);
-}
-
-/// MPFR gives +infinity for -0, where 1 / sqrt(x) gives -infinity.
-int reciprocal_sqrt(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
-  return mpfr_zero_p(x) != 0 ? reciprocal(result, x, mode) : mpfr_rec_sqrt(result, x, mode);
-}
-
-using Function = int (*)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
-
-Function function_of(Operation operation) {
-  // From reciprocal to erf, in the order of the enumeration.
-  static const std::array<Function, operations.size() - 2> functions{
-      reciprocal, mpfr_sqrt,  reciprocal_sqrt, mpfr_exp, mpfr_exp2, mpfr_expm1, mpfr_log,
-      mpfr_log2,  mpfr_log1p, mpfr_sin,        mpfr_cos, mpfr_tanh, mpfr_erf};
-  return functions.at(static_cast<std::size_t>(operation) - 1);
-}
-
 bool is_odd(const Wide& x) {
   for (const std::uint64_t limb : x.limbs) {
     if (limb != 0) return limb % 2 == 1;
@@ -157,14 +137,8 @@ Wide integral(Unary operation, const Wide& x) {
   return computed([&](mpfr_ptr result) { to_integer(result, Mpfr(x)); });
 }
 
-Bracket bracket(Operation operation, const Wide& x, Precision precision) {
-  // Reducing an angle takes as many bits of pi as its exponent. Every format has overflowed here.
-  constexpr std::int64_t largest_angle_exponent = 1 << 16;
-  const bool periodic = operation == Operation::sin || operation == Operation::cos;
-  if (periodic && x.exponent > largest_angle_exponent) return {not_a_number, not_a_number};
-  return bracketed(precision, [&](mpfr_ptr result) {
-    return function_of(operation)(result, Mpfr(x), MPFR_RNDD);
-  });
+Bracket bracket(MpfrRoutine routine, const Wide& x, Precision precision) {
+  return bracketed(precision, [&](mpfr_ptr result) { return routine(result, Mpfr(x), MPFR_RNDD); });
 }
 
 Bracket bracket_pow(const Wide& x, const Wide& y, Precision precision) {

@@ -75,7 +75,7 @@ class Checker:
         (folder / "include").symlink_to(self.source / "include")
         shutil.copytree(self.source / "tests/data", folder / "tests/data")
         (folder / "build").mkdir()
-        for product in [self.build / "errbound", *self.build.glob("liberrbound.*")]:
+        for product in [self.build / "errbound", *self.build.glob("liberrbound*")]:
             (folder / "build" / product.name).symlink_to(product)
         return folder
 

@@ -9,5 +9,5 @@ docs_environment = {'PYTHONPATH': meson.current_source_dir() / '../host'}
 docs_arguments = [meson.project_source_root(), meson.project_build_root(), cxx.cmd_array()]
 foreach name, script : {'docs': 'docs_test.py', 'docs checker': 'checker_test.py'}
   test(name, docs_python, args: ['-B', files(script), docs_arguments], env: docs_environment,
-    depends: [program, libraries.get_shared_lib()], protocol: 'tap', timeout: 900)
+    depends: [program, linker_scripts[0]], protocol: 'tap', timeout: 900)
 endforeach

@@ -31,7 +31,7 @@ host_warnings = ['-Wall', '-Wextra', '-Wshadow', '-Wconversion', '-Wno-sign-conv
 if get_option('werror')
   host_warnings += '-Werror'
 endif
-host_library = libraries.get_shared_lib()
+host_library = core.get_shared_lib()
 host_rpath = '-rpath=' + meson.project_build_root()
 host_sanitized = get_option('b_sanitize') != 'none'
 

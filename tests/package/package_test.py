@@ -28,8 +28,8 @@ QUICK = ["-Doptimization=0", "-Ddebug=false"]
 
 # All that verify/ may include from the rest of errbound.
 BESIDE_VERIFY = ["attributes.hpp", "error.hpp", "arithmetic/format.hpp", "arithmetic/packed.hpp"]
-OTHER_LIBRARIES = re.compile(r"boost|mpfr|gmp|/fmt/|libfmt|nlohmann|/CLI/|zip", re.IGNORECASE)
-DEVICE_LIBRARIES = re.compile(r"opencl|cuda|hwy|blas", re.IGNORECASE)
+OTHER_LIBRARIES = re.compile(r"boost|mpfr|gmp|/fmt/|libfmt|nlohmann|/CLI/|zip|hwy", re.IGNORECASE)
+DEVICE_LIBRARIES = re.compile(r"opencl|cuda|blas", re.IGNORECASE)
 
 
 def run(*command, code: int = 0, cwd: Path | None = None, **variables) -> str:
@@ -94,6 +94,11 @@ class Trial:
         assert found and not DEVICE_LIBRARIES.search(" ".join(found)), found
         run("ninja", JOBS, cwd=source / "build", CCACHE_BASEDIR=source)
         run("meson", "install", "--no-rebuild", cwd=source / "build")
+        flags = run("pkg-config", "--cflags", "--libs", "errbound",
+                    PKG_CONFIG_PATH=source / "build/meson-uninstalled")
+        run(*COMPILER, "-std=c++20", OUTSIDE / "analysis.cpp", *shlex.split(flags), "-o",
+            self.work / "uninstalled")
+        self.try_out(self.work / "uninstalled")
         # Nothing may lead back to the build, or to where it was installed.
         shutil.rmtree(source)
         first_prefix.rename(self.prefix)
@@ -122,6 +127,19 @@ class Trial:
         self.try_out(static)
         symbols = run("nm", "--demangle", static)
         assert "cli::find_kernel" in symbols and "built_in_kernels" not in symbols
+
+    def leave_out_the_command_line(self) -> None:
+        folder = next(self.prefix.rglob("pkgconfig")).parent
+        front_end = re.compile(r"errbound::cli::|command_line|html|CLI::|sigaction")
+        assert not front_end.findall(run("nm", "--demangle", folder / "liberrbound-core.a"))
+        assert "liberrbound-cli" in needed_libraries(self.work / "shared")
+        source, program = self.work / "core.cpp", self.work / "core"
+        source.write_text("#include <errbound/arithmetic/profile.hpp>\n"
+                          "int main() { return errbound::profiles().empty(); }\n")
+        run(*COMPILER, "-std=c++20", f"-I{self.prefix}/include", source, f"-L{folder}",
+            "-Wl,--no-as-needed", "-lerrbound", f"-Wl,-rpath,{folder}", "-o", program)
+        run(program)
+        assert "liberrbound-cli" not in needed_libraries(program)
 
     def use_cmake(self) -> None:
         build = self.work / "cmake"
@@ -194,9 +212,11 @@ def main() -> int:
         trial = Trial(Path(folder).resolve())
         for name, step in {
             "the working tree makes a repository": trial.commit_the_tree,
-            "the archive builds without device libraries, installs and moves":
+            "the archive builds without device libraries, serves uninstalled, installs and moves":
                 trial.install_the_archive,
             "pkg-config gives the shared and the static library": trial.use_pkg_config,
+            "the core holds no command line, HTML or signal handler":
+                trial.leave_out_the_command_line,
             "CMake finds the package": trial.use_cmake,
             "a subproject comes from a git URL": trial.use_as_subproject,
             "verify/ and a generated header need neither Boost nor MPFR": trial.use_only_verify,

@@ -22,27 +22,40 @@ namespace errbound {
 /// A binary floating-point format.
 enum class Format : std::uint8_t { f64, f32, f16, bf16, tf32, e4m3, e5m2 };
 
+namespace detail {
+constexpr double two_to_the(int exponent) {
+  const auto bits = exponent >= -1022 ? static_cast<std::uint64_t>(exponent + 1023) << 52
+                                      : std::uint64_t{1} << (exponent + 1074);
+  return __builtin_bit_cast(double, bits);
+}
+}  // namespace detail
+
 struct FormatInfo {
   Format format;
   std::string_view name;
   int precision;  ///< Significand bits, the leading one included.
-  double largest;
-  double smallest_normal;
-  double smallest_subnormal;
-  double epsilon;  ///< The gap above 1: twice the unit roundoff.
   int exponent_bits;
-  bool has_infinity = true;
+  int stored_bits;                    ///< The code lies at the top of so many.
+  std::string_view npy_name;          ///< Without the byte order. Empty if such files lack it.
+  std::string_view safetensors_name;  ///< Likewise.
+  bool has_infinity = true;           ///< Otherwise all codes are numbers but the last, a NaN.
+
+  double epsilon = detail::two_to_the(1 - precision);  ///< The gap above 1: two unit roundoffs.
+  double smallest_normal = detail::two_to_the(2 - (1 << (exponent_bits - 1)));
+  double smallest_subnormal = detail::two_to_the(3 - (1 << (exponent_bits - 1)) - precision);
+  double largest = (has_infinity ? 4 - 2 * epsilon : 8 - 8 * epsilon) / smallest_normal;
 };
 
 /// Every format, in the order of the enumeration.
 inline constexpr std::array formats{
-    FormatInfo{Format::f64, "f64", 53, 0x1.fffffffffffffp1023, 0x1p-1022, 0x1p-1074, 0x1p-52, 11},
-    FormatInfo{Format::f32, "f32", 24, 0x1.fffffep127, 0x1p-126, 0x1p-149, 0x1p-23, 8},
-    FormatInfo{Format::f16, "f16", 11, 65504, 0x1p-14, 0x1p-24, 0x1p-10, 5},
-    FormatInfo{Format::bf16, "bf16", 8, 0x1.fep127, 0x1p-126, 0x1p-133, 0x1p-7, 8},
-    FormatInfo{Format::tf32, "tf32", 11, 0x1.ffcp127, 0x1p-126, 0x1p-136, 0x1p-10, 8},
-    FormatInfo{Format::e4m3, "e4m3", 4, 448, 0x1p-6, 0x1p-9, 0x1p-3, 4, false},
-    FormatInfo{Format::e5m2, "e5m2", 3, 57344, 0x1p-14, 0x1p-16, 0x1p-2, 5},
+    FormatInfo{Format::f64, "f64", 53, 11, 64, "f8", "F64"},
+    FormatInfo{Format::f32, "f32", 24, 8, 32, "f4", "F32"},
+    FormatInfo{Format::f16, "f16", 11, 5, 16, "f2", "F16"},
+    FormatInfo{Format::bf16, "bf16", 8, 8, 16, "", "BF16"},
+    FormatInfo{Format::tf32, "tf32", 11, 8, 32, "", ""},
+    FormatInfo{Format::e4m3, "e4m3", 4, 4, 8, "", "F8_E4M3", false},
+    // Alone among the types of ml_dtypes, this one is not saved as void.
+    FormatInfo{Format::e5m2, "e5m2", 3, 5, 8, "f1", "F8_E5M2"},
 };
 
 constexpr const FormatInfo& info(Format format) {

@@ -64,12 +64,11 @@ constexpr std::uint32_t decode(Layout layout, std::uint32_t code) {
 
 template <Format F>
 using PatternOf =
-    std::conditional_t<F == Format::tf32, std::uint32_t,
-                       std::conditional_t<(info(F).precision > 4), std::uint16_t, std::uint8_t>>;
+    std::conditional_t<info(F).stored_bits == 32, std::uint32_t,
+                       std::conditional_t<info(F).stored_bits == 16, std::uint16_t, std::uint8_t>>;
 
-/// TF32 lies in the top of a float's bits.
 template <Format F>
-inline constexpr int padding_bits = F == Format::tf32 ? 13 : 0;
+inline constexpr int padding_bits = info(F).stored_bits - info(F).exponent_bits - info(F).precision;
 
 template <class S>
 concept NarrowType = StorageType<S> && !holds(format_of<S>, Format::f32);

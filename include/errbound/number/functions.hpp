@@ -6,81 +6,21 @@
 
 namespace errbound::number {
 
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto abs(const T&... x) {
-  return detail::Access::apply(detail::Unary::abs, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto floor(const T&... x) {
-  return detail::Access::apply(detail::Unary::floor, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto ceil(const T&... x) {
-  return detail::Access::apply(detail::Unary::ceil, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto trunc(const T&... x) {
-  return detail::Access::apply(detail::Unary::trunc, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto round(const T&... x) {
-  return detail::Access::apply(detail::Unary::round, x...);
-}
-
+#define ERRBOUND_UNARY(name, operation)                                            \
+  template <class... T>                                                            \
+  requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto name(const T&... x) { \
+    return detail::Access::apply(operation, x...);                                 \
+  }
+#define ERRBOUND_ROW(name, ...) ERRBOUND_UNARY(name, Operation::name)
+ERRBOUND_FUNCTIONS(ERRBOUND_ROW)
+#undef ERRBOUND_ROW
+#define ERRBOUND_ROW(name, ...) ERRBOUND_UNARY(name, detail::Unary::name)
+ERRBOUND_INTEGRAL_FUNCTIONS(ERRBOUND_ROW)
+#undef ERRBOUND_ROW
+ERRBOUND_UNARY(abs, detail::Unary::abs)
 /// Says that the kernel stores x here, so that no sum is regrouped across this point.
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto stored(const T&... x) {
-  return detail::Access::apply(detail::Unary::stored, x...);
-}
-
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto sqrt(const T&... x) {
-  return detail::Access::apply(Operation::sqrt, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto rsqrt(const T&... x) {
-  return detail::Access::apply(Operation::rsqrt, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto exp(const T&... x) {
-  return detail::Access::apply(Operation::exp, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto exp2(const T&... x) {
-  return detail::Access::apply(Operation::exp2, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto expm1(const T&... x) {
-  return detail::Access::apply(Operation::expm1, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto log(const T&... x) {
-  return detail::Access::apply(Operation::log, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto log2(const T&... x) {
-  return detail::Access::apply(Operation::log2, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto log1p(const T&... x) {
-  return detail::Access::apply(Operation::log1p, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto sin(const T&... x) {
-  return detail::Access::apply(Operation::sin, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto cos(const T&... x) {
-  return detail::Access::apply(Operation::cos, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto tanh(const T&... x) {
-  return detail::Access::apply(Operation::tanh, x...);
-}
-template <class... T>
-requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto erf(const T&... x) {
-  return detail::Access::apply(Operation::erf, x...);
-}
+ERRBOUND_UNARY(stored, detail::Unary::stored)
+#undef ERRBOUND_UNARY
 
 // What may be a scalar is taken by value, because device code cannot refer to a host's constant.
 template <class... T>

@@ -14,103 +14,20 @@
 namespace errbound::math {
 
 // NOLINTBEGIN(misc-unused-using-decls): they are the interface
-using std::abs;
-using std::ceil;
-using std::cos;
-using std::erf;
-using std::exp;
-using std::exp2;
-using std::expm1;
-using std::fabs;
-using std::floor;
-using std::fma;
-using std::fmax;
-using std::fmin;
-using std::isfinite;
-using std::isinf;
-using std::isnan;
-using std::log;
-using std::log1p;
-using std::log2;
-using std::pow;
-using std::round;
-using std::sin;
-using std::sqrt;
-using std::tanh;
-using std::trunc;
+#define ERRBOUND_ROW(name, if_standard) \
+  if_standard(using std::name; using ::name##f;) using number::name, number::name##f;
+ERRBOUND_FUNCTIONS(ERRBOUND_ROW)
+ERRBOUND_INTEGRAL_FUNCTIONS(ERRBOUND_ROW)
+ERRBOUND_ROW(fabs, ERRBOUND_STANDARD)
+ERRBOUND_ROW(fma, ERRBOUND_STANDARD)
+ERRBOUND_ROW(fmax, ERRBOUND_STANDARD)
+ERRBOUND_ROW(fmin, ERRBOUND_STANDARD)
+ERRBOUND_ROW(pow, ERRBOUND_STANDARD)
+#undef ERRBOUND_ROW
 
-using ::ceilf;
-using ::cosf;
-using ::erff;
-using ::exp2f;
-using ::expf;
-using ::expm1f;
-using ::fabsf;
-using ::floorf;
-using ::fmaf;
-using ::fmaxf;
-using ::fminf;
-using ::log1pf;
-using ::log2f;
-using ::logf;
-using ::powf;
-using ::roundf;
-using ::sinf;
-using ::sqrtf;
-using ::tanhf;
-using ::truncf;
-
-using number::abs;
-using number::ceil;
-using number::ceilf;
-using number::clamp;
-using number::cos;
-using number::cosf;
-using number::erf;
-using number::erff;
-using number::exp;
-using number::exp2;
-using number::exp2f;
-using number::expf;
-using number::expm1;
-using number::expm1f;
-using number::fabs;
-using number::fabsf;
-using number::floor;
-using number::floorf;
-using number::fma;
-using number::fmaf;
-using number::fmax;
-using number::fmaxf;
-using number::fmin;
-using number::fminf;
-using number::isfinite;
-using number::isinf;
-using number::isnan;
-using number::log;
-using number::log1p;
-using number::log1pf;
-using number::log2;
-using number::log2f;
-using number::logf;
-using number::max;
-using number::min;
-using number::pow;
-using number::powf;
-using number::round;
-using number::roundf;
-using number::rsqrt;
-using number::rsqrtf;
-using number::select;
-using number::sin;
-using number::sinf;
-using number::sqrt;
-using number::sqrtf;
-using number::stored;
-using number::tanh;
-using number::tanhf;
-using number::trunc;
-using number::truncf;
+using number::abs, number::isfinite, number::isinf, number::isnan;
+using number::clamp, number::max, number::min, number::select, number::stored;
+using std::abs, std::isfinite, std::isinf, std::isnan;
 // NOLINTEND(misc-unused-using-decls)
 
 // By value, because device code cannot refer to a constant of the host.

@@ -13,33 +13,22 @@
 namespace std {
 
 // NOLINTBEGIN(misc-unused-using-decls): they are the interface
+#define ERRBOUND_ROW(name, if_standard) if_standard(using errbound::number::name;)
+ERRBOUND_FUNCTIONS(ERRBOUND_ROW)
+ERRBOUND_INTEGRAL_FUNCTIONS(ERRBOUND_ROW)
+#undef ERRBOUND_ROW
 using errbound::number::abs;
-using errbound::number::ceil;
 using errbound::number::clamp;
-using errbound::number::cos;
-using errbound::number::erf;
-using errbound::number::exp;
-using errbound::number::exp2;
-using errbound::number::expm1;
 using errbound::number::fabs;
-using errbound::number::floor;
 using errbound::number::fma;
 using errbound::number::fmax;
 using errbound::number::fmin;
 using errbound::number::isfinite;
 using errbound::number::isinf;
 using errbound::number::isnan;
-using errbound::number::log;
-using errbound::number::log1p;
-using errbound::number::log2;
 using errbound::number::max;
 using errbound::number::min;
 using errbound::number::pow;
-using errbound::number::round;
-using errbound::number::sin;
-using errbound::number::sqrt;
-using errbound::number::tanh;
-using errbound::number::trunc;
 // NOLINTEND(misc-unused-using-decls)
 
 }  // namespace std

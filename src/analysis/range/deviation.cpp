@@ -39,11 +39,6 @@ Deviation after_flush(const Model& model, const Deviation& x) {
 
 enum class Scale : std::uint8_t { known, unknown };
 
-RoundingError error_of_rounding(const Model& model) {
-  if (!model.may_truncate) return model.operation;
-  return {model.format.epsilon, model.format.smallest_subnormal};
-}
-
 /// Claim: a rounding moves c by at most max(unit |c|, tiny), the second only below the normal
 /// range. At a known scale, the power of two below |c| may stand for |c|.
 Deviation after_rounding(const Model& model, RoundingError error, Scale scale,
@@ -69,8 +64,6 @@ Terms<double> terms_of_mass(double mass, std::uint64_t count) {
 }
 
 }  // namespace
-
-bool Deviation::is_bounded() const { return largest < infinity; }
 
 double Deviation::reach() const { return std::min(ceiling, sum_up(most, largest)); }
 
@@ -107,7 +100,7 @@ Deviation DeviationRules::moved(const Deviation& x, Format from, Format to) cons
   if (covers(from, to) || (x.exact_in && holds(to, *x.exact_in) && x.reach() <= info(to).largest)) {
     return after_flush(target, read);
   }
-  return after_rounding(target, error_of_rounding(target), Scale::known, read);
+  return after_rounding(target, target.rounding_error(), Scale::known, read);
 }
 
 /// Between two narrow formats, a value that was kept wide may be rounded to each.
@@ -146,7 +139,7 @@ Deviation DeviationRules::factor(const Deviation& x, Format format) const {
   if (x.exact_in && covers(*x.exact_in, format)) return after_flush(target, read);
   // As in `Bounded`, an input is cut as it stands, and a computed value at any scale.
   const Scale scale = x.exact_in ? Scale::known : Scale::unknown;
-  const Deviation cut = after_rounding(target, error_of_rounding(target), scale, read);
+  const Deviation cut = after_rounding(target, target.rounding_error(), scale, read);
   if (covers(format, declared_.compute)) return cut;
   return after_rounding(model_, model_.operation, Scale::known, cut);
 }

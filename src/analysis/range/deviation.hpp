@@ -37,7 +37,7 @@ struct Deviation {
   /// |c| <= ceiling. It can say more than `most` and `largest`, since a flush never enlarges.
   double ceiling = std::numeric_limits<double>::infinity();
 
-  bool is_bounded() const;
+  bool is_bounded() const { return largest < std::numeric_limits<double>::infinity(); }
   /// At least |c|.
   double reach() const;
 };

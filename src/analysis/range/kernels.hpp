@@ -10,18 +10,19 @@
 
 namespace errbound::detail {
 
-Deviation sum_in_range(const Arithmetic& arithmetic, Formats declared, InputRange x,
-                       std::uint64_t terms);
+ERRBOUND_API Deviation sum_in_range(const Arithmetic& arithmetic, Formats declared, InputRange x,
+                                    std::uint64_t terms);
 
-Deviation scan_in_range(const Arithmetic& arithmetic, Formats declared, InputRange x,
-                        std::uint64_t terms);
+ERRBOUND_API Deviation scan_in_range(const Arithmetic& arithmetic, Formats declared, InputRange x,
+                                     std::uint64_t terms);
 
 /// Also each element of a matrix product.
-Deviation dot_in_range(const Arithmetic& arithmetic, Formats declared, InputRange a, InputRange b,
-                       std::uint64_t terms);
+ERRBOUND_API Deviation dot_in_range(const Arithmetic& arithmetic, Formats declared, InputRange a,
+                                    InputRange b, std::uint64_t terms);
 
 /// For a grid of any size. The weights are finite values of the storage format.
-Deviation stencil_in_range(const Arithmetic& arithmetic, Formats declared, InputRange x,
-                           std::span<const double> weights, std::uint64_t steps);
+ERRBOUND_API Deviation stencil_in_range(const Arithmetic& arithmetic, Formats declared,
+                                        InputRange x, std::span<const double> weights,
+                                        std::uint64_t steps);
 
 }  // namespace errbound::detail

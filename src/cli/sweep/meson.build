@@ -1,6 +1,4 @@
 sweep_sources = files(
-  '../../analysis/range/deviation.cpp',
-  '../../analysis/range/kernels.cpp',
   'command.cpp',
   'draw.cpp',
   'figures.cpp',

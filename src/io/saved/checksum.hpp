@@ -26,7 +26,7 @@ struct SummedTensor {
 std::string table_checksum(const Metadata& metadata, std::vector<SummedTensor> tensors);
 
 /// As the public one, of the same values in doubles.
-InputDigest digest_input(std::string name, std::span<const float> values, Shape shape,
-                         Format format);
+ERRBOUND_API InputDigest digest_input(std::string name, std::span<const float> values, Shape shape,
+                                      Format format);
 
 }  // namespace errbound::detail

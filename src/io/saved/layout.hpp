@@ -39,7 +39,7 @@ inline constexpr const char* as_tree = "tolerances_as_tree";
 }  // namespace table_tensor
 
 /// Says which inputs a table holds for.
-std::string scope_of(const Provenance& provenance);
+ERRBOUND_API std::string scope_of(const Provenance& provenance);
 
 /// Why no table can hold this tolerance, if none can.
 std::optional<std::string> flaw_of(const Tolerance& tolerance);

@@ -1,4 +1,4 @@
-#include "io/mapping.hpp"
+#include "cli/mapping.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -9,9 +9,12 @@
 #include <csignal>
 #include <list>
 #include <mutex>
+#include <span>
 #include <tuple>
 
 #include <errbound/error.hpp>
+
+#include "io/mapping.hpp"
 
 namespace errbound::detail {
 namespace {
@@ -55,21 +58,44 @@ constexpr auto on_bus_error = [](int signal, siginfo_t* cause, auto) {
   ::raise(signal);
 };
 
-}  // namespace
-
-void map_large_files(std::string_view program, int exit_code) {
-  if (mapped_files != nullptr) return;
-  mapped_files = new MappedFiles;
-  mapped_files->program = program;
-  mapped_files->exit_code = exit_code;
-  struct sigaction action {};
-  action.sa_sigaction = on_bus_error;
-  action.sa_flags = SA_SIGINFO;
-  ::sigaction(SIGBUS, &action, &mapped_files->earlier);
+void unmap(std::span<char> pages) {
+  const std::lock_guard lock(mapped_files->mutex);
+  mapped_files->all.remove_if([&](const MappedFile& file) {
+    if (file.pages.data() != pages.data()) return false;
+    ::close(file.descriptor);
+    return true;
+  });
+  ::munmap(pages.data(), pages.size());
 }
 
-void require_mapped_files_unchanged() {
-  if (mapped_files == nullptr) return;
+std::shared_ptr<const Mapping> map_if_large(const std::string& origin, int descriptor,
+                                            std::uint64_t offset, std::uint64_t count) {
+  if (count < least_mapped_bytes) return nullptr;
+  struct stat status {};
+  if (::fstat(descriptor, &status) != 0 || offset + count > std::uint64_t(status.st_size)) {
+    return nullptr;
+  }
+  const std::size_t skipped = offset % static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
+  auto* const first = ::mmap(nullptr, skipped + count, PROT_READ, MAP_PRIVATE, descriptor,
+                             static_cast<off_t>(offset - skipped));
+  if (first == MAP_FAILED) return nullptr;
+  const std::span pages(static_cast<char*>(first), skipped + count);
+  std::shared_ptr<const Mapping> mapping(new Mapping(pages.data() + skipped, count),
+                                         [pages](const Mapping* part) {
+                                           delete part;
+                                           unmap(pages);
+                                         });
+  const int own = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  if (own < 0) return nullptr;
+  const std::lock_guard lock(mapped_files->mutex);
+  mapped_files->all.push_back(
+      {pages, own, status, origin,
+       mapped_files->program + ": " + origin +
+           ": the file was truncated, or its device failed, while it was read\n"});
+  return mapping;
+}
+
+void require_unchanged() {
   const auto version = [](const struct stat& status) {
     return std::tuple(status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
   };
@@ -82,37 +108,18 @@ void require_mapped_files_unchanged() {
   }
 }
 
-std::shared_ptr<const Mapping> Mapping::of(const std::string& origin, int descriptor,
-                                           std::uint64_t offset, std::uint64_t count) {
-  if (mapped_files == nullptr || count < least_mapped_bytes) return nullptr;
-  struct stat status {};
-  if (::fstat(descriptor, &status) != 0 || offset + count > std::uint64_t(status.st_size)) {
-    return nullptr;
-  }
-  const std::size_t skipped = offset % static_cast<std::size_t>(::sysconf(_SC_PAGESIZE));
-  auto* const first = ::mmap(nullptr, skipped + count, PROT_READ, MAP_PRIVATE, descriptor,
-                             static_cast<off_t>(offset - skipped));
-  if (first == MAP_FAILED) return nullptr;
-  const std::span pages(static_cast<char*>(first), skipped + count);
-  auto mapping = std::make_shared<const Mapping>(pages, skipped);
-  const int own = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
-  if (own < 0) return nullptr;
-  const std::lock_guard lock(mapped_files->mutex);
-  mapped_files->all.push_back(
-      {pages, own, status, origin,
-       mapped_files->program + ": " + origin +
-           ": the file was truncated, or its device failed, while it was read\n"});
-  return mapping;
-}
+}  // namespace
 
-Mapping::~Mapping() {
-  const std::lock_guard lock(mapped_files->mutex);
-  mapped_files->all.remove_if([this](const MappedFile& file) {
-    if (file.pages.data() != pages_.data()) return false;
-    ::close(file.descriptor);
-    return true;
-  });
-  ::munmap(pages_.data(), pages_.size());
+void map_large_files(std::string_view program, int exit_code) {
+  if (mapped_files != nullptr) return;
+  mapped_files = new MappedFiles;
+  mapped_files->program = program;
+  mapped_files->exit_code = exit_code;
+  file_mapper = {map_if_large, require_unchanged};
+  struct sigaction action {};
+  action.sa_sigaction = on_bus_error;
+  action.sa_flags = SA_SIGINFO;
+  ::sigaction(SIGBUS, &action, &mapped_files->earlier);
 }
 
 }  // namespace errbound::detail
