@@ -37,7 +37,7 @@ HWY_INLINE Allowance allowance_of(const Model& model, Operation operation, Ends 
     own.absolute = max(own.absolute, where(applies, limit.absolute));
     own.is_known = own.is_known || (sizes.lo >= limit.from && sizes.hi <= limit.to);
   }
-  own.is_known = own.is_known && own.relative <= 1 && all_lanes(keeps_its_limit(model, operation));
+  own.is_known = own.is_known && own.relative <= 1 && all_lanes(model.limits_hold(operation));
   return own;
 }
 
