@@ -54,6 +54,13 @@ test_programs += executable('plain-floats-test', 'analysis/plain_arithmetic_test
   build_by_default: false)
 test('plain floats', test_programs[-1], protocol: 'tap', env: {'OMP_WAIT_POLICY': 'passive'})
 
+test_programs += executable('threads-test', 'analysis/threads_test.cpp',
+  dependencies: [test_dep, errbound_dep, mpfr, dependency('openmp', required: false)],
+  override_options: ['optimization=0'],
+  build_by_default: false)
+test('threads', test_programs[-1], protocol: 'tap', env: {'OMP_WAIT_POLICY': 'passive'},
+  timeout: 120)
+
 subdir('verify')
 subdir('property')
 subdir('half')

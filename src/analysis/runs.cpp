@@ -18,10 +18,13 @@ namespace detail {
 
 RunSession::RunSession(const Arithmetic& arithmetic, Formats declared)
     : Session(arithmetic, declared) {
-  order_of_runs = &running_setting.load()->order;
+  expect_same_threads();
+  running().plain_sums_follow_order = true;
+  order_of_runs = [] {
+    const Analysis& analysis = running();
+    return analysis.plain_sums_follow_order ? analysis.setting.order : Order::any();
+  };
 }
-
-RunSession::~RunSession() { order_of_runs = nullptr; }
 
 Run to_run(std::string name, Evaluation evaluation) {
   Run run{std::move(name), {}, evaluation.findings.undecided_branch};

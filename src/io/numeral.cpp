@@ -1,12 +1,11 @@
 #include "io/numeral.hpp"
 
-#include <mpfr.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
 
 #include "io/elements.hpp"
+#include "rules/mpfr_scope.hpp"
 
 namespace errbound::detail {
 namespace {
@@ -108,27 +107,6 @@ std::optional<Nearest> nearest_of_short_decimal(const Numeral& numeral) {
   return numeral.exponent < 0 ? nearest_quotient(digits, power) : nearest_product(digits, power);
 }
 
-/// MPFR's default exponent range for one scope. A caller may have narrowed it to emulate a format.
-class DefaultMpfrRange {
- public:
-  DefaultMpfrRange() {
-    mpfr_set_emin(MPFR_EMIN_DEFAULT);
-    mpfr_set_emax(MPFR_EMAX_DEFAULT);
-  }
-  ~DefaultMpfrRange() {
-    mpfr_set_emin(smallest_);
-    mpfr_set_emax(largest_);
-    mpfr_flags_restore(flags_, MPFR_FLAGS_ALL);
-  }
-  DefaultMpfrRange(const DefaultMpfrRange&) = delete;
-  DefaultMpfrRange& operator=(const DefaultMpfrRange&) = delete;
-
- private:
-  mpfr_exp_t smallest_ = mpfr_get_emin();
-  mpfr_exp_t largest_ = mpfr_get_emax();
-  mpfr_flags_t flags_ = mpfr_flags_save();
-};
-
 Nearest nearest_magnitude(const Numeral& numeral) {
   if (numeral.kind == Kind::nan) return {not_a_number, 0};
   if (numeral.kind == Kind::infinite) return {infinity, 0};
@@ -138,7 +116,7 @@ Nearest nearest_magnitude(const Numeral& numeral) {
   const bool decimal = numeral.kind == Kind::decimal;
   const std::string text =
       numeral.digits + (decimal ? 'e' : 'p') + std::to_string(numeral.exponent);
-  const DefaultMpfrRange range;
+  const MpfrScope scope;
   mpfr_t x;
   mpfr_init2(x, 62);
   if (mpfr_strtofr(x, text.c_str(), nullptr, decimal ? 10 : 16, MPFR_RNDZ) != 0) {

@@ -27,11 +27,13 @@ using SetSums = BoundRules<FastEnclosure>;
 /// The rule gets each operand as a set.
 template <class Rule, std::same_as<Ball>... Operands>
 auto ask_sets(Target target, const Rule& rule, const Operands&... operands) {
+  const BallVisit visit(operands...);
   return in_default_modes([&] { return rule(to_enclosure(target, operands)...); });
 }
 
 template <class Rule, std::same_as<Ball>... Operands>
 Ball by_sets(Target target, const Rule& rule, const Operands&... operands) {
+  const BallVisit visit(operands...);
   return in_default_modes([&] { return to_ball(target, rule(to_enclosure(target, operands)...)); });
 }
 
@@ -43,9 +45,12 @@ Ball remembered(Target target, const Ball& x, const Rule& rule) {
     Ball value;
   };
   thread_local std::array<Known, 16> known{};
-  const std::array key{
-      bits_of(x.high), bits_of(x.low), bits_of(x.radius),
-      bits_of(x.mass), x.tag,          2 * ball_setting.run + (ball::is_wide(target) ? 1 : 0)};
+  const std::array key{bits_of(x.high),
+                       bits_of(x.low),
+                       bits_of(x.radius),
+                       bits_of(x.mass),
+                       x.tag,
+                       2 * std::uint64_t{this_place.owner} + (ball::is_wide(target) ? 1 : 0)};
   Known& own = known[mixed(key[0], key[1]) % known.size()];
   if (own.key != key) own = {key, rule()};
   return own.value;
@@ -90,7 +95,7 @@ std::optional<Ordered> ordered(Target target, Ball a, Ball b) {
 
 std::optional<Ball> sum_of(Target target, const Ball& a, const Ball& b, bool rounds) {
   Ball sum;
-  if (!ball::try_to_gather(target, a, b, ball_setting.foreign | ball::huge_counts, sum)) return {};
+  if (!ball::try_to_gather(target, a, b, ball_setting->foreign | ball::huge_counts, sum)) return {};
   if (rounds && !ball::complete(sum, ball::is_wide(target))) return {};
   return sum;
 }
@@ -144,7 +149,7 @@ Ball BallLibrary::input(Target target, double stored) {
 template <>
 void ArrayRules<Ball, float>::input(Target target, std::span<const float> stored,
                                     State<Ball>* inputs) {
-  const std::uint64_t one_term = BallTag::of(1, 0, 0) | ball_setting.stamp;
+  const std::uint64_t one_term = BallTag::of(1, 0, 0) | ball_setting->stamp;
   const bool has_rules = ball::has_rules(target);
   for (const float& x : stored) {
     // As `exact_ball`, on the float's own bits.
@@ -169,6 +174,7 @@ void ArrayRules<Ball, double>::input(Target target, std::span<const double> stor
 
 /// f64 holds every result of f32, and a ball what flushing makes of them.
 Ball BallLibrary::convert(Target target, Target from, Ball x) {
+  const BallVisit visit(x);
   note_format_of_ball(from.format);
   note_format_of_ball(target.format);
   if (Ball own = x; ball::has_rules(target) && ball::is_wide(target) && ball::has_rules(from) &&
@@ -180,6 +186,7 @@ Ball BallLibrary::convert(Target target, Target from, Ball x) {
 }
 
 Ball BallLibrary::apply(Target target, Unary operation, Ball x) {
+  const BallVisit visit(x);
   const Ball result = by_sets(
       target, [&](const auto& set) { return SetRules::apply(target, operation, set); }, x);
   const bool jumps = operation >= Unary::floor && operation <= Unary::round;
@@ -193,6 +200,7 @@ Ball BallLibrary::apply(Target target, Operation operation, Ball x) {
 }
 
 Ball BallLibrary::apply(Target target, Binary operation, Ball a, Ball b) {
+  const BallVisit visit(a, b);
   if (operation == Binary::min || operation == Binary::max) {
     if (const std::optional<Ordered> both = ordered(target, a, b)) {
       return (both->sign < 0) == (operation == Binary::min) ? both->a : both->b;
@@ -205,17 +213,19 @@ Ball BallLibrary::apply(Target target, Binary operation, Ball a, Ball b) {
 }
 
 Ball BallLibrary::retry(Target target, Binary operation, Ball a, Ball b) {
+  const BallVisit visit(a, b);
   const std::optional<Ball> result =
       operation == Binary::multiply
           ? product_of(target, a, b)
           : sum_of(target, as_term(target, a),
                    as_term(target, operation == Binary::add ? b : ball::negated(b)),
-                   ball_setting.rounds_each_addition);
+                   ball_setting->rounds_each_addition);
   return result ? *result : combined(target, operation, a, b);
 }
 
 Ball BallLibrary::accumulate(Target target, Order order, Ball total, Ball term,
                              std::uint64_t times) {
+  const BallVisit visit(total, term);
   const Order::Kind kind = order.kind();
   Ball own = as_term(target, term);
   if (times == 1 && ball::has_rules(target) &&
@@ -245,6 +255,7 @@ Ball BallLibrary::select(Target target, Condition condition, Ball a, Ball b) {
 }
 
 Condition BallLibrary::compare(Target target, Relation relation, Ball a, Ball b, bool same) {
+  const BallVisit visit(a, b);
   if (const std::optional<Ordered> both = ordered(target, a, b)) {
     return relates<double>(relation, both->sign, 0);
   }
@@ -274,6 +285,7 @@ std::string BallLibrary::text(Target target, Ball x) {
 }
 
 Bound BallLibrary::store(Target target, Format output, Ball x, std::uint32_t& flags) {
+  const BallVisit visit(x);
   const Bound bound = ask_sets(
       target, [&](const auto& set) { return SetSums::store(target, output, set, flags); }, x);
   if (flags != 0) note_balls_gave_out();
@@ -289,6 +301,7 @@ State<Ball> BoundRules<Ball>::loosen(Target target, const S& x, std::uint64_t ro
 }
 
 State<Ball> BoundRules<Ball>::narrow(Target target, const S& x, Format format) {
+  const BallVisit visit(x.value);
   note_format_of_ball(format);
   return S(by_sets(
       target, [&](const auto& set) { return SetSums::narrow(target, set, format); }, x.value));

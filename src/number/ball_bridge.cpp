@@ -77,8 +77,8 @@ Ball open_ball(const Terms<double>& x, Ball sum) {
                         x.grain < ball::most_exponent(true);
   if (!is_exact) sum.radius = sum_up(sum.radius, host_flush);
   sum.tag =
-      ball_setting.stamp | BallTag::of(static_cast<std::uint32_t>(x.count), 0,
-                                       is_exact ? BallTag::coarsest - x.grain : BallTag::inexact);
+      ball_setting->stamp | BallTag::of(static_cast<std::uint32_t>(x.count), 0,
+                                        is_exact ? BallTag::coarsest - x.grain : BallTag::inexact);
   return sum;
 }
 
@@ -89,7 +89,7 @@ State<FastEnclosure> to_enclosure(Target target, const Ball& x) {
   if (stamp == 0) return State<FastEnclosure>(Literal{x.high, x.low});
   const Context context(target);
   FastEnclosure value{{}, exact_sum(x.high, x.low), context.setting.origin, context.format()};
-  if (BallTag::of(0, stamp, 0) != ball_setting.stamp) refuse_foreign_value();
+  if (BallTag::of(0, stamp, 0) != ball_setting->stamp) note_balls_gave_out();
   if (x.radius == infinity) {
     note_balls_gave_out();
     value.terms = closed_terms(Set<double>::anything(flag::overflow));
@@ -125,7 +125,7 @@ Ball to_ball(Target target, const State<FastEnclosure>& x) {
   if (radius == 0 && result.mass == 0) return {};
   if (!is_safe_size(result.mass + radius)) return as_delicate(result);
   if (radius == 0 && result.low == 0 && format_up(model.format, result.high) == result.high) {
-    result = exact_ball(result.high, ball_setting.stamp);
+    result = exact_ball(result.high, ball_setting->stamp);
   } else {
     result.radius = sum_up(radius, host_flush);
   }

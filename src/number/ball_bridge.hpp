@@ -3,9 +3,32 @@
 // Between balls and the sets of Bounded, whose rules serve wherever no inline one does.
 // Both directions need the default modes. docs/balls.md has the proofs in full.
 
+#include <concepts>
+
 #include <errbound/number/ball.hpp>
 
+#include "number/running.hpp"
+
 namespace errbound::detail {
+
+/// A Visit for an operation on balls, which have a stamp in place of an Owner. It leaves
+/// `ball_setting` as it was, since the caller may keep that in registers.
+class BallVisit : Visit {
+ public:
+  template <std::same_as<Ball>... Operands>
+  explicit BallVisit(const Operands&... operands) {
+    (meet_stamp(operands), ...);
+    ball_setting = this_place.analysis->balls;
+  }
+  ~BallVisit() { ball_setting = before_; }
+  BallVisit(const BallVisit&) = delete;
+  BallVisit& operator=(const BallVisit&) = delete;
+
+ private:
+  static void meet_stamp(const Ball& x);
+
+  const BallSetting* before_ = ball_setting;
+};
 
 State<FastEnclosure> to_enclosure(Target target, const Ball& x);
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <map>
 
@@ -13,22 +14,31 @@
 
 namespace errbound::detail {
 
-BallSetting ball_setting;
-
 namespace {
 
-std::atomic<bool> balls_gave_out{false};
+/// It changes only while no run in balls is under way.
+constinit BallSetting first_ball_setting;
 
-/// The next number with seven bits set, for each new arithmetic; 0 once there is none.
-/// Only the thread that has the turn calls it.
-std::uint16_t stamp_of(std::uint32_t origin) {
-  static auto& stamps = *new std::map<std::uint32_t, std::uint16_t>;  // Immortal, as settings are.
-  static std::uint16_t last = 0;
-  const auto [place, is_new] = stamps.try_emplace(origin, 0);
-  while (is_new && place->second == 0 && last < BallTag::delicate - 1) {
-    if (std::popcount(++last) == 7) place->second = last;
+/// Needs the lock.
+const Analysis* analysis_stamped(std::uint64_t stamp) {
+  for (const auto& analysis : analyses().all) {
+    if (analysis->balls.load()->stamp == stamp) return analysis.get();
   }
-  return place->second;
+  return nullptr;
+}
+
+/// A number with seven bits set, which no running analysis has, and no other setting ever; 0 once
+/// there is none. Needs the lock.
+int free_stamp(const Setting& setting) {
+  static auto& stamps = *new std::multimap<const Setting*, int>;  // Immortal, as settings are.
+  static unsigned last = 0;
+  for (auto [known, end] = stamps.equal_range(&setting); known != end; ++known) {
+    if (analysis_stamped(BallTag::of(0, known->second, 0)) == nullptr) return known->second;
+  }
+  while (last < BallTag::delicate - 1) {
+    if (std::popcount(++last) == 7) return stamps.emplace(&setting, last)->second;
+  }
+  return 0;
 }
 
 /// Claim: of a result in the inline rules' range, 2^-14 of u covers flushing and underflow, the
@@ -40,8 +50,6 @@ BallSetting::Units padded_units(const Model& model) {
   });
 }
 
-std::atomic<bool> has_met_narrow{false};
-
 /// Whether a dot of such factors may be more than an ordinary sum.
 bool has_units(const Setting& setting, Format factors) {
   const Context context({Format::f32, false, Rounding::nearest}, setting);
@@ -51,47 +59,69 @@ bool has_units(const Setting& setting, Format factors) {
 
 }  // namespace
 
+thread_local constinit const BallSetting* ball_setting = &first_ball_setting;
+
 BallSession::BallSession(const Arithmetic& arithmetic, Formats declared)
-    : session_(arithmetic, declared) {
-  const Setting& setting = setting_of(arithmetic, declared);
-  ball_setting.single = padded_units(setting[Format::f32]);
-  ball_setting.wide = padded_units(setting[Format::f64]);
-  const int stamp = stamp_of(setting.origin);
+    : Session(arithmetic, declared) {
+  Analysis& analysis = running();
+  const Setting& setting = analysis.setting;
+  const std::lock_guard lock(analyses().mutex);
+  const int stamp = free_stamp(setting);
+  const auto& all = analyses().all;
+  const bool is_first =
+      std::all_of(all.begin(), all.end(), [](const auto& one) { return !one->is_in_balls(); });
+  BallSetting& balls = is_first && stamp != 0 ? first_ball_setting : analysis.own_balls;
   const bool as_written = arithmetic.order.kind() == Order::Kind::source;
-  ball_setting.stamp = BallTag::of(0, stamp, 0);
-  ball_setting.foreign = BallTag::of(0, 0xffff - stamp, 0);
-  ball_setting.not_gathered = ball_setting.foreign | (as_written ? 0xffff'ffff : ball::huge_counts);
-  ball_setting.rounds_each_addition = as_written;
-  ball_setting.declared_is_wide = declared.compute == Format::f64;
-  ball_setting.longest_inline_sum = 2;
-  ++ball_setting.run;
+  balls.single = padded_units(setting[Format::f32]);
+  balls.wide = padded_units(setting[Format::f64]);
+  balls.stamp = BallTag::of(0, stamp, 0);
+  balls.foreign = BallTag::of(0, 0xffff - stamp, 0);
+  balls.not_gathered = balls.foreign | (as_written ? 0xffff'ffff : ball::huge_counts);
+  balls.rounds_each_addition = as_written;
+  balls.declared_is_wide = declared.compute == Format::f64;
+  ball_setting = analysis.balls = &balls;
   // A ball has no room for a dot's units, nor for the narrower format that a value is held in.
-  has_met_narrow = false;
-  balls_gave_out = ball_setting.stamp == 0 || has_units(setting, Format::f32) ||
-                   arithmetic.operand || declared.storage != declared.compute ||
-                   !holds(declared.compute, Format::f32) || trapped_exceptions() != 0;
+  const bool suits = stamp != 0 && !has_units(setting, Format::f32) && !arithmetic.operand &&
+                     declared.storage == declared.compute && holds(declared.compute, Format::f32) &&
+                     trapped_exceptions() == 0;
+  analysis.before_repeat = [&analysis, suits] {
+    analysis.balls.load()->longest_inline_sum = 2;
+    analysis.has_narrow_balls = false;
+    analysis.balls_gave_out = !suits;
+  };
+  analysis.before_repeat();
 }
 
 BallSession::~BallSession() {
-  ball_setting.longest_inline_sum = 0;
+  ball_setting = &first_ball_setting;
   discard_metered_pass();
 }
 
-bool BallSession::serves() { return !balls_gave_out; }
+bool BallSession::serves() { return !running().balls_gave_out; }
+
+void BallVisit::meet_stamp(const Ball& x) {
+  const std::uint64_t stamp = BallTag::of(0, x.stamp() & ~BallTag::delicate, 0);
+  if (stamp == 0 || stamp == no_ball_stamp || stamp == running().balls.load()->stamp) return;
+  std::unique_lock lock(analyses().mutex);
+  const Analysis* other = analysis_stamped(stamp);
+  const Owner owner = other != nullptr ? other->id.load() : 0;
+  lock.unlock();
+  meet(owner);
+}
 
 void note_format_of_ball(Format format) {
   if (holds(format, Format::f32)) return;
-  if (!has_met_narrow.load(std::memory_order_relaxed)) has_met_narrow = true;
-  if (has_units(Context({Format::f32, false, Rounding::nearest}).setting, format))
-    note_balls_gave_out();
+  Analysis& analysis = running();
+  if (!analysis.has_narrow_balls) analysis.has_narrow_balls = true;
+  if (has_units(analysis.setting, format)) note_balls_gave_out();
 }
 
 void require_wide_balls() {
-  if (has_met_narrow) note_balls_gave_out();
+  if (running().has_narrow_balls) note_balls_gave_out();
 }
 
 void note_balls_gave_out() {
-  if (!balls_gave_out.load(std::memory_order_relaxed)) balls_gave_out = true;
+  if (!running().balls_gave_out) running().balls_gave_out = true;
 }
 
 }  // namespace errbound::detail

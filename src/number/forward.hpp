@@ -44,6 +44,7 @@ class Operand {
   using Value = typename C::Value;
 
   Operand(const C& calculator, const State<Value>& state) : state_(state) {
+    meet(state.owner);
     if (!state.computed) constant_.emplace(calculator.constant(nearest(state.literal)));
   }
 
@@ -61,6 +62,7 @@ class Operand {
 
 template <class Value, std::invocable<const typename CalculatorOf<Value>::type&> Work>
 auto calculate(Target target, const Work& work) {
+  const Visit visit;
   count_operation<Value>();
   return in_default_modes([&] { return work(typename CalculatorOf<Value>::type(target)); });
 }
@@ -118,7 +120,9 @@ template <class Value>
 Condition Rules<Value>::compare(Target target, Relation relation, const S& a, const S& b) {
   return calculate<Value>(target, [&](const auto& with) {
     const Operand first(with, a);
-    return with.compare(relation, *first, Operand(with, b).beside(first));
+    const Condition found = with.compare(relation, *first, Operand(with, b).beside(first));
+    return Condition(found.may_be_true(), found.may_be_false(), found.reference(),
+                     this_place.owner);
   });
 }
 

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <mutex>
 
-#include <errbound/number/sum.hpp>
-
 #include "number/setting.hpp"
 
 namespace errbound::detail {
@@ -22,10 +20,10 @@ void add_to_meter(Pass pass) {
   constexpr unsigned batch = 1024;
   thread_local unsigned counted = 0;
   if (++counted % batch != 0) return;
-  const Setting* running = running_setting.load(std::memory_order_acquire);
-  if (running == nullptr) return;
-  if (running->declared.sums_as_trees) pass = Pass::order_advice;
-  if (order_of_runs.load() != nullptr) pass = Pass::other_number_type;
+  const Analysis* analysis = running_analysis();
+  if (analysis == nullptr) return;
+  if (analysis->setting.declared.sums_as_trees) pass = Pass::order_advice;
+  if (analysis->plain_sums_follow_order) pass = Pass::other_number_type;
   const std::lock_guard lock(meter_mutex);
   meter_reading.pass = pass;
   meter_reading.operations += batch;

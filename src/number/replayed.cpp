@@ -41,13 +41,23 @@ struct Counters {
   std::atomic<bool> subnormals;
 };
 
-/// A Session's turn protects it.
+}  // namespace
+
 struct ReplayState {
   Fault fault;
   std::optional<Counters> met{std::in_place};
   std::mutex mutex;
   Encounters rest;
-} replay;
+};
+
+namespace {
+
+/// A thread that has yet to find its analysis plants no fault.
+ReplayState& replay() {
+  static ReplayState none;
+  ReplayState* own = running().replay;
+  return own != nullptr ? *own : none;
+}
 
 /// The lengths of the calls of `sum` and `dot` that this thread is inside.
 thread_local std::vector<std::uint64_t> named_sums;
@@ -209,10 +219,10 @@ class ReplayCalculator {
   }
 
   /// Notes where a sum stands in the kernel, once it has more terms.
-  static void follow(Replayed& total, const Replayed& term, std::uint64_t places) {
+  void follow(Replayed& total, const Replayed& term, std::uint64_t places) const {
     SumTag& sum = total.sum;
     if (sum.key == 0) {
-      sum.key = ++replay.met->sums;
+      sum.key = ++met_.sums;
       total.is_loop = sum.count == 0;
       total.stage = {deeper(total.stage), Maker::sum};
     } else if (term.layer >= total.layer && named_sums.empty()) {
@@ -373,16 +383,17 @@ class ReplayCalculator {
   void record(const Replayed& total, std::uint64_t place, double term, std::uint64_t times) const {
     for (std::size_t i = 0; i < most_traced; ++i) {
       if (fault_.traced[i] != total.sum.key) continue;
-      const std::lock_guard lock(replay.mutex);
-      std::vector<double>& terms = replay.rest.terms[i];
+      const std::lock_guard lock(replay_.mutex);
+      std::vector<double>& terms = replay_.rest.terms[i];
       if (terms.empty() && place == 1) terms.push_back(total.value.high);
       if (place == terms.size() && (times == 1 || place == 0)) terms.push_back(term);
     }
   }
 
   Context context_;
-  const Fault& fault_ = replay.fault;
-  Counters& met_ = *replay.met;
+  ReplayState& replay_ = replay();
+  const Fault& fault_ = replay_.fault;
+  Counters& met_ = *replay_.met;
 };
 
 template <>
@@ -393,19 +404,19 @@ template struct Rules<Replayed>;
 
 ReplaySession::ReplaySession(const Arithmetic& arithmetic, Formats declared, const Fault& fault)
     : Session(arithmetic, declared) {
-  replay.fault = fault;
-  replay.met.emplace();
+  const auto state = std::make_shared<ReplayState>();
+  state->fault = fault;
+  running().before_repeat = [state] {  // This keeps it as long as the analysis.
+    state->met.emplace();
+    state->rest = {};
+  };
+  running().replay = state.get();
   named_sums.clear();
 }
 
-ReplaySession::~ReplaySession() {
-  replay.fault = {};
-  replay.rest = {};
-}
-
 Encounters ReplaySession::encounters() {
-  Encounters met = std::move(replay.rest);
-  const Counters& counted = *replay.met;
+  Encounters met = std::move(replay().rest);
+  const Counters& counted = *replay().met;
   met.operations = counted.operations;
   met.zero_terms = counted.zero_terms;
   met.longest_sum = counted.longest_sum;
@@ -429,22 +440,23 @@ Encounters ReplaySession::encounters() {
 
 bool ReplayRules::follows_order(bool all_alike) {
   constexpr std::uint64_t very_many = 1 << 16;
-  const Kind kind = replay.fault.kind;
+  const Kind kind = replay().fault.kind;
   if (kind != Kind::operations && kind != Kind::accumulator) return false;
   return !all_alike || named_sums.back() < very_many ||
-         holds(replay.fault.format, running_setting.load()->declared.compute);
+         holds(replay().fault.format, running().setting.declared.compute);
 }
 
 Order ReplayRules::begin_sum(Order order, std::uint64_t terms) {
+  const Visit visit;
   named_sums.push_back(terms);
-  if (replay.fault.kind == Kind::none) {
-    const std::lock_guard lock(replay.mutex);
-    std::vector<std::uint64_t>& lengths = replay.rest.named_lengths;
+  if (replay().fault.kind == Kind::none) {
+    const std::lock_guard lock(replay().mutex);
+    std::vector<std::uint64_t>& lengths = replay().rest.named_lengths;
     const auto place = std::lower_bound(lengths.begin(), lengths.end(), terms, std::greater());
     if (place == lengths.end() || *place != terms) lengths.insert(place, terms);
     if (lengths.size() > most_named_lengths) lengths.pop_back();
   }
-  return replay.fault.order.value_or(order);
+  return replay().fault.order.value_or(order);
 }
 
 void ReplayRules::end_sum() { named_sums.pop_back(); }
@@ -457,8 +469,8 @@ void ReplayRules::accumulate(Target target, S& total, const S& term, std::uint64
 }
 
 std::uint64_t ReplayRules::steps(std::uint64_t given) {
-  replay.rest.steps = given;
-  const int extra = replay.fault.kind == Kind::steps ? replay.fault.extra_steps : 0;
+  replay().rest.steps = given;
+  const int extra = replay().fault.kind == Kind::steps ? replay().fault.extra_steps : 0;
   return given == 0 && extra < 0 ? 0 : given + static_cast<std::uint64_t>(extra);
 }
 

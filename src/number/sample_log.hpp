@@ -3,13 +3,13 @@
 // The latest terms of all the chains of sampled numbers. A number is too small to hold its own.
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
 
 #include "number/hash.hpp"
+#include "number/running.hpp"
 
 namespace errbound::detail {
 
@@ -29,7 +29,8 @@ class TermLog {
     return end_++;
   }
 
-  /// Some operation, in any thread, has taken the partial sum that ends at this entry.
+  /// Some operation, in any thread of this analysis, has taken the partial sum that ends at this
+  /// entry.
   static void note_use(std::uint64_t entry) {
     mark_of(entry).store(entry, std::memory_order_relaxed);
   }
@@ -62,8 +63,7 @@ class TermLog {
 
   /// Threads start far apart.
   static std::atomic<std::uint64_t>& mark_of(std::uint64_t entry) {
-    static std::array<std::atomic<std::uint64_t>, capacity / 2> marks;
-    return marks[(entry + mixed(0, entry >> thread_shift)) % marks.size()];
+    return running().marks[(entry + mixed(0, entry >> thread_shift)) % Analysis::mark_count];
   }
 
   bool knows(std::uint64_t entry) const { return entry < end_ && end_ - entry <= entries_.size(); }

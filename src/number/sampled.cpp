@@ -420,6 +420,12 @@ template struct Rules<Sample>;
 
 namespace {
 
+/// Before a total changes in place.
+void take_over(const SampleCalculator& with, State<Sample>& total) {
+  if (total.computed && total.owner == this_place.owner) return;
+  total = State<Sample>(*Operand(with, total));
+}
+
 template <std::invocable<const SampleCalculator&> Work>
 State<Sample> sample(Target target, const Work& work) {
   return calculate<Sample>(target, [&](const auto& with) { return State<Sample>(work(with)); });
@@ -449,17 +455,19 @@ template struct ArrayRules<Sample, double>;
 
 void SampleRules::add_to(Target target, S& total, const S& term) {
   calculate<Sample>(target, [&](const SampleCalculator& with) {
-    if (!total.computed) total = S(with.constant(nearest(total.literal)));
+    take_over(with, total);
     if (&total == &term) return with.add_to(total.value, Sample(total.value));
     with.add_to(total.value, *Operand(with, term));
+    total.owner = this_place.owner;
   });
 }
 
 void SampleRules::accumulate(Target target, Order order, S& total, const S& term,
                              std::uint64_t times) {
   calculate<Sample>(target, [&](const SampleCalculator& with) {
-    if (!total.computed) total = S(with.constant(nearest(total.literal)));
+    take_over(with, total);
     with.accumulate(order, total.value, *Operand(with, term), times);
+    total.owner = this_place.owner;
   });
 }
 

@@ -67,9 +67,4 @@ const Setting& setting_of(const Arithmetic& arithmetic, Formats declared) {
   return *in_default_modes([&] { return &registry().setting(arithmetic, declared); });
 }
 
-const Setting& default_setting() {
-  static const Setting& setting = setting_of({}, {});
-  return setting;
-}
-
 }  // namespace errbound::detail

@@ -16,6 +16,7 @@
 #include <errbound/number/session.hpp>
 #include <errbound/number/values.hpp>
 
+#include "number/running.hpp"
 #include "rules/model.hpp"
 
 namespace errbound::detail {
@@ -52,11 +53,7 @@ struct Setting {
   }
 };
 
-/// Null outside an analysis.
-inline std::atomic<const Setting*> running_setting{nullptr};
-
 const Setting& setting_of(const Arithmetic& arithmetic, Formats declared);
-const Setting& default_setting();
 
 /// The models that analyses under this profile use. Only tests change them.
 Platform& platform_of(const Profile& profile);
@@ -66,13 +63,15 @@ inline Models& models_of(const Profile& profile) { return platform_of(profile).o
 void refuse(const std::string& message);
 
 /// Counts from 1 in each run of a kernel.
-std::uint32_t next_serial();
+inline std::uint32_t next_serial() {
+  return running().serials.fetch_add(1, std::memory_order_relaxed) + 1;
+}
 
 void note_unordered_sum(std::uint64_t terms);
 
 /// Where one operation is carried out.
 struct Context {
-  explicit Context(Target target) : Context(target, current()) {}
+  explicit Context(Target target) : Context(target, running().setting) {}
   Context(Target target, const Setting& given)
       : setting(given),
         model(setting[target.declared ? setting.declared.compute : target.format]),
@@ -144,11 +143,6 @@ struct Context {
 
  private:
   const FormatProfile& traits(Format own) const { return setting[own].functions; }
-
-  static const Setting& current() {
-    const Setting* running = running_setting.load(std::memory_order_acquire);
-    return running != nullptr ? *running : default_setting();
-  }
 };
 
 }  // namespace errbound::detail

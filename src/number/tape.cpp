@@ -52,13 +52,13 @@ Tape::Tape(std::size_t elements, Reach reach)
     throw Error("the state has " + std::to_string(elements) + " elements, but the most is " +
                 std::to_string(capacity - 1));
   }
-  running_.store(this, std::memory_order_release);
+  detail::running().tape.store(this, std::memory_order_release);
 }
 
-Tape::~Tape() { running_.store(nullptr, std::memory_order_release); }
+Tape::~Tape() { detail::running().tape.store(nullptr, std::memory_order_release); }
 
 void Tape::restart(std::span<const double> radii) {
-  static std::uint32_t steps = 0;  // Analyses take turns.
+  static std::atomic<std::uint32_t> steps{0};
   stamp_ = ++steps;
   size_ = 0;
   record({});

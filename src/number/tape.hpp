@@ -12,6 +12,7 @@
 #include <span>
 #include <vector>
 
+#include "number/running.hpp"
 #include "rules/upper.hpp"
 
 namespace errbound::detail {
@@ -42,7 +43,7 @@ class Frontier {
 };
 
 /// Node 0 stands for none, and the elements of the state follow. While a Tape lives it is the one
-/// on which Affine records, from any thread.
+/// on which its analysis records, from any thread.
 class Tape {
  public:
   /// Its deviation is the weighted sum of its parents', plus one number of size at most
@@ -62,7 +63,7 @@ class Tape {
   Tape(const Tape&) = delete;
   Tape& operator=(const Tape&) = delete;
 
-  static Tape* running() { return running_.load(std::memory_order_acquire); }
+  static Tape* running() { return detail::running().tape.load(std::memory_order_acquire); }
   static std::uint32_t node_of(std::size_t element) {
     return static_cast<std::uint32_t>(element + 1);
   }
@@ -98,8 +99,6 @@ class Tape {
     return (*chunks_[index / chunk_size].load(std::memory_order_relaxed))[index % chunk_size];
   }
   Chunk& allocate(std::size_t chunk);
-
-  static inline std::atomic<Tape*> running_{nullptr};
 
   std::size_t elements_;
   Reach reach_;

@@ -5,31 +5,12 @@
 #include <cstddef>
 #include <cstdlib>
 
-#define MPFR_USE_NO_MACRO
-#include <mpfr.h>
+#include "rules/mpfr_scope.hpp"
 
 namespace errbound::detail {
 namespace {
 
 static_assert(std::same_as<mp_limb_t, std::uint64_t>, "errbound needs GMP's 64-bit limbs");
-
-/// The program may use MPFR too, with another exponent range.
-class DefaultExponentRange {
- public:
-  DefaultExponentRange() { set(MPFR_EMIN_DEFAULT, MPFR_EMAX_DEFAULT); }
-  ~DefaultExponentRange() { set(lowest_, highest_); }
-  DefaultExponentRange(const DefaultExponentRange&) = delete;
-  DefaultExponentRange& operator=(const DefaultExponentRange&) = delete;
-
- private:
-  void set(mpfr_exp_t lowest, mpfr_exp_t highest) const {
-    if (lowest_ != MPFR_EMIN_DEFAULT) mpfr_set_emin(lowest);
-    if (highest_ != MPFR_EMAX_DEFAULT) mpfr_set_emax(highest);
-  }
-
-  mpfr_exp_t lowest_ = mpfr_get_emin();
-  mpfr_exp_t highest_ = mpfr_get_emax();
-};
 
 /// MPFR's kinds, in the order of Wide::Kind.
 constexpr std::array<int, 4> kinds{MPFR_ZERO_KIND, MPFR_REGULAR_KIND, MPFR_INF_KIND, MPFR_NAN_KIND};
@@ -72,7 +53,7 @@ mpfr_rnd_t mode_of(Rounding rounding) {
 
 template <std::invocable<mpfr_ptr> Compute>
 Wide computed(Compute compute) {
-  const DefaultExponentRange range;
+  const MpfrScope scope;
   Mpfr result{Wide{}};
   compute(result);
   return result.value();
@@ -81,7 +62,7 @@ Wide computed(Compute compute) {
 /// `round_down` returns MPFR's ternary value.
 template <std::invocable<mpfr_ptr> Compute>
 Bracket bracketed(Precision precision, Compute round_down) {
-  const DefaultExponentRange range;
+  const MpfrScope scope;
   Mpfr result(Wide{}, precision);
   const bool exact = round_down(result) == 0;
   const Wide down = result.value();
@@ -180,7 +161,7 @@ Bracket bracket_fma(const Wide& a, const Wide& b, const Wide& c) {
 
 Nearest nearest(const Wide& x) {
   if (x.kind == Wide::Kind::nan) return {not_a_number, 0};
-  const DefaultExponentRange range;
+  const MpfrScope scope;
   const double value = mpfr_get_d(Mpfr(x), MPFR_RNDN);
   const std::partial_ordering side = x <=> Wide(value);
   return {value, static_cast<int>(std::is_gt(side)) - static_cast<int>(std::is_lt(side))};
@@ -195,7 +176,7 @@ Nearest nearest(const Bracket& x) {
 }
 
 std::string decimal_text(const Wide& x) {
-  const DefaultExponentRange range;
+  const MpfrScope scope;
   std::array<char, 128> text{};
   mpfr_snprintf(text.data(), text.size(), "%.75Rg", static_cast<mpfr_ptr>(Mpfr(x)));
   return text.data();

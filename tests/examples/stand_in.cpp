@@ -20,7 +20,7 @@ int main(int argc, char** argv) try {
   // The example declares the real program's order, and a serial sum would be suspect.
   static const auto order =
       errbound::Order::grid(1, npy::read_number<std::int32_t>(directory + "/width.npy"));
-  errbound::detail::order_of_runs = &order;
+  errbound::detail::order_of_runs = [] { return order; };
   const auto result = errbound::kernels::gradient<float>(x.values, y.values, w.values, lambda,
                                                          errbound::kernels::Shift::by_maximum);
   npy::write_file(argv[2], npy::encode(result, w.shape));

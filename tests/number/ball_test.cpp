@@ -183,14 +183,15 @@ TEST_CASE("balls are not tried with tensor cores or an operand format") {
   CHECK_FALSE(proof_of(profile("tensor-core"), neighbours, x).ended_in_balls);
 }
 
-TEST_CASE("a ball from another arithmetic is refused") {
+TEST_CASE("a ball from another arithmetic is not used") {
   const auto remembering = []<Real T>(std::span<const T> x) {
     static const T third = x[0] / 3;
     return third * x[1];
   };
   const std::vector<float> x = uniform<float>(size, 1, 2, 13);
   CHECK(proof_of(profile("ieee"), remembering, x).ended_in_balls);
-  check_has(error_of([&] { proof_of(profile("opencl"), remembering, x); }), "another profile");
+  CHECK_FALSE(proof_of(profile("opencl"), remembering, x).ended_in_balls);
+  check_has(error_of([&] { proof_of(profile("cuda"), remembering, x); }), "another profile");
 }
 
 }  // namespace errbound::test::balls

@@ -120,7 +120,7 @@ Tolerance analyze_in(const Arithmetic& arithmetic, Formats declared, Kernel& ker
 ///
 /// Floating-point ranges reach the kernel as `std::span<const T>` and scalars as `T`; integers,
 /// enums and ranges of them pass through; see arguments.hpp for pointers. Throws Error on bad
-/// usage. Analyses in different threads take turns.
+/// usage. Analyses in different threads run at once.
 template <StorageType F, BoundEngine E = Fast, class Kernel, class... Args>
 Tolerance analyze(const Arithmetic& arithmetic, Kernel&& kernel, const Args&... args) {
   return detail::analyze_in<F, E>(arithmetic, {format_of<F>, format_of<F>}, kernel, args...);

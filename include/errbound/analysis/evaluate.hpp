@@ -149,8 +149,7 @@ ERRBOUND_API void name_outputs(std::vector<Gathered>& outputs);
 
 template <Real T, class... Given, std::invocable<Given&...> Kernel>
 decltype(auto) watched(Kernel& kernel, Given&... given) {
-  std::optional<PlainWatch> watch;
-  if constexpr (BoundedType<T> || SampledType<T>) watch.emplace(in_each_thread<Kernel>);
+  const PlainWatch watch(in_each_thread<Kernel>);
   return kernel(given...);
 }
 
@@ -179,8 +178,8 @@ concept RunsIn = std::invocable<Kernel&, BoundAs<T, Args>...>;
 /// The returned value comes first among the outputs. A Session must be in force; if this were
 /// inline, a compiler could move the kernel's work out of it.
 template <Real T, class Kernel, class... Args>
-__attribute__((noinline)) Evaluation evaluate(Gatherer gatherer, Kernel& kernel,
-                                              const Args&... args) {
+__attribute__((noinline)) Evaluation evaluate_once(Gatherer gatherer, Kernel& kernel,
+                                                   const Args&... args) {
   // Otherwise Binding has said what is wrong, and further errors would bury that.
   if constexpr ((std::is_constructible_v<Binding<T, Args>, const Args&> && ...)) {
     std::tuple<Binding<T, Args>...> bindings(args...);
@@ -194,6 +193,11 @@ __attribute__((noinline)) Evaluation evaluate(Gatherer gatherer, Kernel& kernel,
   Evaluation evaluation{std::move(gatherer).take(), Session::finish()};
   name_outputs(evaluation.outputs);
   return evaluation;
+}
+
+template <Real T, class Kernel, class... Args>
+Evaluation evaluate(const Gatherer& gatherer, Kernel& kernel, const Args&... args) {
+  return Session::settle([&] { return detail::evaluate_once<T>(gatherer, kernel, args...); });
 }
 
 }  // namespace errbound::detail

@@ -34,9 +34,6 @@ namespace detail {
 class ERRBOUND_API RunSession : Session {
  public:
   RunSession(const Arithmetic& arithmetic, Formats declared);
-  ~RunSession();
-  RunSession(const RunSession&) = delete;
-  RunSession& operator=(const RunSession&) = delete;
 };
 
 ERRBOUND_API Run to_run(std::string name, Evaluation evaluation);

@@ -31,7 +31,7 @@ struct BallTag {
 struct ERRBOUND_API Ball {
   /// Of the terms that may be non-zero.
   constexpr std::uint32_t count() const { return static_cast<std::uint32_t>(tag); }
-  /// Names the arithmetic under which it was computed; 0 for a literal that f32 holds.
+  /// Names its arithmetic, and one of the running analyses; 0 for a literal that f32 holds.
   constexpr int stamp() const { return static_cast<std::uint16_t>(tag >> 32); }
   constexpr int fineness() const { return static_cast<int>(tag >> 48); }
   constexpr bool is_exact() const { return tag < BallTag::of(0, 0, BallTag::inexact); }
@@ -44,6 +44,9 @@ struct ERRBOUND_API Ball {
   std::uint64_t tag = 0;
 };
 
+/// The stamp outside all runs in balls. No run accepts it.
+inline constexpr std::uint64_t no_ball_stamp = BallTag::of(0, 0x7fff, 0);
+
 /// What the inline rules need to know of the running analysis.
 struct BallSetting {
   /// The profile's unit roundoffs, with the padding of docs/balls.md.
@@ -55,21 +58,21 @@ struct BallSetting {
   Units single;
   Units wide;
   /// A tag with only the stamp.
-  std::uint64_t stamp = 0;
+  std::uint64_t stamp = no_ball_stamp;
   /// The bits of a tag that are not in the stamp. All stamps have equally many set, so any other
   /// has one of these.
   std::uint64_t foreign = ~std::uint64_t{0};
   /// The same, and the counts that may not be gathered: all in `source` order.
   std::uint64_t not_gathered = ~std::uint64_t{0};
-  /// Counts the runs, so that no thread remembers a value from an earlier one.
-  std::uint64_t run = 0;
   bool rounds_each_addition = false;
   bool declared_is_wide = false;
   /// Longer sums are closed by the library, which notes their length.
   std::atomic<std::uint32_t> longest_inline_sum{0};
 };
 
-ERRBOUND_API extern BallSetting ball_setting;
+/// In a thread without a Session it is that of the first of the running analyses. The stamps keep
+/// the balls of any other from the inline rules, and tell if literals have met the wrong ones.
+ERRBOUND_API extern thread_local constinit const BallSetting* ball_setting;
 
 ERRBOUND_HOST_DEVICE constexpr std::uint64_t bits_of(double x) {
   return __builtin_bit_cast(std::uint64_t, x);

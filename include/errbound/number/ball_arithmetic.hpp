@@ -44,10 +44,10 @@ ERRBOUND_INLINE bool is_ordinary(double size, bool wide) {
 }
 
 ERRBOUND_INLINE const BallSetting::Units& units(bool wide) {
-  return wide ? ball_setting.wide : ball_setting.single;
+  return wide ? ball_setting->wide : ball_setting->single;
 }
 
-ERRBOUND_INLINE bool is_plain(const Ball& x) { return (x.tag & ball_setting.foreign) == 0; }
+ERRBOUND_INLINE bool is_plain(const Ball& x) { return (x.tag & ball_setting->foreign) == 0; }
 
 /// Field by field. A copy of the whole would keep the original out of registers.
 ERRBOUND_INLINE Ball copy_of(const Ball& x) { return {x.high, x.low, x.radius, x.mass, x.tag}; }
@@ -72,7 +72,7 @@ ERRBOUND_INLINE double product_residual(double a, double b, double product) {
 
 ERRBOUND_INLINE Ball inexact_ball(DoubleDouble centre, double radius) {
   return {centre.high, centre.low, pinned(radius), __builtin_fabs(centre.high),
-          BallTag::of(1, 0, BallTag::inexact) | ball_setting.stamp};
+          BallTag::of(1, 0, BallTag::inexact) | ball_setting->stamp};
 }
 
 ERRBOUND_INLINE Ball negated(const Ball& x) { return {-x.high, -x.low, x.radius, x.mass, x.tag}; }
@@ -86,7 +86,7 @@ ERRBOUND_INLINE Ball gathered(const Ball& a, const Ball& b) {
   centre.low = pinned(a.low + pinned(b.low + centre.low));
   const std::uint64_t finer = (a.tag > b.tag ? a.tag : b.tag) >> 48 << 48;
   return {centre.high, centre.low, pinned(a.radius + b.radius), pinned(a.mass + b.mass),
-          finer | ball_setting.stamp | (a.count() + b.count())};
+          finer | ball_setting->stamp | (a.count() + b.count())};
 }
 
 /// Claim: neither the device nor the host has rounded. All terms are multiples of 2^grain, so a
@@ -110,9 +110,9 @@ ERRBOUND_INLINE bool is_exact_sum(const Ball& x, bool wide) {
 /// Claim: two terms meet one rounding. Of n, the error is at most g(n - 1) times the larger of the
 /// positive and the negative terms' totals, which is half of mass + |centre|, plus the radii.
 ERRBOUND_INLINE bool close_short_sum(Ball& x, bool wide) {
-  if (x.count() > ball_setting.longest_inline_sum.load(std::memory_order_relaxed)) return false;
+  if (x.count() > ball_setting->longest_inline_sum.load(std::memory_order_relaxed)) return false;
   if (x.is_exact() && is_exact_sum(x, wide)) {
-    x = exact_ball(x.high, ball_setting.stamp);
+    x = exact_ball(x.high, ball_setting->stamp);
     return true;
   }
   const DoubleDouble centre = two_sum(x.high, x.low);
@@ -143,7 +143,7 @@ ERRBOUND_INLINE bool multiply_exact(const Ball& a, const Ball& b, bool wide, Bal
     return false;
   if (wide ? magnitude_bits(product) < bits_of_power(a.grain() + b.grain() + 53)
            : (bits_of(product) << 35) == 0) {
-    result = exact_ball(product, ball_setting.stamp);
+    result = exact_ball(product, ball_setting->stamp);
   } else {
     result = inexact_ball({product, wide ? product_residual(a.high, b.high, product) : 0},
                           binade_of(product) * units(wide).operation);

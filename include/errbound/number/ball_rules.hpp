@@ -48,7 +48,7 @@ ERRBOUND_INLINE bool has_rules(Target target) {
 }
 
 ERRBOUND_INLINE bool is_wide(Target target) {
-  return target.declared ? ball_setting.declared_is_wide : target.format == Format::f64;
+  return target.declared ? ball_setting->declared_is_wide : target.format == Format::f64;
 }
 
 /// `refused` has the bits of a tag for which it does not apply.
@@ -65,11 +65,11 @@ ERRBOUND_INLINE bool try_to_multiply(Target target, const Ball& a, const Ball& b
   if (!has_rules(target)) return false;
   const std::uint64_t tags = a.tag | b.tag;
   constexpr std::uint64_t open_or_inexact = BallTag::of(~1U, 0, 0x8000);
-  if ((tags & (ball_setting.foreign | open_or_inexact)) == 0 &&
+  if ((tags & (ball_setting->foreign | open_or_inexact)) == 0 &&
       multiply_exact(a, b, wide, result)) {
     return true;
   }
-  if ((tags & ball_setting.foreign) != 0) [[unlikely]]
+  if ((tags & ball_setting->foreign) != 0) [[unlikely]]
     return false;
   // Where both are open sums, the library closes them.
   const bool swapped = a.count() < 2;
@@ -99,7 +99,7 @@ struct Rules<Ball> {
   ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static S input(Target target, double stored) {
     Ball result;
     ERRBOUND_ON_HOST(result = is_plain_input(target, stored)
-                                  ? exact_ball(stored, ball_setting.stamp)
+                                  ? exact_ball(stored, ball_setting->stamp)
                                   : ball::copy_of(BallLibrary::input(target, stored));)
     return S(result);
   }
@@ -160,7 +160,7 @@ struct Rules<Ball> {
     if (operation == Binary::multiply) return ball::try_to_multiply(target, a, b, result);
     return ball::try_to_gather(target, a,
                                operation == Binary::add ? ball::copy_of(b) : ball::negated(b),
-                               ball_setting.not_gathered, result);
+                               ball_setting->not_gathered, result);
   }
 
   ERRBOUND_INLINE static bool is_plain_input(Target target, double stored) {
@@ -255,7 +255,7 @@ struct ERRBOUND_API BoundRules<Ball> {
     const Order::Kind kind = order.kind();
     Ball result;
     if (kind == Order::Kind::source || (kind != Order::Kind::any && term.count() >= 2) ||
-        !ball::try_to_gather(target, total, term, ball_setting.foreign | ball::huge_counts,
+        !ball::try_to_gather(target, total, term, ball_setting->foreign | ball::huge_counts,
                              result)) {
       return false;
     }

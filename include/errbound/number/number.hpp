@@ -45,7 +45,7 @@ class Number {
 
   template <detail::Scalar S>
   ERRBOUND_HOST_DEVICE constexpr Number(S value) : state_(detail::literal(value)) {
-    if constexpr (std::floating_point<S> && detail::Watched<E>) detail::watch(value);
+    if constexpr (std::floating_point<S> && detail::Watched<E>) detail::watch(value, state_);
   }
   /// Or a type that converts to bool, as _Float16 does, would be taken for a condition.
   template <detail::NarrowType S>

@@ -11,14 +11,19 @@
 #include <concepts>
 
 #include <errbound/attributes.hpp>
+#include <errbound/number/condition.hpp>
 
 namespace errbound::detail {
 
-/// Lives while a kernel runs, in the thread that calls it.
+struct Analysis;
+using InThread = void (*)(Analysis&);
+
+/// Lives while a kernel runs, in the thread that calls it. It also tells OpenMP's threads their
+/// run.
 class ERRBOUND_API PlainWatch {
  public:
   /// Calls a function in this thread, and in those that the kernel may use again.
-  using InEachThread = void (*)(void (*)());
+  using InEachThread = void (*)(InThread, Analysis&);
 
   explicit PlainWatch(InEachThread in_each_thread);
   ~PlainWatch();
@@ -32,21 +37,25 @@ class ERRBOUND_API PlainWatch {
 /// OpenMP's threads keep their flags from one region to the next. Any other starts with those of
 /// its creator. The kernel's type keeps apart the copies that are compiled with and without OpenMP.
 template <class Kernel>
-void in_each_thread(void (*function)()) {
+void in_each_thread(InThread function, Analysis& analysis) {
 #ifdef _OPENMP
 #pragma omp parallel
 #endif
-  function();
+  function(analysis);
 }
 
-/// It takes the value, so that a compiler cannot put off computing it.
-ERRBOUND_API void note_plain_value(double value);
+/// It takes the value, so that a compiler cannot put off computing it. Returns the literal's owner.
+ERRBOUND_API Owner note_plain_value(double value, bool in_balls);
 
-template <std::floating_point S>
-ERRBOUND_HOST_DEVICE constexpr void watch([[maybe_unused]] S value) {
+template <std::floating_point S, class State>
+ERRBOUND_HOST_DEVICE constexpr void watch([[maybe_unused]] S value, [[maybe_unused]] State& made) {
 #ifndef __CUDA_ARCH__
   if (!__builtin_is_constant_evaluated() && !__builtin_constant_p(value)) {
-    note_plain_value(static_cast<double>(value));
+    if constexpr (requires { made.owner; }) {
+      made.owner = note_plain_value(static_cast<double>(value), false);
+    } else {
+      note_plain_value(static_cast<double>(value), true);
+    }
   }
 #endif
 }

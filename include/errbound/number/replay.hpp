@@ -136,9 +136,6 @@ struct Encounters {
 class ERRBOUND_API ReplaySession : Session {
  public:
   ReplaySession(const Arithmetic& arithmetic, Formats declared, const Fault& fault);
-  ~ReplaySession();
-  ReplaySession(const ReplaySession&) = delete;
-  ReplaySession& operator=(const ReplaySession&) = delete;
 
   static Encounters encounters();
 };

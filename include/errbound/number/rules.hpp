@@ -38,14 +38,15 @@ enum class Relation : std::uint8_t { less, less_equal, equal };
 template <class Value>
 struct State {
   ERRBOUND_HOST_DEVICE constexpr explicit State(Literal written = {}) : literal(written) {}
-  ERRBOUND_HOST_DEVICE constexpr explicit State(const Value& result)
-      : value(result), computed(true) {}
+  ERRBOUND_HOST_DEVICE explicit State(const Value& result)
+      : value(result), computed(true), owner(current_owner()) {}
 
   union {
     Literal literal;
     Value value;
   };
   bool computed = false;
+  Owner owner = 0;
 };
 
 /// The operations of one engine. Each gives the same result in every floating-point environment.

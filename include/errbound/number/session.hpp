@@ -1,7 +1,8 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
-#include <mutex>
+#include <exception>
 
 #include <errbound/arithmetic/arithmetic.hpp>
 #include <errbound/verify/environment.hpp>
@@ -28,8 +29,8 @@ struct Findings {
   bool plain_arithmetic = false;  ///< See plain_watch.hpp.
 };
 
-/// Puts an arithmetic in force for one run of a kernel. It holds in every thread, so that it
-/// reaches those that the kernel starts; runs therefore take turns.
+/// Puts an arithmetic in force for one run of a kernel: in this thread, and in those that work for
+/// the kernel. Sessions in different threads are independent.
 class ERRBOUND_API Session {
  public:
   Session(const Arithmetic& arithmetic, Formats declared);
@@ -40,13 +41,32 @@ class ERRBOUND_API Session {
   /// Throws the first Error that any thread met. Threads of OpenMP cannot throw it themselves.
   static Findings finish();
 
+  /// Calls `run`, which ends in `finish`. If threads that the kernel did not start turn out to work
+  /// for it, that run is void: the Session adopts them, and calls again.
+  template <std::invocable Run>
+  static auto settle(const Run& run) {
+    for (;;) {
+      try {
+        return run();
+      } catch (const std::exception&) {
+        if (!begins_again()) throw;
+      }
+    }
+  }
+
+ protected:
+  /// Adopts them from the start, if this thread's last Session did. Plain floats cannot show it.
+  static void expect_same_threads();
+
  private:
+  static bool begins_again();
+
   SavedEnvironment environment_;
-  std::unique_lock<std::mutex> turn_;
+  int mark_;
 };
 
 /// The same, for a run in balls.
-class ERRBOUND_API BallSession {
+class ERRBOUND_API BallSession : Session {
  public:
   BallSession(const Arithmetic& arithmetic, Formats declared);
   ~BallSession();
@@ -55,9 +75,6 @@ class ERRBOUND_API BallSession {
 
   /// Whether balls suit this arithmetic, and all values so far.
   static bool serves();
-
- private:
-  Session session_;
 };
 
 }  // namespace errbound::detail

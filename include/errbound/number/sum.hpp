@@ -15,16 +15,18 @@ namespace errbound {
 namespace detail {
 
 /// The order of the running analysis, which thereby counts as used.
-ERRBOUND_API ERRBOUND_HOST_DEVICE Order use_declared_order();
+ERRBOUND_API ERRBOUND_HOST_DEVICE Order use_declared_order(bool in_balls = false);
 
-/// The order that `runs` has the other number types follow. Plain sums need nothing to link.
-ERRBOUND_API inline std::atomic<const Order*> order_of_runs{nullptr};
+/// Gives the order that `runs` has the other number types follow. Plain sums need not link.
+ERRBOUND_API inline std::atomic<Order (*)()> order_of_runs{nullptr};
 
 template <Real T>
 ERRBOUND_HOST_DEVICE Order ambient_order() {
 #ifndef __CUDA_ARCH__
-  if constexpr (BoundedType<T> || SimulatedType<T>) return use_declared_order();
-  if (const Order* order = order_of_runs.load()) return *order;
+  if constexpr (BoundedType<T> || SimulatedType<T>) {
+    return use_declared_order(std::same_as<typename T::Engine, engine::Balls>);
+  }
+  if (const auto order = order_of_runs.load()) return order();
 #endif
   return Order::any();
 }

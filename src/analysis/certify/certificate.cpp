@@ -4,12 +4,13 @@
 #include <cmath>
 #include <ostream>
 
-#include <mpfr.h>
+#include "rules/mpfr_scope.hpp"
 
 namespace errbound {
 namespace {
 
 std::string limit_text(double limit, mpfr_rnd_t direction) {
+  const detail::MpfrScope scope;
   MPFR_DECL_INIT(value, 53);  // NOLINT(modernize-avoid-c-arrays): MPFR's macro
   mpfr_set_d(value, limit, MPFR_RNDN);
   std::array<char, 32> text{};

@@ -102,6 +102,7 @@ class AffineState {
 
   /// With its additions charged, and a literal made a value. A foreign value is refused.
   Form finished(const State<Form>& state) const {
+    meet(state.owner);
     if (!state.computed || state.value.origin != context_.setting.origin) {
       return Rules<Form>::apply(target_, Unary::stored, state).value;
     }
@@ -184,7 +185,6 @@ std::optional<Progress> run_by(Method method, const Stepping& stepping,
 Progress run_affine(const Stepping& stepping, const Start& start, const Schedule& schedule) {
   // Up to here the dense method costs little more than the step itself.
   constexpr std::size_t small_state = 16;
-  const Session session(stepping.arithmetic, stepping.declared);
   const Advance<Form> advance = stepping.affine();
   if (start.values.size() > small_state) {
     std::optional<Progress> sparse = run_by(Method::sparse, stepping, advance, start, schedule);

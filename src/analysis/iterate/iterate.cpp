@@ -65,11 +65,16 @@ Health health_of(Target target, const std::vector<State<Value>>& state) {
   return {references, radii};
 }
 
+template <std::invocable Run>
+auto in_session(const Stepping& stepping, const Run& run) {
+  const Session session(stepping.arithmetic, stepping.declared);
+  return Session::settle(run);
+}
+
 /// The steps in Bounded, until a radius passes `widest`.
 template <class Value>
 Progress run_plain(const Iteration<Value>& iteration, const Start& start, const Schedule& schedule,
                    double widest) {
-  const Session session(iteration.arithmetic, iteration.declared);
   const Target target = iteration.target;
   const Advance<Value> advance = iteration.plain();
   std::vector<State<Value>> state = start_state<Value>(target, start);
@@ -148,12 +153,13 @@ Tolerance analyze_iteration(const Iteration<Value>& iteration, const Start& star
   if (start.values.empty()) throw Error("the state has no elements");
   const DefaultEnvironment environment;
   const Arithmetic& arithmetic = iteration.arithmetic;
-  Progress affine = run_affine(iteration, start, schedule);
+  Progress affine = in_session(iteration, [&] { return run_affine(iteration, start, schedule); });
   // Once Bounded is this far behind, it is not worth its time. But Affine's centres are doubles,
   // and too coarse to be the references of f64.
   const bool keeps_plain = iteration.always_plain || iteration.declared.compute == Format::f64;
-  Progress plain =
-      run_plain(iteration, start, schedule, keeps_plain ? infinity : 4 * affine.widest);
+  Progress plain = in_session(iteration, [&] {
+    return run_plain(iteration, start, schedule, keeps_plain ? infinity : 4 * affine.widest);
+  });
 
   Evaluation evaluation{{}, plain.findings};
   evaluation.findings.order_used = plain.findings.order_used || affine.findings.order_used;
@@ -179,7 +185,8 @@ Tolerance analyze_iteration(const Iteration<Value>& iteration, const Start& star
     if (notes[i]) tolerance.outputs[i].notes.push_back(*notes[i]);
   }
   if (iteration.sampled && start.is_known && wants_typical_band(tolerance)) {
-    add_typical_band(tolerance, run_sampled(iteration, start, schedule));
+    add_typical_band(
+        tolerance, in_session(iteration, [&] { return run_sampled(iteration, start, schedule); }));
   }
   return tolerance;
 }

@@ -118,7 +118,7 @@ void store_state(Target target, std::vector<State<Value>>& state) {
   for (State<Value>& x : state) x = Rules<Value>::apply(target, Unary::stored, x);
 }
 
-/// The steps in Affine, until its bounds are of no more use.
+/// The steps in Affine, until its bounds are of no more use. Both runs need a Session.
 Progress run_affine(const Stepping& stepping, const Start& start, const Schedule& schedule);
 
 /// The states of the schedule in simulated runs, for the typical band.

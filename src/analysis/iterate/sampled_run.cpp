@@ -5,7 +5,6 @@
 namespace errbound::detail {
 
 Evaluation run_sampled(const Stepping& stepping, Start start, const Schedule& schedule) {
-  const Session session(stepping.arithmetic, stepping.declared);
   const Target target = stepping.target;
   const Advance<Sample> advance = stepping.sampled();
   start.ranges.clear();  // As a rule, a device goes on from the very values that it stored.
