@@ -346,9 +346,10 @@ std::vector<Handle> closed_pair(const Handle& a, const Handle& b) {
 Handle chosen(const Handle& condition, const Handle& a, const Handle& b) {
   std::vector<Handle> operands{condition ? closed(condition) : nullptr, a, b};
   const OpenSum open = open_as_either(std::span(operands).subspan(1));
-  const Handle node =
-      mapped(operands, [](const Step& step) { HWY_DYNAMIC_DISPATCH(choose)
-                                              (step); });
+  const Handle node = mapped(operands, [](const Step& step) {
+    HWY_DYNAMIC_DISPATCH(choose)
+    (step);
+  });
   node->target = a->target;
   node->held = a->held == b->held ? a->held : a->context().format();
   node->open = open;
@@ -369,9 +370,10 @@ Handle as_output(const Handle& x, Format format) {
 
 Handle cut(const Handle& x, Format format) {
   if (format == x->context().format()) return closed(x);
-  const Handle node =
-      mapped({closed(x)}, [format](const Step& step) { HWY_DYNAMIC_DISPATCH(cut)
-                                                       (step, format); });
+  const Handle node = mapped({closed(x)}, [format](const Step& step) {
+    HWY_DYNAMIC_DISPATCH(cut)
+    (step, format);
+  });
   node->held = covers(x->held, format) ? x->held : holds(node->held, format) ? format : node->held;
   return finished(node);
 }

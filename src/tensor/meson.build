@@ -1,0 +1,38 @@
+# Sources for Highway include themselves, so they cannot share a translation unit.
+vector_sources = files(
+  'elementwise.cpp',
+  'functions.cpp',
+  'matmul.cpp',
+  'norms.cpp',
+  'open_sums.cpp',
+  'reductions.cpp',
+  'scan.cpp',
+  'store.cpp',
+  'sweep/bound_heat.cpp',
+  'sweep/bound_stencil.cpp',
+  'sweep/bound_store.cpp',
+  'sweep/run_steps.cpp',
+  'sweep/scatter.cpp',
+  'weights.cpp',
+)
+
+tensor_sources = files(
+  'attention.cpp',
+  'moves.cpp',
+  'node.cpp',
+  'pages.cpp',
+  'shapes.cpp',
+  'stencil.cpp',
+  'sweep/allowances.cpp',
+  'sweep/band.cpp',
+  'sweep/heat.cpp',
+  'sweep/heat_factors.cpp',
+  'sweep/proof.cpp',
+  'sweep/stencil.cpp',
+  'sweep/sweep.cpp',
+  'threads.cpp',
+)
+
+# Every target costs a compilation, and vectors of unknown length cannot be members of a struct.
+left_out = 'HWY_SSSE3|HWY_SSE4|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV'
+vector_targets = '-DHWY_DISABLED_TARGETS=(@0@)'.format(left_out)
