@@ -62,6 +62,14 @@ foreach name, sources : {'analysis': analysis_sources, 'io': io_sources, 'saved'
     kwargs: library_options)
 endforeach
 
+foreach name, sources : {'tensor': tensor_sources, 'vector': vector_sources}
+  library_parts += static_library(name, sources,
+    override_options: name == 'vector' ? ['unity=off'] : in_batches,
+    kwargs: library_options + {
+      'dependencies': [fmt, mpfr, highway, highway_contrib, openmp],
+      'cpp_args': [strict_arithmetic, '-fno-math-errno', vector_targets]})
+endforeach
+
 versioned = {'version': meson.project_version(), 'soversion': abi_version}
 
 core = both_libraries('errbound-core', number_sources,
@@ -118,10 +126,8 @@ internals_dep = declare_dependency(
   compile_args: strict_arithmetic,
   dependencies: [fmt, mpfr, threads, zip, tuned_links])
 
-subdir('src/bulk')
-
 built_in_kernels = static_library('kernels', kernel_sources,
-  dependencies: [internals_dep, bulk_dep, json],
+  dependencies: [internals_dep, json],
   override_options: in_batches + lightly_optimized,
   build_by_default: false)
 

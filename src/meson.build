@@ -2,6 +2,7 @@ subdir('io')
 subdir('io/html')
 subdir('io/saved')
 subdir('cli/sweep')
+subdir('tensor')
 
 number_sources = files(
   'number/affine.cpp',
@@ -61,7 +62,6 @@ analysis_sources = files(
   'arithmetic/names.cpp',
   'arithmetic/order.cpp',
   'arithmetic/profile.cpp',
-  'tensor/shapes.cpp',
 )
 
 command_sources = files(

@@ -75,5 +75,4 @@ subdir('host')
 subdir('eigen')
 subdir('examples')
 subdir('scoreboard')
-subdir('bulk')
-subdir('bench')
+

@@ -1,6 +1,7 @@
 #include <errbound/analysis/analyze.hpp>
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <set>
 #include <string>
@@ -13,6 +14,7 @@
 #include "analysis/explain.hpp"
 #include "analysis/leeway.hpp"
 #include "analysis/typical.hpp"
+#include "tensor/threads.hpp"
 
 namespace errbound {
 namespace detail {
@@ -49,7 +51,8 @@ Tolerance to_tolerance(Evaluation evaluation, const Arithmetic& arithmetic, Form
   }
   Tolerance tolerance;
   for (Gathered& gathered : evaluation.outputs) {
-    gathered.output.notes = notes_for(gathered.flags, arithmetic.profile);
+    const std::vector<std::string> reasons = notes_for(gathered.flags, arithmetic.profile);
+    gathered.output.notes.insert(gathered.output.notes.begin(), reasons.begin(), reasons.end());
     tolerance.outputs.push_back(std::move(gathered.output));
   }
   tolerance.arithmetic = describe(arithmetic, declared, tolerance.outputs);
@@ -65,13 +68,25 @@ bool wants_order_advice(const Tolerance& tolerance, Need need) {
   const DefaultEnvironment environment;
   const auto is_useless = [need](const Output& output) {
     const ElementNeeds needs(output, need);
-    std::size_t inexact = 0;
-    std::size_t blind = 0;
-    for (const Bound& bound : output.bounds) {
-      if (is_exact(bound)) continue;
-      ++inexact;
-      if (needs.is_missed(bound, reach_of(bound))) ++blind;
-    }
+    constexpr std::size_t share = std::size_t{1} << 16;
+    std::atomic<std::size_t> inexact = 0;
+    std::atomic<std::size_t> blind = 0;
+    const auto count = [&](std::size_t task) {
+      const std::size_t first = task * share;
+      std::size_t own_inexact = 0;
+      std::size_t own_blind = 0;
+      for (const Bound& bound :
+           std::span(output.bounds).subspan(first, std::min(share, output.bounds.size() - first))) {
+        if (is_exact(bound)) continue;
+        ++own_inexact;
+        // Most bounds are narrower than any need, which is quick to see.
+        if (bound.hi - bound.lo < needs.least().value()) continue;
+        if (needs.is_missed(bound, reach_of(bound))) ++own_blind;
+      }
+      inexact += own_inexact;
+      blind += own_blind;
+    };
+    tuned::in_threads((output.bounds.size() + share - 1) / share, [&] { return count; });
     return !has_power(blind, inexact);
   };
   return tolerance.unordered_sum.terms >= long_sum && !tolerance.undecided_branch &&

@@ -200,7 +200,6 @@ class SampleCalculator {
     return result;
   }
 
-  /// An exponential near 1 is taken to have a bias of a sixteenth of a gap, not of its whole limit.
   Sample rescale(Sample drift, double step) const {
     Sample factor = known({std::exp(step)}, Format::f64);
     if (!(factor.centre.high > model_.format.smallest_normal)) return drift;
@@ -208,7 +207,7 @@ class SampleCalculator {
     round_runs(model_, factor);
     const double limit = limit_at(model_, Operation::exp, step, factor.centre.high);
     add_noise(factor, limit * limit_share, mixed(hash_of(step), hash_of(drift.errors[0])));
-    add_noise(factor, model_.format.epsilon / 16 * factor.centre.high, hash_of(1));
+    add_noise(factor, model_.format.epsilon * rescaling_bias * factor.centre.high, hash_of(1));
     for (std::size_t k = 0; k < sample_runs; ++k) {
       drift.errors[k] += factor.errors[k] / factor.centre.high;
     }

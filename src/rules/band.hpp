@@ -18,6 +18,8 @@ inline constexpr double drift_share = 0.3;
 /// This share of a function's limit is common to all calls, as an approximation's bias is. As much
 /// again is each argument's own.
 inline constexpr double limit_share = 0.25;
+/// An exponential near 1 is taken to have a bias of so many gaps, not of its whole limit.
+inline constexpr double rescaling_bias = 1.0 / 16;
 /// How far a device may plausibly be from the reference, in standard deviations.
 inline constexpr double plausible_deviations = 12;
 

@@ -83,12 +83,12 @@ double steepest_slope(Operation operation, double x, double value, double varian
 /// hundreds of times what C libraries document. A test holds them to that. f64 needs more, so it
 /// goes through MPFR.
 ///
-/// Claim: a monotone function has its extremes at the ends. Any other here has a slope and a
+/// Claim: a monotone function has its extremes at the ends. A wave has a slope and a
 /// curvature of at most 1, so it stays within an eighth of the squared width of its chord.
 void evaluate(const Step& step, Operation operation) {
   const Model& model = step.node.model();
   const Accuracy& accuracy = model.functions[operation];
-  const bool is_wave = operation == Operation::sin || operation == Operation::cos;
+  const bool is_wave = function_of(operation).graph == Graph::wave;
   const bool by_host =
       !step.node.is_wide() && !accuracy.may_be_derived && (is_wave || is_monotone(operation));
   const Block& x = step.in[0];
@@ -203,9 +203,7 @@ Handle apply(Binary operation, const Handle& a, const Handle& b) {
   if (operation == Binary::multiply) return products_of(factors_of(a, b, false));
   if (operation == Binary::pow) return by_scalars(operation, a, b);
   if (operation != Binary::divide) return extreme_of(operation, a, b);
-  return finished(mapped({closed(a), closed(b)}, [](const Step& step) {
-    HWY_DYNAMIC_DISPATCH(divide)(step);
-  }));
+  return finished(mapped({closed(a), closed(b)}, divide));
 }
 
 }  // namespace errbound::detail::tuned

@@ -227,8 +227,9 @@ Handle gathered_products(const Handle& a, const Handle& b, Products products, Or
   Factors factors = factors_of(a, b, true);
   const Context context = a->context();
   const bool on_cores = factors.a.lift > 0;
-  if (looseness && (context.operand() != context.format() ||
-                    (on_cores && (a->held == Format::f32 || b->held == Format::f32)))) {
+  if (looseness && looseness->roundings > 0 &&
+      (context.operand() != context.format() ||
+       (on_cores && (a->held == Format::f32 || b->held == Format::f32)))) {
     // A factor may be scaled before it is cut.
     factors = factors_of(loosened(a, 1), loosened(b, 1), true);
   }

@@ -159,7 +159,7 @@ Handle finished(Handle node) {
 }
 
 Scalar Step::operand(std::size_t which, std::size_t i) const {
-  return scalar_at(*node.operands[which], in[which], i);
+  return scalar_at(*node.operands[std::min(which, node.operands.size() - 1)], in[which], i);
 }
 
 Handle mapped(std::vector<Handle> operands, std::function<void(const Step&)> rule) {

@@ -126,7 +126,7 @@ inline std::size_t rows_in_a_share(const Node& x, std::size_t length, std::size_
 struct Step {
   const Node& node;
   std::span<const Block> in;
-  const Room& out;
+  const Planes<double*>& out;
   std::size_t first;
   std::size_t count;
   bool with_band;

@@ -91,10 +91,26 @@ struct Looseness {
   std::uint64_t roundings = 0;  ///< Of each term, at an unknown scale.
   double least_scale = 1;       ///< Of a factor, a product or a partial sum.
   double largest_scale = 1;
-  bool may_skip = false;  ///< A term with a factor of 0 may be left out, even if the other is NaN.
+  double largest_sum = 1;  ///< A partial sum may also be so many times the largest factor.
+  bool may_skip = false;   ///< A term with a factor of 0 may be left out, even if the other is NaN.
 };
 
 Looseness scaled_by(Target target, const Scalar& factor, std::uint64_t roundings);
+
+/// The weights exp(x - maximum) along rows. For attention they are scaled to total under 1, and
+/// else they give a softmax or its logarithm.
+struct Weights {
+  std::size_t length;
+  Family family;
+  Order order;
+  bool takes_logarithm = false;
+  double peak = 0;  ///< The caller allows for weights that are e^peak for a while.
+  std::size_t queries = 1;
+  std::optional<std::size_t> causal_offset{};
+};
+Handle weights_of(const Handle& x, const Handle& mask, const Weights& plan);
+
+void divide(const Step& step);
 
 /// An open sum.
 Handle gathered_products(const Handle& a, const Handle& b, Products products, Order order,

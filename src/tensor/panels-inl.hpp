@@ -13,10 +13,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <vector>
 
 #include "rules/resonance.hpp"
 #include "tensor/buffer.hpp"
+#include "tensor/operations.hpp"
 #include "tensor/sets-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -81,7 +83,6 @@ class Panel {
     if (first == first_ && count == count_) return;
     first_ = first;
     count_ = count;
-    stride_ = stride;
     least = infinity;
     lopsidedness_ = 0;
     oddities.assign(count, 0);
@@ -96,8 +97,9 @@ class Panel {
       for (std::size_t column = 0; column < columns; column += block_size) {
         const std::size_t part = std::min(block_size, columns - column);
         const std::size_t at = first + row * stride + column;
-        const Block x =
-            cursor_.read(at, part, columns == stride ? first + rows * stride : at + part);
+        Block x = cursor_.read(at, part, columns == stride ? first + rows * stride : at + part);
+        if (!x.is_plain() && is_exact(x, part))
+          load_inputs(std::span(x.reference, part), scratch_.data(), x);
         const bool is_plain = x.is_plain() && x.least >= flush_;
         if (is_plain) least = std::min(least, x.least);
         if (!is_plain && !is_inexact) prepare_for_errors();
@@ -173,6 +175,14 @@ class Panel {
   }
 
  private:
+  static bool is_exact(const Block& x, std::size_t count) {
+    const auto are_same = [count](const double* a, const double* b) {
+      return std::memcmp(a, b, count * sizeof(double)) == 0;
+    };
+    return are_same(x.lo, x.reference) && are_same(x.hi, x.reference) &&
+           are_same(x.low, zeros.data()) && are_same(x.flags, zeros.data());
+  }
+
   void prepare_for_errors() {
     is_inexact = true;
     for (Buffer<double>* plane : {&middle, &radius_, is_wide_ ? &low : &middle})
@@ -321,9 +331,9 @@ class Panel {
   double per_error_;
   std::size_t first_ = 0;
   std::size_t count_ = 0;
-  std::size_t stride_ = 0;
   double lopsidedness_ = 0;
   bool has_presence_ = false;
+  std::array<double, zeros.size()> scratch_{};
   std::vector<double> steps_;
   std::vector<std::int8_t> patterns_;
   Buffer<double> radius_;

@@ -299,7 +299,8 @@ class PatchTotals {
       }
       // A lone rounding is charged by its binade, and without a look at the terms' own overflow.
       const Mask may_overflow =
-          !(max(mass, plan_.looseness ? largest : 0) * headroom <= model_.format.largest);
+          !(max(mass, plan_.looseness ? largest * loose.largest_sum : 0) * headroom <=
+            model_.format.largest);
       count = where(count > 0 && (may_overflow || all_lanes(plan_.looseness.has_value())),
                     max(count, 3), count);
       const auto put = [&](double* Planes<double*>::*which, Lanes x)

@@ -3,16 +3,12 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
-#include <mutex>
-#include <numeric>
-
-#include <errbound/analysis/memory.hpp>
 
 #include "analysis/typical.hpp"
 #include "number/sample_rounding.hpp"
 #include "tensor/odometer.hpp"
 #include "tensor/operations.hpp"
-#include "tensor/threads.hpp"
+#include "tensor/pages.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tensor/store.cpp"
@@ -93,29 +89,6 @@ std::optional<Arrangement> inverse_of(const Arrangement& given, std::size_t sour
   }
   return given.origin == 0 && later == 1 ? std::optional(inverse) : std::nullopt;
 }
-
-/// A vector whose pieces are mapped, initialised and filled while they are in one thread's cache.
-template <std::semiregular V>
-class Growing {
- public:
-  Growing(std::vector<V>& elements, std::size_t size) : elements_(elements) {
-    make_room(elements, size);
-    start_ = elements.data();
-  }
-
-  V* ready(std::size_t first, std::size_t end) {
-    map_pages(std::as_writable_bytes(std::span(start_ + first, end - first)));
-    // Within its capacity a vector grows in place, so the other threads' pieces stay.
-    const std::lock_guard lock(mutex_);
-    if (elements_.size() < end) elements_.resize(end);
-    return start_;
-  }
-
- private:
-  std::vector<V>& elements_;
-  V* start_;
-  std::mutex mutex_;
-};
 
 void evaluate_into(const Node& node, const std::optional<Arrangement>& places, Output& output,
                    std::uint32_t& all_flags, Run::Record& record) {

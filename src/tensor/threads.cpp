@@ -6,7 +6,7 @@
 #include <exception>
 
 #include "number/host.hpp"
-#include "number/setting.hpp"
+#include "number/running.hpp"
 
 namespace errbound::detail::tuned {
 
@@ -18,7 +18,9 @@ void in_threads(std::size_t tasks, const std::function<Worker()>& make_worker) {
   std::atomic<std::size_t> next = 0;
   std::atomic_flag has_failed;
   std::exception_ptr failure;
+  Analysis* const analysis = running_analysis();
   const auto work = [&] {
+    const Joined joined(analysis);
     try {
       Worker worker;
       for (std::size_t task = next++; task < tasks; task = next++) {

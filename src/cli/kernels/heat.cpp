@@ -41,10 +41,10 @@ Outcome run_heat(const Request& request, const Inputs& inputs) {
   const std::size_t step_count = inputs.count("steps");
   const double conductivity = inputs.scalar("alpha", scalar_format(request));
   const double time_step = inputs.scalar("dt", scalar_format(request));
-  const auto in_bulk = [&](const auto& task, const bulk::Stretch& stretch) {
-    return analyze_heat(task, stretch, cells, shape[1], conductivity, time_step);
+  const auto sweep = [&](const detail::sweep::Job& job, const detail::sweep::Stretch& stretch) {
+    return detail::sweep::heat(job, stretch, cells, shape[1], conductivity, time_step);
   };
-  if (auto outcome = carry_out_steps_in_bulk(request, start, step_count, true, 5, in_bulk)) {
+  if (auto outcome = carry_out_sweep(request, start, step_count, true, 5, sweep)) {
     return std::move(*outcome);
   }
   const Course course{start.rounded_to(format), shape, step_count, true};

@@ -35,11 +35,10 @@ Outcome run_stencil(const Request& request, const Inputs& inputs) {
   const Format format = request.formats.storage;
   const std::size_t step_count = inputs.count("steps");
   const std::vector<double> stored_weights = weights.rounded_to(format);
-  const auto in_bulk = [&](const auto& task, const bulk::Stretch& stretch) {
-    return analyze_stencil(task, stretch, grid, stored_weights, window);
+  const auto sweep = [&](const detail::sweep::Job& job, const detail::sweep::Stretch& stretch) {
+    return detail::sweep::stencil(job, stretch, grid, stored_weights, window);
   };
-  if (auto outcome =
-          carry_out_steps_in_bulk(request, x, step_count, false, weights.size(), in_bulk)) {
+  if (auto outcome = carry_out_sweep(request, x, step_count, false, weights.size(), sweep)) {
     return std::move(*outcome);
   }
   const Course course{x.rounded_to(format), x.shape(), step_count};

@@ -11,8 +11,10 @@
 
 #include <errbound/analysis/iterate.hpp>
 
-#include "bulk/grids/grids.hpp"
-#include "cli/kernels/in_bulk.hpp"
+#include "cli/kernels/catalog.hpp"
+#include "cli/stored_numbers.hpp"
+#include "cli/work_limit.hpp"
+#include "tensor/sweep/stretch.hpp"
 
 namespace errbound::cli {
 
@@ -31,39 +33,61 @@ struct Leg {
   std::size_t end = 0;
 };
 
-/// Tries a bulk path on the steps that the request asks for. `path` gets a bulk::Task and a
-/// bulk::Stretch; see `carry_out_in_bulk`. `terms` are those of one cell in one step.
-template <class Path>
-std::optional<Outcome> carry_out_steps_in_bulk(const Request& request, const Array& start,
-                                               std::size_t steps, bool stores_last,
-                                               std::uint64_t terms, const Path& path) {
+using Sweep = std::function<std::optional<detail::Gathered>(const detail::sweep::Job&,
+                                                            const detail::sweep::Stretch&)>;
+
+/// Tries the fused sweep on the steps that the request asks for. `terms` are those of one cell in
+/// one step.
+inline std::optional<Outcome> carry_out_sweep(const Request& request, const Array& start,
+                                              std::size_t steps, bool stores_last,
+                                              std::uint64_t terms, const Sweep& sweep) {
   const Leg* leg = request.leg;
   const detail::Start* resumed = leg != nullptr && leg->start ? &*leg->start : nullptr;
-  bulk::Stretch stretch{.first = resumed != nullptr ? resumed->step : 0,
-                        .last = leg != nullptr ? leg->end : steps,
-                        .stores_last = stores_last || leg != nullptr};
-  const std::uint64_t work =
-      start.size() * terms * std::min<std::uint64_t>(stretch.steps(), least_bulk_work);
+  const StoredNumbers stored(start, request.formats.storage);
+  const detail::sweep::Stretch stretch{
+      resumed != nullptr ? std::span(resumed->values) : stored.values(),
+      resumed != nullptr ? std::span(resumed->ranges) : std::span<const detail::Ends>(),
+      resumed != nullptr ? resumed->step : 0, leg != nullptr ? leg->end : steps,
+      stores_last || leg != nullptr};
   const double all_terms =
       static_cast<double>(start.size() * terms) * static_cast<double>(stretch.steps());
-  std::optional<Outcome> outcome = carry_out_in_bulk(request, start.shape(), work, [&](auto task) {
+  const auto analyze = [&](detail::Formats formats, bool with_band) -> std::optional<Tolerance> {
+    const detail::Session session(request.arithmetic, formats);
+    std::optional<detail::Gathered> swept =
+        sweep({detail::setting_of(request.arithmetic, formats),
+               request.arithmetic.output.value_or(formats.compute), with_band},
+              stretch);
+    if (!swept) return std::nullopt;
+    detail::Evaluation evaluation{{}, detail::Session::finish()};
+    evaluation.outputs.push_back(std::move(*swept));
+    return detail::to_tolerance(std::move(evaluation), request.arithmetic, formats);
+  };
+  std::optional<Tolerance> tolerance;
+  const detail::Tuning tuning = request.formats.tuning;
+  if (request.wants_fast_bounds() && tuning != detail::Tuning::never &&
+      (tuning == detail::Tuning::always || all_terms >= detail::least_tuned_terms)) {
+    if (request.check_shape) request.check_shape(start.shape());
     // A step of a small grid takes as long as this many terms.
     constexpr double least_terms = 10'000;
     require_time(request, std::max(all_terms, least_terms * static_cast<double>(stretch.steps())),
-                 seconds_per_term::in_bulk_grid);
-    // `iterate` gives no advice on the order.
-    if (leg != nullptr || steps > 1) task.need.reset();
-    if (resumed == nullptr) {
-      const StoredNumbers stored(start, request.formats.storage);
-      stretch.start = stored.values();
-      return path(task, stretch);
-    }
-    task.with_band = task.with_band && resumed->is_known;
-    stretch.start = std::span(resumed->values);
-    stretch.ranges = resumed->ranges;
-    return path(task, stretch);
-  });
-  if (!outcome) require_time(request, all_terms);
+                 seconds_per_term::in_sweep);
+    tolerance = analyze(request.formats,
+                        request.goal == Goal::bound && (resumed == nullptr || resumed->is_known));
+  }
+  if (!tolerance) {
+    require_time(request, all_terms);
+    return std::nullopt;
+  }
+  // `iterate` gives no advice on the order.
+  if (request.goal == Goal::bound && request.need && leg == nullptr && steps <= 1 &&
+      detail::wants_order_advice(*tolerance, *request.need)) {
+    detail::Formats as_trees = request.formats;
+    as_trees.sums_as_trees = true;
+    if (const auto advice = analyze(as_trees, false)) detail::add_order_advice(*tolerance, *advice);
+  }
+  tolerance->tuned_terms = static_cast<std::uint64_t>(std::clamp(all_terms, 1.0, 0x1p62));
+  Outcome outcome{{std::move(*tolerance), {}}};
+  reshape(outcome, 0, start.shape());
   return outcome;
 }
 
