@@ -101,7 +101,7 @@ class Norming : public RowReader {
     const Upper all_radii = real_sum(total_of(radii), plan_.length + 16) + host * all_sizes;
     const double deviation = std::sqrt(variance_.high);
     RowSummary summary{plan_.length, depth_of(plan_.order, plan_.length),
-                       std::fabs(mean_.high) * padding, deviation};
+                       std::fabs(mean_.high) * padding, deviation, 0, 0};
     const Upper of_host =
         host * (all_sizes.over(size_) + deviation) + (Upper(deviation) * 0x1p-52 + 0x1p-500);
     summary.radius =
@@ -134,7 +134,7 @@ class Norming : public RowReader {
   void bound_moments(const RowSummary& row, DoubleDouble sum, Upper sizes, Upper radii) {
     const Set<double> count = literal_set<double>(model_, nearest(literal(plan_.length)));
     const auto average = [&](const Set<double>& total) {
-      const Set<double> quotient = divided(model_, read(model_, total), count);
+      const Set<double> quotient = divided(model_, detail::read(model_, total), count);
       return range_.format == node_.held ? quotient
                                          : detail::widened_by(model_, quotient, {product_, lost_});
     };

@@ -151,15 +151,15 @@ class Panel {
   /// Whether a line has a period or a mean. Random signs in either factor make the terms' random.
   bool has_pattern(std::size_t line) {
     if (patterns_[line] < 0) {
-      std::vector<double> values(length_);
+      std::vector<double> own(length_);
       double total = 0;
       double sizes = 0;
       for (std::size_t t = 0; t < length_; ++t) {
-        total += values[t] = at(line, t);
-        sizes += std::fabs(values[t]);
+        total += own[t] = at(line, t);
+        sizes += std::fabs(own[t]);
       }
       patterns_[line] = static_cast<std::int8_t>(is_one_sided(total, sizes) ||
-                                                 strongest_stride(values).is_beyond_chance());
+                                                 strongest_stride(own).is_beyond_chance());
     }
     return patterns_[line] > 0;
   }
@@ -401,7 +401,7 @@ template <Into How, std::floating_point F>
 HWY_NOINLINE void multiply(const Patch& patch, const F* left, const F* right, std::size_t first,
                            std::size_t end, F* plane) {
   const hn::CappedTag<F, 64 / sizeof(F)> own;
-  constexpr std::size_t half = strip_width<F> / 2;
+  static constexpr std::size_t half = strip_width<F> / 2;
   const std::size_t stride = patch.left.row_stride();
   for_each_tile(
       patch, left, right, first, end,

@@ -380,7 +380,7 @@ class PatchTotals {
       most = {std::max(most->reach, own.reach / size), std::max(most->joining, own.joining / size),
               std::max(most->drift, own.drift / size)};
     };
-    constexpr std::size_t tries = 3;
+    static constexpr std::size_t tries = 3;
     const auto partner = [](const std::vector<std::size_t>& all, std::size_t of, std::size_t turn) {
       return all[(of + turn * all.size() / std::min(tries, all.size())) % all.size()];
     };
