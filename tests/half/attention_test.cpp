@@ -2,6 +2,8 @@
 
 #include "half/device.hpp"
 #include "half/tally.hpp"
+#include "half/verdicts.hpp"
+#include "rules/softmax.hpp"
 
 namespace half {
 namespace {
@@ -21,6 +23,8 @@ struct Algorithm {
   std::size_t block = 0;  ///< Of keys. With 0 it is unfused, and normalises first.
   bool reversed = false;
   bool sums_narrowed = false;
+  bool normalises_blocks = false;  ///< As FlashAttention 1 does.
+  std::size_t parts = 1;           ///< Which are merged by their log-sum-exp.
 };
 
 bool is_hidden(const Attention& problem, std::size_t row, std::size_t key) {
@@ -40,9 +44,11 @@ class Query {
     if (how.exponent == Exponent::folded) {
       scale = device.multiply(scale, log2e);
       of_mask = log2e;
+      to_natural_ = round_in(device.format(), std::numbers::ln2);
     } else if (how.exponent != Exponent::natural && how.scaled == Scaled::scores && scale > 0) {
       constant_ = device.multiply(scale, log2e);
       of_mask = round_in(device.format(), 1 / scale);
+      to_natural_ = scale;
       scale = 1;
     }
     for (std::size_t j = 0; j < problem.keys(); ++j) {
@@ -53,26 +59,44 @@ class Query {
   }
 
   void append_to(Values& result) const {
-    const std::size_t keys = scores_.size();
-    const std::size_t block = how_.block == 0 ? keys : how_.block;
-    const std::size_t blocks = (keys - 1) / block + 1;
+    std::vector<Partial> parts;
+    const std::size_t length = (scores_.size() - 1) / how_.parts + 1;
+    for (std::size_t first = 0; first < scores_.size(); first += length) {
+      parts.push_back(over(first, std::min(first + length, scores_.size())));
+    }
+    const Values output = how_.parts == 1 ? parts[0].output : merged(parts);
+    result.insert(result.end(), output.begin(), output.end());
+  }
+
+ private:
+  struct Partial {
+    Values output;
+    double log_sum_exp = 0;
+  };
+
+  Partial over(std::size_t begin, std::size_t end) const {
+    const std::size_t block = how_.block == 0 ? end - begin : how_.block;
+    const std::size_t blocks = (end - begin - 1) / block + 1;
+    const bool normalises = how_.block == 0 || how_.normalises_blocks;
     double top = -inf;
     double total = 0;
     Values sums(problem_.columns());
     for (std::size_t turn = 0; turn < blocks; ++turn) {
-      const std::size_t first = (how_.reversed ? blocks - 1 - turn : turn) * block;
-      const std::span scores(&scores_[first], std::min(block, keys - first));
+      const std::size_t first = begin + (how_.reversed ? blocks - 1 - turn : turn) * block;
+      const std::span scores(&scores_[first], std::min(block, end - first));
       const double old = top;
       top = std::max(top, *std::max_element(scores.begin(), scores.end()));
-      const double factor = exponential(old, top, how_.exponent == Exponent::fused_twice);
-      total = device_.multiply(total, factor);
+      if (top == -inf) continue;
+      double factor = exponential(old, top, how_.exponent == Exponent::fused_twice);
+      const double before = total = device_.multiply(total, factor);
       Values weights;
       for (const double x : scores) {
         weights.push_back(exponential(x, top, true));
-        total = device_.add(total, how_.sums_narrowed && how_.block > 0 ? narrowed(weights.back())
-                                                                        : weights.back());
+        total = device_.add(
+            total, how_.sums_narrowed && !normalises ? narrowed(weights.back()) : weights.back());
       }
-      for (double& p : weights) p = narrowed(how_.block == 0 ? device_.divide(p, total) : p);
+      if (normalises) factor = device_.divide(before, total);
+      for (double& p : weights) p = narrowed(normalises ? device_.divide(p, total) : p);
       for (std::size_t c = 0; c < sums.size(); ++c) {
         Products products;
         for (std::size_t j = 0; j < weights.size(); ++j) {
@@ -81,11 +105,30 @@ class Query {
         sums[c] = device_.dot(products, device_.multiply(sums[c], factor));
       }
     }
-    for (const double sum : sums)
-      result.push_back(how_.block == 0 ? sum : device_.divide(sum, total));
+    if (top == -inf) return {sums, -inf};
+    for (double& sum : sums) sum = normalises ? sum : device_.divide(sum, total);
+    return {sums, device_.multiply_add(top, to_natural_, device_.log(total))};
   }
 
- private:
+  Values merged(const std::vector<Partial>& parts) const {
+    double top = -inf;
+    for (const Partial& part : parts) top = std::max(top, part.log_sum_exp);
+    const auto weight = [&](const Partial& part, double shift) {
+      return part.log_sum_exp == -inf ? 0 : device_.exp(device_.add(part.log_sum_exp, -shift));
+    };
+    double total = 0;
+    for (const Partial& part : parts) total = device_.add(total, weight(part, top));
+    const double whole = device_.add(device_.log(total), top);
+    Values output(problem_.columns());
+    for (const Partial& part : parts) {
+      const double share = weight(part, whole);
+      for (std::size_t c = 0; c < output.size(); ++c) {
+        output[c] = device_.multiply_add(share, part.output[c], output[c]);
+      }
+    }
+    return output;
+  }
+
   double score(std::size_t row, std::size_t key, double scale, double bias) const {
     const std::size_t width = problem_.width;
     Products products =
@@ -119,6 +162,7 @@ class Query {
   const Attention& problem_;
   Algorithm how_;
   double constant_ = 1;
+  double to_natural_ = 1;  ///< From the unit of the scores.
   Values scores_;
 };
 
@@ -205,6 +249,10 @@ TEST_CASE("no attention escapes its bound") {
       if (tensor && storage != compute) how.scaled = Scaled::scores;
       if (serial) how.scaled = Scaled::scores;
       if ((serial || problem.passes == Passes::two) && how.block > 0) how.block = problem.keys();
+      if (!serial && problem.passes != Passes::two) {
+        how.normalises_blocks = how.block >= 16 && random.coin();
+        how.parts = random.pick<std::size_t>({1, 1, 2, 5});
+      }
       tallies[tensor ? 1 : 0].add(bounds, attend(device, problem, how), trial);
     }
   }
@@ -242,6 +290,91 @@ TEST_CASE("attention may rescale in every block, though the maximum stays") {
   v.front() = 1;
   const Algorithm how{.exponent = Exponent::fused_twice, .block = 1};
   CHECK(attended(on_cuda, of_scores(scores, v), how).escapes == 0);
+}
+
+/// The largest error of an output of 1, over what normalising and merging add to a weight's bound.
+double share_of_parts(const Promises& promises, const Values& scores, const Algorithm& how) {
+  using namespace errbound::detail;
+  const Attention problem = of_scores(scores, Values(scores.size(), 1));
+  CHECK(attended(promises, problem, how).escapes == 0);
+  const Model model = make_model(errbound::profile(promises.profile), Format::f32);
+  const auto exponent = [&](Family family) {
+    const Stages stages{family, scores.size(), scores.size()};
+    return weight_errors(model, stages, 1, model.operation.unit)
+        .exponent(count_up(scores.size()), 1, Set<double>::point(scores[0]))
+        .value();
+  };
+  Random random(303);
+  double worst = 0;
+  for (int run = 0; run < 24; ++run) {
+    worst = std::max(worst, std::fabs(attend(Device(promises, random), problem, how)[0] - 1));
+  }
+  const double share = worst / (exponent(Family::attention_in_parts) - exponent(Family::attention));
+  MESSAGE("share of the charge for parts: " << share);
+  CHECK(share <= 1);
+  return share;
+}
+
+TEST_CASE("attention may normalise after each block") {
+  // Each block is charged 7 roundings. The gap of a quotient just below 1 is half the largest.
+  CHECK(share_of_parts(on_opencl, Values(1024, 0), {.block = 16, .normalises_blocks = true}) > 0.2);
+}
+
+TEST_CASE("attention may merge parts by their log-sum-exp") {
+  // Of the six roundings that are charged, one shows here, and takes about half its limit.
+  CHECK(share_of_parts(on_cuda, {4100, 4100.5}, {.block = 1, .parts = 2}) > 0.04);
+}
+
+Verdicts verdicts_on(const Attention& problem) {
+  std::vector<Verdicts::Input> inputs{{"q", problem.q, {problem.queries(), problem.width}},
+                                      {"k", problem.k, {problem.keys(), problem.width}},
+                                      {"v", problem.v, {problem.keys(), problem.columns()}}};
+  if (!problem.mask.empty())
+    inputs.push_back({"mask", problem.mask, {problem.queries(), problem.keys()}});
+  return {"attention", inputs, {problem.queries(), problem.columns()}};
+}
+
+TEST_CASE("FlashAttention 1 and split keys pass") {
+  Random random(304);
+  const Device host(on_host, random);
+  for (const std::size_t keys : {40, 1024}) {
+    for (const double size : {1.0, 12.0}) {
+      for (const double offset : {0.0, 10.0}) {
+        CAPTURE(keys);
+        CAPTURE(size);
+        CAPTURE(offset);
+        Attention problem = plain_attention(random, Format::f32, 16, keys, 8);
+        problem.q = uniform(random, Format::f32, problem.q.size(), -size, size);
+        problem.k = uniform(random, Format::f32, problem.k.size(), offset - size, offset + size);
+        problem.v = uniform(random, Format::f32, problem.v.size(), offset - 1, offset + 1);
+        const Verdicts verdict = verdicts_on(problem);
+        CHECK(verdict(attend(host, problem, {.block = 16, .normalises_blocks = true})) == "pass");
+        Values split =
+            attend(host, problem, {.exponent = Exponent::fused, .block = 16, .parts = 4});
+        CHECK(verdict(split) == "pass");
+        for (double& y : split) y *= 1.002;
+        CHECK(verdict.rejects(split));
+      }
+    }
+  }
+}
+
+TEST_CASE("huge finite masks keep the band, and a row that is all masked is not rejected") {
+  Random random(305);
+  const Device host(on_host, random);
+  constexpr std::size_t keys = 1024;
+  Attention problem = plain_attention(random, Format::f32, 4, keys, 8);
+  for (const double huge : {-1e9, -1e30, -info(Format::f32).largest}) {
+    CAPTURE(huge);
+    problem.mask =
+        filled(Format::f32, 4 * keys, [&](std::size_t i) { return i % keys < 100 ? huge : 0; });
+    Values got = attend(host, problem, {.block = 64});
+    CHECK(verdicts_on(problem)(got) == "pass");
+    for (double& y : got) y *= 1.001;
+    CHECK(verdicts_on(problem)(got) == "suspect");
+    std::fill_n(problem.mask.begin(), keys, problem.mask[0]);
+    CHECK(!verdicts_on(problem).rejects(attend(host, problem, {.block = 64})));
+  }
 }
 
 TEST_CASE("attention's sums may overflow before the maximum has grown") {

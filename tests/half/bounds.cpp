@@ -70,6 +70,12 @@ Bounds softmax_bounds(const Setup& setup, const Values& x, Passes passes) {
                   [&](const auto& in) { return kernels::softmax(in.arrays[0], passes); });
 }
 
+Bounds log_softmax_bounds(const Setup& setup, const Values& x) {
+  return analysed(setup, {{x}}, [](const auto& in) {
+    return errbound::detail::log_softmax_row(in.arrays[0], Passes::two_or_online);
+  });
+}
+
 Bounds scan_bounds(const Setup& setup, const Values& x) {
   return analysed(setup, {{x}}, [](const auto& in) { return kernels::scan(in.arrays[0]); });
 }
@@ -100,8 +106,9 @@ Bounds bounds_of(const Setup& setup, const Attention& problem) {
 
 Bounds bounds_of(const Setup& setup, const Layernorm& problem) {
   const Arguments given{{problem.x, problem.gamma, problem.beta}, {problem.eps}};
-  return analysed(setup, given, [](const auto& in) {
-    return kernels::layernorm(in.arrays[0], in.scalars[0], in.arrays[1], in.arrays[2]);
+  return analysed(setup, given, [&](const auto& in) {
+    return errbound::detail::normalised_row(in.arrays[0], in.scalars[0], in.arrays[1], in.arrays[2],
+                                            problem.subtracts_mean, problem.passes);
   });
 }
 

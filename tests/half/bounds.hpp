@@ -58,6 +58,8 @@ struct Attention {
 struct Layernorm {
   Values x, gamma, beta;
   double eps = 0;
+  Passes passes = Passes::two_or_online;
+  bool subtracts_mean = true;
 };
 
 struct Stencil {
@@ -70,6 +72,7 @@ struct Stencil {
 /// One dot product for each start value.
 Bounds dot_bounds(const Setup& setup, const Values& a, const Values& b, const Values& starts);
 Bounds softmax_bounds(const Setup& setup, const Values& x, Passes passes = Passes::two_or_online);
+Bounds log_softmax_bounds(const Setup& setup, const Values& x);
 Bounds scan_bounds(const Setup& setup, const Values& x);
 Bounds bounds_of(const Setup& setup, const Gemm& problem);
 Bounds bounds_of(const Setup& setup, const Attention& problem);

@@ -92,6 +92,9 @@ class Device {
     return x == 0 ? 1 : pushed(std::exp2(x), promises_.exp2);
   }
 
+  /// Every profile allows it one ulp.
+  double log(double x) const { return pushed(std::log(x), native_ ? 0 : 1); }
+
   /// One after another, or in any tree.
   double sum(Values terms) const {
     const bool serial = random_->coin();

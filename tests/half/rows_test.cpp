@@ -1,4 +1,4 @@
-// layernorm, scan and stencil.
+// scan and stencil.
 
 #include <bit>
 #include <utility>
@@ -8,86 +8,6 @@
 
 namespace half {
 namespace {
-
-Values strained_row(Random& random, Format format, std::size_t size) {
-  const double scale = std::ldexp(1.0, random.pick({0, 0, 0, 0, -12, -64, -126, 62, 125}));
-  const double offset = random.pick({0.0, 0.0, 1.0, 300.0});
-  return uniform(random, format, size, scale * (offset - 1), scale * (offset + 1));
-}
-
-std::size_t any_size(Random& random) {
-  return 1 + random.below(random.pick<std::size_t>({3, 10, 100}));
-}
-
-Values normalised(const Device& device, const Layernorm& problem, double divisor) {
-  const auto size = static_cast<double>(problem.x.size());
-  const double mean = device.divide(device.sum(problem.x), size);
-  Values centred;
-  for (const double x : problem.x) centred.push_back(device.add(x, -mean));
-  const double variance =
-      device.add(device.divide(device.dot(paired(centred, centred)), divisor), problem.eps);
-  const bool divides = device.random().coin();
-  const double factor = divides ? device.sqrt(variance) : device.rsqrt(variance);
-  const auto scaled = [&](double y) {
-    return divides ? device.divide(y, factor) : device.multiply(y, factor);
-  };
-  const std::size_t grouping = device.random().below(3);
-  Values result;
-  for (std::size_t i = 0; i < centred.size(); ++i) {
-    const double y = centred[i];
-    const double beta = problem.beta.empty() ? 0 : problem.beta[i];
-    if (problem.gamma.empty()) {
-      result.push_back(device.add(scaled(y), beta));
-    } else if (grouping == 0) {
-      result.push_back(device.multiply_add(scaled(y), problem.gamma[i], beta));
-    } else if (grouping == 1) {
-      result.push_back(device.multiply_add(y, scaled(problem.gamma[i]), beta));
-    } else {
-      result.push_back(device.add(scaled(device.multiply(y, problem.gamma[i])), beta));
-    }
-  }
-  return result;
-}
-
-TEST_CASE("no layernorm escapes its bound") {
-  Random random(500);
-  Tally tally;
-  for (std::size_t trial = 0; trial < trials(400); ++trial) {
-    const Promises& promises = random.among(scalar_devices);
-    Setup setup(promises.profile,
-                random.pick({Format::f32, Format::f32, Format::f16, Format::bf16}));
-    setup.precise = trial % 16 == 0;
-    const std::size_t size = any_size(random);
-    const Layernorm problem{strained_row(random, setup.storage, size),
-                            strained_row(random, setup.storage, random.coin() ? size : 0),
-                            strained_row(random, setup.storage, random.coin() ? size : 0),
-                            input_in(Format::f32, random.pick({1e-5, 1e-12, 0.0}))};
-    const Bounds bounds = bounds_of(setup, problem);
-    for (int run = 0; run < 4; ++run) {
-      tally.add(bounds, normalised(Device(promises, random), problem, static_cast<double>(size)),
-                trial);
-    }
-  }
-  tally.check_sound("layernorm");
-}
-
-TEST_CASE("the bound of layernorm is near the textbook's, and planted bugs fail") {
-  Random random(501);
-  Layernorm problem{uniform(random, Format::f32, 256, -1, 1), {}, {}, 0x1p-10};
-  const long double mean = std::accumulate(problem.x.begin(), problem.x.end(), 0.0L) / 256;
-  long double variance = problem.eps;
-  for (const double x : problem.x) variance += (x - mean) * (x - mean) / 256;
-  Truths truths;
-  for (const double x : problem.x) truths.push_back((x - mean) / std::sqrt(variance));
-  const Bounds bounds = bounds_of(Setup("portable"), problem);
-  check_references(bounds, truths);
-  // The mean's error and the variance's, on outputs of up to 2.
-  CHECK(widest(bounds) < 3 * 256 * u32);
-  const Device host(on_host, random);
-  CHECK(escapes(bounds, normalised(host, problem, 255)) > 200);
-  problem.eps = 0;
-  CHECK(escapes(bounds, normalised(host, problem, 256)) > 200);
-}
 
 Values serial_scan(const Device& device, Values x) {
   for (std::size_t i = 1; i < x.size(); ++i) x[i] = device.add(x[i - 1], x[i]);

@@ -1,5 +1,8 @@
+#include <numbers>
+
 #include "half/device.hpp"
 #include "half/tally.hpp"
+#include "half/verdicts.hpp"
 
 namespace half {
 namespace {
@@ -10,14 +13,21 @@ struct Running {
   double total = 0;
 };
 
-double exp_below(const Device& device, double x, double top) {
-  return x == -inf ? 0 : device.exp(device.add(x, -top));
-}
+enum class Base {
+  e,
+  two,     ///< exp2((x - m) c).
+  folded,  ///< exp2(x c - m c), with both products rounded.
+  fused    ///< exp2(fma(x, c, -m c)), rescaled as in base two.
+};
 
-Running merge(const Device& device, const Running& a, const Running& b) {
-  const double top = std::max(a.top, b.top);
-  return {top, device.multiply_add(a.total, exp_below(device, a.top, top),
-                                   device.multiply(b.total, exp_below(device, b.top, top)))};
+double exp_below(const Device& device, double x, double top, Base base) {
+  if (x == -inf) return 0;
+  if (base == Base::e) return device.exp(device.add(x, -top));
+  const double c = round_in(device.format(), std::numbers::log2e);
+  if (base == Base::two) return device.exp2(device.multiply(device.add(x, -top), c));
+  const double shift = -device.multiply(top, c);
+  return device.exp2(base == Base::fused ? device.fma(x, c, shift)
+                                         : device.add(device.multiply(x, c), shift));
 }
 
 /// Threads take blocks in turn, and then merge in a tree.
@@ -26,9 +36,19 @@ struct Schedule {
   std::size_t threads = 1;
   bool reversed = false;
   bool keeps_exponentials = false;  ///< Those of the first pass, to be rescaled once.
+  Base base = Base::e;
+  bool takes_logarithm = false;
 };
 
 Values online_softmax(const Device& device, const Values& x, const Schedule& schedule) {
+  const auto factor = [&](double from, double to) {
+    return exp_below(device, from, to, schedule.base == Base::fused ? Base::two : schedule.base);
+  };
+  const auto merge = [&](const Running& a, const Running& b) {
+    const double top = std::max(a.top, b.top);
+    return Running{top, device.multiply_add(a.total, factor(a.top, top),
+                                            device.multiply(b.total, factor(b.top, top)))};
+  };
   std::vector<Running> threads(schedule.threads);
   Values tops(x.size());
   Values kept(x.size());
@@ -39,24 +59,28 @@ Values online_softmax(const Device& device, const Values& x, const Schedule& sch
     Running& own = threads[turn % threads.size()];
     double top = own.top;
     for (std::size_t i = first; i < end; ++i) top = std::max(top, x[i]);
-    own = {top, device.multiply(own.total, exp_below(device, own.top, top))};
+    own = {top, device.multiply(own.total, factor(own.top, top))};
     for (std::size_t i = first; i < end; ++i) {
       tops[i] = top;
-      kept[i] = exp_below(device, x[i], top);
+      kept[i] = exp_below(device, x[i], top, schedule.base);
       own.total = device.add(own.total, kept[i]);
     }
   }
   for (std::size_t step = 1; step < threads.size(); step *= 2) {
     for (std::size_t i = 0; i + step < threads.size(); i += 2 * step) {
-      threads[i] = merge(device, threads[i], threads[i + step]);
+      threads[i] = merge(threads[i], threads[i + step]);
     }
   }
   const Running all = threads[0];
   Values result;
   for (std::size_t i = 0; i < x.size(); ++i) {
+    if (schedule.takes_logarithm) {
+      result.push_back(device.sum({x[i], -all.top, -device.log(all.total)}));
+      continue;
+    }
     const double weight = schedule.keeps_exponentials
-                              ? device.multiply(kept[i], exp_below(device, tops[i], all.top))
-                              : exp_below(device, x[i], all.top);
+                              ? device.multiply(kept[i], factor(tops[i], all.top))
+                              : exp_below(device, x[i], all.top, schedule.base);
     result.push_back(device.divide(weight, all.total));
   }
   return result;
@@ -83,6 +107,7 @@ TEST_CASE("no softmax escapes its bound") {
   Random random(200);
   Tally online;
   Tally two_pass;
+  Tally logarithms;
   for (std::size_t trial = 0; trial < trials(1000); ++trial) {
     const Promises& promises = random.among(scalar_devices);
     const Format compute = promises.profile == "cuda" && random.coin() ? Format::f16 : Format::f32;
@@ -97,17 +122,73 @@ TEST_CASE("no softmax escapes its bound") {
     if (lanes > 0)
       setup.arithmetic.order = random.coin() ? Order::grid(1, lanes) : Order::lanes(lanes);
     const Bounds bounds = softmax_bounds(setup, x);
-    for (int run = 0; run < 4; ++run) {
-      Schedule schedule{1, lanes, random.chance(0.3), random.coin()};
+    const Bounds log_bounds = log_softmax_bounds(setup, x);
+    // Folding a huge maximum loses the row, or overflows.
+    const bool may_fold = std::all_of(x.begin(), x.end(), [&](double value) {
+      return value == -inf || std::fabs(value) * info(compute).epsilon <= 1.0 / 16;
+    });
+    for (int run = 0; run < 6; ++run) {
+      Schedule schedule{1, lanes, random.chance(0.3), random.coin(),
+                        static_cast<Base>(random.below(may_fold ? 4 : 2))};
       if (lanes == 0) {
         schedule.block = random.pick<std::size_t>({1, 1, 2, 7, 64});
         schedule.threads = random.pick<std::size_t>({1, 1, 3, 32, x.size()});
       }
       online.add(bounds, online_softmax(Device(promises, random, compute), x, schedule), trial);
+      schedule.takes_logarithm = true;
+      logarithms.add(log_bounds, online_softmax(Device(promises, random, compute), x, schedule),
+                     trial);
     }
   }
   two_pass.check_sound("two-pass softmax");
   online.check_sound("online softmax");
+  logarithms.check_sound("log_softmax");
+}
+
+TEST_CASE("a softmax that folds log2(e) needs its wider bound, but huge inputs do not pay for it") {
+  Random random(204);
+  Tally tally;
+  std::size_t outside = 0;
+  for (int run = 0; run < 100; ++run) {
+    const Values x = uniform(random, Format::f32, 2, 2850, 2858);
+    const Values got = online_softmax(Device(on_host, random), x, {.base = Base::folded});
+    tally.add(softmax_bounds(Setup("portable"), x), got);
+    outside += escapes(softmax_bounds(Setup("portable"), x, Passes::two), got);
+  }
+  tally.check_sound("folded softmax");
+  // Two roundings differ, of the four that the weight and the sum are charged.
+  CHECK(tally.worst > 0.25);
+  CHECK(outside > 100);
+  CHECK(widest(softmax_bounds(Setup("portable"), {1e7, 1e7 + 1})) < 100 * u32);
+}
+
+TEST_CASE("a softmax in base two passes, also under a mask of the lowest float") {
+  Random random(205);
+  const Device host(on_host, random);
+  for (const double offset : {0.0, 1000.0}) {
+    Values x = uniform(random, Format::f32, 300, offset - 30, offset + 30);
+    x.back() = -info(Format::f32).largest;
+    const Verdicts verdict("softmax --profile cuda", {{"x", x, {300}}}, {300});
+    for (const Base base : {Base::two, Base::folded, Base::fused}) {
+      Values got = online_softmax(host, x, {.block = 32, .base = base});
+      CHECK(verdict(got) == "pass");
+      for (double& p : got) p *= 1.001;
+      CHECK(verdict.rejects(got));
+    }
+  }
+}
+
+TEST_CASE("log_softmax has the true reference, and a bound near the textbook's") {
+  Random random(206);
+  const Values x = uniform(random, Format::f32, 256, -4, 4);
+  long double total = 0;
+  for (const double value : x) total += std::exp(static_cast<long double>(value));
+  Truths truths;
+  for (const double value : x) truths.push_back(value - std::log(total));
+  const Bounds bounds = log_softmax_bounds(Setup("portable"), x);
+  check_references(bounds, truths);
+  // The relative error of a softmax, as below, and a logarithm of 3.5 that is off by 4.5 ulps.
+  CHECK(widest(bounds) < (3 * 256 + 9 * 3.5) * u32);
 }
 
 TEST_CASE("on ascending inputs the online softmax needs its wider bound") {

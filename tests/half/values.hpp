@@ -78,4 +78,14 @@ inline double scattered(Random& random, int lo, int hi) {
 inline int least_exponent(Format format) { return std::ilogb(info(format).smallest_subnormal); }
 inline int most_exponent(Format format) { return std::ilogb(info(format).largest); }
 
+inline Values strained_row(Random& random, Format format, std::size_t size) {
+  const double scale = std::ldexp(1.0, random.pick({0, 0, 0, 0, -12, -64, -126, 62, 125}));
+  const double offset = random.pick({0.0, 0.0, 1.0, 300.0});
+  return uniform(random, format, size, scale * (offset - 1), scale * (offset + 1));
+}
+
+inline std::size_t any_size(Random& random) {
+  return 1 + random.below(random.pick<std::size_t>({3, 10, 100}));
+}
+
 }  // namespace half
