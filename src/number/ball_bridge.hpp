@@ -17,6 +17,8 @@ class BallVisit : Visit {
  public:
   template <std::same_as<Ball>... Operands>
   explicit BallVisit(const Operands&... operands) {
+    ball_setting = this_place.analysis->balls;
+    if (((std::uint64_t{0} | ... | operands.tag) & ball_setting->foreign) == 0) return;
     (meet_stamp(operands), ...);
     ball_setting = this_place.analysis->balls;
   }
