@@ -29,7 +29,7 @@ std::string purpose_of(const Fault& fault) {
   if (fault.kind == steps) return "one step more or fewer";
   if (fault.kind == short_divisor) return "a mean over n - 1";
   if (fault.kind == intermediates) return fmt::format("{} intermediates", name(fault.format));
-  return describe({fault.kind, fault.format}, {});
+  return detail::describe({fault.kind, fault.format}, {});
 }
 
 }  // namespace
