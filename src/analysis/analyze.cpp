@@ -125,6 +125,7 @@ Tolerance hull(const Tolerance& first, const Tolerance& second) {
   for (std::size_t i = 0; i < both.outputs.size(); ++i) widen(both.outputs[i], second.outputs[i]);
   if (second.arithmetic != first.arithmetic) both.arithmetic += "; or " + second.arithmetic;
   both.undecided_branch = first.undecided_branch || second.undecided_branch;
+  both.tuned_terms = std::max(first.tuned_terms, second.tuned_terms);
   both.unordered_sum.terms = std::max(first.unordered_sum.terms, second.unordered_sum.terms);
   std::vector<double>& as_tree = both.unordered_sum.tolerances_as_tree;
   const std::vector<double>& theirs = second.unordered_sum.tolerances_as_tree;

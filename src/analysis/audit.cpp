@@ -10,6 +10,7 @@
 #include <errbound/verify/check.hpp>
 
 #include "analysis/faults.hpp"
+#include "analysis/replay_budget.hpp"
 #include "rules/directed.hpp"
 
 namespace errbound {
@@ -22,8 +23,8 @@ using Values = std::vector<std::vector<double>>;
 class Auditor {
  public:
   Auditor(const Subject& subject, Allclose allclose)
-      : subject_(subject),
-        tolerance_(subject.analyze(subject.arithmetic)),
+      : tolerance_(subject.analyze(subject.arithmetic)),
+        budget_(subject, tolerance_),
         right_(values_of(tolerance_.outputs)) {
     audit_.arithmetic = tolerance_.arithmetic;
     audit_.tolerance = allclose;
@@ -38,6 +39,7 @@ class Auditor {
       }
     }
     plant_in_outputs();
+    if (const auto note = budget_.note("bugs were not planted")) audit_.notes.push_back(*note);
     return std::move(audit_);
   }
 
@@ -194,8 +196,9 @@ class Auditor {
       audit_.bugs.push_back({name, largest, rejected(values) == 0, verdict_of(values)});
   }
 
-  const Subject& subject_;
   Tolerance tolerance_;
+  ReplayBudget budget_;
+  const Subject& subject_ = budget_.subject();
   Values right_;
   Audit audit_;
 };
@@ -247,6 +250,7 @@ std::string to_string(const Audit& audit) {
     text += fmt::format(row, bug.name, detail::number_text(bug.max_error, 3),
                         bug.let_through ? "lets through" : "catches", name(bug.verdict));
   }
+  for (const std::string& note : audit.notes) text += "\n  note        " + note + "\n";
   return text;
 }
 

@@ -8,6 +8,7 @@
 #include <errbound/analysis/verify.hpp>
 
 #include "analysis/inquiry.hpp"
+#include "analysis/replay_budget.hpp"
 
 namespace errbound::detail {
 namespace {
@@ -143,12 +144,8 @@ std::optional<std::string> weaker_cause(const Inquiry& inquiry, std::span<const 
                      describe(sums->fault, inquiry.met()));
 }
 
-}  // namespace
-
-void add_causes(Report& report, const Subject& subject, const Tolerance& tolerance,
-                std::span<const Result> results) {
-  if (!needs_a_cause(report) || !subject.replay) return;
-  const DefaultEnvironment environment;
+void search_causes(Report& report, const Subject& subject, const Tolerance& tolerance,
+                   std::span<const Result> results) {
   Inquiry inquiry(subject, tolerance, results);
   Lines moved;
   Lines unwritten;
@@ -174,6 +171,17 @@ void add_causes(Report& report, const Subject& subject, const Tolerance& toleran
   } else if (patterns.empty()) {
     if (const auto cause = weaker_cause(inquiry, results)) causes.push_back(*cause);
   }
+}
+
+}  // namespace
+
+void add_causes(Report& report, const Subject& subject, const Tolerance& tolerance,
+                std::span<const Result> results) {
+  if (!needs_a_cause(report) || !subject.replay) return;
+  const DefaultEnvironment environment;
+  ReplayBudget budget(subject, tolerance);
+  search_causes(report, budget.subject(), tolerance, results);
+  if (const auto note = budget.note("causes were not tried")) report.notes.push_back(*note);
 }
 
 }  // namespace errbound::detail

@@ -29,6 +29,23 @@ auto about(std::string_view parameter, const Read& read) {
   }
 }
 
+Array value_of(const Parameter& parameter, std::string_view text) {
+  std::vector<double> values;
+  if (!parameter.words.empty()) {
+    const auto& word = detail::by_name(parameter.words, std::identity(), text, "value");
+    values.push_back(static_cast<double>(&word - parameter.words.data()));
+  } else if (parameter.kind == Parameter::Kind::list &&
+             text.find_first_not_of("0123456789,-") == std::string_view::npos) {
+    for (std::size_t first = 0; first <= text.size();) {
+      const std::string_view one = text.substr(first, text.find(',', first) - first);
+      if (one.empty() || one == "-") throw Error(fmt::format("'{}' lacks a number", text));
+      values.push_back(read_value(one).rounded_to(Format::f64).front());
+      first += one.size() + 1;
+    }
+  }
+  return values.empty() ? read_value(text) : array_of(std::string(text), {values.size()}, values);
+}
+
 }  // namespace
 
 Array array_of(std::string origin, const Shape& shape, std::span<const double> values) {
@@ -67,7 +84,7 @@ Inputs::Inputs(std::string_view kernel, std::span<const Parameter> parameters,
       assign("flags", world.flags);
       assign("alpha", world.alpha);
     } else {
-      assign(parameter.name, about(parameter.name, [&] { return read_value(value); }));
+      assign(parameter.name, about(parameter.name, [&] { return value_of(parameter, value); }));
     }
   }
 }
@@ -152,9 +169,18 @@ double Inputs::scalar(std::string_view name, Format format) const {
   return rounds_alike ? written : std::nextafter(written, rounded);
 }
 
+std::vector<std::int64_t> Inputs::integers(std::string_view name) const {
+  const Array& values = array(name);
+  return about(name, [&] { return values.integers(); });
+}
+
+std::int64_t Inputs::integer(std::string_view name) const {
+  single(name);
+  return integers(name).front();
+}
+
 std::size_t Inputs::count(std::string_view name, std::size_t least) const {
-  const Array& array = single(name);
-  const std::int64_t value = about(name, [&] { return array.integers().front(); });
+  const std::int64_t value = integer(name);
   if (value < static_cast<std::int64_t>(least)) {
     refuse(fmt::format("{} is {}, but it must be at least {}", name, value, least));
   }
@@ -163,8 +189,7 @@ std::size_t Inputs::count(std::string_view name, std::size_t least) const {
 
 bool Inputs::flag(std::string_view name, bool otherwise) const {
   if (!has(name)) return otherwise;
-  const Array& array = single(name);
-  const std::int64_t value = about(name, [&] { return array.integers().front(); });
+  const std::int64_t value = integer(name);
   if (value != 0 && value != 1) refuse(fmt::format("{} is {}, but it must be 0 or 1", name, value));
   return value == 1;
 }

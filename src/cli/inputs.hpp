@@ -19,12 +19,15 @@ struct Parameter {
     data,   ///< An array in the storage format. The type of its file sets the default.
     side,   ///< An array that may be in a wider format.
     other,  ///< A scalar, a count or integers.
+    list,   ///< Integers, which may be written with commas.
     world,  ///< A heat world file, which stands for `state`, `flags` and `alpha`.
   };
 
   std::string_view name;
   Kind kind;
   std::string_view help;
+  /// Unless empty, the value is one of these, and stands for its place.
+  std::span<const std::string_view> words{};
 };
 
 Array array_of(std::string origin, const Shape& shape, std::span<const double> values);
@@ -60,6 +63,8 @@ class Inputs {
   const Array& array(std::string_view name) const;
   /// A double that rounds to `format` as the written number does.
   double scalar(std::string_view name, Format format) const;
+  std::vector<std::int64_t> integers(std::string_view name) const;
+  std::int64_t integer(std::string_view name) const;
   std::size_t count(std::string_view name, std::size_t least = 0) const;
   /// An optional parameter that is 0 or 1.
   bool flag(std::string_view name, bool otherwise) const;

@@ -15,8 +15,6 @@ namespace errbound::cli {
 enum class EngineChoice : std::uint8_t { fast, precise };
 /// `bound` is the proof and the typical band.
 enum class Goal : std::uint8_t { bound, proof, all_runs, replay };
-/// Whether a kernel's bulk path is tried before its template. Only tests choose.
-enum class BulkUse : std::uint8_t { when_large, never, always };
 
 struct Leg;
 
@@ -33,12 +31,16 @@ struct Request {
   detail::Fault fault{};
   /// For a kernel that takes steps, in place of all of them.
   const Leg* leg = nullptr;
-  BulkUse bulk = BulkUse::when_large;
   bool storage_is_guessed = false;
   /// Another guess, for a result that does not pass under the first.
   std::optional<Format> other_storage{};
   bool exact_inputs = false;
   bool no_time_limit = false;
+
+  /// Only those are tuned.
+  bool wants_fast_bounds() const {
+    return (goal == Goal::bound || goal == Goal::proof) && engine == EngineChoice::fast;
+  }
 };
 
 /// `storage` is the format of the inputs, if the options name none.

@@ -1,7 +1,6 @@
 #include <errbound/analysis/verify.hpp>
 
 #include "cli/judge.hpp"
-#include "cli/replay_budget.hpp"
 #include "cli/report.hpp"
 #include "cli/results.hpp"
 #include "io/mapping.hpp"
@@ -62,12 +61,12 @@ int verify_command(const Options& options) {
         "the result is f64, so the kernel was taken to be; if it is not, give --format");
   }
   if (!options.no_causes) {
-    ReplayBudget budget(outcome, options.all_replays);
-    detail::add_causes(report, budget.limit(subject_of(kernel, request, inputs)), tolerance,
-                       results);
-    if (const auto note = budget.note("causes were not tried")) report.notes.push_back(*note);
+    detail::Subject subject = subject_of(kernel, request, inputs);
+    subject.all_replays = options.all_replays;
+    detail::add_causes(report, subject, tolerance, results);
     if (kernel.own_causes != nullptr && detail::needs_a_cause(report)) {
       const detail::Evidence evidence(tolerance.outputs.front(), results.front());
+      request.goal = tolerance.tuned_terms > 0 ? Goal::proof : Goal::replay;
       const std::vector<std::string> own = kernel.own_causes(request, inputs, evidence);
       report.causes.insert(report.causes.end(), own.begin(), own.end());
     }

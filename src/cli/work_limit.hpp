@@ -14,8 +14,10 @@ namespace errbound::cli {
 namespace seconds_per_term {
 inline constexpr double in_template = 1e-6;
 inline constexpr double in_bulk_grid = 2e-9;
-inline constexpr double in_bulk = 1e-10;
+inline constexpr double tuned = 1e-10;
 }  // namespace seconds_per_term
+
+inline constexpr std::size_t terms_per_exponential = 10;
 
 inline void require_time(const Request& request, double terms,
                          double each = seconds_per_term::in_template) {

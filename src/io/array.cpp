@@ -17,6 +17,8 @@ std::optional<Format> Array::format() const { return elements_->format(); }
 
 std::optional<int> Array::integer_bits() const { return elements_->integer_bits(); }
 
+bool Array::is_boolean() const { return elements_->is_boolean(); }
+
 std::vector<double> Array::rounded_to(Format target) const {
   const detail::DefaultEnvironment environment;
   elements_->require_numbers();

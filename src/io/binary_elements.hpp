@@ -48,6 +48,8 @@ class BinaryElements final : public Elements {
     return static_cast<int>(8 * type_.size);
   }
 
+  bool is_boolean() const override { return type_.kind == ElementType::Kind::boolean; }
+
   std::optional<ElementType> open_type() const override {
     const bool may_be_bits = type_.is_integer() || type_.kind == ElementType::Kind::bytes;
     if (!may_be_bits || is_stated_ || type_.size > 2) return std::nullopt;

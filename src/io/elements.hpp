@@ -22,6 +22,7 @@ class Elements {
 
   virtual std::optional<Format> format() const = 0;
   virtual std::optional<int> integer_bits() const { return std::nullopt; }
+  virtual bool is_boolean() const { return false; }
   virtual Nearest nearest(std::size_t index) const = 0;
   /// The value of nearest() for every element, at less cost.
   virtual std::vector<double> doubles() const = 0;

@@ -46,6 +46,67 @@ std::optional<Tolerance> prove_in_balls(const Arithmetic& arithmetic, Formats de
   return tolerance;
 }
 
+/// With fewer terms, the twins take only milliseconds.
+inline constexpr std::uint64_t least_tuned_terms = 1 << 15;
+
+/// The kernel must have the tolerance's outputs.
+template <FormatTag F, class Kernel, class... Args>
+Tolerance with_typical_band(Tolerance tolerance, const Arithmetic& arithmetic, Formats declared,
+                            Kernel& kernel, const Args&... args) {
+  using T = number::Number<engine::Sampling, F>;
+  if constexpr (RunsIn<T, Kernel, Args...>) {
+    if (wants_typical_band(tolerance)) {
+      const Session session(arithmetic, declared);
+      Evaluation sampled =
+          detail::evaluate<T>({arithmetic.output, declared.compute}, kernel, args...);
+      if (sampled.findings.plain_arithmetic) withdraw_proof(tolerance);
+      add_typical_band(tolerance, std::move(sampled));
+    }
+  }
+  return tolerance;
+}
+
+/// One run gives the proof and the band. Nothing unless the kernel takes a tensor, and tuned
+/// operations can take all of its work.
+template <FormatTag F, BoundEngine E, class Kernel, class... Args>
+std::optional<Tolerance> analyze_tuned(bool with_band, std::optional<Need> need,
+                                       const Arithmetic& arithmetic, Formats declared,
+                                       Kernel& kernel, const Args&... args) {
+  using T = number::Number<engine::Tuned, F>;
+  if constexpr (std::same_as<E, Fast> && (TensorArgument<Args> || ...)) {
+    if constexpr (RunsIn<T, Kernel, Args...>) {
+      if (declared.tuning == Tuning::never) return std::nullopt;
+      Tolerance tolerance;
+      bool has_scalars = false;
+      {
+        const Session session(arithmetic, declared);
+        if (!tuned::serves(arithmetic.order)) return std::nullopt;
+        const tuned::Run run(with_band, declared.tuning == Tuning::always ? 0 : least_tuned_terms);
+        Evaluation evaluation =
+            detail::evaluate<T>({arithmetic.output, declared.compute}, kernel, args...);
+        if (run.has_declined()) return std::nullopt;
+        for (const Gathered& own : evaluation.outputs) has_scalars = has_scalars || !own.is_tuned;
+        tolerance = to_tolerance(std::move(evaluation), arithmetic, declared);
+        tolerance.tuned_terms = run.terms();
+      }
+      if (need && wants_order_advice(tolerance, *need)) {
+        Formats as_trees = declared;
+        as_trees.sums_as_trees = true;
+        const std::optional<Tolerance> advice =
+            detail::analyze_tuned<F, E>(false, {}, arithmetic, as_trees, kernel, args...);
+        if (advice) add_order_advice(tolerance, *advice);
+      }
+      if (with_band && !wants_typical_band(tolerance)) {
+        for (Output& output : tolerance.outputs) output.typical = {};
+      }
+      if (!with_band || !has_scalars) return tolerance;
+      return detail::with_typical_band<F>(std::move(tolerance), arithmetic, declared, kernel,
+                                          args...);
+    }
+  }
+  return std::nullopt;
+}
+
 /// Balls have inline rules for these alone.
 template <FormatTag F>
 inline constexpr bool suits_balls = std::same_as<F, float> || std::same_as<F, double>;
@@ -71,30 +132,19 @@ Tolerance prove_before(bool band_follows, const Arithmetic& arithmetic, Formats 
 template <FormatTag F, BoundEngine E, bool TriesBalls = suits_balls<F>, class Kernel, class... Args>
 Tolerance prove_in(const Arithmetic& arithmetic, Formats declared, Kernel& kernel,
                    const Args&... args) {
-  return detail::prove_before<F, E, TriesBalls>(false, arithmetic, declared, kernel, args...);
-}
-
-/// The kernel must have the tolerance's outputs.
-template <FormatTag F, class Kernel, class... Args>
-Tolerance with_typical_band(Tolerance tolerance, const Arithmetic& arithmetic, Formats declared,
-                            Kernel& kernel, const Args&... args) {
-  using T = number::Number<engine::Sampling, F>;
-  if constexpr (RunsIn<T, Kernel, Args...>) {
-    if (wants_typical_band(tolerance)) {
-      const Session session(arithmetic, declared);
-      Evaluation sampled =
-          detail::evaluate<T>({arithmetic.output, declared.compute}, kernel, args...);
-      if (sampled.findings.plain_arithmetic) withdraw_proof(tolerance);
-      add_typical_band(tolerance, std::move(sampled));
-    }
+  if (auto tuned = detail::analyze_tuned<F, E>(false, {}, arithmetic, declared, kernel, args...)) {
+    return std::move(*tuned);
   }
-  return tolerance;
+  return detail::prove_before<F, E, TriesBalls>(false, arithmetic, declared, kernel, args...);
 }
 
 /// With a need, it also finds what a declared order would give, if the bounds miss that need.
 template <FormatTag F, BoundEngine E, bool TriesBalls = suits_balls<F>, class Kernel, class... Args>
 Tolerance analyze_for(std::optional<Need> need, const Arithmetic& arithmetic, Formats declared,
                       Kernel& kernel, const Args&... args) {
+  if (auto tuned = detail::analyze_tuned<F, E>(true, need, arithmetic, declared, kernel, args...)) {
+    return std::move(*tuned);
+  }
   constexpr bool has_band = RunsIn<number::Number<engine::Sampling, F>, Kernel, Args...>;
   Tolerance tolerance =
       detail::prove_before<F, E, TriesBalls>(has_band, arithmetic, declared, kernel, args...);
@@ -119,8 +169,8 @@ Tolerance analyze_in(const Arithmetic& arithmetic, Formats declared, Kernel& ker
 /// `Bounded<F, E>`, and again in other number types.
 ///
 /// Floating-point ranges reach the kernel as `std::span<const T>` and scalars as `T`; integers,
-/// enums and ranges of them pass through; see arguments.hpp for pointers. Throws Error on bad
-/// usage. Analyses in different threads take turns.
+/// enums and ranges of them pass through; see arguments.hpp for pointers and tensors. Throws Error
+/// on bad usage. Analyses in different threads take turns.
 template <StorageType F, BoundEngine E = Fast, class Kernel, class... Args>
 Tolerance analyze(const Arithmetic& arithmetic, Kernel&& kernel, const Args&... args) {
   return detail::analyze_in<F, E>(arithmetic, {format_of<F>, format_of<F>}, kernel, args...);

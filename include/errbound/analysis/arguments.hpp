@@ -4,6 +4,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <memory>
 #include <ranges>
 #include <span>
 #include <string>
@@ -12,6 +13,7 @@
 #include <vector>
 
 #include <errbound/error.hpp>
+#include <errbound/tensor/shapes.hpp>
 #include <errbound/verify/scalars.hpp>
 #include <errbound/verify/shape.hpp>
 
@@ -40,6 +42,20 @@ template <StorageType S>
 struct Lazy {
   std::span<const S> data;
 };
+
+template <StorageType S>
+struct Shaped {
+  std::span<const S> data;
+  Shape shape;
+  Format format = format_of<S>;         ///< It holds the values.
+  std::shared_ptr<const void> owner{};  ///< Unless the data are the caller's.
+};
+
+template <StorageType S>
+Shaped<S> owning(std::vector<S> values, const Shape& shape, Format format = format_of<S>) {
+  const auto owner = std::make_shared<const std::vector<S>>(std::move(values));
+  return {*owner, shape, format, owner};
+}
 
 template <class V>
 struct Unchanged {
@@ -132,6 +148,36 @@ Out<S> inout(const S* data, std::size_t size) {
 template <std::ranges::contiguous_range R>
 requires StorageType<std::ranges::range_value_t<R>>
 auto lazy(const R& range) { return detail::Lazy<std::ranges::range_value_t<R>>{std::span(range)}; }
+
+/// A row-major range, which reaches the kernel as a `Tensor<T>`. It is copied only if it is a
+/// temporary, is not contiguous, or holds integers or bools, which become numbers.
+template <std::ranges::sized_range R, class S = std::ranges::range_value_t<R>>
+requires StorageType<S> || std::integral<S>
+auto tensor(R&& range, const Shape& shape) {
+  detail::require_size(shape, std::ranges::size(range));
+  if constexpr (std::integral<S>) {
+    std::vector<std::conditional_t<sizeof(S) <= 2, float, double>> values;
+    for (const S value : range) {
+      const auto exact = static_cast<long double>(value);
+      if (exact > 0x1p53L || exact < -0x1p53L) throw Error("tensor: an integer is beyond 2^53");
+      values.emplace_back(value);
+    }
+    return detail::owning(std::move(values), shape);
+  } else if constexpr (std::ranges::borrowed_range<R> && std::ranges::contiguous_range<R>) {
+    return detail::Shaped<S>{range, shape};
+  } else {
+    std::vector<S> values;
+    for (const S& value : range) values.push_back(value);
+    return detail::owning(std::move(values), shape);
+  }
+}
+
+/// A vector.
+template <std::ranges::sized_range R>
+auto tensor(R&& range) {
+  const Shape shape{static_cast<std::size_t>(std::ranges::size(range))};
+  return errbound::tensor(std::forward<R>(range), shape);
+}
 
 /// Any other argument, in the format F and not in that of the analysis: for kernels that mix
 /// formats.

@@ -51,6 +51,7 @@ struct Audit {
   std::size_t rejected = 0;       ///< Elements of the right run that it rejects.
   /// Those that change the result on these inputs.
   std::vector<PlantedBug> bugs;
+  std::vector<std::string> notes{};
 };
 
 ERRBOUND_API std::string to_string(const Audit& audit);

@@ -19,6 +19,7 @@
 #include <errbound/number/functions.hpp>
 #include <errbound/number/number.hpp>
 #include <errbound/number/view.hpp>
+#include <errbound/tensor/tensor.hpp>
 #include <errbound/verify/eigen_dense.hpp>
 
 namespace errbound::detail {
@@ -229,6 +230,36 @@ struct Binding<T, Lazy<S>> {
   explicit Binding(const Lazy<S>& given) : view(given.data.size(), {given.data.data()}) {}
   View<Converter> get() const { return view; }
   View<Converter> view;
+};
+
+template <Real T, StorageType S>
+Tensor<T> input_tensor(const Shaped<S>& given) {
+  if constexpr (TunedType<T> && NarrowType<S>) {
+    std::vector<float> singles;
+    singles.reserve(given.data.size());
+    for (const S& value : given.data) singles.push_back(to_single(value));
+    return input_tensor<T>(owning(std::move(singles), given.shape, given.format));
+  } else {
+    return Tensor<T>::from(given.shape, [&] {
+      if constexpr (TunedType<T>) {
+        return tuned::input(Access::target<T>(), given.data, given.format, given.owner);
+      } else {
+        return reading<T>([given](std::size_t i) { return from_element<T>(given.data[i]); });
+      }
+    });
+  }
+}
+
+template <Real T, StorageType S>
+struct Binding<T, Shaped<S>> {
+  explicit Binding(const Shaped<S>& given) : tensor(input_tensor<T>(given)) {}
+  const Tensor<T>& get() const { return tensor; }
+  Tensor<T> tensor;
+};
+
+template <class A>
+concept TensorArgument = requires(const Binding<double, A>& binding) {
+  binding.tensor;
 };
 
 template <Real T, Writable S>

@@ -26,6 +26,7 @@ struct Gathered {
   std::uint32_t flags = 0;
   PerRun squares{};            ///< Of sampled numbers: see SampleRules::store.
   std::vector<SumTag> sums{};  ///< Of replayed ones.
+  bool is_tuned = false;       ///< If so, its band came with its bounds.
 };
 
 /// In a plain run, `Rebind` may give a narrow type that is no `Real`, such as `__half`.
@@ -45,6 +46,13 @@ concept ResultsOf = std::ranges::input_range<const R> &&
 
 template <class M, class T>
 concept EigenResultOf = EigenDense<M> && ResultOf<typename M::Scalar, T>;
+
+template <class V, class T>
+concept TensorOf = AnyTensor<V> && ResultOf<typename V::value_type, T>;
+
+/// A tuple, a pair or an array.
+template <class V, class T>
+concept TensorsOf = (std::tuple_size<V>::value > 0) && TensorOf<std::tuple_element_t<0, V>, T>;
 
 class Gatherer {
  public:
@@ -67,7 +75,11 @@ class Gatherer {
 
   template <Real T, class V>
   void add_returned(const V& value) {
-    if constexpr (EigenResultOf<V, T>) {
+    if constexpr (TensorOf<V, T>) {
+      add_tensor(value, "result");
+    } else if constexpr (TensorsOf<V, T>) {
+      std::apply([this](const auto&... each) { (this->add_tensor(each, ""), ...); }, value);
+    } else if constexpr (EigenResultOf<V, T>) {
       static_assert(EigenStorage<V>::value,
                     "errbound: an Eigen expression may refer to the kernel's local variables. "
                     "Return a Matrix or an Array, or add .eval()");
@@ -77,15 +89,28 @@ class Gatherer {
     } else if constexpr (ResultOf<V, T>) {
       add(std::span(&value, 1), "result", {}, output_);
     } else {
-      static_assert(std::is_void_v<V>,
-                    "errbound: the kernel must return T, a range of T, or nothing. A plain float "
-                    "or double has no bound: make the kernel a template on its number type");
+      static_assert(
+          std::is_void_v<V>,
+          "errbound: the kernel must return T, a range of T, tensors, or nothing. A plain float "
+          "or double has no bound: make the kernel a template on its number type");
     }
   }
 
   std::vector<Gathered> take() && { return std::move(outputs_); }
 
  private:
+  template <Real T>
+  void add_tensor(const Tensor<T>& x, const std::string& name) {
+    if constexpr (TunedType<T>) {
+      Gathered& gathered = outputs_.emplace_back();
+      gathered.output = {name, x.shape(), output_.value_or(own_format<T>()), {}, {}};
+      gathered.is_tuned = true;
+      if (x.size() > 0) tuned::store(x.source(), gathered.output, gathered.flags);
+    } else {
+      add(View(x.size(), [&x](std::size_t i) { return at(x, i); }), name, x.shape(), output_);
+    }
+  }
+
   template <std::ranges::range R>
   void add(const R& values, const std::string& name, Shape shape, std::optional<Format> format) {
     using V = std::ranges::range_value_t<R>;

@@ -39,16 +39,17 @@ ERRBOUND_API Tolerance analyze_iteration(const Iteration<Value>& iteration, cons
 /// The proven bound and the typical band of the state after repeated steps. Errors cancel from step
 /// to step as they really do, where the bound of `analyze` on the loop would explode.
 ///
-/// `step(state, args...)` returns the next state. A range reaches it as `std::span<const T>`, and a
-/// number as `T`. The further arguments are those of `analyze`, without outputs, and `step_number`.
-/// No sum is regrouped across steps. The last output is named "result", and the others "step100"
-/// and so on. Throws Error on bad usage.
+/// `step(state, args...)` returns the next state. A range reaches it as `std::span<const T>`, a
+/// number as `T`, and a tensor as `Tensor<T>`. The further arguments are those of `analyze`,
+/// without outputs, and `step_number`. No sum is regrouped across steps. The last output is named
+/// "result", and the others "step100" and so on. Throws Error on bad usage.
 template <StorageType F, BoundEngine E = Fast, class Step, detail::IterationState S, class... Args>
 Tolerance iterate(const Arithmetic& arithmetic, Step&& step, const S& state,
                   const Schedule& schedule, const Args&... args) {
   const detail::Formats declared{format_of<F>, format_of<F>};
+  auto&& flat = detail::flat_step(step, state);
   return detail::analyze_iteration(
-      detail::sampled_iteration_of<F, E, StorageType<S>>(arithmetic, declared, step, args...),
+      detail::sampled_iteration_of<F, E, StorageType<S>>(arithmetic, declared, flat, args...),
       detail::start_of(state), schedule);
 }
 
@@ -57,8 +58,9 @@ template <StorageType F, BoundEngine E = Fast, class Step, detail::IterationStat
 Tolerance prove_iteration(const Arithmetic& arithmetic, Step&& step, const S& state,
                           const Schedule& schedule, const Args&... args) {
   const detail::Formats declared{format_of<F>, format_of<F>};
+  auto&& flat = detail::flat_step(step, state);
   return detail::analyze_iteration(
-      detail::iteration_of<F, E, StorageType<S>>(arithmetic, declared, step, args...),
+      detail::iteration_of<F, E, StorageType<S>>(arithmetic, declared, flat, args...),
       detail::start_of(state), schedule);
 }
 

@@ -51,9 +51,9 @@ template <class R>
 concept StateRange =
     std::ranges::input_range<const R> && StorageType<std::ranges::range_value_t<R>>;
 
-/// A number, or a range of numbers.
+/// A number, a range of numbers, or a tensor.
 template <class S>
-concept IterationState = StorageType<S> || StateRange<S>;
+concept IterationState = StorageType<S> || StateRange<S> || TensorArgument<S>;
 
 ERRBOUND_API void require_same_size(std::size_t state, std::size_t returned);
 
@@ -174,11 +174,32 @@ template <IterationState S>
 Start start_of(const S& state) {
   if constexpr (StorageType<S>) {
     return {{widen(state)}, format_of<S>, {}};
+  } else if constexpr (TensorArgument<S>) {
+    Start start = start_of(state.data);
+    start.shape = state.shape;
+    return start;
   } else {
     Start start{{}, format_of<std::ranges::range_value_t<S>>, {}};
     for (const auto& value : state) start.values.push_back(widen(value));
     start.shape = {start.values.size()};
     return start;
+  }
+}
+
+/// The step, on a range if the state is a tensor. It refers to both.
+template <class Step, IterationState S>
+decltype(auto) flat_step(Step& step, const S& state) {
+  if constexpr (TensorArgument<S>) {
+    return [&step, &shape = state.shape]<Real T>(std::span<const T> now, auto&... given) {
+      const Tensor<T> current(now, shape);
+      const Tensor<T> next = step(current, given...);
+      if (next.shape() != shape) {
+        refuse("iterate", {shape, next.shape()}, "are the shapes of the state and of the next one");
+      }
+      return next.elements();
+    };
+  } else {
+    return step;
   }
 }
 

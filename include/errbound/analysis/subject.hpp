@@ -21,6 +21,8 @@ struct Subject {
   std::function<Tolerance(const Arithmetic&)> analyze;
   /// Empty if the kernel is no template on its number type.
   std::function<Replay(const Fault&)> replay;
+  /// Whether replays of a large kernel have no budget. Only a command line has that choice.
+  std::optional<bool> all_replays{};
 };
 
 template <FormatTag F, class Kernel, class... Args>

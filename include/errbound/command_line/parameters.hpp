@@ -12,7 +12,7 @@
 namespace errbound {
 namespace detail {
 
-enum class Role : std::uint8_t { array, pointer, integers, scalar, count, steps, output };
+enum class Role : std::uint8_t { array, tensor, pointer, integers, scalar, count, steps, output };
 
 /// A fixed length, or the name of a count.
 using DeclaredExtent = std::variant<std::int64_t, std::string>;
@@ -87,6 +87,11 @@ inline auto scalar(std::string name, std::string help = {}) {
 /// Reaches the kernel as `std::span<const T>`.
 inline auto array(std::string name, const Extents& extents, std::string help = {}) {
   return detail::declare<detail::Role::array>(std::move(name), extents, std::move(help));
+}
+
+/// Reaches the kernel as `Tensor<T>`.
+inline auto tensor(std::string name, const Extents& extents, std::string help = {}) {
+  return detail::declare<detail::Role::tensor>(std::move(name), extents, std::move(help));
 }
 
 /// Reaches the kernel as `const T*`.

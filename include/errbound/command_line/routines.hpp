@@ -26,6 +26,7 @@ struct Supplied {
   std::vector<double> reals{};
   std::vector<std::int64_t> integers{};
   std::size_t count = 0;
+  Format format = Format::f64;  ///< It holds the reals.
 };
 
 /// The argument of `analyze` that it stands for.
@@ -33,6 +34,8 @@ template <Role R>
 decltype(auto) argument_for(const Supplied& supplied) {
   if constexpr (R == Role::array) {
     return std::span<const double>(supplied.reals);
+  } else if constexpr (R == Role::tensor) {
+    return Shaped<double>{supplied.reals, supplied.shape, supplied.format};
   } else if constexpr (R == Role::pointer) {
     return errbound::in(supplied.reals.data(), supplied.reals.size());
   } else if constexpr (R == Role::integers) {

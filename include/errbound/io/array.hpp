@@ -43,6 +43,9 @@ class ERRBOUND_API Array {
   /// Set only for binary integer files.
   std::optional<int> integer_bits() const;
 
+  /// Whether it is a binary file of bool.
+  bool is_boolean() const;
+
   /// The array as values that were stored in `format`. For bf16 and fp8, integers or raw bytes of
   /// the same width are taken as its bits; other contents stay as they are. Throws Error if the
   /// integers could well be numbers, or if raw bytes do not fit.

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include <errbound/number/dot.hpp>
+#include <errbound/tensor/linear.hpp>
 
 namespace errbound::kernels {
 
@@ -13,15 +13,13 @@ namespace errbound::kernels {
 template <Real T, detail::Sequence Matrix>
 std::vector<T> dot_rows(const Matrix& a, const Matrix& b, std::span<const T> starts,
                         std::size_t rows) {
-  std::vector<T> result;
-  for (std::size_t row = 0; row < rows; ++row) {
-    const std::size_t columns = a.size() / rows;
-    const View left(columns, [&](std::size_t i) -> T { return a[row * columns + i]; });
-    const View right(columns, [&](std::size_t i) -> T { return b[row * columns + i]; });
-    result.push_back(starts.empty() ? errbound::dot(left, right)
-                                    : errbound::dot(left, right, starts[row % starts.size()]));
-  }
-  return result;
+  if (rows == 0) return {};
+  const auto matrix = [rows](const Matrix& x) {
+    return Tensor<T>(detail::listed<T>(x.size(), [&](std::size_t i) -> T { return x[i]; }),
+                     {rows, x.size() / rows});
+  };
+  if (starts.empty()) return dot(matrix(a), matrix(b)).elements();
+  return dot(matrix(a), matrix(b), Tensor<T>(starts, {starts.size()})).elements();
 }
 
 }  // namespace errbound::kernels

@@ -1,61 +1,16 @@
 #pragma once
 
-#include <cstddef>
 #include <span>
 #include <vector>
 
-#include <errbound/error.hpp>
-#include <errbound/number/sum.hpp>
+#include <errbound/tensor/linear.hpp>
 
-namespace errbound {
-namespace detail {
-
-/// One execution that the order allows.
-template <Real T>
-std::vector<T> ordered_scan(std::span<const T> x, Order order) {
-  std::vector<T> sums(x.begin(), x.end());
-  if (order.kind() == Order::Kind::depth) {
-    // Sklansky's scan, which has the least depth.
-    for (std::size_t half = 1; half < x.size(); half *= 2) {
-      for (std::size_t i = half; i < x.size(); ++i) {
-        if ((i & half) != 0) sums[i] = sums[i - i % half - 1] + sums[i];
-      }
-    }
-    return sums;
-  }
-  T excess = 0;
-  for (std::size_t i = 1; i < x.size(); ++i) {
-    const T corrected = x[i] - excess;
-    sums[i] = sums[i - 1] + corrected;
-    if (order.kind() == Order::Kind::compensated) excess = (sums[i] - sums[i - 1]) - corrected;
-  }
-  return sums;
-}
-
-}  // namespace detail
-
-namespace kernels {
+namespace errbound::kernels {
 
 /// The inclusive prefix sums. The declared order is that of each one of them.
 template <Real T>
 std::vector<T> scan(std::span<const T> x) {
-  const Order order = detail::ambient_order<T>();
-  if (order.kind() == Order::Kind::lanes || order.kind() == Order::Kind::grid) {
-    throw Error("scan: lanes and grid describe one total; declare the scan's depth=H instead");
-  }
-  if constexpr (detail::GatheringType<T>) {
-    detail::OpenSum<T> total(order);
-    std::vector<T> sums;
-    sums.reserve(x.size());
-    for (const T& term : x) {
-      total.add(term);
-      sums.push_back(total.finish(sums.size() + 1));
-    }
-    return sums;
-  } else {
-    return detail::ordered_scan(x, order);
-  }
+  return cumsum(Tensor<T>(x, {x.size()})).elements();
 }
 
-}  // namespace kernels
-}  // namespace errbound
+}  // namespace errbound::kernels

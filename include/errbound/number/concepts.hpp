@@ -44,6 +44,12 @@ template <class T>
 concept NumberType = is_number<T>;
 
 template <class T>
+inline constexpr bool is_tensor = false;
+
+template <class T>
+concept AnyTensor = is_tensor<T>;
+
+template <class T>
 inline constexpr bool is_choice = false;
 
 /// A value that becomes whichever number type it meets.

@@ -91,6 +91,11 @@ struct Dot {
     const auto first = static_cast<AccumulatorOf<A, B, Start>>(start);
     return detail::add_products(a, b, &first, order);
   }
+  /// See tensor/linear.hpp.
+  template <AnyTensor A, AnyTensor B, class... Options>
+  auto operator()(const A& a, const B& b, const Options&... options) const {
+    return on_tensors(*this, a, b, options...);
+  }
 };
 
 }  // namespace detail

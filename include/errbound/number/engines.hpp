@@ -39,6 +39,9 @@ struct Balls {
   static constexpr Rounding rounding = Rounding::nearest;
 };
 
+/// Its scalars are those of Fast, and its tensors have tuned operations.
+struct Tuned : Fast {};
+
 struct Intervals {
   using Value = Ends;
   static constexpr Rounding rounding = Rounding::nearest;
@@ -76,8 +79,8 @@ namespace detail {
 
 /// An engine whose numbers hold every allowed execution.
 template <class E>
-concept ProvingEngine =
-    BoundEngine<E> || std::same_as<E, engine::Balls> || std::same_as<E, engine::Linearised>;
+concept ProvingEngine = BoundEngine<E> || std::same_as<E, engine::Balls> ||
+    std::same_as<E, engine::Tuned> || std::same_as<E, engine::Linearised>;
 
 /// An engine in which an analysis looks out for plain arithmetic.
 template <class E>

@@ -8,6 +8,9 @@
 
 namespace errbound::detail {
 
+/// Whether tuned operations are tried before their twins. Only tests choose.
+enum class Tuning : std::uint8_t { when_large, never, always };
+
 /// What `Declared` and `Rounding::any` stand for.
 struct Formats {
   Format compute = Format::f32;
@@ -15,6 +18,7 @@ struct Formats {
   Rounding direction = Rounding::nearest;
   /// Bounds every sum in `any` order as if it were a balanced tree. That is advice, not a proof.
   bool sums_as_trees = false;
+  Tuning tuning = Tuning::when_large;
 
   // NOLINTNEXTLINE(modernize-use-nullptr,readability-implicit-bool-conversion): in generated code
   auto operator<=>(const Formats&) const = default;

@@ -98,6 +98,11 @@ struct Sum {
     const std::size_t count = size > 0 ? static_cast<std::size_t>(size) : 0;
     return detail::add_up(View<CountedIn<Size, Term>>(count, {&term}), nullptr, order);
   }
+  /// See tensor/linear.hpp.
+  template <AnyTensor X, class... Options>
+  auto operator()(const X& x, const Options&... options) const {
+    return on_tensors(*this, x, options...);
+  }
 };
 
 }  // namespace detail

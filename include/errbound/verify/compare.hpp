@@ -39,7 +39,7 @@ inline Bits nearest_to(const Observed& got, Bits value) {
 
 /// The least error that the element may have, over the half-width. A bound may reach less far on
 /// one side, so for an element outside, that side's reach counts.
-inline Bits share_used(const Observed& got, const Bound& bound, bool outside, Bits width) {
+inline Bits share_used(const Observed& got, const Bound& bound, bool is_beyond, Bits width) {
   const Bits reference(bound.reference);
   // Which side it is on cannot be predicted, so that is no branch.
   const Bits nearest = nearest_to(got, reference);
@@ -47,17 +47,17 @@ inline Bits share_used(const Observed& got, const Bound& bound, bool outside, Bi
   const Bits end(above ? bound.hi : bound.lo);
   if (nearest.rank() == reference.rank() || !nearest.is_finite() || !reference.is_finite() ||
       !end.is_finite() || end.rank() == reference.rank()) {
-    return outside ? Bits::infinity() : Bits(0.0);
+    return is_beyond ? Bits::infinity() : Bits(0.0);
   }
   const double error = std::fabs(nearest.value() - bound.reference);
-  const bool by_side = outside || !width.is_finite() || width.rank() == 0;
+  const bool by_side = is_beyond || !width.is_finite() || width.rank() == 0;
   const Bits share(error / (by_side ? std::fabs(end.value() - bound.reference) : width.value()));
   if (share.is_finite() && share.rank() >= 0) return share;
-  return outside ? Bits::infinity() : Bits(1.0);
+  return is_beyond ? Bits::infinity() : Bits(1.0);
 }
 
-inline Bits share_used(const Observed& got, const Bound& bound, bool outside) {
-  return share_used(got, bound, outside, reach_of(bound));
+inline Bits share_used(const Observed& got, const Bound& bound, bool is_beyond) {
+  return share_used(got, bound, is_beyond, reach_of(bound));
 }
 
 /// Two NaNs, or two equal infinities, are 0 apart.

@@ -14,7 +14,7 @@
 namespace errbound::detail {
 
 /// A wild element is inside its bound, but off by more than its need.
-enum class Offence : std::uint8_t { none, wild, outside };
+enum class Offence : std::uint8_t { none, wild, violation };
 
 class Extremes {
  public:
@@ -28,7 +28,7 @@ class Extremes {
     if (width.rank() > widest_) widest_ = width.rank();
     if (!width.is_finite()) ++unbounded_;
     if (offence == Offence::wild) ++wild_;
-    if (offence == Offence::outside && violations_++ < listed_.size()) {
+    if (offence == Offence::violation && violations_++ < listed_.size()) {
       note(listed_[violations_ - 1], index, used);
     }
     if (!is_worse(offence, used.rank(), width.rank())) return;

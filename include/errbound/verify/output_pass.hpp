@@ -63,13 +63,14 @@ class OutputPass {
   void add_element(std::size_t index) {
     const Observed got = got_[index];
     const Bound& bound = output_[index];
-    const bool outside = is_outside(got, bound);
+    const bool is_beyond = is_outside(got, bound);
     const Bits width = reach_of(bound);
     const Bits off = face_error(got.value, bound);
     const bool wild = off.rank() > needs_.of(bound).rank();
     add_error(off);
-    extremes_.add_proven(index, outside ? Offence::outside : (wild ? Offence::wild : Offence::none),
-                         share_used(got, bound, outside, width), width);
+    extremes_.add_proven(index,
+                         is_beyond ? Offence::violation : (wild ? Offence::wild : Offence::none),
+                         share_used(got, bound, is_beyond, width), width);
     oddities_.add(got.value, width);
     if (is_exact(bound)) return power_.add_exact(got, bound);
     const Bits typical_width = typical_reach(output_, index);

@@ -70,6 +70,8 @@ struct Tolerance {
   /// What else it takes to have the long sums bounded as trees.
   std::vector<std::string> advice;
   UnorderedSum unordered_sum{};
+  /// If tuned operations gave it, the terms that scalars would have taken. It is not saved.
+  std::uint64_t tuned_terms = 0;
 };
 
 namespace detail {

@@ -1,39 +1,10 @@
-#include <errbound/kernels/attention.hpp>
-
 #include <algorithm>
 
-#include "cli/batch.hpp"
-#include "cli/kernels/catalog.hpp"
 #include "cli/kernels/slips.hpp"
-#include "cli/work_limit.hpp"
+#include "cli/kernels/tensors.hpp"
 
 namespace errbound::cli {
 namespace {
-
-struct Sizes {
-  Shape batch;
-  std::size_t queries;
-  std::size_t keys;
-  std::size_t width;
-  std::size_t value_width;
-};
-
-/// A vector is one row.
-Sizes sizes_of(const Inputs& inputs) {
-  const Shape& q = inputs.array("q").shape();
-  const Shape& k = inputs.array("k").shape();
-  const Shape& v = inputs.array("v").shape();
-  const auto rows = [](const Shape& shape) { return last_extent(leading(shape, 1)); };
-  std::optional<Shape> batch = broadcast(leading(q, 2), leading(k, 2));
-  if (!batch || last_extent(q) != last_extent(k)) {
-    inputs.refuse(inputs.describe("q") + ", but " + inputs.describe("k"));
-  }
-  batch = broadcast(*batch, leading(v, 2));
-  if (!batch || rows(k) != rows(v)) {
-    inputs.refuse(inputs.describe("k") + ", but " + inputs.describe("v"));
-  }
-  return {*batch, rows(q), rows(k), last_extent(q), last_extent(v)};
-}
 
 enum class AttentionSlip : std::uint8_t {
   none,
@@ -45,16 +16,87 @@ enum class AttentionSlip : std::uint8_t {
 };
 
 template <Real T>
-void plant(AttentionSlip slip, std::size_t width, kernels::AttentionOptions<T>& options) {
-  if (slip == AttentionSlip::one_key_more) ++options.offset;
-  if (slip == AttentionSlip::one_key_fewer) --options.offset;
+void plant(AttentionSlip slip, std::size_t width, Attention<T>& options) {
+  if (slip == AttentionSlip::one_key_more) ++options.offset.value;
+  if (slip == AttentionSlip::one_key_fewer) --options.offset.value;
   if (slip == AttentionSlip::no_mask) options.causal = false;
   if (slip == AttentionSlip::no_scale) options.scale = T(1);
   if (slip == AttentionSlip::over_width) options.scale = T(1) / T(width);
 }
 
-Outcome run_attention_with(AttentionSlip slip, const Request& request, const Inputs& inputs) {
-  const Sizes sizes = sizes_of(inputs);
+constexpr std::array<std::string_view, 2> layouts{"bhsd", "bshd"};
+
+/// Whether the tokens' axis comes before the heads'.
+bool has_tokens_first(const Inputs& inputs) { return inputs.flag("layout", false); }
+
+std::string declare_layout(bool tokens_first) {
+  return tokens_first ? "the layout [batch, seq, heads, d]; declare layout=bshd"
+                      : "the layout [batch, heads, seq, d]; declare layout=bhsd";
+}
+
+/// From a layout to [..., heads, tokens, width], or back.
+Shape by_head(Shape shape, bool tokens_first) {
+  if (tokens_first && shape.size() >= 3) std::swap(shape.end()[-3], shape.end()[-2]);
+  return shape;
+}
+
+/// That of the scores. A vector is one row.
+Shape scores_of(const Inputs& inputs, bool tokens_first) {
+  const auto shape = [&](std::string_view name) {
+    if (tokens_first && inputs.array(name).shape().size() < 3) {
+      inputs.refuse(inputs.describe(name) + ", but layout=bshd needs an axis of heads");
+    }
+    return by_head(inputs.array(name).shape(), tokens_first);
+  };
+  const Shape q = shape("q");
+  const Shape k = shape("k");
+  const Shape v = shape("v");
+  std::optional<Shape> batch = detail::common_shape({leading(q, 2), leading(k, 2)});
+  if (!batch || last_extent(q) != last_extent(k)) {
+    inputs.refuse(inputs.describe("q") + ", but " + inputs.describe("k"));
+  }
+  batch = detail::common_shape({*batch, leading(v, 2)});
+  if (!batch || last_extent(k, 1) != last_extent(v, 1)) {
+    inputs.refuse(inputs.describe("k") + ", but " + inputs.describe("v"));
+  }
+  return appended(*batch, {last_extent(q, 1), last_extent(k, 1)});
+}
+
+/// That of the result. Throws Error unless the arrays and the given result fit the layout.
+Shape result_of(const Request& request, const Inputs& inputs, bool tokens_first) {
+  const Shape scores = scores_of(inputs, tokens_first);
+  side_tensor(request, inputs, "mask", scores);
+  Shape shape =
+      by_head(appended(leading(scores, 1), {last_extent(inputs.array("v").shape())}), tokens_first);
+  if (request.check_shape) request.check_shape(shape);
+  return shape;
+}
+
+bool fits_layout(const Request& request, const Inputs& inputs, bool tokens_first) {
+  try {
+    result_of(request, inputs, tokens_first);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+void require_additive(const Inputs& inputs, const StoredTensor& mask) {
+  const auto is_binary = [](auto values) {
+    const auto zeros = std::count(values.begin(), values.end(), 0);
+    const auto ones = std::count(values.begin(), values.end(), 1);
+    return zeros > 0 && ones > 0 && zeros + ones == std::ssize(values);
+  };
+  if (!std::visit(is_binary, mask.numbers->values())) return;
+  inputs.refuse(inputs.array("mask").origin() +
+                " holds only 0 and 1, but a mask is added to the scores: write 0 for a key that is "
+                "seen and -inf for one that is hidden, or save it as bool");
+}
+
+Outcome run_attention_with(AttentionSlip slip, bool tokens_first, const Request& request,
+                           const Inputs& inputs) {
+  const Shape shape = result_of(request, inputs, tokens_first);
+  const Shape scores = scores_of(inputs, tokens_first);
   const Format format = request.formats.storage;
   const bool causal = inputs.flag("causal", false);
   if (inputs.has("offset") && !causal) inputs.refuse("offset applies only with causal=1");
@@ -62,55 +104,28 @@ Outcome run_attention_with(AttentionSlip slip, const Request& request, const Inp
   // Most 16-bit kernels round them, and tensor cores take both factors in one format.
   const bool rounds = inputs.flag("round_p", format == Format::f16 || format == Format::bf16 ||
                                                  !request.arithmetic.profile.tensor_cores.empty());
-  const bool online = inputs.flag("online", true);
-  // An exponential costs as much as ten terms.
-  require_time(request, static_cast<double>(element_count(sizes.batch) * sizes.queries) *
-                            static_cast<double>(sizes.keys) *
-                            static_cast<double>(sizes.width + sizes.value_width + 10));
-  std::vector<double> masks;
-  if (inputs.has("mask")) {
-    masks = stretched_values(inputs, "mask", side_format(request, inputs.array("mask")),
-                             joined(sizes.batch, {sizes.queries, sizes.keys}));
-  }
-  const auto count = [&masks](double value) {
-    return std::count(masks.begin(), masks.end(), value);
-  };
-  if (count(0) > 0 && count(1) > 0 && count(0) + count(1) == std::ssize(masks)) {
-    inputs.refuse(inputs.array("mask").origin() +
-                  " holds only 0 and 1, but a mask is added to the "
-                  "scores: write 0 for a key that is seen and -inf for one that is hidden");
-  }
-  const auto places = [&](std::string_view name) {
-    return stretch(leading(inputs.array(name).shape(), 2), sizes.batch);
-  };
-  const std::vector<std::size_t> in_q = places("q");
-  const std::vector<std::size_t> in_k = places("k");
-  const std::vector<std::size_t> in_v = places("v");
-
+  const StoredTensor masks = side_tensor(request, inputs, "mask", scores);
+  const bool is_boolean = inputs.has("mask") && inputs.array("mask").is_boolean();
+  if (inputs.has("mask") && !is_boolean) require_additive(inputs, masks);
+  const std::size_t width = last_extent(inputs.array("q").shape());
   const auto kernel = [&]<Real T>(auto q, auto k, auto v, auto mask, const T& scale) {
-    const auto matrix = [](std::span<const T> all, std::size_t i, std::size_t rows,
-                           std::size_t columns) {
-      return kernels::Matrix<T>{all.empty() ? nullptr : &all[i * rows * columns], rows, columns};
-    };
-    kernels::AttentionOptions<T> options;
-    options.causal = causal;
-    options.offset = static_cast<std::int64_t>(offset);
+    Attention<T> options{
+        .causal = causal,
+        .offset = offset,
+        .mask = if_given(is_boolean ? where(mask, 0, -__builtin_huge_val()) : mask),
+        .probabilities = rounds ? format : request.formats.compute,
+        .passes = passes_of(inputs)};
     if (inputs.has("scale")) options.scale = scale;
-    options.probabilities = rounds ? format : request.formats.compute;
-    if (!online) options.passes = kernels::Passes::two;
-    plant(slip, sizes.width, options);
-    return concatenated<T>(in_q.size(), [&](std::size_t i) {
-      options.mask = matrix(mask, i, sizes.queries, sizes.keys);
-      return kernels::attention(matrix(q, in_q[i], sizes.queries, sizes.width),
-                                matrix(k, in_k[i], sizes.keys, sizes.width),
-                                matrix(v, in_v[i], sizes.keys, sizes.value_width), options);
-    });
+    plant(slip, width, options);
+    const auto swapped = [&](const Tensor<T>& x) { return tokens_first ? swapaxes(x, -3, -2) : x; };
+    return swapped(attention(swapped(q), swapped(k), swapped(v), options));
   };
-  Outcome outcome =
-      carry_out(request, joined(sizes.batch, {sizes.queries, sizes.value_width}), kernel,
-                inputs.array("q").rounded_to(format), inputs.array("k").rounded_to(format),
-                inputs.array("v").rounded_to(format), masks,
-                inputs.has("scale") ? inputs.scalar("scale", scalar_format(request)) : 1);
+  const std::size_t columns = last_extent(inputs.array("v").shape());
+  Outcome outcome = carry_out_on_tensors(
+      request, shape, scores.back() * (width + columns + terms_per_exponential) / columns, kernel,
+      data_tensor(request, inputs, "q"), data_tensor(request, inputs, "k"),
+      data_tensor(request, inputs, "v"), masks,
+      inputs.has("scale") ? inputs.scalar("scale", scalar_format(request)) : 1);
   if (!holds(format, request.formats.compute)) {
     const std::string narrow(name(format));
     if (rounds) {
@@ -124,19 +139,32 @@ Outcome run_attention_with(AttentionSlip slip, const Request& request, const Inp
 }
 
 Outcome run_attention(const Request& request, const Inputs& inputs) {
-  return run_attention_with(AttentionSlip::none, request, inputs);
+  const bool tokens_first = has_tokens_first(inputs);
+  try {
+    return run_attention_with(AttentionSlip::none, tokens_first, request, inputs);
+  } catch (const Error& error) {
+    if (fits_layout(request, inputs, tokens_first) ||
+        !fits_layout(request, inputs, !tokens_first)) {
+      throw;
+    }
+    throw Error(fmt::format("{}; the shapes fit {}", error.what(), declare_layout(!tokens_first)));
+  }
 }
 
 std::vector<std::string> attention_causes(const Request& request, const Inputs& inputs,
                                           const detail::Evidence& evidence) {
-  Request replay = request;
-  replay.goal = Goal::replay;
+  const bool own_layout = has_tokens_first(inputs);
   Slips slips(evidence);
-  const auto try_slip = [&](AttentionSlip slip, const std::string& cause) {
-    const Output values = run_attention_with(slip, replay, inputs).replay.outputs.front().output;
+  const auto attempt = [&](AttentionSlip slip, bool tokens_first, const std::string& cause) {
+    const Outcome outcome = run_attention_with(slip, tokens_first, request, inputs);
+    const Output& values = request.goal == Goal::replay ? outcome.replay.outputs.front().output
+                                                        : outcome.tolerance.outputs.front();
     slips.attempt(cause, [&](std::size_t i) {
       return detail::Prediction{detail::Bits(values[i].reference), evidence.allowance(i)};
     });
+  };
+  const auto try_slip = [&](AttentionSlip slip, const std::string& cause) {
+    attempt(slip, own_layout, cause);
   };
   if (inputs.flag("causal", false)) {
     try_slip(AttentionSlip::one_key_more, "a causal mask that shows each query one key too many");
@@ -147,6 +175,9 @@ std::vector<std::string> attention_causes(const Request& request, const Inputs& 
   }
   try_slip(AttentionSlip::no_scale, "scores that are not scaled");
   try_slip(AttentionSlip::over_width, "scores that are divided by d, not by its root");
+  if (fits_layout(request, inputs, !own_layout)) {
+    attempt(AttentionSlip::none, !own_layout, declare_layout(!own_layout));
+  }
   return slips.cause();
 }
 
@@ -154,22 +185,24 @@ std::vector<std::string> attention_causes(const Request& request, const Inputs& 
 
 BuiltIn attention_kernel() {
   using enum Parameter::Kind;
-  return {.name = "attention",
-          .summary = "softmax(q k^T / sqrt(d)) v, two-pass or online",
-          .parameters =
-              {{"q", data, "queries by d, after any batch dimensions"},
-               {"k", data, "keys by d"},
-               {"v", data, "keys by any width"},
-               {"causal", other, "optional: 1 if query i sees only the keys up to i + offset"},
-               {"offset", other, "optional: 0 by default"},
-               {"mask", side, "optional: added to the scores, queries by keys; -inf hides a key"},
-               {"scale", other, "optional: in place of 1 / sqrt(d)"},
-               {"round_p", other, "optional: 0 if the probabilities are never rounded to --format"},
-               {"online", other, "optional: 0 if the kernel finds the maximum first"}},
-          .outputs = {"result"},
-          .run = run_attention,
-          .own_causes = attention_causes,
-          .tighter = two_passes};
+  return {
+      .name = "attention",
+      .summary = "softmax(q k^T / sqrt(d)) v, two-pass or online",
+      .parameters =
+          {{"q", data, "queries by d, after any batch dimensions"},
+           {"k", data, "keys by d"},
+           {"v", data, "keys by any width"},
+           {"layout", other, "optional: bshd for [batch, seq, heads, d]; bhsd by default", layouts},
+           {"causal", other, "optional: 1 if query i sees only the keys up to i + offset"},
+           {"offset", other, "optional: 0 by default"},
+           {"mask", side, "optional: queries by keys; added to the scores, or bool: true if seen"},
+           {"scale", other, "optional: in place of 1 / sqrt(d)"},
+           {"round_p", other, "optional: 0 if the probabilities are never rounded to --format"},
+           {"online", other, "optional: 0 if the kernel finds the maximum first"}},
+      .outputs = {"result"},
+      .run = run_attention,
+      .own_causes = attention_causes,
+      .tighter = two_passes};
 }
 
 }  // namespace errbound::cli

@@ -18,8 +18,6 @@ namespace errbound::cli {
 /// As much as the request's goal asks for.
 struct Outcome : Runs {
   detail::Replay replay{};
-  bool in_bulk = false;         ///< A bulk path gave the tolerance.
-  std::uint64_t bulk_work = 0;  ///< If so, the terms that a template would have had to take.
 };
 
 class OwnKernel;
@@ -35,6 +33,7 @@ struct Tightening {
 };
 
 inline constexpr Tightening two_passes{"online", "0", "the kernel finds the maximum first"};
+inline constexpr Tightening plain_passes{"online", "0", "the kernel makes two plain passes"};
 inline constexpr Tightening shifted{"shift", "1", "the softmax first subtracts the row's maximum"};
 
 /// A kernel that the command line knows.
@@ -47,7 +46,8 @@ struct BuiltIn {
   std::function<Outcome(const Request&, const Inputs&)> run;
   /// Set if a user declared it.
   const OwnKernel* own = nullptr;
-  /// Optional: the mistakes of this kernel alone that fit a wrong result.
+  /// Optional: the mistakes of this kernel alone that fit a wrong result. The request's goal is
+  /// the quickest way to references.
   std::vector<std::string> (*own_causes)(const Request&, const Inputs&,
                                          const detail::Evidence&) = nullptr;
   RangeForm range_form = RangeForm::none;
@@ -64,9 +64,11 @@ BuiltIn train_kernel();
 BuiltIn sum_kernel();
 BuiltIn scan_kernel();
 BuiltIn gemm_kernel();
+BuiltIn conv_kernel();
 BuiltIn stencil_kernel();
 BuiltIn softmax_kernel();
 BuiltIn layernorm_kernel();
+BuiltIn rmsnorm_kernel();
 BuiltIn attention_kernel();
 
 const std::vector<BuiltIn>& built_in_kernels();

@@ -1,9 +1,5 @@
-#include <errbound/kernels/dot.hpp>
-
-#include "cli/batch.hpp"
 #include "cli/kernels/bf16_factors.hpp"
-#include "cli/kernels/catalog.hpp"
-#include "cli/kernels/row_sums.hpp"
+#include "cli/kernels/tensors.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -22,27 +18,24 @@ Shape rows_of(const Inputs& inputs) {
 Outcome run_dot(const Request& given, const Inputs& inputs) {
   const Request request = for_factors(given, inputs.array("a"), inputs.array("b"));
   const Shape shape = rows_of(inputs);
-  const std::size_t rows = element_count(shape);
-  const StoredNumbers stored_a(inputs.array("a"), request.formats.storage);
-  const StoredNumbers stored_b(inputs.array("b"), request.formats.storage);
-  const bulk::Numbers a = stored_a.values();
-  const bulk::Numbers b = stored_b.values();
-  std::vector<double> starts;
-  if (inputs.has("c"))
-    starts = inputs.array("c").rounded_to(side_format(request, inputs.array("c")));
-  if (starts.size() > 1 && starts.size() != rows) {
-    inputs.refuse(inputs.describe("c") + ", but the result has " + detail::describe(shape));
+  const Shape both = appended(shape, {inputs.array("a").size() / element_count(shape)});
+  StoredTensor starts;
+  // One number is a scalar, which also stands for its written value.
+  const bool is_shared = inputs.has("c") && inputs.array("c").shape().empty();
+  if (inputs.has("c") && !is_shared) {
+    const Array& c = inputs.array("c");
+    if (c.size() > 1 && c.size() != element_count(shape)) {
+      inputs.refuse(inputs.describe("c") + ", but the result has " + detail::describe(shape));
+    }
+    starts = stored_tensor(c, side_format(request, c)).shaped(c.size() == 1 ? Shape{} : shape);
   }
-  const bool start_is_scalar = inputs.has("c") && inputs.array("c").shape().empty();
-  const double start = start_is_scalar ? inputs.scalar("c", scalar_format(request)) : 0;
-  bulk::sums::Rows in_bulk{a, b, rows, inputs.array("a").size() / rows, starts};
-  if (start_is_scalar) in_bulk.scalar_start = start;
-  if (auto outcome = add_rows_in_bulk(request, shape, in_bulk)) return std::move(*outcome);
-  const auto kernel = [&]<Real T>(std::span<const T> per_row, const T& shared) {
-    return kernels::dot_rows(view_as<T>(a), view_as<T>(b),
-                             start_is_scalar ? std::span(&shared, 1) : per_row, rows);
+  const auto kernel = [is_shared](auto a, auto b, auto per_row, const auto& shared) {
+    return is_shared ? dot(a, b, shared) : per_row.size() > 0 ? dot(a, b, per_row) : dot(a, b);
   };
-  return carry_out(request, shape, kernel, starts, start);
+  return carry_out_on_tensors(request, shape, both.back(), kernel,
+                              data_tensor(request, inputs, "a").shaped(both),
+                              data_tensor(request, inputs, "b").shaped(both), starts,
+                              is_shared ? inputs.scalar("c", scalar_format(request)) : 0);
 }
 
 }  // namespace

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "cli/kernels/catalog.hpp"
 #include "cli/kernels/regression.hpp"
-#include "cli/work_limit.hpp"
+#include "cli/kernels/tensors.hpp"
 
 namespace errbound::cli {
 
@@ -51,26 +50,25 @@ namespace {
 
 Outcome run_gradient(const Request& request, const Inputs& inputs) {
   using kernels::Shift;
-  const Format format = request.formats.storage;
   const std::size_t features = features_of(inputs);
-  const std::vector<double> x = inputs.array("x").rounded_to(format);
-  const std::vector<double> w = inputs.array("w").rounded_to(format);
-  const std::vector<int> y = labels_of(inputs, w.size() / features);
+  const std::size_t classes = inputs.array("w").size() / features;
+  const Shape shape{classes, features};
+  const std::vector<int> y = labels_of(inputs, classes);
+  const StoredTensor x = data_tensor(request, inputs, "x").shaped({y.size(), features});
+  const StoredTensor w = data_tensor(request, inputs, "w").shaped(shape);
   const double lambda = inputs.scalar("lambda", scalar_format(request));
-  const std::size_t classes = w.size() / features;
-  require_time(request, static_cast<double>(2 * x.size() * classes));
   const auto kernel = [&y](auto samples, auto weights, auto penalty, Shift formula) {
     return kernels::gradient(samples, y, weights, penalty, formula);
   };
   const Shift shift = inputs.flag("shift", true) ? Shift::by_maximum : Shift::none;
-  const Shape shape{classes, features};
-  Outcome outcome = carry_out(request, shape, kernel, x, w, lambda, shift);
+  const auto run = [&](const Request& own, Shift formula) {
+    return carry_out_on_tensors(own, shape, 2 * y.size(), kernel, x, w, lambda, formula);
+  };
+  Outcome outcome = run(request, shift);
   if (!inputs.has("shift") && request.goal != Goal::replay) {
     Request bound_only = request;
     if (request.goal == Goal::all_runs) bound_only.goal = Goal::proof;
-    outcome.tolerance =
-        hull(outcome.tolerance,
-             carry_out(bound_only, shape, kernel, x, w, lambda, Shift::none).tolerance);
+    outcome.tolerance = hull(outcome.tolerance, run(bound_only, Shift::none).tolerance);
   }
   return outcome;
 }

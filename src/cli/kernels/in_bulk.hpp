@@ -25,18 +25,18 @@ template <class Path>
 std::optional<Outcome> carry_out_in_bulk(const Request& request, const Shape& shape,
                                          std::uint64_t work, const Path& path) {
   if constexpr (bulk::is_built) {
-    const bool wants_bounds = request.goal == Goal::bound || request.goal == Goal::proof;
-    const bool is_worth_it = request.bulk == BulkUse::when_large ? work >= least_bulk_work
-                                                                 : request.bulk == BulkUse::always;
-    if (!wants_bounds || !is_worth_it || request.engine != EngineChoice::fast) return std::nullopt;
+    const detail::Tuning tuning = request.formats.tuning;
+    const bool is_worth_it = tuning == detail::Tuning::when_large
+                                 ? work >= least_bulk_work
+                                 : tuning == detail::Tuning::always;
+    if (!request.wants_fast_bounds() || !is_worth_it) return std::nullopt;
     if (request.check_shape) request.check_shape(shape);
     std::optional<Tolerance> tolerance = path(
         bulk::Task{request.arithmetic, request.formats, request.goal == Goal::bound, request.need});
     if (!tolerance) return std::nullopt;
     Outcome outcome;
     outcome.tolerance = std::move(*tolerance);
-    outcome.in_bulk = true;
-    outcome.bulk_work = work;
+    outcome.tolerance.tuned_terms = std::max<std::uint64_t>(work, 1);
     reshape(outcome, 0, shape);
     return outcome;
   } else {

@@ -9,9 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include <errbound/tensor/shapes.hpp>
 #include <errbound/verify/evidence.hpp>
-
-#include "cli/batch.hpp"
 
 namespace errbound::cli {
 
@@ -56,7 +55,7 @@ class Slips {
 
   /// One row alone has too many rivals, such as any term that it lost.
   bool spans_rows() const {
-    const std::size_t width = last_extent(evidence_.output().shape);
+    const std::size_t width = detail::last_extent(evidence_.output().shape);
     return evidence_.bad().front() / width != evidence_.bad().back() / width;
   }
 

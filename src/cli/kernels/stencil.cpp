@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cli/batch.hpp"
 #include "cli/kernels/steps.hpp"
 
 namespace errbound::cli {
@@ -29,10 +28,9 @@ Outcome run_stencil(const Request& request, const Inputs& inputs) {
     if (window[axis] % 2 == 0) refuse_both("each extent of the weights must be odd");
     if (window[axis] > grid[axis]) refuse_both("the weights are larger than the grid");
   }
-  const auto kernel = [&](auto all, auto factors, std::size_t count) {
-    return for_each_row(all, grid[0] * grid[1] * grid[2], [&](auto one) {
-      return kernels::stencil(one, grid, factors, window, count);
-    });
+  const auto kernel = [&]<Real T>(std::span<const T> all, auto factors, std::size_t count) {
+    return stencil(Tensor<T>(all, x.shape()), Tensor<T>(factors, weights.shape()), count)
+        .elements();
   };
   const Format format = request.formats.storage;
   const std::size_t step_count = inputs.count("steps");

@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include <fmt/core.h>
 
-#include "cli/batch.hpp"
 #include "cli/kernels/slips.hpp"
 
 namespace errbound::cli {
@@ -22,17 +20,23 @@ class NormalisedRows {
     double factor;  ///< That brings the reference nearest to the result.
   };
 
-  NormalisedRows(const detail::Evidence& evidence, std::span<const double> x,
-                 std::span<const double> beta)
-      : evidence_(evidence), beta_(beta), width_(last_extent(evidence.output().shape)) {
+  NormalisedRows(const detail::Evidence& evidence, const NormInputs& norm)
+      : evidence_(evidence),
+        beta_(norm.beta),
+        width_(norm.rows.axes.back().extent),
+        stride_(static_cast<std::size_t>(norm.rows.axes.back().stride)) {
+    const std::vector<double>& x = norm.x;
     const auto size = static_cast<long double>(width_);
-    for (std::size_t first = 0; first < x.size(); first += width_) {
-      const std::span<const double> row = x.subspan(first, width_);
-      const long double mean = std::accumulate(row.begin(), row.end(), 0.0L) / size;
+    for (std::size_t row = 0; row < x.size() / width_; ++row) {
+      const auto first = static_cast<std::size_t>(norm.rows.source_of(row * width_));
+      const std::size_t end = first + width_ * stride_;
+      long double total = 0;
+      for (std::size_t i = first; i < end; i += stride_) total += x[i];
+      const long double mean = norm.subtracts_mean ? total / size : 0;
       long double variance = 0;
       double along = 0;
       double length = 0;
-      for (std::size_t i = first; i < first + width_; ++i) {
+      for (std::size_t i = first; i < end; i += stride_) {
         variance += (x[i] - mean) * (x[i] - mean) / size;
         along += (evidence[i].value.value() - addend(i)) * normalised(i);
         length += normalised(i) * normalised(i);
@@ -49,24 +53,27 @@ class NormalisedRows {
     return {detail::Bits(normalised(i) * factor + addend(i)),
             detail::Bits(evidence_.allowance(i).value() * std::max(1.0, factor))};
   }
-  const Row& row_of(std::size_t i) const { return rows_[i / width_]; }
+  const Row& row_of(std::size_t i) const {
+    return rows_[i / stride_ / width_ * stride_ + i % stride_];
+  }
 
  private:
-  double addend(std::size_t i) const { return beta_.empty() ? 0 : beta_[i % width_]; }
+  double addend(std::size_t i) const { return beta_[i / stride_ % beta_.size()]; }
   double normalised(std::size_t i) const { return evidence_.reference(i).value() - addend(i); }
 
   const detail::Evidence& evidence_;
   std::span<const double> beta_;
   std::size_t width_;
+  std::size_t stride_;
   std::vector<Row> rows_;
 };
 
 }  // namespace
 
-std::vector<std::string> variance_slips(const detail::Evidence& evidence, std::span<const double> x,
-                                        std::span<const double> beta, double eps, Format compute) {
+std::vector<std::string> variance_slips(const detail::Evidence& evidence, const NormInputs& norm,
+                                        double eps, Format compute) {
   using Row = NormalisedRows::Row;
-  const NormalisedRows all(evidence, x, beta);
+  const NormalisedRows all(evidence, norm);
   const double n = all.width();
   Slips slips(evidence);
   const auto try_divisor = [&](const std::string& cause, const auto& divisor) {

@@ -8,7 +8,8 @@
 namespace errbound::cli {
 
 bool is_real_array(detail::Role role) {
-  return role == detail::Role::array || role == detail::Role::pointer;
+  return role == detail::Role::array || role == detail::Role::tensor ||
+         role == detail::Role::pointer;
 }
 
 bool is_input_array(detail::Role role) {

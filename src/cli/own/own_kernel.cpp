@@ -17,6 +17,10 @@ detail::Supplied supply(const detail::Declaration& argument, const Request& requ
   const std::string& name = argument.name;
   detail::Supplied supplied{name};
   switch (argument.role) {
+    case detail::Role::tensor:
+      supplied.shape = counts.shape(name, argument.extents);
+      supplied.format = request.formats.storage;
+      [[fallthrough]];
     case detail::Role::array:
     case detail::Role::pointer:
       supplied.reals = inputs.array(name).rounded_to(request.formats.storage);
@@ -138,6 +142,7 @@ OwnKernel::Probe OwnKernel::probe(const Request& request, const Inputs& inputs) 
       const Shape shape = counts.shape(argument.name, argument.extents);
       open.push_back(arguments.size());
       arguments.push_back({argument.name, shape, zeros.emplace_back(element_count(shape))});
+      arguments.back().format = request.formats.storage;
     } else {
       arguments.push_back(supply(argument, request, inputs, counts));
     }

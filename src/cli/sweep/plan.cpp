@@ -38,6 +38,7 @@ constexpr std::array sweep_defaults{
     SweepDefault{"gemm", "a", "4xn"},       SweepDefault{"gemm", "b", "nx4"},
     SweepDefault{"stencil", "x", "32"},     SweepDefault{"stencil", "weights", "3"},
     SweepDefault{"stencil", "steps", ""},   SweepDefault{"attention", "q", "4x64"},
+    SweepDefault{"conv", "x", "1xnx8"},     SweepDefault{"conv", "w", "4xnx3"},
     SweepDefault{"attention", "k", "nx64"}, SweepDefault{"attention", "v", "nx64"},
 };
 

@@ -1,4 +1,4 @@
-#include "cli/replay_budget.hpp"
+#include "analysis/replay_budget.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 #include "analysis/faults.hpp"
 
-namespace errbound::cli {
+namespace errbound::detail {
 namespace {
 
 /// Terms in all the replays: well under a minute.
@@ -18,10 +18,10 @@ constexpr std::uint64_t least_replays = 7;
 /// Lost terms and steps are tried last, and narrow formats must not use them up.
 constexpr std::uint64_t replays_held_back = 3;
 
-bool is_narrowing(const detail::Fault& fault) { return fault.format != Format::f64; }
+bool is_narrowing(const Fault& fault) { return fault.format != Format::f64; }
 
-std::string purpose_of(const detail::Fault& fault) {
-  using enum detail::Fault::Kind;
+std::string purpose_of(const Fault& fault) {
+  using enum Fault::Kind;
   if (fault.kind == lost || fault.kind == doubled || fault.kind == lost_last ||
       fault.kind == trace) {
     return "some lost or doubled terms";
@@ -34,42 +34,34 @@ std::string purpose_of(const detail::Fault& fault) {
 
 }  // namespace
 
-ReplayBudget::ReplayBudget(const Outcome& outcome, bool is_unlimited) {
-  if (is_unlimited || !outcome.in_bulk) return;
-  std::uint64_t cost = outcome.bulk_work;
-  for (const Output& output : outcome.tolerance.outputs) {
-    cost += terms_per_element * output.bounds.size();
-  }
+ReplayBudget::ReplayBudget(const Subject& subject, const Tolerance& tolerance) : limited_(subject) {
+  if (subject.all_replays.value_or(false) || tolerance.tuned_terms == 0 || !subject.replay) return;
+  std::uint64_t cost = tolerance.tuned_terms;
+  for (const Output& output : tolerance.outputs) cost += terms_per_element * output.bounds.size();
   replays_left_ = replayed_terms / cost;
   affords_none_ = replays_left_ < least_replays;
   if (affords_none_) replays_left_ = 0;
+  limited_.replay = [this, &subject](const Fault& fault) {
+    spend(purpose_of(fault), is_narrowing(fault) ? replays_held_back : 0);
+    return subject.replay(fault);
+  };
+  limited_.analyze = [this, &subject](const Arithmetic& other) {
+    // Tuned operations that take an order take `any` too, but they may decline another profile.
+    if (other.profile != subject.arithmetic.profile) spend("other profiles", 0);
+    if (other.operand != subject.arithmetic.operand) spend("another operand format", 0);
+    return subject.analyze(other);
+  };
 }
 
 void ReplayBudget::spend(const std::string& purpose, std::uint64_t held_back) {
-  if (!replays_left_) return;
-  if (*replays_left_ > held_back) {
-    --*replays_left_;
+  if (replays_left_ > held_back) {
+    --replays_left_;
     return;
   }
   if (std::find(left_out_.begin(), left_out_.end(), purpose) == left_out_.end()) {
     left_out_.push_back(purpose);
   }
-  throw detail::OverBudget();
-}
-
-detail::Subject ReplayBudget::limit(const detail::Subject& subject) {
-  detail::Subject limited = subject;
-  limited.replay = [this, replay = subject.replay](const detail::Fault& fault) {
-    spend(purpose_of(fault), is_narrowing(fault) ? replays_held_back : 0);
-    return replay(fault);
-  };
-  limited.analyze = [this, subject](const Arithmetic& other) {
-    // A bulk path that takes an order takes `any` too, but it may decline another profile.
-    if (other.profile != subject.arithmetic.profile) spend("other profiles", 0);
-    if (other.operand != subject.arithmetic.operand) spend("another operand format", 0);
-    return subject.analyze(other);
-  };
-  return limited;
+  throw OverBudget();
 }
 
 std::optional<std::string> ReplayBudget::note(std::string_view loss) const {
@@ -80,8 +72,8 @@ std::optional<std::string> ReplayBudget::note(std::string_view loss) const {
                     : fmt::format("{}", fmt::join(left_out_, "; "));
   return fmt::format(
       "replays of so large a kernel are slow, so these {}: {}. Give a few rows or a smaller "
-      "case, or add --all-replays",
-      loss, what);
+      "case{}",
+      loss, what, limited_.all_replays.has_value() ? ", or add --all-replays" : "");
 }
 
-}  // namespace errbound::cli
+}  // namespace errbound::detail

@@ -1,0 +1,125 @@
+#pragma once
+
+// Operations that slide a window over the last axes.
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include <errbound/number/stencil.hpp>
+#include <errbound/tensor/linear.hpp>
+
+namespace errbound {
+namespace detail {
+
+template <Real T>
+Tensor<T> moved(Tensor<T> x, const std::vector<Move>& moves) {
+  for (const Move& move : moves) x = moved(x, move);
+  return x;
+}
+
+template <Real T>
+bool is_all_finite(const Tensor<T>& x) {
+  return x.size() == 0 || is_always(amin(isfinite(reshape(x, -1))).elements().front() == 1);
+}
+
+}  // namespace detail
+
+/// As in PyTorch. Each of the lists has one value for all the spatial axes, or one for each.
+template <Real T>
+struct Convolution {
+  std::optional<Tensor<T>> bias{};  ///< One for each filter. The accumulators begin at it.
+  Integers stride = 1;
+  Integers padding = 0;
+  Integers dilation = 1;
+  detail::AnyInteger groups = 1;
+  bool transposed = false;  ///< If so, w is [channels, filters / groups, ...].
+  Integers output_padding = 0;
+};
+
+/// x is [batch, channels, ...] or [channels, ...], and w is [filters, channels / groups, ...], with
+/// 1 to 3 spatial axes. The weights are not flipped.
+template <Real A, Real B, Real T = std::common_type_t<A, B>>
+Tensor<T> conv(const Tensor<A>& x, const Tensor<B>& w,
+               const std::type_identity_t<Convolution<T>>& options = {},
+               Order order = detail::ambient_order<T>()) {
+  const detail::Patches plan =
+      detail::patches_of(x.shape(), w.shape(),
+                         {options.stride, options.padding, options.dilation, options.transposed,
+                          options.output_padding},
+                         options.groups);
+  const Tensor<T> patches = detail::moved<T>(x, plan.of_x);
+  const Tensor<T> filters = detail::moved<T>(w, plan.of_w);
+  const std::size_t groups = filters.shape().front();
+  const std::size_t each = filters.shape().back();
+  detail::Optional<T> start;
+  if (options.bias) {
+    start =
+        reshape(detail::stretched<T>("conv", *options.bias, {groups * each}), {groups, 1, each});
+  }
+  Tensor<T> result = detail::multiplied(patches, filters, start, order);
+  // A kernel may skip the padding, and then an infinite weight makes no NaN there.
+  if (!detail::is_identity(plan.of_x.front().arrangement, x.size()) && !detail::is_all_finite(w)) {
+    const auto by_filter = [](const Tensor<T>& rows) {
+      return reshape(rows,
+                     detail::appended(detail::leading(rows.shape(), 1), {1, rows.shape().back()}));
+    };
+    const Tensor<T> is_inside = detail::moved(broadcast_to(Tensor<T>(1), x.shape()), plan.of_x);
+    const Tensor<T> weights = reshape(swapaxes(filters, 1, 2), {groups, 1, each, -1});
+    result = either(
+        detail::dot_rows(by_filter(patches), where(by_filter(is_inside), weights, 0), start, order),
+        result);
+  }
+  return reshape(swapaxes(result, -1, -2), plan.shape);
+}
+
+/// Over as many of the last axes as the window has. The stride is the window's size by default.
+template <Real T>
+Tensor<T> max_pool(const Tensor<T>& x, const Integers& window, const Integers& stride = {},
+                   const Integers& padding = 0) {
+  const detail::Sliding sliding{stride.empty() ? window : stride, padding};
+  return amax(detail::moved(x, detail::pooling("max_pool", x.shape(), window, sliding, true)));
+}
+
+/// The same. The padding is zeros, which count.
+template <Real T>
+Tensor<T> avg_pool(const Tensor<T>& x, const Integers& window, const Integers& stride = {},
+                   const Integers& padding = 0) {
+  const detail::Sliding sliding{stride.empty() ? window : stride, padding};
+  return mean(detail::moved(x, detail::pooling("avg_pool", x.shape(), window, sliding, false)));
+}
+
+/// In each step a cell becomes the weighted sum of the window centred on it, over as many of the
+/// last axes as the weights have. Cells whose window would leave the grid keep their value.
+template <Real T>
+Tensor<T> stencil(const Tensor<T>& x, const std::type_identity_t<Tensor<T>>& weights,
+                  std::size_t steps = 1) {
+  const std::size_t axes = weights.shape().size();
+  const auto refuse = [&](const std::string& cause) {
+    detail::refuse("stencil", {x.shape(), weights.shape()}, "do not fit: " + cause);
+  };
+  if (axes > std::min<std::size_t>(3, x.shape().size())) refuse("the weights have too many axes");
+  kernels::Extents grid{1, 1, 1};
+  kernels::Extents window{1, 1, 1};
+  for (std::size_t i = 0; i < axes; ++i) {
+    grid[2 - i] = detail::last_extent(x.shape(), i);
+    window[2 - i] = detail::last_extent(weights.shape(), i);
+    if (window[2 - i] % 2 == 0) refuse("each extent of the weights must be odd");
+    if (window[2 - i] > grid[2 - i]) refuse("the weights are larger than the grid");
+  }
+  if (steps == 0) return x;
+  const auto tuned = [&](const auto& grids, std::size_t) {
+    if constexpr (detail::TunedType<T>) {
+      return detail::tuned::stencil(grids, {grid.begin(), grid.end()}, weights.source(),
+                                    {window.begin(), window.end()}, steps);
+    }
+  };
+  const auto twin = [&](auto one) {
+    return detail::swept<T>(one, grid, weights.elements(), window, steps);
+  };
+  const Tensor<T> grids = reshape(x, {-1, grid[0] * grid[1] * grid[2]});
+  return reshape(detail::each_row("stencil", grids, -1, tuned, twin), x.shape());
+}
+
+}  // namespace errbound

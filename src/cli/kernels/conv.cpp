@@ -1,0 +1,42 @@
+#include "cli/kernels/bf16_factors.hpp"
+#include "cli/kernels/tensors.hpp"
+
+namespace errbound::cli {
+namespace {
+
+Outcome run_conv(const Request& given, const Inputs& inputs) {
+  const Request request = for_factors(given, inputs.array("x"), inputs.array("w"));
+  const StoredTensor x = data_tensor(request, inputs, "x");
+  const StoredTensor w = data_tensor(request, inputs, "w");
+  const auto list = [&](std::string_view name, int otherwise) {
+    return inputs.has(name) ? Integers(inputs.integers(name)) : Integers(otherwise);
+  };
+  const detail::Sliding sliding{list("stride", 1), list("padding", 0), list("dilation", 1)};
+  const std::int64_t groups = inputs.has("groups") ? inputs.integer("groups") : 1;
+  const auto kernel = [&](const auto& image, const auto& weights, const auto& bias) {
+    return conv(image, weights,
+                {if_given(bias), sliding.stride, sliding.padding, sliding.dilation, groups});
+  };
+  const detail::Patches plan = detail::patches_of(x.shape, w.shape, sliding, groups);
+  return carry_out_on_tensors(request, plan.shape, plan.of_w.shape[1], kernel, x, w,
+                              side_tensor(request, inputs, "bias", {w.shape.front()}));
+}
+
+}  // namespace
+
+BuiltIn conv_kernel() {
+  using enum Parameter::Kind;
+  return {.name = "conv",
+          .summary = "a convolution over 1 to 3 axes, in PyTorch's layout",
+          .parameters = {{"x", data, "[batch, channels, ...], or without the batch"},
+                         {"w", data, "[filters, channels / groups, ...], not flipped"},
+                         {"bias", side, "optional: one for each filter"},
+                         {"stride", list, "optional: 1 by default; 2,1 gives one for each axis"},
+                         {"padding", list, "optional: the zeros at each end, 0 by default"},
+                         {"dilation", list, "optional: 1 by default"},
+                         {"groups", other, "optional: 1 by default"}},
+          .outputs = {"result"},
+          .run = run_conv};
+}
+
+}  // namespace errbound::cli
