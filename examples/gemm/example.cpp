@@ -42,15 +42,14 @@ Problem<F> random_problem() {
 /// No order is declared, since a library does not say how it groups its sums.
 template <std::floating_point F>
 Tolerance analyze(const Arithmetic& arithmetic, const Problem<F>& problem) {
-  const auto reference = [&]<errbound::Real T>(auto a, auto b, auto c, T alpha, T beta) {
-    return errbound::kernels::gemm<T>({a.data(), problem.m, problem.k},
-                                      {b.data(), problem.k, problem.n}, alpha, beta,
-                                      {c.data(), problem.m, problem.n});
+  using errbound::tensor;
+  const auto reference = [](auto a, auto b, auto c, auto alpha, auto beta) {
+    return errbound::kernels::gemm(a, b, alpha, beta, c);
   };
-  Tolerance tolerance = errbound::analyze<F>(arithmetic, reference, problem.a, problem.b, problem.c,
-                                             problem.alpha, problem.beta);
-  tolerance.outputs[0].shape = {problem.m, problem.n};
-  return tolerance;
+  return errbound::analyze<F>(arithmetic, reference, tensor(problem.a, {problem.m, problem.k}),
+                              tensor(problem.b, {problem.k, problem.n}),
+                              tensor(problem.c, {problem.m, problem.n}), problem.alpha,
+                              problem.beta);
 }
 
 template <std::floating_point F>

@@ -89,8 +89,8 @@ Windows windows_of(std::string_view operation, const Shape& shape, const Shape& 
                    const Sliding& sliding, bool repeats_edge) {
   const auto setting = [&](std::string_view name, const Integers& given, std::size_t i, int least) {
     if (given.size() != 1 && given.size() != window.size()) {
-      throw Error(fmt::format("{}: the {} has {} values for {} axes", operation, name, given.size(),
-                              window.size()));
+      throw Error(fmt::format("{}: the {} has {} values, not 1 or one for each axis", operation,
+                              name, given.size()));
     }
     const std::int64_t value = given[i % given.size()];
     if (constexpr int most = 1 << 24; value < least || value > most) {

@@ -5,7 +5,6 @@ if not has_bulk_paths
 endif
 
 bulk_test_sources = files(
-  'replay_budget_test.cpp',
   'sums_test.cpp',
   'gemm_test.cpp',
   '../property/device.cpp',

@@ -52,6 +52,14 @@ def floats_of(path: str) -> list[float]:
     return [value for value, in struct.iter_unpack("<f", data[start:])]
 
 
+def test_a_kernel_takes_tensors():
+    for result, code in ("right", 0), ("wrong", 1):
+        done = run(f"verify gemm a=a b=b --result {result} --json", mistake="tensors")
+        assert done.returncode == code, done
+        assert json.loads(done.stdout)["max_tolerance"] == answer(
+            f"verify gemm a=a b=b --result {result}", code, ERRBOUND)["max_tolerance"]
+
+
 def test_verify_passes_a_right_result_and_places_a_wrong_one():
     assert answer("verify gemm a=a b=b --result right")["count"] == 4
     assert answer("verify gemm a=a b=b --result wrong", 1)["worst"]["index"] == 2

@@ -1,6 +1,7 @@
 // Kernels with every kind of parameter. MISTAKE in the environment spoils a declaration.
 
 #include <errbound/command_line.hpp>
+#include <errbound/tensor.hpp>
 
 #include <cstdlib>
 #include <map>
@@ -49,6 +50,10 @@ std::vector<Command> commands(const std::string& mistake) {
       {"",
        {product("gemm", a).returning({m, n}), product("flat", a),
         product("pairs", p::array("a", {m, 2})), decay_into("y")}},
+      {"tensors",
+       {Command(
+           "gemm", "a matrix product", [](auto x, auto w) { return errbound::matmul(x, w); },
+           p::tensor("a", {m, k}), p::tensor("b", {k, n}))}},
       {"no kernels", {}},
       {"kernel twice", {product("gemm", a), product("gemm", a)}},
       {"parameter twice", {product("gemm", p::array("k", {m, k}))}},

@@ -1,5 +1,3 @@
-#include "cli/replay_budget.hpp"
-
 #include <string>
 #include <vector>
 
@@ -14,27 +12,25 @@
 namespace errbound::test::replay_budget {
 namespace {
 
-/// The causes and the note for a small dot product, as if a bulk path had done this much work.
+/// The causes and the note for a small dot product, as if tuned operations had done this much work.
 std::string diagnosis(std::uint64_t work, bool is_unlimited, bool narrow_output = false) {
   std::vector<float> a(100);
   for (std::size_t i = 0; i < a.size(); ++i) a[i] = 1 / static_cast<float>(7 + i % 13);
   const auto kernel = [](auto x) { return dot(x, x); };
   const Arithmetic arithmetic;
-  const detail::Subject subject = detail::subject_of<float, Fast>(arithmetic, kernel, a);
-  cli::Outcome outcome;
-  outcome.tolerance = subject.analyze(arithmetic);
-  outcome.in_bulk = true;
-  outcome.bulk_work = work;
-  const double right = outcome.tolerance.outputs[0][0].reference;
+  detail::Subject subject = detail::subject_of<float, Fast>(arithmetic, kernel, a);
+  subject.all_replays = is_unlimited;
+  Tolerance tolerance = subject.analyze(arithmetic);
+  tolerance.tuned_terms = work;
+  const double right = tolerance.outputs[0][0].reference;
   const std::vector got{narrow_output ? static_cast<float>(BFloat16(right))
                                       : static_cast<float>(right) - a.back() * a.back()};
   const Result result(got);
-  Report report = check(outcome.tolerance, result);
-  cli::ReplayBudget budget(outcome, is_unlimited);
-  detail::add_causes(report, budget.limit(subject), outcome.tolerance, {&result, 1});
+  Report report = check(tolerance, result);
+  detail::add_causes(report, subject, tolerance, {&result, 1});
   std::string text;
   for (const std::string& cause : report.causes) text += cause + "\n";
-  return text + budget.note("causes were not tried").value_or("no note");
+  return text + (report.notes.empty() ? "no note" : report.notes.back());
 }
 
 }  // namespace
