@@ -1,4 +1,4 @@
-# Sources for Highway include themselves, so they cannot share a translation unit.
+# These cannot share a translation unit: sources for Highway include themselves.
 vector_sources = files(
   'elementwise.cpp',
   'functions.cpp',
@@ -8,6 +8,7 @@ vector_sources = files(
   'reductions.cpp',
   'scan.cpp',
   'store.cpp',
+  'sweep/band.cpp',
   'sweep/bound_heat.cpp',
   'sweep/bound_stencil.cpp',
   'sweep/bound_store.cpp',
@@ -24,7 +25,6 @@ tensor_sources = files(
   'shapes.cpp',
   'stencil.cpp',
   'sweep/allowances.cpp',
-  'sweep/band.cpp',
   'sweep/heat.cpp',
   'sweep/heat_factors.cpp',
   'sweep/proof.cpp',

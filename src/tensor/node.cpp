@@ -8,6 +8,7 @@
 #include <numeric>
 #include <utility>
 
+#include "number/bounded.hpp"
 #include "number/sample_rounding.hpp"
 #include "rules/sums.hpp"
 #include "tensor/buffer.hpp"
@@ -87,6 +88,10 @@ class Node::Kept {
 Node::Node(std::vector<Handle> given) : operands(std::move(given)) {
   std::erase(operands, nullptr);
   keeps.resize(operands.size());
+  const Visit visit;
+  for (const Handle& operand : operands) operand->require_own();
+  owner_ = this_place.owner;
+  origin_ = running().setting.origin;
   if (operands.empty()) return;
   size = operands.front()->size;
   target = operands.front()->target;
@@ -100,7 +105,14 @@ Node::Node(std::vector<Handle> given) : operands(std::move(given)) {
 
 Node::~Node() = default;
 
+void Node::require_own() const {
+  meet(owner_);
+  if (origin_ != running().setting.origin) refuse_foreign_value();
+}
+
 void Node::prepare(Run::Record& record) {
+  const Visit visit;
+  require_own();
   // Nodes that the kernel made but no output needs do not count as readers.
   std::map<Node*, int> reads;
   const auto count = [&](const auto& self, Node& node) -> void {

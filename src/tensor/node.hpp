@@ -26,8 +26,7 @@ struct Run::Record {
   bool with_band = true;
   std::uint64_t least_terms = 0;
   std::atomic<std::uint64_t> terms = 0;
-  /// What is declined must still come out sound: a thread that the kernel starts cannot report it.
-  std::atomic<bool> has_declined = false;
+  bool has_declined = false;
   Record* outer = nullptr;
 };
 
@@ -95,7 +94,12 @@ class Node {
  private:
   virtual std::unique_ptr<Reader> make_reader(Run::Record& record) const = 0;
 
+  /// As for scalars, a node must have been made in the running analysis.
+  void require_own() const;
+
   class Kept;
+  Owner owner_ = 0;
+  std::uint32_t origin_ = 0;
   std::unique_ptr<Kept> kept_;
   bool is_counted_ = false;
 };

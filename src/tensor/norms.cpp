@@ -100,8 +100,12 @@ class Norming : public RowReader {
     const Upper all_sizes = real_sum(total_of(sizes), plan_.length + 16);
     const Upper all_radii = real_sum(total_of(radii), plan_.length + 16) + host * all_sizes;
     const double deviation = std::sqrt(variance_.high);
-    RowSummary summary{plan_.length, depth_of(plan_.order, plan_.length),
-                       std::fabs(mean_.high) * padding, deviation, 0, 0};
+    RowSummary summary{plan_.length,
+                       depth_of(plan_.order, plan_.length),
+                       std::fabs(mean_.high) * padding,
+                       deviation,
+                       0,
+                       0};
     const Upper of_host =
         host * (all_sizes.over(size_) + deviation) + (Upper(deviation) * 0x1p-52 + 0x1p-500);
     summary.radius =

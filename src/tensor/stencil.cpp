@@ -98,7 +98,7 @@ Handle by_steps(Handle x, kernels::Extents grid, const Handle& weights, kernels:
     // A kernel may leave a zero weight out, and then a NaN under it has no effect.
     Handle totals =
         sum(either(where(may_skip, zero, products()), products()), offsets.size(), order);
-    if (step + 1 < steps) totals = apply(Unary::stored, totals);
+    if (step + 1 < steps) totals = tuned::apply(Unary::stored, totals);
     const std::array both{x, totals};
     x = rearranged(joined(both, grids),
                    {{{grids, static_cast<std::int64_t>(cells + corners.size())}, next}});

@@ -50,10 +50,37 @@ Bounds bounds_in(const Setup& setup, const Body<E>& body, const Arguments& in) {
   return tolerance.outputs.front().bounds;
 }
 
+using Tuned = errbound::number::Number<errbound::detail::engine::Tuned, errbound::detail::Declared>;
+
+Bounds tuned_bounds(const Setup& setup, const std::function<std::vector<Tuned>(const Given<Tuned>&)>& body,
+                    const Arguments& in) {
+  const auto kernel = [&](auto a, auto b, auto c, auto d, const Tuned& x, const Tuned& y) {
+    return body({{a, b, c, d}, {x, y}});
+  };
+  const errbound::detail::Session session(setup.arithmetic, {setup.compute, setup.storage});
+  const errbound::detail::tuned::Run run(false, 0);
+  return errbound::detail::evaluate<Tuned>({setup.arithmetic.output, setup.compute}, kernel, in.arrays[0], in.arrays[1],
+                                           in.arrays[2], in.arrays[3], in.scalars[0], in.scalars[1])
+      .outputs.front().output.bounds;
+}
+
+template <Real T>
+errbound::Tensor<T> row_of(std::span<const T> values) {
+  return {values, {values.size()}};
+}
+
+/// What both the twin and the tuned operations allow, so that each execution tests both.
 template <std::convertible_to<Body<errbound::Fast>> Kernel>
 Bounds analysed(const Setup& setup, const Arguments& in, const Kernel& kernel) {
-  return setup.precise ? bounds_in<errbound::Precise>(setup, kernel, in)
-                       : bounds_in<errbound::Fast>(setup, kernel, in);
+  Bounds bounds = setup.precise ? bounds_in<errbound::Precise>(setup, kernel, in)
+                                : bounds_in<errbound::Fast>(setup, kernel, in);
+  if (!errbound::detail::tuned::serves(setup.arithmetic.order)) return bounds;
+  const Bounds tuned = tuned_bounds(setup, kernel, in);
+  for (std::size_t i = 0; i < bounds.size(); ++i) {
+    bounds[i] = {bounds[i].reference, std::max(bounds[i].lo, tuned[i].lo), std::min(bounds[i].hi, tuned[i].hi),
+                 bounds[i].may_be_nan && tuned[i].may_be_nan};
+  }
+  return bounds;
 }
 
 }  // namespace
@@ -72,7 +99,7 @@ Bounds softmax_bounds(const Setup& setup, const Values& x, Passes passes) {
 
 Bounds log_softmax_bounds(const Setup& setup, const Values& x) {
   return analysed(setup, {{x}}, [](const auto& in) {
-    return errbound::detail::log_softmax_row(in.arrays[0], Passes::two_or_online);
+    return errbound::log_softmax(row_of(in.arrays[0])).elements();
   });
 }
 
@@ -106,9 +133,11 @@ Bounds bounds_of(const Setup& setup, const Attention& problem) {
 
 Bounds bounds_of(const Setup& setup, const Layernorm& problem) {
   const Arguments given{{problem.x, problem.gamma, problem.beta}, {problem.eps}};
-  return analysed(setup, given, [&](const auto& in) {
-    return errbound::detail::normalised_row(in.arrays[0], in.scalars[0], in.arrays[1], in.arrays[2],
-                                            problem.subtracts_mean, problem.passes);
+  return analysed(setup, given, [&]<Real T>(const Given<T>& in) {
+    errbound::Norm<T> options{.passes = problem.passes};
+    if (!in.arrays[1].empty()) options.gamma = row_of(in.arrays[1]);
+    if (!in.arrays[2].empty()) options.beta = row_of(in.arrays[2]);
+    return errbound::detail::normalised("norm", row_of(in.arrays[0]), in.scalars[0], options, problem.subtracts_mean).elements();
   });
 }
 

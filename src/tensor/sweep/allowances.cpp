@@ -47,7 +47,7 @@ std::optional<Allowances> Allowances::of(const Setting& setting, std::size_t ter
   all.dust = is_wide ? 0x1p-945 : 0x1p-400;
 
   all.inner_depth = static_cast<double>(std::max<std::uint64_t>(depth, 1) - 1);
-  all.growth = (1 + growth((n + 1) * unit * padding)) * all.host_padding;
+  all.growth = (1 + detail::growth((n + 1) * unit * padding)) * all.host_padding;
   all.sum_flush = model.sum_flush * scale;
   // Each operand may be flushed, and each product and addition may underflow or be flushed. A
   // power of two may lift a subnormal that was kept wide to where it rounds on a finer grid.

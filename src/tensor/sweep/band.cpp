@@ -14,10 +14,6 @@
 namespace errbound::detail::sweep {
 namespace {
 
-using densities;
-using PerRun;
-using sample_runs;
-
 /// A run's direction of rounding. The host flushes, since it is slow on subnormals.
 class RunModes {
  public:

@@ -10,8 +10,6 @@
 namespace errbound::detail::sweep {
 namespace {
 
-using Model;
-
 std::uint8_t kind_of(std::span<const kernels::Cell> cells, std::size_t width, std::size_t i) {
   using enum kernels::Cell;
   if (cells[i] != free) return cells[i] == fixed ? kind::kept : kind::hidden;

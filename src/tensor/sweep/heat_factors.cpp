@@ -10,10 +10,6 @@
 namespace errbound::detail::sweep {
 namespace {
 
-using DoubleDouble;
-using Model;
-using sum_up;
-using Wide;
 using Values = Set<Wide>;
 
 /// Far from the subnormals and from overflow, and known to within a small share.

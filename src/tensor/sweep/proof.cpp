@@ -16,9 +16,6 @@
 namespace errbound::detail::sweep {
 namespace {
 
-using Set;
-using sum_up;
-
 /// Enough to see that bounds have power, if they have it by a wide margin.
 struct Margin {
   void add(double reference, double radius) {

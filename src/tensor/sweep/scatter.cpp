@@ -15,7 +15,6 @@ HWY_BEFORE_NAMESPACE();
 namespace errbound::detail::sweep::HWY_NAMESPACE {
 namespace {
 
-using sample_runs;
 using V = Vector<double>;
 constexpr Tag<double> doubles;
 

@@ -11,7 +11,7 @@
 
 #include <errbound/verify/check.hpp>
 
-#include "bulk/analysis.hpp"
+#include "tensor/built_in.hpp"
 #include "rules/nearest.hpp"
 #include "typical/real_sums.hpp"
 
@@ -31,7 +31,7 @@ struct RowsTimesVector {
   Format format = format_of<F>;
 
   Tolerance analyze(const std::string& kernel, const cli::Options& options,
-                    cli::BulkUse bulk = cli::BulkUse::always) const {
+                    detail::Tuning bulk = detail::Tuning::always) const {
     const Shape shape{rows.size(), weights.size()};
     std::vector<F> a;
     std::vector<F> b;
@@ -43,7 +43,7 @@ struct RowsTimesVector {
     cli::Outcome outcome =
         Analysis(kernel, {{"a", array_of(a, shape, format)}, {"b", array_of(b, second, format)}})
             .run(options, cli::Goal::bound, bulk);
-    REQUIRE(outcome.in_bulk == (bulk == cli::BulkUse::always));
+    REQUIRE(is_tuned(outcome) == (bulk == detail::Tuning::always));
     return std::move(outcome.tolerance);
   }
 
@@ -105,7 +105,7 @@ TEST_CASE("the bulk band holds five lanes on terms of period five, in a long row
     const std::size_t size = rows == 1 ? 600'000 : 5000;
     const auto x = periodic<float>(Wave::sine, 5, rows * size, random);
     const Tolerance tolerance = Analysis("sum", {{"x", array_of(x, {rows, size})}})
-                                    .run({}, cli::Goal::bound, cli::BulkUse::always)
+                                    .run({}, cli::Goal::bound, detail::Tuning::always)
                                     .tolerance;
     std::vector<float> totals =
         block_totals<float>(x, size, [](const auto& row) { return in_lanes(row, 5); });
@@ -166,7 +166,7 @@ TEST_CASE("the band holds lanes of a narrow format on periodic terms") {
       cli::Options options;
       options.compute = name(format);
       options.profile = "cuda";
-      CHECK_FALSE(is_rejected(problem.analyze("dot", options, cli::BulkUse::never),
+      CHECK_FALSE(is_rejected(problem.analyze("dot", options, detail::Tuning::never),
                               problem.results(in_format).front()));
     }
   }

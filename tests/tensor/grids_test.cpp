@@ -17,25 +17,25 @@
 #include <errbound/analysis/stretches.hpp>
 #include <errbound/verify/check.hpp>
 
-#include "bulk/grid_cases.hpp"
+#include "tensor/grid_cases.hpp"
 #include "io/files.hpp"
 
 namespace errbound::test::grids {
 namespace {
 
-using cli::BulkUse;
+using detail::Tuning;
 using cli::Goal;
 
 const std::vector<double> five_points{0, 0.15, 0, 0.2, 0.4, 0.1, 0, 0.15, 0};
 
 Tolerance by_path(const Case& trial, Goal goal = Goal::proof, const cli::Leg* leg = nullptr) {
-  cli::Outcome outcome = trial.analyze(goal, BulkUse::always, leg);
-  REQUIRE(outcome.in_bulk);
+  cli::Outcome outcome = trial.analyze(goal, Tuning::always, leg);
+  REQUIRE(is_tuned(outcome));
   return std::move(outcome.tolerance);
 }
 
 Tolerance by_template(const Case& trial, Goal goal = Goal::proof, const cli::Leg* leg = nullptr) {
-  return trial.analyze(goal, BulkUse::never, leg).tolerance;
+  return trial.analyze(goal, Tuning::never, leg).tolerance;
 }
 
 std::string text_of(const Bound& bound) {
@@ -144,9 +144,9 @@ TEST_CASE("grids in bulk hold simulated executions, and are as tight as the temp
     const Case trial = random_case(random);
     INFO("case ", index, ": ", trial.text());
     hwy::SetSupportedTargetsForTest(random.among(targets));
-    const cli::Outcome ours = trial.analyze(Goal::proof, BulkUse::always);
+    const cli::Outcome ours = trial.analyze(Goal::proof, Tuning::always);
     hwy::SetSupportedTargetsForTest(0);
-    REQUIRE(ours.in_bulk);
+    REQUIRE(is_tuned(ours));
     outliers.add(trial, ratio_to_template(ours.tolerance, by_template(trial)));
     for (int run = 0; run < 2; ++run) require_within(ours.tolerance, simulated(trial, random));
   }
@@ -286,7 +286,7 @@ TEST_CASE("grids in bulk do not depend on threads or on the host's modes") {
     omp_set_num_threads(3);
 #pragma omp parallel
     std::fesetround(FE_UPWARD);
-    const cli::Outcome shared = trial.analyze(Goal::bound, BulkUse::when_large);
+    const cli::Outcome shared = trial.analyze(Goal::bound, Tuning::when_large);
 #pragma omp parallel
     std::fesetround(FE_TONEAREST);
     omp_set_num_threads(threads);
@@ -347,19 +347,19 @@ TEST_CASE("grids leave to the template what they cannot bound, and give its erro
     others[2].options.order = "source";
     others[3].options.operand = "tf32";
     for (const Case& trial : others) {
-      CHECK_FALSE(trial.analyze(Goal::proof, BulkUse::always).in_bulk);
+      CHECK_FALSE(is_tuned(trial.analyze(Goal::proof, Tuning::always)));
     }
     usual.options.order = "depth=1";
-    CHECK_THROWS_WITH_AS(usual.analyze(Goal::proof, BulkUse::always),
+    CHECK_THROWS_WITH_AS(usual.analyze(Goal::proof, Tuning::always),
                          doctest::Contains("order depth=1"), Error);
   }
   Case growing = stencil_case("f32", {50}, {3}, {100, 100, 100}, 20);
   fill(growing, Field::positive, random);
-  CHECK_FALSE(growing.analyze(Goal::proof, BulkUse::always).in_bulk);
+  CHECK_FALSE(is_tuned(growing.analyze(Goal::proof, Tuning::always)));
   Case open = heat_case("f32", {5, 5}, 0, 2, random);
   fill(open, Field::positive, random);
   open.cells[1] = kernels::Cell::free;
-  CHECK_THROWS_WITH_AS(open.analyze(Goal::proof, BulkUse::always),
+  CHECK_THROWS_WITH_AS(open.analyze(Goal::proof, Tuning::always),
                        doctest::Contains("border cell [0, 1] is free"), Error);
 }
 

@@ -14,14 +14,14 @@
 #include <errbound/number/ordered_sum.hpp>
 #include <errbound/verify/check.hpp>
 
-#include "bulk/analysis.hpp"
+#include "tensor/built_in.hpp"
 #include "property/random.hpp"
 #include "rules/nearest.hpp"
 
 namespace errbound::test::row_sums {
 namespace {
 
-using cli::BulkUse;
+using detail::Tuning;
 using cli::Goal;
 using property::Random;
 
@@ -98,7 +98,7 @@ struct Problem {
 
   std::size_t length() const { return a.size() / rows; }
 
-  Tolerance analyze(BulkUse bulk, Goal goal = Goal::proof, const char* engine = "fast") const {
+  Tolerance analyze(Tuning bulk, Goal goal = Goal::proof, const char* engine = "fast") const {
     const Shape shape{rows, length()};
     std::vector<std::pair<std::string, Array>> arrays{
         {b.empty() ? "x" : "a", array_in(format, a, shape)}};
@@ -108,7 +108,7 @@ struct Problem {
     chosen.engine = engine;
     cli::Outcome outcome =
         Analysis(b.empty() ? "sum" : "dot", arrays, numbers).run(chosen, goal, bulk);
-    REQUIRE(outcome.in_bulk == (bulk == BulkUse::always));
+    REQUIRE(is_tuned(outcome) == (bulk == Tuning::always));
     return std::move(outcome.tolerance);
   }
 };
@@ -220,10 +220,10 @@ TEST_CASE("bulk sums hold the precise engine's bound, and are as tight as the te
     const std::size_t length =
         random.chance(0.02) ? 4090 + random.below(20) : 1 + random.below(random.pick({6, 40, 200}));
     const Problem problem = any_problem(random, static_cast<Data>(random.below(12)), length);
-    const Tolerance bulk = problem.analyze(BulkUse::always);
+    const Tolerance bulk = problem.analyze(Tuning::always);
     CAPTURE(bulk.arithmetic);
-    check_like_template(bulk, problem.analyze(BulkUse::never));
-    const Output precise = problem.analyze(BulkUse::never, Goal::proof, "precise").outputs[0];
+    check_like_template(bulk, problem.analyze(Tuning::never));
+    const Output precise = problem.analyze(Tuning::never, Goal::proof, "precise").outputs[0];
     for (std::size_t i = 0; i < problem.rows; ++i) {
       const Bound& own = bulk.outputs[0][i];
       CHECK(own.lo <= precise[i].lo);
@@ -241,10 +241,10 @@ TEST_CASE("bulk sums of long rows are the template's, on any number of threads" 
     Random random(trial);
     const Problem problem = any_problem(random, static_cast<Data>(trial % 12), 65'536 + trial % 12);
     omp_set_num_threads(1);
-    const Tolerance alone = problem.analyze(BulkUse::always, Goal::bound);
+    const Tolerance alone = problem.analyze(Tuning::always, Goal::bound);
     omp_set_num_threads(3);
-    const Tolerance shared = problem.analyze(BulkUse::always, Goal::bound);
-    check_like_template(shared, problem.analyze(BulkUse::never));
+    const Tolerance shared = problem.analyze(Tuning::always, Goal::bound);
+    check_like_template(shared, problem.analyze(Tuning::never));
     CHECK(alone.outputs[0][0].lo == shared.outputs[0][0].lo);
     if (alone.outputs[0].typical.empty()) continue;
     CHECK(alone.outputs[0].typical[0].spread == shared.outputs[0].typical[0].spread);
@@ -256,7 +256,7 @@ TEST_CASE("a serial sum that loses every term uses nearly all of a bulk bound") 
   Problem problem;
   problem.a.assign(5000, 0x1p-24);
   problem.a[0] = 1;
-  const Bound bound = problem.analyze(BulkUse::always).outputs[0][0];
+  const Bound bound = problem.analyze(Tuning::always).outputs[0][0];
   const double got = real_run<float>(problem, Order::any())[0];
   CHECK(got >= bound.lo);
   CHECK(bound.reference - got > 0.99 * half_width(bound));
@@ -268,20 +268,20 @@ TEST_CASE("bulk sums stay exact up to the last whole number of the format") {
     problem.a.assign(4096, 4096);
     problem.a[7] = 4095;
     problem.a[9] = 4096 + last;
-    CHECK(detail::is_exact(problem.analyze(BulkUse::always).outputs[0][0]) == (last == 1));
+    CHECK(detail::is_exact(problem.analyze(Tuning::always).outputs[0][0]) == (last == 1));
   }
 }
 
 TEST_CASE("bulk sums refuse a depth that is too small, and advise on the order") {
   Random random(0);
   Problem problem = problem_of(random, Data::both_signs, Format::f32, 1, 100'000, true);
-  const auto as_tree = [&](BulkUse bulk) {
+  const auto as_tree = [&](Tuning bulk) {
     return problem.analyze(bulk, Goal::bound).unordered_sum.tolerances_as_tree.at(0);
   };
-  CHECK(as_tree(BulkUse::always) ==
-        doctest::Approx(as_tree(BulkUse::never)).epsilon(1e-3).scale(0));
+  CHECK(as_tree(Tuning::always) ==
+        doctest::Approx(as_tree(Tuning::never)).epsilon(1e-3).scale(0));
   problem.options.order = "depth=16";
-  CHECK_THROWS_WITH_AS(problem.analyze(BulkUse::always),
+  CHECK_THROWS_WITH_AS(problem.analyze(Tuning::always),
                        "order depth=16: a sum of 100000 terms has a depth of at least 17", Error);
 }
 
@@ -305,8 +305,8 @@ TEST_CASE("the band of bulk sums passes real runs, and is about the template's" 
       if (random.coin()) options.operand = random.pick({"tf32", "f16"});
       if (random.coin()) options.rounding = random.pick({"zero", "up", "any"});
     }
-    const Tolerance bulk = problem.analyze(BulkUse::always, Goal::bound);
-    const Tolerance plain = problem.analyze(BulkUse::never, Goal::bound);
+    const Tolerance bulk = problem.analyze(Tuning::always, Goal::bound);
+    const Tolerance plain = problem.analyze(Tuning::never, Goal::bound);
     CAPTURE(bulk.arithmetic);
     CAPTURE(length);
     CAPTURE(problem.b.size());

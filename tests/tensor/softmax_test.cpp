@@ -11,7 +11,7 @@
 
 #include <errbound/verify/check.hpp>
 
-#include "bulk/analysis.hpp"
+#include "tensor/built_in.hpp"
 #include "bulk/softmax/exp.hpp"
 #include "bulk/softmax/rules.hpp"
 #include "property/random.hpp"
@@ -20,7 +20,7 @@
 namespace errbound::test::softmax {
 namespace {
 
-using cli::BulkUse;
+using detail::Tuning;
 using cli::Goal;
 using detail::infinity;
 using property::Random;
@@ -48,7 +48,7 @@ struct Case {
   bool online = true;
   cli::Options options{};
 
-  Tolerance run(Goal goal, BulkUse bulk, const char* engine = "fast") const {
+  Tolerance run(Goal goal, Tuning bulk, const char* engine = "fast") const {
     const Shape shape{x.size() / columns, columns};
     cli::Options own = options;
     own.engine = engine;
@@ -58,7 +58,7 @@ struct Case {
                             : array_of(x, shape);
     cli::Outcome outcome = Analysis("softmax", {{"x", array}}, {online ? "online=1" : "online=0"})
                                .run(own, goal, bulk);
-    CHECK(outcome.in_bulk == (bulk == BulkUse::always));
+    CHECK(is_tuned(outcome) == (bulk == Tuning::always));
     return std::move(outcome.tolerance);
   }
 
@@ -148,9 +148,9 @@ bool is_accurate(double reference, double truth, bool is_f64) {
 std::size_t check_against_engines(const Case& own) {
   std::size_t near_misses = 0;
   INFO(own.text());
-  const Tolerance bulk = own.run(Goal::proof, BulkUse::always);
-  const Tolerance fast = own.run(Goal::proof, BulkUse::never);
-  const Tolerance precise = own.run(Goal::proof, BulkUse::never, "precise");
+  const Tolerance bulk = own.run(Goal::proof, Tuning::always);
+  const Tolerance fast = own.run(Goal::proof, Tuning::never);
+  const Tolerance precise = own.run(Goal::proof, Tuning::never, "precise");
   CHECK(bulk.arithmetic == fast.arithmetic);
   CHECK(bulk.advice == fast.advice);
   CHECK(bulk.unordered_sum.terms == fast.unordered_sum.terms);
@@ -260,15 +260,15 @@ TEST_CASE("bulk softmax advises on the order, and refuses what the template refu
   Random random(715);
   Case own{.x = Values(300), .columns = 300};
   for (double& value : own.x) value = stored(Format::f32, random.fraction());
-  const auto as_tree = [&own](BulkUse bulk) {
+  const auto as_tree = [&own](Tuning bulk) {
     return own.run(Goal::bound, bulk).unordered_sum.tolerances_as_tree;
   };
-  CHECK(as_tree(BulkUse::always).empty());
+  CHECK(as_tree(Tuning::always).empty());
   own.options.output = "e4m3";
-  REQUIRE(as_tree(BulkUse::never).size() == 1);
-  REQUIRE(as_tree(BulkUse::always).size() == 1);
-  CHECK(as_tree(BulkUse::always)[0] / as_tree(BulkUse::never)[0] == doctest::Approx(1));
-  for (const BulkUse bulk : {BulkUse::always, BulkUse::never}) {
+  REQUIRE(as_tree(Tuning::never).size() == 1);
+  REQUIRE(as_tree(Tuning::always).size() == 1);
+  CHECK(as_tree(Tuning::always)[0] / as_tree(Tuning::never)[0] == doctest::Approx(1));
+  for (const Tuning bulk : {Tuning::always, Tuning::never}) {
     own.options.order = "depth=3";
     CHECK_THROWS_WITH(own.run(Goal::proof, bulk),
                       "order depth=3: a sum of 300 terms has a depth of at least 9");
@@ -284,10 +284,10 @@ TEST_CASE("softmax leaves source order and narrow operations to the template") {
   Analysis analysis("softmax", {{"x", array_of<float>({1, 2, 3}, {3})}});
   cli::Options options;
   options.order = "source";
-  CHECK(!analysis.run(options, Goal::proof, BulkUse::always).in_bulk);
+  CHECK(!is_tuned(analysis.run(options, Goal::proof, Tuning::always)));
   options = {};
   options.compute = "f16";
-  CHECK(!analysis.run(options, Goal::proof, BulkUse::always).in_bulk);
+  CHECK(!is_tuned(analysis.run(options, Goal::proof, Tuning::always)));
 }
 
 /// One pass for the maximum and the sum, or two. Each exponential is moved by `ulps`, but for those
@@ -321,12 +321,12 @@ TEST_CASE("an online softmax with a biased exp uses much of the bulk bound") {
   for (std::size_t i = 0; i < own.x.size(); ++i) own.x[i] = static_cast<double>(i) * 0x1p-16;
   own.options.profile = "simd";
   const std::vector<float> result = real_softmax<float>(own, 1, 3);
-  const Tolerance online = own.run(Goal::proof, BulkUse::always);
+  const Tolerance online = own.run(Goal::proof, Tuning::always);
   CHECK(check(online, result).verdict != Verdict::fail);
   const Bound& first = online.outputs[0][0];
   CHECK(std::fabs(result[0] - first.reference) > 0.4 * half_width(first));
   own.online = false;
-  CHECK(check(own.run(Goal::proof, BulkUse::always), result).verdict == Verdict::fail);
+  CHECK(check(own.run(Goal::proof, Tuning::always), result).verdict == Verdict::fail);
 }
 
 /// Rows of the kinds on which errors go together, and of others.
@@ -374,9 +374,9 @@ TEST_CASE("the band of bulk softmax passes real runs, and is as sharp as the tem
     const std::size_t order = random.below(5);
     own.options.order = std::array{"any", "any", "lanes=8", "grid=8x1", "grid=1x64"}.at(order);
     INFO(own.text());
-    const Tolerance bulk = own.run(Goal::bound, BulkUse::always);
+    const Tolerance bulk = own.run(Goal::bound, Tuning::always);
     const double ratio =
-        band_ratio(bulk.outputs[0], own.run(Goal::bound, BulkUse::never).outputs[0]);
+        band_ratio(bulk.outputs[0], own.run(Goal::bound, Tuning::never).outputs[0]);
     CHECK(ratio > 0.25);
     CHECK(ratio < 3);
     logs += std::log(ratio);
@@ -406,7 +406,7 @@ TEST_CASE(
     std::reverse(falling.x.begin(), falling.x.end());
     std::vector<float> result = real_softmax<float>(rising, 1);
     std::reverse(result.begin(), result.end());
-    for (const BulkUse bulk : {BulkUse::always, BulkUse::never}) {
+    for (const Tuning bulk : {Tuning::always, Tuning::never}) {
       const Tolerance tolerance = falling.run(Goal::bound, bulk);
       CHECK(check(tolerance, result).verdict == Verdict::pass);
       // The mirror image meets the same rescalings, so its band differs only by chance.
@@ -428,7 +428,7 @@ TEST_CASE("the band of bulk softmax passes peaks that are followed by equal valu
     const std::size_t lanes = trial % 4 == 0 ? 1 : 8;
     own.options.profile = "ieee";
     own.options.order = lanes == 1 ? "any" : "lanes=8";
-    const Tolerance bulk = own.run(Goal::bound, BulkUse::always);
+    const Tolerance bulk = own.run(Goal::bound, Tuning::always);
     alarms += check(bulk, real_softmax<float>(own, lanes)).verdict == Verdict::pass ? 0 : 1;
   }
   // The band allows one in a thousand.
@@ -444,7 +444,7 @@ TEST_CASE("bulk softmax gives the same in any threads and rounding mode") {
     omp_set_num_threads(count);
 #pragma omp parallel
     if (omp_get_thread_num() > 0) std::fesetround(mode);
-    return own.run(Goal::bound, BulkUse::always).outputs[0];
+    return own.run(Goal::bound, Tuning::always).outputs[0];
   };
   const Output alone = run_in(1, FE_TONEAREST);
   const Output shared = run_in(3, FE_DOWNWARD);

@@ -10,23 +10,23 @@
 
 #include <errbound/verify/check.hpp>
 
-#include "bulk/gemm_cases.hpp"
+#include "tensor/gemm_cases.hpp"
 #include "support/oracle.hpp"
 
 namespace errbound::test::gemm {
 namespace {
 
-using cli::BulkUse;
+using detail::Tuning;
 using cli::Goal;
 
 Tolerance in_bulk(const Case& own, Goal goal = Goal::proof) {
-  cli::Outcome outcome = own.run(goal, BulkUse::always);
-  REQUIRE(outcome.in_bulk);
+  cli::Outcome outcome = own.run(goal, Tuning::always);
+  REQUIRE(is_tuned(outcome));
   return std::move(outcome.tolerance);
 }
 
 Tolerance by_template(const Case& own, Goal goal = Goal::proof) {
-  return own.run(goal, BulkUse::never).tolerance;
+  return own.run(goal, Tuning::never).tolerance;
 }
 
 bool contains(const Bound& outer, const Bound& inner) {
@@ -100,7 +100,7 @@ TEST_CASE("bulk gemm: the bound holds the precise engine's, and is within 5% of 
     hwy::SetSupportedTargetsForTest(random.among(targets));
     const Tolerance fast = in_bulk(own);
     hwy::SetSupportedTargetsForTest(0);
-    const Tolerance precise = own.run(Goal::proof, BulkUse::never, "precise").tolerance;
+    const Tolerance precise = own.run(Goal::proof, Tuning::never, "precise").tolerance;
     CHECK(fast.arithmetic == slow.arithmetic);
     CHECK(fast.advice == slow.advice);
     CHECK(fast.unordered_sum.terms == slow.unordered_sum.terms);
@@ -132,7 +132,7 @@ TEST_CASE("bulk gemm: a narrow output is rounded as the template's is") {
     own.options.output = random.pick({"f32", "f16", "bf16", "e4m3"});
     INFO(round, ": ", own.text());
     const Output fast = in_bulk(own).outputs[0];
-    const Output precise = own.run(Goal::proof, BulkUse::never, "precise").tolerance.outputs[0];
+    const Output precise = own.run(Goal::proof, Tuning::never, "precise").tolerance.outputs[0];
     const Output slow = by_template(own).outputs[0];
     for (std::size_t i = 0; i < own.size(); ++i, ++all) {
       CHECK(contains(fast[i], precise[i]));
@@ -257,13 +257,13 @@ TEST_CASE("bulk gemm: what it declines") {
   own.draw(Data::normal, Data::normal, random);
   for (const char* order : {"source", "compensated"}) {
     own.options.order = order;
-    CHECK_FALSE(own.run(Goal::proof, BulkUse::always).in_bulk);
+    CHECK_FALSE(is_tuned(own.run(Goal::proof, Tuning::always)));
   }
   own.options.order = "depth=6";
   CHECK_THROWS_WITH(in_bulk(own), "order depth=6: a sum of 100 terms has a depth of at least 7");
   own.options.order = "any";
   own.alpha = 0;
-  CHECK_FALSE(own.run(Goal::proof, BulkUse::always).in_bulk);
+  CHECK_FALSE(is_tuned(own.run(Goal::proof, Tuning::always)));
 }
 
 TEST_CASE_TEMPLATE("bulk gemm: real runs are within the band, on every target", F, float, double) {

@@ -22,6 +22,8 @@ Array array_of(std::vector<F> values, const Shape& shape, Format format = format
           std::make_shared<detail::BinaryElements<F>>("memory", layout, std::move(values))};
 }
 
+inline bool is_tuned(const cli::Outcome& outcome) { return outcome.tolerance.tuned_terms > 0; }
+
 /// One kernel with its parameters.
 class Analysis {
  public:
@@ -33,10 +35,10 @@ class Analysis {
   }
 
   /// Only the options for the arithmetic and the engine count.
-  cli::Outcome run(const cli::Options& options, cli::Goal goal, cli::BulkUse bulk) {
+  cli::Outcome run(const cli::Options& options, cli::Goal goal, detail::Tuning bulk) {
     cli::Request request = make_request(options, inputs_, goal);
     request.need = Need();
-    request.bulk = bulk;
+    request.formats.tuning = bulk;
     return kernel_->run(request, inputs_);
   }
 

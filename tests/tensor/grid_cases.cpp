@@ -1,4 +1,4 @@
-#include "bulk/grid_cases.hpp"
+#include "tensor/grid_cases.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 #include <fmt/ranges.h>
 
-#include "bulk/analysis.hpp"
+#include "tensor/built_in.hpp"
 #include "property/summation.hpp"
 
 namespace errbound::test::grids {
@@ -135,7 +135,7 @@ std::string Case::text() const {
 
 cli::Request Case::request() const { return make_request(options, storage(), cli::Goal::proof); }
 
-cli::Outcome Case::analyze(cli::Goal goal, cli::BulkUse bulk, const cli::Leg* leg) const {
+cli::Outcome Case::analyze(cli::Goal goal, detail::Tuning bulk, const cli::Leg* leg) const {
   cli::Request own = make_request(options, storage(), goal);
   own.need = Need();
   own.bulk = bulk;

@@ -23,7 +23,7 @@ struct Case {
   Format storage() const { return parse_format(options.format.value()); }
   std::string text() const;
 
-  cli::Outcome analyze(cli::Goal goal, cli::BulkUse bulk, const cli::Leg* leg = nullptr) const;
+  cli::Outcome analyze(cli::Goal goal, detail::Tuning bulk, const cli::Leg* leg = nullptr) const;
   /// The goal means nothing.
   cli::Request request() const;
 
