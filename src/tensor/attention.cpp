@@ -100,8 +100,12 @@ Handle attend(const Handle& q, const Handle& k, const Handle& v, const Attention
   const std::size_t rows = sizes.heads * sizes.keys;
   const std::array parts{closed(v),
                          rearranged(input(v->target, std::span(one), v->held), {{{rows, 0}}})};
-  const Looseness looseness{.largest_sum = static_cast<double>(sizes.keys) * std::exp(peak),
-                            .may_skip = true};
+  // The sum may be of the weights before they are cut.
+  const Format factors = factors_of(weights, v, true).a.node->held;
+  const Looseness looseness{
+      .largest_sum = static_cast<double>(sizes.keys) * std::exp(peak),
+      .normalised = factors == model.format.format ? 0 : info(factors).epsilon * 0.3,
+      .may_skip = true};
   const Handle sums = finished_sum(
       gathered_products(weights, joined(parts, rows),
                         of_each_head(sizes, sizes.value_width + 1, sizes.keys), order, looseness),

@@ -91,6 +91,7 @@ class Multiplying : public Reader {
     const std::size_t in_b = sizes_.in_b[product] * sizes_.k * sizes_.n;
     const double least_error = static_cast<double>(plan_.depth) * node_.model().addition.unit / 2;
     left_.pack(in_a, rows, sizes_.k, least_error);
+    if (record_.with_band && plan_.looseness && plan_.looseness->normalised) left_.total_rows();
     std::mutex mutex;
     std::vector<OddElement> odd;
     const std::size_t panels = parts_of(sizes_.n, plan_.width);
@@ -129,7 +130,9 @@ class Multiplying : public Reader {
         tile_.flags[i] = std::bit_cast<double>(std::uint64_t{own.flags});
       } else if ((own.oddities & only_nan) != 0 &&
                  !(plan_.looseness && plan_.looseness->may_skip)) {
-        tuned::put(tile_, i, closed_terms(Set<double>::only_nan(own.flags)), {not_a_number});
+        tuned::put(tile_, i,
+                   as_addend(node_.model(), closed_terms(Set<double>::only_nan(own.flags))),
+                   {not_a_number});
       } else if ((own.oddities & unbounded) != 0 || plan_.looseness) {
         const Set<double> anything = explained(node_.model(), Set<double>::anything(own.flags));
         tuned::put(tile_, i, as_addend(node_.model(), closed_terms(anything)), reference);

@@ -106,17 +106,17 @@ class Norming : public RowReader {
                        deviation,
                        0,
                        0};
-    const Upper of_host =
-        host * (all_sizes.over(size_) + deviation) + (Upper(deviation) * 0x1p-52 + 0x1p-500);
-    summary.radius =
+    const Upper of_host = host * (all_sizes.over(size_) + deviation) + 0x1p-500;
+    const Upper inherited =
         Upper(std::sqrt(real_sum(total_of(squared_radii), plan_.length + 16).over(size_).value())) +
         of_host;
+    summary.radius = inherited + Upper(deviation) * 0x1p-52;
     summary.farthest = Upper(largest_of(farthest)) + largest_of(widest) + of_host;
     largest_ = (summary.mean + summary.farthest).value();
     everywhere_.reset();
     is_bounded_ = x_.flags == 0 && (summary.radius + largest_).value() < largest_ordinary;
     if (is_bounded_) {
-      bound_moments(summary, sum, all_sizes, all_radii);
+      bound_moments(summary, inherited, sum, all_sizes, all_radii);
     } else if (model_.overflow == Overflow::infinite &&
                (x_.has_only_nan || (plan_.subtracts_mean && has_infinity()))) {
       // After an infinity, every algorithm gives NaN.
@@ -135,7 +135,8 @@ class Norming : public RowReader {
     return false;
   }
 
-  void bound_moments(const RowSummary& row, DoubleDouble sum, Upper sizes, Upper radii) {
+  void bound_moments(const RowSummary& row, Upper inherited, DoubleDouble sum, Upper sizes,
+                     Upper radii) {
     const Set<double> count = literal_set<double>(model_, nearest(literal(plan_.length)));
     const auto average = [&](const Set<double>& total) {
       const Set<double> quotient = divided(model_, detail::read(model_, total), count);
@@ -158,17 +159,16 @@ class Norming : public RowReader {
     // Each square meets a subtraction twice, and a product.
     const Upper relative =
         growth((Upper(plan_.subtracts_mean ? 2 : 0) * model_.operation.unit + product_).value());
-    const Upper most = row.radius + row.deviation + 2 * lost_;
-    const Upper off = plan_.subtracts_mean ? mean_error + row.radius : 0;
-    const double highest = (((most * most + off * off) * (relative + 1) + lost_) * size_).value();
-    const double least =
-        std::max(detail::sum_down(row.deviation, -(row.radius + 2 * lost_).value()), 0.0);
-    const double lowest = std::max(
-        (least * least * (1 - relative.value()) / padding - lost_ * padding) * size_ / padding,
-        0.0);
-    Set<double> variance =
-        average(closed_sum(node_, plan_.order, plan_.length, std::max<std::size_t>(plan_.length, 3),
-                           {}, {lowest, highest}, highest, 0));
+    const Upper radius = inherited + (plan_.subtracts_mean ? 2 * lost_ : 0);
+    const Upper off = plan_.subtracts_mean ? mean_error + inherited : 0;
+    const Upper below =
+        (relative * variance_.high + radius * row.deviation * 2 + lost_) * size_ * padding;
+    const Upper above = (below + (radius * radius + off * off) * size_) * (relative + 1);
+    const DoubleDouble squares = variance_ * DoubleDouble{size_};
+    const double highest = (above + squares.high).value() * padding;
+    Set<double> variance = average(closed_sum(
+        node_, plan_.order, plan_.length, std::max<std::size_t>(plan_.length, 3), squares,
+        {-std::min(below.value(), squares.high * padding), above.value()}, highest, 0));
     if (plan_.folds) {
       const MomentErrors welford = moment_errors(model_, row, product_);
       mean_error = larger_of(mean_error, welford.mean);
@@ -193,11 +193,11 @@ class Norming : public RowReader {
     by_inverse_ = growth(larger_of(Upper(direct->relative) + product_,
                                    Upper(by_root_) + inverse->relative + product_)
                              .value());
-    // Each of these has three of the host's roundings.
-    const double highest_scale = 1 / std::sqrt(shifted.lo) * (1 + 0x1p-51);
-    scale_error_ = std::max(highest_scale - scale_.high,
-                            scale_.high - 1 / std::sqrt(shifted.hi) * (1 - 0x1p-51)) +
-                   std::fabs(scale_.low);
+    const double highest_scale = detail::quotient_up(1.0, detail::below(nearest_sqrt(shifted.lo)));
+    const double least_scale = -detail::quotient_up(-1.0, detail::above(nearest_sqrt(shifted.hi)));
+    scale_error_ =
+        std::max(highest_scale - scale_.high - scale_.low, scale_.high - least_scale + scale_.low) *
+        padding;
   }
 
   void find_shared_errors() {
@@ -276,8 +276,9 @@ class Norming : public RowReader {
     const double folded = plan_.folds ? growth(product_ + (plan_.adds ? u : 0) * padding) : 0;
     const double subtracted = plan_.subtracts_mean ? u : 0;
     const double by_gamma = has_gamma ? product_ : 0;
-    const double off = mean_error_ + (std::fabs(mean_.high) + mean_error_) *
-                                         (folded + host_error<IsWide>)+2 * lost_;
+    const double off =
+        mean_error_ + (std::fabs(mean_.high) + mean_error_) *
+                          (folded + host_error<IsWide>)+(plan_.subtracts_mean ? 2 * lost_ : 0);
     const double highest_scale = scale_.high + scale_error_;
     const double noise = range_.format == node_.held ? 0 : range_.epsilon;
     for (std::size_t i = 0; i < count; i += lanes) {
@@ -302,11 +303,12 @@ class Norming : public RowReader {
       const Lanes relative = first + by_gamma * (1 + first) + host_error<IsWide>;
       const Lanes lost =
           (lost_ + direct.absolute + direct.relative * model_.format.smallest_normal) *
-          (4 + factor + highest_scale + size);
+          (6 + 2 * factor + highest_scale + size);
       const Lanes reach =
           padded(factor * (error * highest_scale + abs(centred.high) * scale_error_ +
                            size * highest_scale * relative) +
-                 radius_of(gamma) * abs(normalised.high) + 2 * lost);
+                 radius_of(gamma) * abs(normalised.high) +
+                 where((size > 0 && factor > 0) || direct.absolute > 0, lost));
       put(out, i, ends_of<IsWide>({y, reach, reach}), y);
       const Lanes peak = (plan_.folds ? 2 * largest_ : max(size, 1)) *
                          std::max(highest_scale, 1.0) * max(factor, 1);

@@ -176,7 +176,7 @@ void close(const Step& step, Closing& closing) {
       left = left && !alike;
     }
     const auto reach = [&](Lanes own) HWY_ATTR {
-      return where(own > 0, padded((own + floor) * factor + enlarged));
+      return where(own > 0, padded((own + floor) * factor + enlarged) + 0x1p-1073);
     };
     Ends result{sum_down(sum.lo.high, sum_down(sum.lo.low, -error)),
                 sum_up(sum.hi.high, sum_up(sum.hi.low, error))};

@@ -92,7 +92,10 @@ struct Looseness {
   double least_scale = 1;       ///< Of a factor, a product or a partial sum.
   double largest_scale = 1;
   double largest_sum = 1;  ///< A partial sum may also be so many times the largest factor.
-  bool may_skip = false;   ///< A term with a factor of 0 may be left out, even if the other is NaN.
+  /// For the band, if each row will be divided by the total of its left factors. Their errors then
+  /// cancel, but for this share of them, by which that total may differ.
+  std::optional<double> normalised{};
+  bool may_skip = false;  ///< A term with a factor of 0 may be left out, even if the other is NaN.
 };
 
 Looseness scaled_by(Target target, const Scalar& factor, std::uint64_t roundings);

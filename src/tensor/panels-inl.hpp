@@ -125,6 +125,20 @@ class Panel {
                         HWY_ATTR { derive(from, to, scale); });
   }
 
+  /// Of the left factor's rows, as `totals` holds them.
+  void total_rows() {
+    totals.assign(count_, {});
+    for (std::size_t line = 0; line < count_ && is_inexact; ++line) {
+      std::array<Lanes, 3> own{0, 0, 0};
+      for (std::size_t t = 0; t < length_; t += lanes) {
+        const std::size_t at = line * row_stride_ + t;
+        own = {own[0] + load(&reference[at]), own[1] + load(&variances[at]),
+               own[2] + load(&commons[at])};
+      }
+      totals[line] = {total_of(own[0]), total_of(own[1]), total_of(own[2])};
+    }
+  }
+
   /// 1 for each value that is not 0.
   const float* presence() {
     if (std::exchange(has_presence_, true)) return presence_.data();
@@ -348,6 +362,7 @@ class Panel {
   Buffer<double> units;
   std::vector<std::uint8_t> oddities;
   std::vector<Flags> flags;
+  std::vector<std::array<double, 3>> totals;  ///< Of `reference`, `variances` and `commons`.
 
   double least = infinity;  ///< No value but an exact 0 is smaller in size.
   bool has_zeros = false;

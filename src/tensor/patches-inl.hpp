@@ -78,6 +78,7 @@ class PatchTotals {
     squares,
     variances,
     commons,
+    covariances,
     float_run,
     float_planes
   };
@@ -148,6 +149,29 @@ class PatchTotals {
     add(a.squares.data(), b.squares.data(), cleared(patch, plane(squares)));
     cross(&Panel::variances, &Panel::squares, variances);
     cross(&Panel::commons, &Panel::values, commons);
+    if (is_normalised(patch))
+      add(a.variances.data(), b.values.data(), cleared(patch, plane(covariances)));
+  }
+
+  bool is_normalised(const Patch& patch) const {
+    return plan_.looseness && plan_.looseness->normalised && patch.left.is_inexact;
+  }
+
+  /// A left factor's error counts by its partner's distance from the normalised result.
+  void cancel_shared_errors(const Patch& patch) {
+    for_each_vector(patch, [&](std::size_t at, std::size_t i, std::size_t j, Lanes) HWY_ATTR {
+      const auto& [total, variance, common] = patch.left.totals[patch.row + i];
+      const Lanes result = total == 0 ? 0
+                                      : load(prefix(stages_ - 1) + at) /
+                                            (total * load(&patch.right.units[patch.column + j]));
+      const Lanes own = load(plane(variances) + at);
+      const Lanes uncut = *plan_.looseness->normalised / patch.left.error_unit() * 0.5;
+      // The floats' own errors must not cancel what there is.
+      store(own * (1 + 0x1p-12) + result * (result * variance - 2 * load(plane(covariances) + at)) +
+                uncut * uncut * load(plane(squares) + at),
+            plane(variances) + at);
+      store(load(plane(commons) + at) - result * common, plane(commons) + at);
+    });
   }
 
   /// Otherwise the lesser of two lines' counts is within a sixteenth of the terms'.
@@ -453,6 +477,7 @@ class PatchTotals {
     const Panel& a = patch.left;
     const Panel& b = patch.right;
     find_resonances(panels, patch);
+    if (is_normalised(patch)) cancel_shared_errors(patch);
     const auto count_at = [&](std::size_t i, std::size_t j) HWY_ATTR {
       return min(a.nonzeros[patch.row + i], load(&b.nonzeros[patch.column + j]));
     };

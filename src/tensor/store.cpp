@@ -168,6 +168,9 @@ void store(const Handle& x, Output& output, std::uint32_t& flags) {
     node->prepare(record);
     if (record.terms >= record.least_terms && !record.has_declined) {
       evaluate_into(*node, places, output, flags, record);
+      // The twins know more about values that are not finite, and take only seconds for so much.
+      constexpr std::uint64_t affordable_terms = 1 << 22;
+      record.has_declined = flags != 0 && record.least_terms > 0 && record.terms < affordable_terms;
     } else {
       record.has_declined = true;
     }

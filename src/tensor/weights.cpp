@@ -31,6 +31,11 @@ HWY_INLINE Lanes grown(Lanes t) {
                near);
 }
 
+/// A double whose last bit is set, and which is not below x.
+HWY_INLINE Lanes made_odd(Lanes x) {
+  return (x + (abs(x) * 0x1p-51 + 0x1p-1070)) | std::numeric_limits<double>::denorm_min();
+}
+
 /// Claim: the ratios do not depend on what is subtracted, so the largest reference stands for the
 /// kernel's maximum m. Only absolute errors change with that, by the factor exp(m - shift).
 template <bool IsWide>
@@ -323,24 +328,31 @@ class Weighing : public RowReader {
     Lanes widest = 0;
     for (std::size_t i = 0; i < seen_; i += lanes) {
       const Reaching x = x_.at(i);
-      const Lanes highest = x_.is_plain ? x.value.high : ends_of<true>({x.value, x.above, 0}).hi;
+      Lanes highest = x.value.high;
+      // The last bit marks an upper end that is no exact value.
+      if (!x_.is_plain)
+        highest = where(x.above + x.below > 0, made_odd(ends_of<true>({x.value, x.above, 0}).hi),
+                        ends_of<true>({x.value, x.above, 0}).hi);
       const Mask is_near = before(seen_, i) && highest > shift_ + least_exponent;
       store(where(is_near, highest, shift_ + 2 * least_exponent - std::fabs(shift_) * 0x1p-50),
             &keys_[i]);
       widest = max(widest, where(is_near && x.above + x.below > 0,
-                                 padded(x.above + x.below) + abs(highest) * 0x1p-50));
+                                 padded(x.above + x.below) + abs(highest) * 0x1p-49 + 0x1p-1060));
     }
     sorter_(keys_.data(), seen_, hwy::SortDescending());
     const double width = largest_of(widest);
     std::array<double, block_size + most_lanes> counts{};
-    std::size_t larger = 0;
+    std::size_t reached = 0;
+    std::int64_t maxima = 0;
     Lanes total = 0;
     in_parts(0, seen_, block_size, [&](std::size_t first, std::size_t count) HWY_ATTR {
       for (std::size_t i = first; i < first + count; ++i) {
-        if (width == 0) larger += i > 0 && keys_[i] < keys_[i - 1] ? 1 : 0;
-        while (width > 0 && larger < seen_ && keys_[larger] >= keys_[i] - width) ++larger;
+        for (; reached < seen_ && keys_[reached] >= keys_[i] - width; ++reached) {
+          const bool is_exact = width == 0 || std::bit_cast<std::uint64_t>(keys_[reached]) % 2 == 0;
+          maxima += is_exact && reached > 0 && keys_[reached] == keys_[reached - 1] ? 0 : 1;
+        }
         counts[i - first] =
-            static_cast<double>(static_cast<std::int64_t>(std::min<std::uint64_t>(larger, most_)));
+            static_cast<double>(std::min(maxima - 1, static_cast<std::int64_t>(most_)));
       }
       for (std::size_t i = 0; i < count; i += lanes) {
         const Lanes distance = shift_ - load(&keys_[first + i]);
@@ -394,10 +406,10 @@ class Weighing : public RowReader {
   void find_shared_errors() {
     Moments weights{0, 0, 0};
     Lanes deviations = 0;
-    for (std::size_t i = 0; i < seen_; i += lanes) {
+    for (std::size_t i = 0; i < seen_ && !is_attention(); i += lanes) {
       const Moments own = where(before(seen_, i), w_.errors_at(i));
       weights = weights + own;
-      if (!is_attention()) deviations += sqrt(own.variance);
+      deviations += sqrt(own.variance);
     }
     const double over = 1 / total_.high;
     // Equal values err alike, so half of the weights' errors is taken to be common.
@@ -547,7 +559,6 @@ class Weighing : public RowReader {
                                ? merge_noise(model_.format.epsilon, shift_, total_.high)
                                : 0;
     const Lanes of_half = sqrt(merging * merging + own_.variance);
-    const double over = 1 / total_.high;
     for (std::size_t i = 0; i < count; i += lanes) {
       const std::size_t at = column + i;
       if (at >= seen_) {
@@ -569,12 +580,7 @@ class Weighing : public RowReader {
                    {out.reference[j], out.low[j]});
       });
       if (!with_band_) continue;
-      // What all weights share cancels, and so does the error of one that has the whole sum.
-      const Lanes p = w.value.high * over;
-      const Moments own = w_.errors_at(at);
-      const Moments errors = Moments{own.variance * max(1 - p, 0) * (1 + over),
-                                     own.common - inherited_.common * w.value.high, 0} *
-                                 scale +
+      const Moments errors = w_.errors_at(at) * scale +
                              shared(weight.high * (2 * at < seen_ ? of_half : -of_half)) +
                              rounding_of(model_, weight.high);
       put(out, i, model_, where(counts, errors));
