@@ -129,10 +129,10 @@ void raise_to_row(std::vector<T>& largest, std::span<const T> row) {
 }
 
 /// The typical relative error that merging by log-sum-exp gives a part of a row, whose weights have
-/// this `total`. A sum with the logarithm of 1 is exact, so it is no more than the other keys'
-/// share.
+/// this `total`: a rounding of the maximum, and an ulp of the logarithm. Adding the logarithm of 1
+/// is exact, so the other keys' share is a limit, here of three deviations.
 inline double merge_noise(double epsilon, double maximum, double total) {
-  return std::fmin(epsilon * (std::fabs(maximum) / 3 + std::log(total)), total - 1);
+  return std::fmin(epsilon * (std::fabs(maximum) / 5 + std::log(total)), (total - 1) / 3);
 }
 
 /// The weights, as if the two halves of the row were merged by their log-sum-exp.
