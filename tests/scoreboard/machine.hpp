@@ -14,11 +14,11 @@
 namespace errbound::scoreboard {
 
 /// The right ways to write a loop.
-enum class Style : std::uint8_t { lanes, serial, fused, blocked, pairwise, online };
+enum class Style : std::uint8_t { lanes, serial, fused, blocked, pairwise, online, merged };
 
 inline std::string_view name(Style style) {
-  constexpr std::array names{"loop, 8 lanes", "loop, serial",   "loop, fused",
-                             "loop, blocked", "loop, pairwise", "loop, online"};
+  constexpr std::array names{"loop, 8 lanes",  "loop, serial", "loop, fused",       "loop, blocked",
+                             "loop, pairwise", "loop, online", "loop, merged parts"};
   return names.at(static_cast<std::size_t>(style));
 }
 

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <limits>
 #include <span>
 
@@ -54,6 +55,29 @@ void attend_online(std::span<F> scores, const F* v, std::span<F> output, Machine
   for (F& value : output) value /= total;
 }
 
+/// Four parts of the keys, each normalised, are merged by their log-sum-exp.
+template <std::floating_point F>
+void attend_in_parts(std::span<F> scores, const F* v, std::span<F> output, Machine<F>& machine) {
+  const std::size_t length = (scores.size() + 3) / 4;
+  const std::size_t width = output.size();
+  std::vector<F> logs;
+  std::vector<F> outputs;
+  for (std::size_t first = 0; first < scores.size() && std::isfinite(scores[first]);
+       first += length) {
+    const std::span<F> part = scores.subspan(first, std::min(length, scores.size() - first));
+    const F largest = *std::max_element(part.begin(), part.end());
+    outputs.resize(outputs.size() + width);
+    attend_in_two_passes(part, v + first * width, std::span(outputs).last(width), machine);
+    logs.push_back(largest + std::log(machine.sum(part.data(), part.size())));
+  }
+  std::vector<F> weights = logs;
+  const F whole =
+      *std::max_element(logs.begin(), logs.end()) + std::log(exponentiate<F>(weights, machine));
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    output[i % width] += machine.exp(logs[i / width] - whole) * outputs[i];
+  }
+}
+
 template <std::floating_point F>
 std::vector<F> attention_loops(const Problem& problem, Machine<F>& machine) {
   const std::vector<F> q = problem.array<F>("q");
@@ -75,8 +99,9 @@ std::vector<F> attention_loops(const Problem& problem, Machine<F>& machine) {
       scores[j] = j < seen ? short_sums.dot({&q[i * d]}, {&k[j * d]}, d) * scale
                            : -std::numeric_limits<F>::infinity();
     }
-    const auto attend =
-        machine.style() == Style::online ? attend_online<F> : attend_in_two_passes<F>;
+    const auto attend = machine.style() == Style::online   ? attend_online<F>
+                        : machine.style() == Style::merged ? attend_in_parts<F>
+                                                           : attend_in_two_passes<F>;
     attend(scores, v.data(), {&result[i * width], width}, machine);
   }
   return result;
@@ -91,7 +116,7 @@ Subject attention_subject() {
           attention_loops,
           attention_loops,
           attention_loops,
-          sum_styles({Style::online}),
+          sum_styles({Style::online, Style::merged}),
           sum_bugs({tf32_operands, coarse_exp, coarse_reciprocal, unshifted_exp, missing_rescale,
                     mask_off_by_one, wrong_coefficient})};
 }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "scoreboard/subject.hpp"
@@ -18,8 +19,35 @@ Problem pose_layernorm(const Recipe& recipe, Source& source) {
   return problem;
 }
 
+/// Welford's updates in some lanes, which then merge. The statistics are folded into x a + b.
+template <std::floating_point F>
+void normalise_by_welford(F* row, std::size_t n, F eps, std::size_t lanes) {
+  F count = 0;
+  F mean = 0;
+  F squares = 0;
+  for (std::size_t lane = 0; lane < std::min(lanes, n); ++lane) {
+    F own_count = 0;
+    F own_mean = 0;
+    F own_squares = 0;
+    for (std::size_t i = lane; i < n; i += lanes) {
+      const F delta = row[i] - own_mean;
+      own_mean += delta / ++own_count;
+      own_squares += delta * (row[i] - own_mean);
+    }
+    const F delta = own_mean - mean;
+    const F share = own_count / (count + own_count);
+    mean += delta * share;
+    squares += own_squares + delta * delta * share * count;
+    count += own_count;
+  }
+  const F a = 1 / std::sqrt(squares / count + eps);
+  for (std::size_t i = 0; i < n; ++i) row[i] = std::fma(row[i], a, -mean * a);
+}
+
 template <std::floating_point F>
 void normalise_row(F* row, std::size_t n, F eps, Machine<F>& machine) {
+  if (machine.style() == Style::online) return normalise_by_welford(row, n, eps, 1);
+  if (machine.style() == Style::merged) return normalise_by_welford(row, n, eps, lane_count);
   const F mean = machine.sum(row, n) / static_cast<F>(n);
   const bool one_pass = machine.has(Bug::one_pass_variance);
   F variance = one_pass ? machine.dot({row}, {row}, n) / static_cast<F>(n) - mean * mean : 0;
@@ -53,7 +81,7 @@ Subject layernorm_subject() {
           layernorm_loops,
           layernorm_loops,
           layernorm_loops,
-          sum_styles(),
+          sum_styles({Style::online, Style::merged}),
           sum_bugs({coarse_rsqrt, one_pass_variance, n_minus_one, wrong_eps, eps_outside_root})};
 }
 
