@@ -22,14 +22,6 @@ namespace errbound {
 /// A binary floating-point format.
 enum class Format : std::uint8_t { f64, f32, f16, bf16, tf32, e4m3, e5m2 };
 
-namespace detail {
-constexpr double two_to_the(int exponent) {
-  const auto bits = exponent >= -1022 ? static_cast<std::uint64_t>(exponent + 1023) << 52
-                                      : std::uint64_t{1} << (exponent + 1074);
-  return __builtin_bit_cast(double, bits);
-}
-}  // namespace detail
-
 struct FormatInfo {
   Format format;
   std::string_view name;
@@ -40,22 +32,42 @@ struct FormatInfo {
   std::string_view safetensors_name;  ///< Likewise.
   bool has_infinity = true;           ///< Otherwise all codes are numbers but the last, a NaN.
 
-  double epsilon = detail::two_to_the(1 - precision);  ///< The gap above 1: two unit roundoffs.
-  double smallest_normal = detail::two_to_the(2 - (1 << (exponent_bits - 1)));
-  double smallest_subnormal = detail::two_to_the(3 - (1 << (exponent_bits - 1)) - precision);
-  double largest = (has_infinity ? 4 - 2 * epsilon : 8 - 8 * epsilon) / smallest_normal;
+  // These follow from the bits.
+  double largest = 0;
+  double smallest_normal = 0;
+  double smallest_subnormal = 0;
+  double epsilon = 0;  ///< The gap above 1: twice the unit roundoff.
 };
+
+namespace detail {
+
+constexpr double two_to_the(int exponent) {
+  const auto bits = exponent >= -1022 ? static_cast<std::uint64_t>(exponent + 1023) << 52
+                                      : std::uint64_t{1} << (exponent + 1074);
+  return __builtin_bit_cast(double, bits);
+}
+
+constexpr FormatInfo with_limits(FormatInfo row) {
+  const int bias = (1 << (row.exponent_bits - 1)) - 1;
+  row.epsilon = two_to_the(1 - row.precision);
+  row.smallest_normal = two_to_the(1 - bias);
+  row.smallest_subnormal = two_to_the(2 - bias - row.precision);
+  row.largest = (row.has_infinity ? 2 - row.epsilon : 4 - 4 * row.epsilon) * two_to_the(bias);
+  return row;
+}
+
+}  // namespace detail
 
 /// Every format, in the order of the enumeration.
 inline constexpr std::array formats{
-    FormatInfo{Format::f64, "f64", 53, 11, 64, "f8", "F64"},
-    FormatInfo{Format::f32, "f32", 24, 8, 32, "f4", "F32"},
-    FormatInfo{Format::f16, "f16", 11, 5, 16, "f2", "F16"},
-    FormatInfo{Format::bf16, "bf16", 8, 8, 16, "", "BF16"},
-    FormatInfo{Format::tf32, "tf32", 11, 8, 32, "", ""},
-    FormatInfo{Format::e4m3, "e4m3", 4, 4, 8, "", "F8_E4M3", false},
+    detail::with_limits({Format::f64, "f64", 53, 11, 64, "f8", "F64"}),
+    detail::with_limits({Format::f32, "f32", 24, 8, 32, "f4", "F32"}),
+    detail::with_limits({Format::f16, "f16", 11, 5, 16, "f2", "F16"}),
+    detail::with_limits({Format::bf16, "bf16", 8, 8, 16, "", "BF16"}),
+    detail::with_limits({Format::tf32, "tf32", 11, 8, 32, "", ""}),
+    detail::with_limits({Format::e4m3, "e4m3", 4, 4, 8, "", "F8_E4M3", false}),
     // Alone among the types of ml_dtypes, this one is not saved as void.
-    FormatInfo{Format::e5m2, "e5m2", 3, 5, 8, "f1", "F8_E5M2"},
+    detail::with_limits({Format::e5m2, "e5m2", 3, 5, 8, "f1", "F8_E5M2"}),
 };
 
 constexpr const FormatInfo& info(Format format) {
