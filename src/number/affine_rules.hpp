@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <tuple>
 
 #include "number/affine_forms.hpp"
 #include "rules/sums.hpp"
@@ -100,15 +101,25 @@ inline Upper small_growth(Upper t) {
   return t.value() <= 1 ? t * (Upper(1) + t * (Upper(0.5) + t * 0.25)) : infinity;
 }
 
-/// Charges the additions, if no term passes through more than `depth`.
+/// Charges the additions at `sum_rates`, if no term passes through more than `depth`.
 inline Form closed(const Model& model, const Form& x,
                    std::uint64_t depth = std::numeric_limits<std::uint64_t>::max()) {
   if (!is_open(x)) return x;
   if (x.count == 2) return rounded(model, without_terms(x));
-  const Terms<double> sizes{.positive = x.positive, .negative = x.negative, .count = x.count};
-  const Charge<double> charge = charge_of(model, sizes, depth);
-  const bool fits = charge.reach(std::max(x.positive, x.negative)) <= model.format.largest;
-  return fits ? with_error(without_terms(x), charge.error) : unbounded(x.centre);
+  // A step closes the same sum in every cell, and its rates cost ten times as much as the rest.
+  thread_local std::tuple<std::uint64_t, std::uint64_t, double, double, double> known;
+  thread_local SumRates rates;
+  const std::tuple key{x.count, depth, model.addition.unit, model.addition.tiny, model.sum_flush};
+  if (key != known) rates = sum_rates(model, x.count, depth);
+  known = key;
+  const Upper factor = Upper(1) + rates.by_depth;
+  const Upper mass = larger_of(x.positive, x.negative);
+  if (!(((mass + rates.floor) * factor).value() <= model.format.largest)) {
+    return unbounded(x.centre);
+  }
+  const Upper relative =
+      tighter_of((Upper(x.positive) + x.negative) * rates.by_depth, mass * rates.by_count);
+  return with_error(without_terms(x), relative + factor * rates.floor);
 }
 
 /// The error of `closed_by_kahan` depends only on the terms' sizes, so ask it about a sum of zero.
