@@ -88,8 +88,8 @@ class Trial:
             archive.extractall(self.work / "unpacked")
         source = next((self.work / "unpacked").iterdir())
         first_prefix = self.work / "prefix"
-        log = run("meson", "setup", "build", f"--prefix={first_prefix}", "-Dbulk=disabled",
-                  *options_for_archive(), cwd=source)
+        log = run("meson", "setup", "build", f"--prefix={first_prefix}", *options_for_archive(),
+                  cwd=source)
         found = re.findall(r"dependency (\S+) found: YES", log, re.IGNORECASE)
         assert found and not DEVICE_LIBRARIES.search(" ".join(found)), found
         run("ninja", JOBS, cwd=source / "build", CCACHE_BASEDIR=source)
