@@ -178,7 +178,7 @@ TEST_CASE("iterations and searches for a cause overlap too") {
   };
   std::barrier all(4);
   const auto found = at_once([&](std::size_t i) {
-    const auto own = both(i, in_new_thread, [&] { all.arrive_and_wait(); });
+    auto own = both(i, in_new_thread, [&] { all.arrive_and_wait(); });
     all.arrive_and_drop();
     return own;
   });
