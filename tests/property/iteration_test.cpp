@@ -134,7 +134,10 @@ void examine_one_step(const Program& program, const errbound::Arithmetic& declar
   ProgramStep step{program};
   const detail::Start start = boxed_inputs(step, random);
   const auto iteration = step.under(arithmetic);
-  const std::vector<errbound::Bound> bounds = run_affine(iteration, start, 1).stages[0].bounds;
+  const std::vector<errbound::Bound> bounds = [&] {
+    const errbound::detail::Session session(iteration.arithmetic, iteration.declared);
+    return run_affine(iteration, start, 1).stages[0].bounds;
+  }();
   double farthest = 0;
   Program moved = program;
   for (int run = 0; run < 8; ++run, ++worth.executions) {
