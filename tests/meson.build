@@ -76,4 +76,4 @@ subdir('host')
 subdir('eigen')
 subdir('examples')
 subdir('scoreboard')
-
+subdir('bench')

@@ -1,12 +1,8 @@
 #include "bench/bench.hpp"
 
-#include <cblas.h>
-#include <omp.h>
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>
-#include <cstdio>
 #include <limits>
 
 #include <fmt/core.h>
@@ -20,6 +16,12 @@ double seconds_of(const std::function<void()>& work) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
+std::string ratio_text(double ratio) {
+  return ratio < 1 ? "1/" + three_digits(1 / ratio) : three_digits(ratio);
+}
+
+}  // namespace
+
 std::string three_digits(double x) {
   return x >= 100 ? fmt::format("{:.0f}", x) : fmt::format("{:.3g}", x);
 }
@@ -29,24 +31,13 @@ std::string time_text(double seconds) {
   return seconds < 1 ? three_digits(seconds * 1e3) + " ms" : three_digits(seconds) + " s";
 }
 
-std::string ratio_text(double ratio) {
-  return ratio < 1 ? "1/" + three_digits(1 / ratio) : three_digits(ratio);
-}
-
-}  // namespace
-
-void use_threads(int count) {
-  omp_set_num_threads(count);
-  openblas_set_num_threads(count);
-}
-
 std::size_t Bench::scaled(std::size_t count) const {
   return std::max<std::size_t>(std::llround(static_cast<double>(count) * scale_), 1);
 }
 
-std::vector<double> Bench::best_seconds(const std::vector<std::function<void()>>& works) {
+std::vector<double> Bench::best_seconds(const std::vector<std::function<void()>>& works,
+                                        double enough_seconds) {
   constexpr int most_rounds = 7;
-  constexpr double enough_seconds = 3;
   constexpr double least_seconds = 0.05;
   std::vector<double> best(works.size(), std::numeric_limits<double>::infinity());
   std::vector<double> spent(works.size());
@@ -73,32 +64,17 @@ void Bench::print(const std::string& work, const std::string& ours, double our_s
       target ? ratio_text(target->ratio) + (ratio <= target->ratio ? "" : ", **missed**") : "";
   fmt::print("| {} | {}: {} | {}: {} | {} | {} |\n", work, ours, time_text(our_seconds), peer,
              time_text(peer_seconds), ratio_text(ratio), verdict);
-  std::fflush(stdout);
 }
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): suites call it on their bench
 void Bench::compare(const std::string& work, const Contender& ours,
                     const std::vector<Peer>& peers) const {
-  use_threads(threads_);
   std::vector works{ours.work};
   for (const Peer& peer : peers) works.push_back(peer.work);
   const std::vector<double> best = best_seconds(works);
   for (std::size_t i = 0; i < peers.size(); ++i) {
     print(work, ours.name, best[0], peers[i].name, best[i + 1], peers[i].target);
   }
-}
-
-void Bench::compare_threads(const std::string& work, const Contender& ours) const {
-  if (threads_ == 1) return;
-  const auto on = [&ours](int count) {
-    return [&ours, count] {
-      use_threads(count);
-      ours.work();
-    };
-  };
-  const std::vector<double> best = best_seconds({on(threads_), on(1)});
-  use_threads(threads_);
-  print(work, fmt::format("{} on {} threads", ours.name, threads_), best[0], "on one", best[1],
-        Target::faster_by(1.6));
 }
 
 }  // namespace errbound::bench

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace errbound::bench {
@@ -30,29 +32,32 @@ struct Peer : Contender {
 
 class Bench {
  public:
-  Bench(int threads, double scale) : threads_(threads), scale_(scale) {}
+  Bench(double scale, std::set<std::string> rows) : scale_(scale), rows_(std::move(rows)) {}
 
-  /// OpenMP and the BLAS are set to this many, for errbound and for the peers alike.
-  int threads() const { return threads_; }
+  /// Rows that the command line names replace the default ones.
+  bool wants(const std::string& row, bool by_default = true) const {
+    return rows_.empty() ? by_default : rows_.contains(row);
+  }
+  double scale() const { return scale_; }
   /// A count that the work is in proportion to, at this run's scale.
   std::size_t scaled(std::size_t count) const;
 
   /// Runs all in turn, again and again, and prints a row for each peer from the best times.
   void compare(const std::string& work, const Contender& ours,
                const std::vector<Peer>& peers) const;
-  /// The row for all threads against one.
-  void compare_threads(const std::string& work, const Contender& ours) const;
   /// For a peer that another process has timed.
   static void print(const std::string& work, const std::string& ours, double our_seconds,
                     const std::string& peer, double peer_seconds, std::optional<Target> target);
-  static std::vector<double> best_seconds(const std::vector<std::function<void()>>& works);
+  static std::vector<double> best_seconds(const std::vector<std::function<void()>>& works,
+                                          double enough_seconds = 3);
 
  private:
-  int threads_;
   double scale_;
+  std::set<std::string> rows_;
 };
 
-void use_threads(int count);
+std::string three_digits(double x);
+std::string time_text(double seconds);
 
 /// Keeps the compiler from dropping the work that gave it.
 template <class T>
@@ -63,6 +68,7 @@ void keep(const T& result) {
 using Suite = void (*)(const Bench&);
 
 /// Each source adds its suite, in the initialiser of a static variable.
-bool add_suite(const char* name, Suite suite);
+bool add_suite(const char* name, Suite suite,
+               const char* head = "| Work | errbound | Peer | Ratio | At most |");
 
 }  // namespace errbound::bench

@@ -1,19 +1,15 @@
-if not (has_bulk_paths and cblas.name() == 'openblas')
+openblas = dependency('openblas', include_type: 'system', required: false)
+if not openblas.found()
   subdir_done()
 endif
 
-# Sources for Highway include themselves, so they cannot share a translation unit.
-bench_sources = files(
-  'bench.cpp',
-  'main.cpp',
-  'sums.cpp',
-  'gemm.cpp',
-  'grid_loops.cpp',
-  'grids.cpp',
-  'softmax.cpp',
-  'check.cpp',
-  'compile.cpp',
-)
+bench_sources = files('bench.cpp', 'main.cpp', 'kernels.cpp', 'peers.cpp', 'check.cpp', 'compile.cpp')
+
+bench_rows = static_library('bench-rows', 'rows.cpp', 'from_cpp.cpp',
+  include_directories: include_directories('..'),
+  dependencies: [internals_dep, json],
+  override_options: lightly_optimized + ['unity=off'],
+  build_by_default: false)
 
 # The peers of a user's template.
 mpfi = cxx.find_library('mpfi', has_headers: 'mpfi.h', required: false)
@@ -28,11 +24,16 @@ endif
 
 bench_program = executable('errbound-bench', bench_sources,
   include_directories: include_directories('..'),
-  cpp_args: '-DERRBOUND_COMPILE="@0@ -I\'@1@\'"'.format(' '.join(cxx.cmd_array()),
-                                                      meson.project_source_root() / 'include'),
-  link_with: built_in_kernels,
-  dependencies: [internals_dep, bulk_dep, json, boost, highway, cblas, openmp, bench_peers],
+  cpp_args: [
+    '-DERRBOUND_COMPILE="@0@ -I\'@1@\'"'.format(' '.join(cxx.cmd_array()),
+                                              meson.project_source_root() / 'include'),
+    vector_targets],
+  link_with: [bench_rows, built_in_kernels],
+  dependencies: [internals_dep, boost, highway, openblas, openmp, bench_peers],
+  # Sources for Highway include themselves, so they cannot share a translation unit.
   override_options: ['unity=off'],
   build_by_default: false)
 alias_target('bench', bench_program)
-benchmark('speed', bench_program, timeout: 1800, verbose: true)
+# After a call, OpenBLAS's threads would go on spinning on the cores that errbound needs.
+benchmark('speed', bench_program, timeout: 1800, verbose: true,
+  env: {'OPENBLAS_THREAD_TIMEOUT': '20'})
