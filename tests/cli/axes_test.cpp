@@ -140,6 +140,16 @@ TEST_CASE("attention takes a layout and a boolean mask, and names the other layo
     if (queries < 5) place.check_refused("verify " + attention + "y.npy", "declare layout=bshd");
   }
   check_has(place.diagnosis(attention + "y.npy"), "matches the layout [batch, seq, heads, d]");
+  place.write_npy("y.npy", k, {1, 3, 5, 4});
+  place.check_refused("verify " + attention + "y.npy layout=bshd", "heads and seq are swapped");
+  const Floats square = waves(3 * 12, 0.7F);
+  const Floats right = attended(square, k, v, false);
+  Floats swapped;
+  for (std::size_t i = 0; i < 36; ++i)
+    swapped.push_back(right[i / 4 % 3 * 12 + i / 12 * 4 + i % 4]);
+  place.write_npy("q.npy", square, {1, 3, 3, 4});
+  place.write_npy("y.npy", swapped, {1, 3, 3, 4});
+  check_has(place.diagnosis(attention + "y.npy layout=bshd"), "heads and seq are swapped");
   place.check_refused("verify " + attention + "y.npy layout=sbhd", "choose from bhsd, bshd");
 }
 

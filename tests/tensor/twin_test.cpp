@@ -3,6 +3,7 @@
 #include <errbound/tensor.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -11,6 +12,8 @@
 #include <vector>
 
 #include <doctest/doctest.h>
+
+#include <errbound/kernels/gemm.hpp>
 
 #include "support/messages.hpp"
 
@@ -302,6 +305,63 @@ TEST_CASE("tensors take any storage type, and several may be returned") {
   CHECK(tolerance.outputs[1].shape == Shape{2, 2});
   CHECK(tolerance.outputs[1][0].lo < tolerance.outputs[1][0].hi);
   CHECK(tolerance.outputs[2].name == "out2");
+}
+
+TEST_CASE("each operation means the same when it is tuned") {
+  const auto kernel = [](auto x, auto w) {
+    using namespace math;
+    const auto rows = reshape(x, {4, -1});
+    const auto same = conv(x, w, {.bias = sum(reshape(w, {4, -1})), .padding = 1, .groups = 2});
+    return std::array{where(x > 0, sqrt(abs(x)), fma(x, x, 2)) / clamp(x, 0.5, 1),
+                      cast<float>(cast<double>(x) * x) + (x != 0),
+                      either(min(x, 0), -max(-x, 0)),
+                      concatenate({pad(x, 1, 0, 1), slice(x, {0, 0}, 1), gather(x, {4, 0}, 1)}, 1),
+                      scatter_add(x, {3, 3, 0, 3}, x * 2, 0),
+                      sum(x, 1) + mean(x, 1) + amax(x, 1),
+                      cumsum(x, 0),
+                      dot(x, slice(x, {1, 2}, 0), 1),
+                      matmul(x, swapaxes(slice(x, {0, 1}, 0), 1, 2), 3),
+                      kernels::gemm(rows, transpose(rows), 0.3, 0.7, sum(rows)),
+                      same,
+                      conv(x, w, {.stride = 2, .transposed = true}),
+                      max_pool(x, {2, 2}, {}, 1) + avg_pool(x, {2, 2}, {}, 1),
+                      stencil(x, reshape(slice(reshape(w, -1), {0, 9}), {3, 3}), 2),
+                      softmax(x, 1) + log_softmax(x),
+                      layer_norm(x, 0.25, {sum(rows), amin(rows), 0}) + rms_norm(x, 0.5),
+                      attention(x, same, x, {.causal = true, .offset = 1, .mask = sum(sum(x), 0)}),
+                      slice(x, {0, 0})};
+  };
+  const std::vector<float> x = drawn(4 * 5 * 6, 9);
+  const std::vector<float> w = drawn(4 * 2 * 3 * 3, 10);
+  const auto analyze_as = [&](detail::Tuning tuning) {
+    return detail::analyze_in<float, Fast>({}, {.tuning = tuning}, kernel, tensor(x, {4, 5, 6}),
+                                           tensor(w, {4, 2, 3, 3}));
+  };
+  const Tolerance twins = analyze_as(detail::Tuning::never);
+  const Tolerance tuned = analyze_as(detail::Tuning::always);
+  CHECK(twins.tuned_terms == 0);
+  CHECK(tuned.tuned_terms > 0);
+  for (std::size_t i = 0; i < twins.outputs.size(); ++i) {
+    CAPTURE(i);
+    REQUIRE(tuned.outputs[i].shape == twins.outputs[i].shape);
+    CHECK(tuned.outputs[i].typical.elements.size() == tuned.outputs[i].size());
+    for (std::size_t j = 0; j < twins.outputs[i].size(); ++j) {
+      CHECK(std::fabs(tuned.outputs[i][j].reference - twins.outputs[i][j].reference) < 1e-12);
+    }
+  }
+}
+
+TEST_CASE("a large kernel is tuned, its scalars get a band, and its replays have a budget") {
+  constexpr std::size_t n = 384;
+  const std::vector<float> x = drawn(n * n, 11);
+  const auto square = [](auto a) { return matmul(a, a); };
+  const Report report = verify<float>({}, std::vector<float>(n * n, 1), square, tensor(x, {n, n}));
+  check_has(to_string(report), "these causes were not tried");
+  CHECK(to_string(report).find("--all-replays") == std::string::npos);
+  const auto total = [](auto a) { return sum(a).elements().front() / 3; };
+  const Tolerance tolerance = analyze<float>({}, total, tensor(std::span(x).first(1 << 16)));
+  CHECK(tolerance.tuned_terms > 0);
+  CHECK_FALSE(tolerance.outputs[0].typical.empty());
 }
 
 TEST_CASE("a tensor is a state to iterate") {

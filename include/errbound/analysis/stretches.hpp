@@ -65,7 +65,7 @@ using StateAt = std::remove_cvref_t<std::tuple_element_t<1, std::ranges::range_v
 template <class R>
 concept Checkpoints = std::ranges::forward_range<const R> &&
     Integer<std::remove_cvref_t<std::tuple_element_t<0, std::ranges::range_value_t<R>>>> &&
-    IterationState<StateAt<R>>;
+    (StorageType<StateAt<R>> || StateRange<StateAt<R>>);
 
 }  // namespace detail
 

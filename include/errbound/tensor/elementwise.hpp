@@ -67,15 +67,13 @@ namespace number {
   Tensor<T>& operator sign##=(Tensor<T>& a, const B& b) {                        \
     return a = detail::stretched<T>("operator " #sign "=", a sign b, a.shape()); \
   }
-#define ERRBOUND_EXACT(name) ERRBOUND_UNARY(name, detail::Unary::name, math::name(x))
-#define ERRBOUND_ROUNDED(name) ERRBOUND_UNARY(name, Operation::name, math::name(x))
-#define ERRBOUND_EXACT_FUNCTIONS(X) X(abs) X(floor) X(ceil) X(trunc) X(round) X(stored)
+#define ERRBOUND_EXACT(name, origin) ERRBOUND_UNARY(name, detail::Unary::name, math::name(x))
+#define ERRBOUND_ROUNDED(name, origin) ERRBOUND_UNARY(name, Operation::name, math::name(x))
+#define ERRBOUND_EXACT_FUNCTIONS(X) X(abs, ) X(floor, ) X(ceil, ) X(trunc, ) X(round, ) X(stored, )
 // clang-format off
-#define ERRBOUND_TENSOR_FUNCTIONS(X) \
-  X(sqrt) X(rsqrt) X(exp) X(exp2) X(expm1) X(log) X(log2) X(log1p) X(sin) X(cos) X(tanh) X(erf)
-
 ERRBOUND_EXACT_FUNCTIONS(ERRBOUND_EXACT)
-ERRBOUND_TENSOR_FUNCTIONS(ERRBOUND_ROUNDED)
+ERRBOUND_FUNCTIONS(ERRBOUND_ROUNDED)
+ERRBOUND_UNARY(fabs, detail::Unary::abs, math::abs(x))
 ERRBOUND_UNARY(operator-, detail::Unary::negate, -x)
 ERRBOUND_ARITHMETIC(+, add)
 ERRBOUND_ARITHMETIC(-, subtract)
@@ -83,6 +81,8 @@ ERRBOUND_ARITHMETIC(*, multiply)
 ERRBOUND_ARITHMETIC(/, divide)
 ERRBOUND_BINARY(min, apply, Binary::min, math::min(a, b))
 ERRBOUND_BINARY(max, apply, Binary::max, math::max(a, b))
+ERRBOUND_BINARY(fmin, apply, Binary::min, math::fmin(a, b))
+ERRBOUND_BINARY(fmax, apply, Binary::max, math::fmax(a, b))
 ERRBOUND_BINARY(pow, apply, Binary::pow, math::pow(a, b))
 // These give 1 or 0.
 ERRBOUND_BINARY(operator<, compare, Relation::less, a < b)
@@ -152,13 +152,13 @@ using number::where;
 
 // A using-declaration sees only the overloads before it.
 namespace math {
-#define ERRBOUND_USING(name) using number::name;
+#define ERRBOUND_USING(name, origin) using number::name;
 // NOLINTBEGIN(misc-unused-using-decls): they are the interface
 // clang-format off
 ERRBOUND_EXACT_FUNCTIONS(ERRBOUND_USING)
-ERRBOUND_TENSOR_FUNCTIONS(ERRBOUND_USING)
+ERRBOUND_FUNCTIONS(ERRBOUND_USING)
 using number::min, number::max, number::pow, number::clamp, number::fma;
-using number::isnan, number::isinf, number::isfinite;
+using number::fabs, number::fmin, number::fmax, number::isnan, number::isinf, number::isfinite;
 // clang-format on
 // NOLINTEND(misc-unused-using-decls)
 }  // namespace math
@@ -169,7 +169,6 @@ using number::isnan, number::isinf, number::isfinite;
 #undef ERRBOUND_EXACT
 #undef ERRBOUND_ROUNDED
 #undef ERRBOUND_EXACT_FUNCTIONS
-#undef ERRBOUND_TENSOR_FUNCTIONS
 #undef ERRBOUND_USING
 
 /// The kernel may use one formula or the other. The reference is that of the first.

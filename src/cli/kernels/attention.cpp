@@ -34,6 +34,9 @@ std::string declare_layout(bool tokens_first) {
                       : "the layout [batch, heads, seq, d]; declare layout=bhsd";
 }
 
+constexpr std::string_view transposed_result =
+    "a result whose heads and seq are swapped; give it in the layout of q";
+
 /// From a layout to [..., heads, tokens, width], or back.
 Shape by_head(Shape shape, bool tokens_first) {
   if (tokens_first && shape.size() >= 3) std::swap(shape.end()[-3], shape.end()[-2]);
@@ -63,18 +66,20 @@ Shape scores_of(const Inputs& inputs, bool tokens_first) {
 }
 
 /// That of the result. Throws Error unless the arrays and the given result fit the layout.
-Shape result_of(const Request& request, const Inputs& inputs, bool tokens_first) {
+Shape result_of(const Request& request, const Inputs& inputs, bool tokens_first,
+                bool is_transposed = false) {
   const Shape scores = scores_of(inputs, tokens_first);
   side_tensor(request, inputs, "mask", scores);
   Shape shape =
       by_head(appended(leading(scores, 1), {last_extent(inputs.array("v").shape())}), tokens_first);
-  if (request.check_shape) request.check_shape(shape);
+  if (request.check_shape) request.check_shape(by_head(shape, is_transposed));
   return shape;
 }
 
-bool fits_layout(const Request& request, const Inputs& inputs, bool tokens_first) {
+bool fits_layout(const Request& request, const Inputs& inputs, bool tokens_first,
+                 bool is_transposed = false) {
   try {
-    result_of(request, inputs, tokens_first);
+    result_of(request, inputs, tokens_first, is_transposed);
     return true;
   } catch (const Error&) {
     return false;
@@ -95,7 +100,6 @@ void require_additive(const Inputs& inputs, const StoredTensor& mask) {
 
 Outcome run_attention_with(AttentionSlip slip, bool tokens_first, const Request& request,
                            const Inputs& inputs) {
-  const Shape shape = result_of(request, inputs, tokens_first);
   const Shape scores = scores_of(inputs, tokens_first);
   const Format format = request.formats.storage;
   const bool causal = inputs.flag("causal", false);
@@ -120,6 +124,7 @@ Outcome run_attention_with(AttentionSlip slip, bool tokens_first, const Request&
     const auto swapped = [&](const Tensor<T>& x) { return tokens_first ? swapaxes(x, -3, -2) : x; };
     return swapped(attention(swapped(q), swapped(k), swapped(v), options));
   };
+  const Shape shape = result_of(request, inputs, tokens_first);
   const std::size_t columns = last_extent(inputs.array("v").shape());
   Outcome outcome = carry_out_on_tensors(
       request, shape, scores.back() * (width + columns + terms_per_exponential) / columns, kernel,
@@ -143,11 +148,13 @@ Outcome run_attention(const Request& request, const Inputs& inputs) {
   try {
     return run_attention_with(AttentionSlip::none, tokens_first, request, inputs);
   } catch (const Error& error) {
-    if (fits_layout(request, inputs, tokens_first) ||
-        !fits_layout(request, inputs, !tokens_first)) {
-      throw;
+    if (fits_layout(request, inputs, tokens_first)) throw;
+    if (fits_layout(request, inputs, !tokens_first)) {
+      throw Error(
+          fmt::format("{}; the shapes fit {}", error.what(), declare_layout(!tokens_first)));
     }
-    throw Error(fmt::format("{}; the shapes fit {}", error.what(), declare_layout(!tokens_first)));
+    if (!fits_layout(request, inputs, tokens_first, true)) throw;
+    throw Error(fmt::format("{}; its shape fits {}", error.what(), transposed_result));
   }
 }
 
@@ -177,6 +184,14 @@ std::vector<std::string> attention_causes(const Request& request, const Inputs& 
   try_slip(AttentionSlip::over_width, "scores that are divided by d, not by its root");
   if (fits_layout(request, inputs, !own_layout)) {
     attempt(AttentionSlip::none, !own_layout, declare_layout(!own_layout));
+  }
+  if (const Shape& shape = evidence.output().shape;
+      shape.size() >= 3 && by_head(shape, true) == shape) {
+    const detail::Arrangement swap = detail::swapping(shape, -3, -2).arrangement;
+    slips.attempt(std::string(transposed_result), [&](std::size_t i) {
+      const auto source = static_cast<std::size_t>(swap.source_of(i));
+      return detail::Prediction{evidence.reference(source), evidence.allowance(source)};
+    });
   }
   return slips.cause();
 }
