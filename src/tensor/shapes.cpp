@@ -230,9 +230,10 @@ Shape concatenated(const std::vector<Shape>& shapes, int axis) {
 
 bool is_identity(const Arrangement& arrangement, std::size_t size) {
   std::int64_t stride = 1;
-  for (auto axis = arrangement.axes.rbegin(); axis != arrangement.axes.rend(); ++axis) {
-    if (!axis->offsets.empty() || (axis->extent != 1 && axis->stride != stride)) return false;
-    stride *= signed_size(axis->extent);
+  for (std::size_t i = arrangement.axes.size(); i-- > 0;) {
+    const Axis& axis = arrangement.axes[i];
+    if (!axis.offsets.empty() || (axis.extent != 1 && axis.stride != stride)) return false;
+    stride *= signed_size(axis.extent);
   }
   return arrangement.origin == 0 && stride == signed_size(size);
 }

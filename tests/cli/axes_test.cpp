@@ -47,9 +47,9 @@ void write_bools(const Workplace& place, const std::string& name, const std::vec
 
 TEST_CASE("conv takes PyTorch's parameters") {
   const Workplace place;
-  const Floats x = waves(2 * 5 * 4, 0.7F);
-  const Floats w = waves(2 * 3 * 3, 0.3F);
-  Floats y(2 * 3 * 4);
+  const Floats x = waves(40, 0.7F);
+  const Floats w = waves(18, 0.3F);
+  Floats y(24);
   for (int i = 0; i < 24; ++i) {
     y[i] = i < 12 ? 0.5F : -2;
     for (int tap = 0; tap < 9; ++tap) {
@@ -73,7 +73,7 @@ TEST_CASE("conv takes PyTorch's parameters") {
 
 TEST_CASE("rows lie along any axis") {
   const Workplace place;
-  const Floats x = waves(6 * 5, 0.9F);
+  const Floats x = waves(30, 0.9F);
   Floats sums(5);
   Floats squares(5);
   Floats exponentials(5);
@@ -123,8 +123,8 @@ TEST_CASE("softmax takes a boolean mask") {
 
 TEST_CASE("attention takes a layout and a boolean mask, and names the other layout") {
   const Workplace place;
-  const Floats k = waves(5 * 12, 0.3F);
-  const Floats v = waves(5 * 12, 0.5F);
+  const Floats k = waves(60, 0.3F);
+  const Floats v = waves(60, 0.5F);
   place.write_npy("k.npy", k, {1, 5, 3, 4});
   place.write_npy("v.npy", v, {1, 5, 3, 4});
   write_bools(place, "mask.npy", {1, 0, 1, 1, 1});
@@ -142,7 +142,7 @@ TEST_CASE("attention takes a layout and a boolean mask, and names the other layo
   check_has(place.diagnosis(attention + "y.npy"), "matches the layout [batch, seq, heads, d]");
   place.write_npy("y.npy", k, {1, 3, 5, 4});
   place.check_refused("verify " + attention + "y.npy layout=bshd", "heads and seq are swapped");
-  const Floats square = waves(3 * 12, 0.7F);
+  const Floats square = waves(36, 0.7F);
   const Floats right = attended(square, k, v, false);
   Floats swapped;
   for (std::size_t i = 0; i < 36; ++i)

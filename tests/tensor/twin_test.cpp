@@ -84,7 +84,7 @@ Truth convolved(const Values& x, const Values& w, const Values& bias, Layer laye
                 int width) {
   const int channels = 4 / layer.groups;
   const int filters = 6 / layer.groups;
-  Truth y(2 * 6 * height * width);
+  Truth y(std::size_t{12} * height * width);
   for (int i = 0; i < std::ssize(y); ++i) {
     const int filter = i / width / height % 6;
     y[i] = bias[filter];
@@ -139,7 +139,7 @@ TEST_CASE("operations on each element broadcast") {
   check_is(where(row == column, -row, 7), {2, 3}, {0, 7, 7, 7, -1, 7});
   check_is(clamp(row, 0.5, column + 1), {2, 3}, {0.5, 1, 1, 0.5, 1, 2});
   check_is(fma(row, row, pow(2, row)), {3}, {1, 3, 8});
-  check_is(isnan(row / row) + 2 * isinf(1 / row) + 4 * isfinite(1 / row), {3}, {3, 4, 4});
+  check_is(isnan(0 / row) + 2 * isinf(1 / row) + 4 * isfinite(1 / row), {3}, {3, 4, 4});
   check_is(math::floor(sqrt(row)), {3}, {0, 1, 1});
   check_is(cast<float>(Plain(0.1)), {}, {0.1F});
   Plain total = row;
@@ -331,8 +331,8 @@ TEST_CASE("each operation means the same when it is tuned") {
                       attention(x, same, x, {.causal = true, .offset = 1, .mask = sum(sum(x), 0)}),
                       slice(x, {0, 0})};
   };
-  const std::vector<float> x = drawn(4 * 5 * 6, 9);
-  const std::vector<float> w = drawn(4 * 2 * 3 * 3, 10);
+  const std::vector<float> x = drawn(120, 9);
+  const std::vector<float> w = drawn(72, 10);
   const auto analyze_as = [&](detail::Tuning tuning) {
     return detail::analyze_in<float, Fast>({}, {.tuning = tuning}, kernel, tensor(x, {4, 5, 6}),
                                            tensor(w, {4, 2, 3, 3}));

@@ -167,6 +167,7 @@ auto tensor(R&& range, const Shape& shape) {
     return detail::Shaped<S>{range, shape};
   } else {
     std::vector<S> values;
+    values.reserve(std::ranges::size(range));
     for (const S& value : range) values.push_back(value);
     return detail::owning(std::move(values), shape);
   }

@@ -46,6 +46,7 @@ Tensor<Meet<A...>> each(std::string_view name, const Tuned& tuned, const Twin& t
 
 namespace number {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and signs
 #define ERRBOUND_UNARY(name, operation, scalar)                                              \
   template <Real T>                                                                          \
   Tensor<T> name(const Tensor<T>& all) {                                                     \
@@ -67,6 +68,7 @@ namespace number {
   Tensor<T>& operator sign##=(Tensor<T>& a, const B& b) {                        \
     return a = detail::stretched<T>("operator " #sign "=", a sign b, a.shape()); \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define ERRBOUND_EXACT(name, origin) ERRBOUND_UNARY(name, detail::Unary::name, math::name(x))
 #define ERRBOUND_ROUNDED(name, origin) ERRBOUND_UNARY(name, Operation::name, math::name(x))
 #define ERRBOUND_EXACT_FUNCTIONS(X) X(abs, ) X(floor, ) X(ceil, ) X(trunc, ) X(round, ) X(stored, )

@@ -71,6 +71,7 @@ Tensor<T> pad(const Tensor<T>& x, detail::AnyInteger before, detail::AnyInteger 
 template <Real T>
 Tensor<T> concatenate(const std::vector<Tensor<T>>& parts, int axis = -1) {
   std::vector<Shape> shapes;
+  shapes.reserve(parts.size());
   for (const Tensor<T>& part : parts) shapes.push_back(part.shape());
   const Shape shape = detail::concatenated(shapes, axis);
   const std::size_t rows = element_count(

@@ -40,6 +40,7 @@ Source<T> holding(std::vector<T> elements) {
   if (elements.empty()) return {};
   if constexpr (TunedType<T>) {
     std::vector<tuned::Scalar> states;
+    states.reserve(elements.size());
     for (const T& element : elements) states.push_back(Access::state(element));
     return tuned::constant(Access::target<T>(), states);
   } else {

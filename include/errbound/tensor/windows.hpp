@@ -109,9 +109,9 @@ Tensor<T> stencil(const Tensor<T>& x, const std::type_identity_t<Tensor<T>>& wei
     if (window[2 - i] > grid[2 - i]) refuse("the weights are larger than the grid");
   }
   if (steps == 0) return x;
-  const auto tuned = [&](const auto& grids, std::size_t) {
+  const auto tuned = [&]([[maybe_unused]] const auto& rows, std::size_t) {
     if constexpr (detail::TunedType<T>) {
-      return detail::tuned::stencil(grids, {grid.begin(), grid.end()}, weights.source(),
+      return detail::tuned::stencil(rows, {grid.begin(), grid.end()}, weights.source(),
                                     {window.begin(), window.end()}, steps);
     }
   };
