@@ -124,7 +124,7 @@ TEST_CASE("a gemm on each platform's units passes, and fails without its last te
   for (const auto& platform : platforms) {
     const Unit& unit = platform.first;
     const std::string_view profile = platform.second;
-    // The larger one takes the bulk path.
+    // The larger one is tuned.
     for (const std::size_t size : {8, 96}) {
       for (const Format output : {Format::f32, Format::f16}) {
         INFO(fmt::format("{} in {} under {}, size {}, to {}", unit.gpu, name(unit.input), profile,
@@ -167,7 +167,7 @@ TEST_CASE("a long dot on MI200 or in BFDOT is not suspect") {
 
 TEST_CASE("BFDOT is not suspect with one product in each lane") {
   const Workplace place;
-  // The larger one takes the bulk path.
+  // The larger one is tuned.
   for (const std::size_t rows : {16, 20'000}) {
     std::vector<float> x;
     for (std::size_t row = 0; row < rows; ++row) x.insert(x.end(), {1, 0x1p-15F});

@@ -82,7 +82,7 @@ def piped(arguments: list[str]) -> str:
 def long_work(rows: int = 64) -> list[str]:
     Path("a.csv").write_text(("0.1," * 255 + "0.3\n") * rows)
     Path("b.csv").write_text(("0.7," * 23 + "0.9\n") * 256)
-    # In this order no bulk path takes it.
+    # In this order no tuned operation takes it.
     return ["bound", "gemm", "a=a.csv", "b=b.csv", "--order", "source", "-o", "gemm.table"]
 
 

@@ -44,7 +44,7 @@ std::optional<Allowances> Allowances::of(const Setting& setting, std::size_t ter
   // Higham, Accuracy and Stability of Numerical Algorithms, 3.1. With two doubles, the n residuals
   // of products and the n of sums are each below 2^-53 of the size, and only their sum is rounded.
   all.host_error = is_wide ? (n + 4) * (n + 4) * 0x1p-104 : (n + 4) * 0x1p-52;
-  all.dust = is_wide ? 0x1p-945 : 0x1p-400;
+  all.negligible = is_wide ? 0x1p-945 : 0x1p-400;
 
   all.inner_depth = static_cast<double>(std::max<std::uint64_t>(depth, 1) - 1);
   all.growth = (1 + detail::growth((n + 1) * unit * padding)) * all.host_padding;

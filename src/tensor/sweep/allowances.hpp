@@ -52,7 +52,7 @@ struct Allowances {
 
   double host_error = 0;    ///< Of a centre, over the total size of its terms.
   double host_padding = 0;  ///< For a sum of offsets.
-  double dust = 0;          ///< Far below any gap, and far above the host's underflows.
+  double negligible = 0;    ///< Far below any gap, and far above the host's underflows.
 };
 
 }  // namespace errbound::detail::sweep

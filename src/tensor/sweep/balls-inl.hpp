@@ -149,9 +149,10 @@ HWY_INLINE Ball with_signs(const Ball& x, const Signs& signs) {
 
 /// A centre that decays for ever would slow the host down.
 HWY_INLINE Ball without_dust(const Allowances& allowed, const Ball& x) {
-  const Mask is_dust = hn::AndNot(x.centre == zero(), hn::Abs(x.centre) < all(allowed.dust));
-  return choose(is_dust, widened({zero(), zero(), x.up, x.down}, all(allowed.dust), all(padding)),
-                x);
+  const Mask is_negligible =
+      hn::AndNot(x.centre == zero(), hn::Abs(x.centre) < all(allowed.negligible));
+  return choose(is_negligible,
+                widened({zero(), zero(), x.up, x.down}, all(allowed.negligible), all(padding)), x);
 }
 
 // Roundings.
@@ -189,7 +190,7 @@ HWY_INLINE V rise_of(const Lattice& lattice, V end) {
 /// may carry one rounding of the host.
 HWY_INLINE Ball rounded_to(const Allowances& allowed, const Lattice& lattice, Ball x) {
   const V slack = hn::IfThenZeroElse(hn::And(is_point(x), x.low == zero()),
-                                     hn::MulAdd(size_of(x), all(0x1p-50), all(allowed.dust)));
+                                     hn::MulAdd(size_of(x), all(0x1p-50), all(allowed.negligible)));
   // The slack counts once so that the host's ends are outside the true ones, and once for the way
   // back to offsets.
   const V up = x.up + slack;
@@ -217,7 +218,7 @@ HWY_INLINE V rise_in_double(const Lattice& lattice, V centre, V offset) {
 /// of one product.
 HWY_INLINE Ball rounded_to_double(const Allowances& allowed, Ball x) {
   const V error = hn::MulAdd(x.up + x.down + hn::Abs(x.low), all(0x1p-50),
-                             hn::MulAdd(hn::Abs(x.centre), all(0x1p-102), all(allowed.dust)));
+                             hn::MulAdd(hn::Abs(x.centre), all(0x1p-102), all(allowed.negligible)));
   const V slack = hn::IfThenZeroElse(hn::And(is_point(x), x.low == zero()), error);
   const V up = x.up + slack;
   const V down = x.down + slack;
