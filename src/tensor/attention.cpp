@@ -88,7 +88,8 @@ Handle attend(const Handle& q, const Handle& k, const Handle& v, const Attention
   if (!narrow && (v->held == Format::f16 || v->held == Format::bf16)) narrow = v->held;
   const bool in_parts = sizes.any_algorithm && order != Order::compensated();
   // A weight may be e^peak for a while, and the format must hold it and its sums.
-  const double room = std::min(model.format.largest, info(narrow.value_or(Format::f64)).largest);
+  const double room =
+      std::min(info(q->context().operand()).largest, info(narrow.value_or(Format::f64)).largest);
   const double peak = model.format.exponent_bits < 8 ? 1 : std::min(std::log(room) - 1, 32.0);
   Handle weights =
       weights_of(scores_of(q, k, sizes, order), sizes.mask,

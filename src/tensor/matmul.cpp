@@ -270,8 +270,13 @@ Handle matmul(const Handle& a, const Handle& b, Products products, const Handle&
 Handle scaled_matmul(const Handle& a, const Handle& b, Products products, const Scalar& alpha,
                      const Handle& addend, Order order) {
   const std::size_t k = products.k;
+  // With an operand format, a factor is cut for its product with alpha, and then again.
+  const Context context = a->context();
+  const Handle left = context.operand() == context.format()
+                          ? a
+                          : widened(a, {info(context.operand()).epsilon, 0}, 0);
   const Handle terms =
-      gathered_products(a, b, std::move(products), order, scaled_by(a->target, alpha, 4));
+      gathered_products(left, b, std::move(products), order, scaled_by(a->target, alpha, 4));
   const Handle factor = filled(a->target, alpha, terms->size);
   const Handle start = addend ? loosened(apply(Binary::divide, addend, factor), 2) : nullptr;
   return loosened(apply(Binary::multiply, factor, finished_sum(terms, start, {order, k})), 0,

@@ -139,9 +139,7 @@ class Norming : public RowReader {
                      Upper radii) {
     const Set<double> count = literal_set<double>(model_, nearest(literal(plan_.length)));
     const auto average = [&](const Set<double>& total) {
-      const Set<double> quotient = divided(model_, detail::read(model_, total), count);
-      return range_.format == node_.held ? quotient
-                                         : detail::widened_by(model_, quotient, {product_, lost_});
+      return divided(model_, detail::read(model_, total), count);
     };
     Upper mean_error = 0;
     if (plan_.subtracts_mean) {
@@ -170,7 +168,7 @@ class Norming : public RowReader {
         node_, plan_.order, plan_.length, std::max<std::size_t>(plan_.length, 3), squares,
         {-std::min(below.value(), squares.high * padding), above.value()}, highest, 0));
     if (plan_.folds) {
-      const MomentErrors welford = moment_errors(model_, row, product_);
+      const MomentErrors welford = moment_errors(model_, row, model_.operation.unit);
       mean_error = larger_of(mean_error, welford.mean);
       variance = detail::hull(variance,
                               Set<double>{welford.least_variance, welford.most_variance.value()});

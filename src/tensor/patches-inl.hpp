@@ -273,7 +273,8 @@ class PatchTotals {
         looseness_of(model_, operand, 0, loose.roundings, loose.least_scale).absolute;
     const double headroom = loose.largest_scale * (2 + growth(2 * k * model_.addition.unit));
     const bool is_lopsided = a.is_lopsided || b.is_lopsided;
-    const double finest = std::max(model_.format.smallest_normal, 0x1p-900);
+    const double finest =
+        std::max({model_.format.smallest_subnormal, model_.flush_below, 0x1p-900});
     Factors lifts = plan_.factors;
     for (Factor* own : {&lifts.a, &lifts.b})
       own->lift = detail::quotient_up(own->lift, loose.least_scale);

@@ -208,7 +208,7 @@ class Adder {
     const bool multiplies = cursors_.size() == 3;
     const bool is_exact = std::max(positive.value(), negative.value()) <
                               step_ * power_of_two(model_.format.precision) &&
-                          step_ >= model_.format.smallest_normal;
+                          step_ >= std::max(model_.format.smallest_subnormal, model_.flush_below);
     double error = 0;
     if (!is_exact) {
       totals.rounds_products = multiplies && !rows_.factors.multiply_exactly;

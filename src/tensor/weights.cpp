@@ -47,20 +47,16 @@ class Weighing : public RowReader {
         plan_(plan),
         model_(node.model()),
         with_band_(record.with_band),
-        product_(product_error(node.context())),
+        product_(model_.operation.unit),
         most_(plan.family == Family::softmax || plan.family == Family::attention_in_parts
                   ? depth_of(plan.order, plan.length) + 1
                   : 0),
-        errors_(weight_errors(model_, {plan.family, most_, plan.length}, model_.format.largest,
-                              product_)),
         surveyor_(model_, plan.order, plan.length),
         x_(plan.length),
         mask_(node.operands.size() > 1 ? plan.length : 0),
         w_(plan.length),
         keys_(plan.length) {
     for (const Handle& operand : node.operands) cursors_.emplace_back(*operand, record);
-    // A subnormal x or maximum may be flushed, and so may their difference.
-    for (Upper* part : {&errors_.fixed, &errors_.per_rescale}) *part += 4 * underflow_error(model_);
     for (const Operation exp : {Operation::exp, Operation::exp2}) {
       for (const Limit& limit : model_.functions[exp].limits)
         keeps_zeros_ = keeps_zeros_ && limit.absolute == 0;
@@ -96,6 +92,19 @@ class Weighing : public RowReader {
 
   Set<double> anything(Flags cause) const {
     return explained(model_, Set<double>::anything(x_.flags | cause));
+  }
+
+  /// For weights up to a distance below the maximum. Rows of like ranges share them.
+  void find_errors(double distance) {
+    const double rounded =
+        std::min(std::max(2 * detail::binade(distance), 64.0), model_.format.largest);
+    if (rounded == known_distance_) return;
+    errors_ = weight_errors(model_, {plan_.family, most_, plan_.length}, rounded, product_);
+    known_distance_ = errors_.no_limit == 0 ? rounded : 0;
+    if (errors_.no_limit != 0)
+      errors_ = weight_errors(model_, {plan_.family, most_, plan_.length}, distance, product_);
+    // A subnormal x or maximum may be flushed, and so may their difference.
+    for (Upper* part : {&errors_.fixed, &errors_.per_rescale}) *part += 4 * underflow_error(model_);
   }
 
   void read(std::size_t row) {
@@ -159,9 +168,10 @@ class Weighing : public RowReader {
     shift_ = largest_of(top);
     maximum_ = {largest_of(lowest_top), largest_of(highest)};
     lowest_ = least_of(lowest);
+    farthest_ = (maximum_.hi - lowest_) * padding;
+    find_errors(farthest_ < model_.format.largest ? farthest_ : model_.format.largest);
     const bool is_nan = x_.has_only_nan || any(has_infinity);
-    const bool may_not_be_finite =
-        x_.flags != 0 || !(maximum_.hi - lowest_ < model_.format.largest / 2);
+    const bool may_not_be_finite = x_.flags != 0 || !(farthest_ < model_.format.largest / 2);
     if (is_nan && model_.overflow == Overflow::infinite) {
       everywhere_ = explained(model_, Set<double>::only_nan(x_.flags));
     } else if (is_nan || !(std::fabs(shift_) < infinity || (shift_ < 0 && !any(is_odd)))) {
@@ -196,11 +206,12 @@ class Weighing : public RowReader {
              errors_.per_distance.value() * (maximum_.hi - maximum_.lo) * padding;
     per_distance_ = errors_.per_distance.value();
     const double scale = std::exp(std::min(maximum_.hi - shift_, 64.0)) * padding;
-    const double steepest = growth(std::min(fixed_ + per_distance_ * vanishing_distance, 600.0));
+    const double steepest = growth(
+        std::min(fixed_ + per_distance_ * std::clamp(farthest_, 0.0, vanishing_distance), 600.0));
     absolute_ = ((rescales + 1) * errors_.absolute * scale * (Upper(steepest) + 1)).value();
     // As written, an exact difference is rounded once.
-    rounds_differences_ = plan_.family == Family::two_passes && x_.is_plain &&
-                          maximum_.hi - lowest_ < model_.format.largest / 2;
+    rounds_differences_ =
+        plan_.family == Family::two_passes && x_.is_plain && farthest_ < model_.format.largest / 2;
     if (rounds_differences_)
       per_distance_ = std::max(detail::sum_up(per_distance_, -model_.operation.unit), 0.0);
     x_.is_plain ? exponentiate<true>() : exponentiate<false>();
@@ -442,10 +453,7 @@ class Weighing : public RowReader {
         grown(padded(max(of_inverse.relative, model_.operation.unit) + product_));
     const Mask has_inverse = of_inverse.is_known && of_inverse.absolute == 0 &&
                              all_lanes(sum_.hi * model_.format.smallest_normal < 0.25);
-    const double operand = node_.context().operand() == node_.held
-                               ? 0
-                               : info(node_.context().operand()).smallest_normal;
-    const double lost = std::max(underflow_error(model_), operand) * (2 + over_least) + 0x1p-1070;
+    const double lost = underflow_error(model_) * (1 + over_least) + 0x1p-1070;
     const Moments of_sum = own_ + approximation_of(model_, inverse.high,
                                                    limit_at(model_, Operation::reciprocal,
                                                             total_.high, inverse.high)) *
@@ -501,9 +509,11 @@ class Weighing : public RowReader {
     const auto binary =
         plan_.family == Family::softmax ? error_of(model_, Operation::log2, sums) : natural;
     const FunctionError unknown{infinity, 0};
-    const double by_base = plan_.family == Family::softmax ? growth(2 * product_) : 0;
+    const double by_base =
+        plan_.family == Family::softmax ? growth(product_error(node_.context()) + product_) : 0;
     const double relative = std::max(natural.value_or(unknown).relative,
-                                     binary.value_or(unknown).relative + 2 * by_base) +
+                                     binary.value_or(unknown).relative +
+                                         by_base * (1 + binary.value_or(unknown).relative)) +
                             0x1p-44 * !IsWide;
     const double error =
         relative * size +
@@ -575,7 +585,10 @@ class Weighing : public RowReader {
       const Ends result = ends_of<IsWide>({weight, where(is_seen, padded(w.above * scale + error)),
                                            where(is_seen, padded(w.below * scale + error))});
       put(out, i, result, weight);
-      for_each_in(!fits(model_.format, result), i, count, [&](std::size_t j) {
+      const Mask has_limit = !is_seen || allowance_of(model_, Operation::divide,
+                                                      {max(w.value.high - w.below, 0), 2 * sum_.hi})
+                                             .is_known;
+      for_each_in(!fits(model_.format, result) || !has_limit, i, count, [&](std::size_t j) {
         tuned::put(out, j, anything(flag::no_limit(Operation::divide)),
                    {out.reference[j], out.low[j]});
       });
@@ -594,6 +607,7 @@ class Weighing : public RowReader {
   double product_;
   std::uint64_t most_;  ///< Rescalings.
   WeightErrors errors_;
+  double known_distance_ = 0;
   bool keeps_zeros_ = true;  ///< exp(-infinity) is exactly 0.
   Surveyor surveyor_;
   hwy::Sorter sorter_;
@@ -612,6 +626,7 @@ class Weighing : public RowReader {
   bool rounds_differences_ = false;
   double shift_ = 0;
   double lowest_ = 0;
+  double farthest_ = 0;
   Set<double> maximum_;
   double fixed_ = 0;
   double per_distance_ = 0;

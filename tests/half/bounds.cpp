@@ -52,16 +52,19 @@ Bounds bounds_in(const Setup& setup, const Body<E>& body, const Arguments& in) {
 
 using Tuned = errbound::number::Number<errbound::detail::engine::Tuned, errbound::detail::Declared>;
 
-Bounds tuned_bounds(const Setup& setup, const std::function<std::vector<Tuned>(const Given<Tuned>&)>& body,
+Bounds tuned_bounds(const Setup& setup,
+                    const std::function<std::vector<Tuned>(const Given<Tuned>&)>& body,
                     const Arguments& in) {
   const auto kernel = [&](auto a, auto b, auto c, auto d, const Tuned& x, const Tuned& y) {
     return body({{a, b, c, d}, {x, y}});
   };
   const errbound::detail::Session session(setup.arithmetic, {setup.compute, setup.storage});
   const errbound::detail::tuned::Run run(false, 0);
-  return errbound::detail::evaluate<Tuned>({setup.arithmetic.output, setup.compute}, kernel, in.arrays[0], in.arrays[1],
-                                           in.arrays[2], in.arrays[3], in.scalars[0], in.scalars[1])
-      .outputs.front().output.bounds;
+  return errbound::detail::evaluate<Tuned>({setup.arithmetic.output, setup.compute}, kernel,
+                                           in.arrays[0], in.arrays[1], in.arrays[2], in.arrays[3],
+                                           in.scalars[0], in.scalars[1])
+      .outputs.front()
+      .output.bounds;
 }
 
 template <Real T>
@@ -77,8 +80,8 @@ Bounds analysed(const Setup& setup, const Arguments& in, const Kernel& kernel) {
   if (!errbound::detail::tuned::serves(setup.arithmetic.order)) return bounds;
   const Bounds tuned = tuned_bounds(setup, kernel, in);
   for (std::size_t i = 0; i < bounds.size(); ++i) {
-    bounds[i] = {bounds[i].reference, std::max(bounds[i].lo, tuned[i].lo), std::min(bounds[i].hi, tuned[i].hi),
-                 bounds[i].may_be_nan && tuned[i].may_be_nan};
+    bounds[i] = {bounds[i].reference, std::max(bounds[i].lo, tuned[i].lo),
+                 std::min(bounds[i].hi, tuned[i].hi), bounds[i].may_be_nan && tuned[i].may_be_nan};
   }
   return bounds;
 }
@@ -137,7 +140,9 @@ Bounds bounds_of(const Setup& setup, const Layernorm& problem) {
     errbound::Norm<T> options{.passes = problem.passes};
     if (!in.arrays[1].empty()) options.gamma = row_of(in.arrays[1]);
     if (!in.arrays[2].empty()) options.beta = row_of(in.arrays[2]);
-    return errbound::detail::normalised("norm", row_of(in.arrays[0]), in.scalars[0], options, problem.subtracts_mean).elements();
+    return errbound::detail::normalised("norm", row_of(in.arrays[0]), in.scalars[0], options,
+                                        problem.subtracts_mean)
+        .elements();
   });
 }
 

@@ -35,10 +35,10 @@ class Analysis {
   }
 
   /// Only the options for the arithmetic and the engine count.
-  cli::Outcome run(const cli::Options& options, cli::Goal goal, detail::Tuning bulk) {
+  cli::Outcome run(const cli::Options& options, cli::Goal goal, detail::Tuning tuned) {
     cli::Request request = make_request(options, inputs_, goal);
     request.need = Need();
-    request.formats.tuning = bulk;
+    request.formats.tuning = tuned;
     return kernel_->run(request, inputs_);
   }
 

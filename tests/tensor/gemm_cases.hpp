@@ -1,6 +1,6 @@
 #pragma once
 
-// Matrix products for the tests of their bulk path.
+// Matrix products for the tests of their tuned form.
 
 #include <algorithm>
 #include <array>
@@ -82,7 +82,7 @@ struct Case {
 /// Any arithmetic that the path takes, with the output in the compute format.
 inline Case random_case(Random& random, int kinds) {
   using enum Format;
-  Case own{.m = 1 + random.below(3), .n = 1 + random.below(3)};
+  Case own{.m = 1 + random.below(3), .n = 2 + random.below(3)};
   if (random.chance(0.15)) own.n = 9;  // A whole vector, and a tail.
   own.k = random.chance(0.3) ? random.between(1, 40) : random.between(41, 300);
   own.format = random.pick({f32, f32, f32, f64, f64, f16, bf16, e4m3, e5m2});

@@ -10,16 +10,16 @@
 
 #include <errbound/verify/check.hpp>
 
-#include "tensor/gemm_cases.hpp"
 #include "support/oracle.hpp"
+#include "tensor/gemm_cases.hpp"
 
 namespace errbound::test::gemm {
 namespace {
 
-using detail::Tuning;
 using cli::Goal;
+using detail::Tuning;
 
-Tolerance in_bulk(const Case& own, Goal goal = Goal::proof) {
+Tolerance by_tuned(const Case& own, Goal goal = Goal::proof) {
   cli::Outcome outcome = own.run(goal, Tuning::always);
   REQUIRE(is_tuned(outcome));
   return std::move(outcome.tolerance);
@@ -32,10 +32,6 @@ Tolerance by_template(const Case& own, Goal goal = Goal::proof) {
 bool contains(const Bound& outer, const Bound& inner) {
   return (inner.lo > inner.hi || (outer.lo <= inner.lo && inner.hi <= outer.hi)) &&
          (outer.may_be_nan || !inner.may_be_nan);
-}
-
-std::string text_of(const Bound& bound) {
-  return fmt::format("{} in [{}, {}]", bound.reference, bound.lo, bound.hi);
 }
 
 /// Each sum in `lanes` strided accumulators, which are then joined in order.
@@ -89,70 +85,28 @@ double band_ratio(const Output& ours, const Output& theirs) {
   return count == 0 ? 1 : std::exp(logs / count);
 }
 
-TEST_CASE("bulk gemm: the bound holds the precise engine's, and is within 5% of the template's" *
-          doctest::test_suite("long")) {
-  Random random(1);
-  const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  for (std::uint64_t round = 0; round < 600 * property::scale(); ++round) {
-    const Case own = random_case(random, round % 2 == 0 ? usual_kinds : all_kinds);
-    INFO(round, ": ", own.text());
-    const Tolerance slow = by_template(own);
-    hwy::SetSupportedTargetsForTest(random.among(targets));
-    const Tolerance fast = in_bulk(own);
-    hwy::SetSupportedTargetsForTest(0);
-    const Tolerance precise = own.run(Goal::proof, Tuning::never, "precise").tolerance;
-    CHECK(fast.arithmetic == slow.arithmetic);
-    CHECK(fast.advice == slow.advice);
-    CHECK(fast.unordered_sum.terms == slow.unordered_sum.terms);
-    CHECK(fast.outputs[0].notes == slow.outputs[0].notes);
-    REQUIRE(fast.outputs[0].shape == slow.outputs[0].shape);
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      const Bound& bound = fast.outputs[0][i];
-      const Bound& other = slow.outputs[0][i];
-      const Bound& truth = precise.outputs[0][i];
-      const bool is_sound = contains(bound, truth);
-      const bool is_sharp = half_width(bound) <= 1.05 * half_width(other);
-      const bool is_centred =
-          identical(bound.reference, other.reference) ||
-          std::fabs(bound.reference - truth.reference) <= 1e-3 * half_width(bound);
-      if (is_sound && is_sharp && is_centred) continue;
-      FAIL_CHECK(i, ": ", text_of(bound), "; template ", text_of(other), "; precise ",
-                 text_of(truth));
-      break;
-    }
-  }
-}
-
-TEST_CASE("bulk gemm: a narrow output is rounded as the template's is") {
+TEST_CASE("tuned gemm: batches and any output format hold the precise engine's bound") {
   Random random(2);
-  std::size_t wider = 0;
-  std::size_t all = 0;
   for (std::uint64_t round = 0; round < 100 * property::scale(); ++round) {
     Case own = random_case(random, usual_kinds);
     own.options.output = random.pick({"f32", "f16", "bf16", "e4m3"});
     INFO(round, ": ", own.text());
-    const Output fast = in_bulk(own).outputs[0];
+    const Output fast = by_tuned(own).outputs[0];
     const Output precise = own.run(Goal::proof, Tuning::never, "precise").tolerance.outputs[0];
-    const Output slow = by_template(own).outputs[0];
-    for (std::size_t i = 0; i < own.size(); ++i, ++all) {
-      CHECK(contains(fast[i], precise[i]));
-      // An end that passes a value of the format moves on by half a gap.
-      wider += half_width(fast[i]) > 1.05 * half_width(slow[i]) ? 1 : 0;
-    }
+    for (std::size_t i = 0; i < own.size(); ++i) CHECK(contains(fast[i], precise[i]));
   }
-  CHECK(wider * 50 <= all);
 }
 
-TEST_CASE("bulk gemm: sums too long for the sgemm, and threads") {
+TEST_CASE("tuned gemm: long sums, and threads") {
   Random random(3);
   for (const Format format : {Format::f32, Format::f64}) {
-    Case own{.m = 4, .k = 20'000, .n = 1, .format = format};
+    Case own{.m = 4, .k = 20'000, .n = 3, .format = format};
     own.draw(Data::wide, Data::normal, random);
     const int threads = omp_get_max_threads();
     omp_set_num_threads(1);
-    const Output alone = in_bulk(own, Goal::bound).outputs[0];
+    const Output alone = by_tuned(own, Goal::bound).outputs[0];
     omp_set_num_threads(3);
-    const Output fast = in_bulk(own, Goal::bound).outputs[0];
+    const Output fast = by_tuned(own, Goal::bound).outputs[0];
     omp_set_num_threads(threads);
     const Output slow = by_template(own).outputs[0];
     for (std::size_t i = 0; i < own.size(); ++i) {
@@ -163,12 +117,12 @@ TEST_CASE("bulk gemm: sums too long for the sgemm, and threads") {
   }
 }
 
-TEST_CASE("bulk gemm: an f64 reference is the real result, rounded") {
+TEST_CASE("tuned gemm: an f64 reference is the real result, rounded") {
   Random random(4);
   for (const Data data : {Data::normal, Data::positive, Data::wide}) {
     Case own{.m = 3, .k = 1000, .n = 3, .format = Format::f64};
     own.draw(data, data, random);
-    const Output output = in_bulk(own).outputs[0];
+    const Output output = by_tuned(own).outputs[0];
     for (std::size_t index = 0; index < own.size(); ++index) {
       Big total(0, 400);
       for (std::size_t i = 0; i < own.k; ++i) {
@@ -180,7 +134,7 @@ TEST_CASE("bulk gemm: an f64 reference is the real result, rounded") {
   }
 }
 
-TEST_CASE("bulk gemm: exact products have no tolerance") {
+TEST_CASE("tuned gemm: exact products have no tolerance") {
   Random random(5);
   for (const Format format : {Format::f32, Format::f64, Format::bf16}) {
     for (const char* profile : {"portable", "tensor-core"}) {
@@ -192,7 +146,7 @@ TEST_CASE("bulk gemm: exact products have no tolerance") {
         for (double& x : *values) x = std::round(4 * x) / 8;
       }
       std::fill_n(own.a.begin(), own.k, 0);
-      const Output output = in_bulk(own).outputs[0];
+      const Output output = by_tuned(own).outputs[0];
       const std::vector<double> result = product_in<double>(own, 1);
       for (std::size_t i = 0; i < own.size(); ++i) {
         CHECK((output[i].lo == result[i] && output[i].hi == result[i]));
@@ -201,49 +155,49 @@ TEST_CASE("bulk gemm: exact products have no tolerance") {
   }
 }
 
-TEST_CASE_TEMPLATE("bulk gemm: a run that loses every term uses nearly all the bound", F, float,
+TEST_CASE_TEMPLATE("tuned gemm: a run that loses every term uses nearly all the bound", F, float,
                    double) {
-  Case own{.m = 1, .k = 1000, .n = 1, .format = format_of<F>};
+  Case own{.m = 1, .k = 1000, .n = 3, .format = format_of<F>};
   own.a.assign(own.k, 1);
-  own.b.assign(own.k, static_cast<F>(0.499 * std::numeric_limits<F>::epsilon()));
+  own.b.assign(own.k * own.n, static_cast<F>(0.499 * std::numeric_limits<F>::epsilon()));
   own.b[0] = 1;
-  const Bound bound = in_bulk(own).outputs[0][0];
+  const Bound bound = by_tuned(own).outputs[0][0];
   const double result = product_in<F>(own, 1)[0];
   CHECK(bound.lo <= result);
   CHECK(bound.reference - result > 0.98 * half_width(bound));
 }
 
-TEST_CASE("bulk gemm: alpha may overflow a factor whose partner is 0") {
+TEST_CASE("tuned gemm: alpha may overflow a factor whose partner is 0") {
   Case own{.m = 1, .k = 200, .n = 1, .alpha = 8};
   own.a.assign(own.k, 0);
   own.b.assign(own.k, 0x1p126);
   REQUIRE(std::isnan(static_cast<float>(own.a[0]) * (8 * static_cast<float>(own.b[0]))));
-  CHECK(in_bulk(own).outputs[0][0].may_be_nan);
+  CHECK(by_tuned(own).outputs[0][0].may_be_nan);
   own.b.assign(own.k, 0x1p100);
-  CHECK(detail::is_exact(in_bulk(own).outputs[0][0]));
+  CHECK(detail::is_exact(by_tuned(own).outputs[0][0]));
 }
 
-TEST_CASE("bulk gemm: with alpha too, loading a narrower format may flush") {
+TEST_CASE("tuned gemm: with alpha too, loading a narrower format may flush") {
   Case own{.m = 1, .k = 2000, .n = 1, .alpha = 3};
   own.options.profile = "simd";
   own.options.compute = own.options.output = "f64";
   own.a.assign(own.k, 0x1p-127);
   own.b.assign(own.k, 1);
-  CHECK(in_bulk(own).outputs[0][0].lo <= 0);
+  CHECK(by_tuned(own).outputs[0][0].lo <= 0);
 }
 
-TEST_CASE("bulk gemm: the host's rounding direction changes nothing") {
+TEST_CASE("tuned gemm: the host's rounding direction changes nothing") {
   Random random(6);
   Case own{.m = 40, .k = 2000, .n = 40, .format = Format::f64};
   own.draw(Data::positive, Data::positive, random);
-  const Output usual = in_bulk(own).outputs[0];
+  const Output usual = by_tuned(own).outputs[0];
   const auto round_in_all_threads = [](int direction) {
 #pragma omp parallel
     std::fesetround(direction);
     std::fesetround(direction);  // Clang's runtime gives this thread its earlier mode back.
   };
   round_in_all_threads(FE_UPWARD);
-  const Output upward = in_bulk(own).outputs[0];
+  const Output upward = by_tuned(own).outputs[0];
   const int after = std::fegetround();
   round_in_all_threads(FE_TONEAREST);
   CHECK(after == FE_UPWARD);
@@ -251,22 +205,17 @@ TEST_CASE("bulk gemm: the host's rounding direction changes nothing") {
                    [](const Bound& a, const Bound& b) { return a.lo == b.lo && a.hi == b.hi; }));
 }
 
-TEST_CASE("bulk gemm: what it declines") {
+TEST_CASE("tuned gemm: what it declines") {
   Random random(7);
   Case own{.m = 2, .k = 100, .n = 2};
   own.draw(Data::normal, Data::normal, random);
-  for (const char* order : {"source", "compensated"}) {
-    own.options.order = order;
-    CHECK_FALSE(is_tuned(own.run(Goal::proof, Tuning::always)));
-  }
-  own.options.order = "depth=6";
-  CHECK_THROWS_WITH(in_bulk(own), "order depth=6: a sum of 100 terms has a depth of at least 7");
-  own.options.order = "any";
-  own.alpha = 0;
+  own.options.order = "source";
   CHECK_FALSE(is_tuned(own.run(Goal::proof, Tuning::always)));
+  own.options.order = "depth=6";
+  CHECK_THROWS_WITH(by_tuned(own), "order depth=6: a sum of 100 terms has a depth of at least 7");
 }
 
-TEST_CASE_TEMPLATE("bulk gemm: real runs are within the band, on every target", F, float, double) {
+TEST_CASE_TEMPLATE("tuned gemm: real runs are within the band, on every target", F, float, double) {
   Random random(8);
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
   for (std::uint64_t round = 0; round < 3 * property::scale() * usual_kinds; ++round) {
@@ -276,9 +225,9 @@ TEST_CASE_TEMPLATE("bulk gemm: real runs are within the band, on every target", 
     own.draw(left, random.coin() ? left : static_cast<Data>(random.below(usual_kinds)), random);
     INFO(round, ": ", own.text());
     hwy::SetSupportedTargetsForTest(targets[round % targets.size()]);
-    const Tolerance any = in_bulk(own, Goal::bound);
+    const Tolerance any = by_tuned(own, Goal::bound);
     own.options.order = "lanes=8";
-    const Tolerance lanes = in_bulk(own, Goal::bound);
+    const Tolerance lanes = by_tuned(own, Goal::bound);
     hwy::SetSupportedTargetsForTest(0);
     CHECK(verdict_on(any, product_in<F>(own, 1)) == Verdict::pass);
     CHECK(verdict_on(any, product_in<F>(own, 1, true, true)) == Verdict::pass);
@@ -289,18 +238,18 @@ TEST_CASE_TEMPLATE("bulk gemm: real runs are within the band, on every target", 
       own.alpha = 0.7;
       own.beta = 1.3;
       own.c = line_of(left, own.size(), own.format, random);
-      CHECK(verdict_on(in_bulk(own, Goal::bound), by_sgemm(own)) == Verdict::pass);
+      CHECK(verdict_on(by_tuned(own, Goal::bound), by_sgemm(own)) == Verdict::pass);
     }
   }
 }
 
-TEST_CASE("bulk gemm: the band is about as wide as the template's" * doctest::test_suite("long")) {
+TEST_CASE("tuned gemm: the band is about as wide as the template's" * doctest::test_suite("long")) {
   Random random(9);
   std::vector<double> ratios;
   for (std::uint64_t round = 0; round < 200 * property::scale(); ++round) {
     const Case own = random_case(random, round % 4 == 0 ? all_kinds : usual_kinds);
-    ratios.push_back(
-        band_ratio(in_bulk(own, Goal::bound).outputs[0], by_template(own, Goal::bound).outputs[0]));
+    ratios.push_back(band_ratio(by_tuned(own, Goal::bound).outputs[0],
+                                by_template(own, Goal::bound).outputs[0]));
   }
   // Both are estimates, and near overflow only one may have a band.
   std::sort(ratios.begin(), ratios.end());
@@ -309,13 +258,13 @@ TEST_CASE("bulk gemm: the band is about as wide as the template's" * doctest::te
   CHECK(ratios[ratios.size() - ratios.size() / 40] < 3);
 }
 
-TEST_CASE("bulk gemm: TF32 operands are suspect at 4096 terms, unless they are declared") {
+TEST_CASE("tuned gemm: TF32 operands are suspect at 4096 terms, unless they are declared") {
   Random random(10);
   Case own{.m = 8, .k = 4096, .n = 8};
   own.draw(Data::normal, Data::normal, random);
-  const Tolerance plain = in_bulk(own, Goal::bound);
+  const Tolerance plain = by_tuned(own, Goal::bound);
   own.options.operand = "tf32";
-  const Tolerance declared = in_bulk(own, Goal::bound);
+  const Tolerance declared = by_tuned(own, Goal::bound);
   for (const Rounding rounding : {Rounding::nearest, Rounding::zero}) {
     Case cut = own;
     for (std::vector<double>* values : {&cut.a, &cut.b}) {

@@ -7,8 +7,8 @@
 #include <fmt/core.h>
 #include <fmt/ranges.h>
 
-#include "tensor/built_in.hpp"
 #include "property/summation.hpp"
+#include "tensor/built_in.hpp"
 
 namespace errbound::test::grids {
 namespace {
@@ -135,10 +135,10 @@ std::string Case::text() const {
 
 cli::Request Case::request() const { return make_request(options, storage(), cli::Goal::proof); }
 
-cli::Outcome Case::analyze(cli::Goal goal, detail::Tuning bulk, const cli::Leg* leg) const {
+cli::Outcome Case::analyze(cli::Goal goal, detail::Tuning tuned, const cli::Leg* leg) const {
   cli::Request own = make_request(options, storage(), goal);
   own.need = Need();
-  own.bulk = bulk;
+  own.tuned = tuned;
   own.leg = leg;
   return kernel_of(*this).run(own, inputs_of(*this, kernel_of(*this)));
 }

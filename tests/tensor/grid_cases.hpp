@@ -1,6 +1,6 @@
 #pragma once
 
-// Runs of `stencil` and `heat` for the tests of their bulk paths, and ways to carry them out.
+// Runs of `stencil` and `heat` for the tests of their tuned forms, and ways to carry them out.
 
 #include <concepts>
 #include <cstddef>
@@ -23,7 +23,7 @@ struct Case {
   Format storage() const { return parse_format(options.format.value()); }
   std::string text() const;
 
-  cli::Outcome analyze(cli::Goal goal, detail::Tuning bulk, const cli::Leg* leg = nullptr) const;
+  cli::Outcome analyze(cli::Goal goal, detail::Tuning tuned, const cli::Leg* leg = nullptr) const;
   /// The goal means nothing.
   cli::Request request() const;
 

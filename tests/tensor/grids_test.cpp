@@ -1,4 +1,4 @@
-// The bulk paths of `stencil` and `heat`. Their bounds are tighter than the precise engine's, so
+// The tuned forms of `stencil` and `heat`. Their bounds are tighter than the precise engine's, so
 // simulated and real executions are their truth.
 
 #include <omp.h>
@@ -17,14 +17,14 @@
 #include <errbound/analysis/stretches.hpp>
 #include <errbound/verify/check.hpp>
 
-#include "tensor/grid_cases.hpp"
 #include "io/files.hpp"
+#include "tensor/grid_cases.hpp"
 
 namespace errbound::test::grids {
 namespace {
 
-using detail::Tuning;
 using cli::Goal;
+using detail::Tuning;
 
 const std::vector<double> five_points{0, 0.15, 0, 0.2, 0.4, 0.1, 0, 0.15, 0};
 
@@ -83,7 +83,7 @@ double ratio_to_template(const Tolerance& ours, const Tolerance& theirs) {
 }
 
 /// The bounds are not nested. Where the template's ends happen to fall on values of the format, a
-/// single cell can be wider in bulk: seldom to nearest, and by a gap if rounding is directed.
+/// single cell can be wider in the sweep: seldom to nearest, and by a gap if rounding is directed.
 class Outliers {
  public:
   void add(const Case& trial, double ratio) {
@@ -135,7 +135,7 @@ Case usual_case(bool is_heat, const std::string& format, const Shape& shape, std
                  : stencil_case(format, shape, {3, 3}, five_points, steps);
 }
 
-TEST_CASE("grids in bulk hold simulated executions, and are as tight as the template" *
+TEST_CASE("swept grids hold simulated executions, and are as tight as the template" *
           doctest::test_suite("long")) {
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
   Outliers outliers;
@@ -153,7 +153,7 @@ TEST_CASE("grids in bulk hold simulated executions, and are as tight as the temp
   outliers.check_rare();
 }
 
-TEST_CASE("grids in bulk have the precise engine's references, on every target") {
+TEST_CASE("swept grids have the precise engine's references, on every target") {
   property::Random random(1);
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
   for (const bool is_heat : {false, true}) {
@@ -175,7 +175,7 @@ TEST_CASE("grids in bulk have the precise engine's references, on every target")
   }
 }
 
-TEST_CASE("the worst real orders use much of a stencil's bulk bound") {
+TEST_CASE("the worst real orders use much of a stencil's tuned bound") {
   property::Random random(2);
   for (const char* format : {"f32", "f64"}) {
     for (const std::vector<double>& weights :
@@ -231,7 +231,7 @@ TEST_CASE("a power of two may lift a subnormal that was kept wide, and round it 
   require_within(by_path(trial), results);
 }
 
-TEST_CASE("an output in bulk may saturate") {
+TEST_CASE("an output in the sweep may saturate") {
   const io_test::ScratchFile profile(
       R"({"base": "cuda", "formats": {"f16": {"overflow": "saturate"}}})");
   for (const double sign : {1, -1}) {
@@ -255,7 +255,7 @@ TEST_CASE("a narrow memory may round down the subnormal that the clamp of heat p
   CHECK(by_path(trial).outputs[0][4].lo == lowest);
 }
 
-TEST_CASE("exact steps in bulk have no tolerance") {
+TEST_CASE("exact steps in the sweep have no tolerance") {
   property::Random random(4);
   for (const char* format : {"f32", "f64"}) {
     Case trial = stencil_case(format, {40, 40}, {3, 3}, {0, 1, 0, 1, -4, 1, 0, 1, 0}, 6);
@@ -275,7 +275,7 @@ TEST_CASE("exact steps in bulk have no tolerance") {
   }
 }
 
-TEST_CASE("grids in bulk do not depend on threads or on the host's modes") {
+TEST_CASE("swept grids do not depend on threads or on the host's modes") {
   property::Random random(5);
   const int threads = omp_get_max_threads();
   for (const bool is_heat : {false, true}) {
@@ -290,13 +290,13 @@ TEST_CASE("grids in bulk do not depend on threads or on the host's modes") {
 #pragma omp parallel
     std::fesetround(FE_TONEAREST);
     omp_set_num_threads(threads);
-    CHECK(shared.in_bulk);
+    CHECK(shared.by_tuned);
     CHECK(are_equal(alone.outputs[0], shared.tolerance.outputs[0]));
     CHECK(check(alone, on_host(trial, 1, true)).verdict == Verdict::pass);
   }
 }
 
-TEST_CASE("a leg in bulk starts from all that the written state may stand for") {
+TEST_CASE("a leg in the sweep starts from all that the written state may stand for") {
   Outliers outliers;
   for (std::uint64_t index = 0; index < 40 * property::scale(); ++index) {
     property::Random random(index + 1'000'000);
@@ -317,7 +317,7 @@ TEST_CASE("a leg in bulk starts from all that the written state may stand for") 
   outliers.check_rare();
 }
 
-TEST_CASE("a bulk bound names the step at which it gave out") {
+TEST_CASE("a tuned bound names the step at which it gave out") {
   property::Random random(6);
   Case trial = stencil_case("f32", {1100}, {3}, {0.45, 0.9, -0.45}, 40);
   fill(trial, Field::either_sign, random);
@@ -363,7 +363,7 @@ TEST_CASE("grids leave to the template what they cannot bound, and give its erro
                        doctest::Contains("border cell [0, 1] is free"), Error);
 }
 
-TEST_CASE("the band of a grid in bulk allows for a bf16 memory just above the subnormals") {
+TEST_CASE("the band of a swept grid allows for a bf16 memory just above the subnormals") {
   property::Random random(10);
   Case trial = stencil_case("bf16", {300}, {3}, {0.3, 0.4, 0.3}, 40);
   trial.options.profile = "ieee";
@@ -375,7 +375,7 @@ TEST_CASE("the band of a grid in bulk allows for a bf16 memory just above the su
   CHECK_MESSAGE(report.verdict == Verdict::pass, to_string(report));
 }
 
-TEST_CASE("the band of a grid in bulk passes a fused mean of many cells" *
+TEST_CASE("the band of a swept grid passes a fused mean of many cells" *
           doctest::test_suite("long")) {
   for (std::uint64_t seed = 0; seed < 6; ++seed) {
     property::Random random(seed);
@@ -386,7 +386,7 @@ TEST_CASE("the band of a grid in bulk passes a fused mean of many cells" *
   }
 }
 
-TEST_CASE("the band of a grid in bulk passes real runs, and is as sharp as the template's" *
+TEST_CASE("the band of a swept grid passes real runs, and is as sharp as the template's" *
           doctest::test_suite("long")) {
   double log_ratios = 0;
   const std::uint64_t count = 40 * property::scale();

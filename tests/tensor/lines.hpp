@@ -24,7 +24,8 @@ class OnTarget {
  public:
   explicit OnTarget(std::size_t turn) {
     const std::array<std::int64_t, 3> chosen{-1, HWY_AVX2, 0};
-    hwy::SetSupportedTargetsForTest((chosen[turn % chosen.size()] & hwy::SupportedTargets()) | HWY_SCALAR | HWY_EMU128);
+    hwy::SetSupportedTargetsForTest((chosen[turn % chosen.size()] & hwy::SupportedTargets()) |
+                                    HWY_SCALAR | HWY_EMU128);
   }
   ~OnTarget() { hwy::SetSupportedTargetsForTest(0); }
   OnTarget(const OnTarget&) = delete;

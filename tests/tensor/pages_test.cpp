@@ -1,4 +1,4 @@
-#include "bulk/memory.hpp"
+#include "tensor/pages.hpp"
 
 #include <doctest/doctest.h>
 
@@ -6,27 +6,26 @@
 #include <numeric>
 #include <stdexcept>
 
-namespace errbound::test::memory {
+namespace errbound::test::pages {
 namespace {
+
+using detail::tuned::large_filled;
 
 TEST_CASE("a large output is filled piece by piece") {
   for (const std::size_t size : {0, 1, 1000, 1'000'003}) {
-    for (const std::size_t piece : {999, 1 << 18, 1 << 21}) {
-      const auto count = [](std::size_t first, std::span<std::uint64_t> own) {
-        std::iota(own.begin(), own.end(), first);
-      };
-      std::vector<std::uint64_t> expected(size);
-      count(0, expected);
-      CHECK(bulk::large_filled<std::uint64_t>(size, piece, count) == expected);
-    }
-    CHECK(bulk::large_vector<std::uint64_t>(size) == std::vector<std::uint64_t>(size));
+    const auto count = [](std::size_t first, std::span<std::uint64_t> own) {
+      std::iota(own.begin(), own.end(), first);
+    };
+    std::vector<std::uint64_t> expected(size);
+    count(0, expected);
+    CHECK(large_filled<std::uint64_t>(size, count) == expected);
   }
 }
 
 TEST_CASE("an exception leaves the threads that fill an output") {
   const auto fail = [](std::size_t, std::span<int>) { throw std::length_error("no room"); };
-  CHECK_THROWS_AS(bulk::large_filled<int>(100, 10, fail), std::length_error);
+  CHECK_THROWS_AS(large_filled<int>(1'000'000, fail), std::length_error);
 }
 
 }  // namespace
-}  // namespace errbound::test::memory
+}  // namespace errbound::test::pages

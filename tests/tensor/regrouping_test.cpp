@@ -1,4 +1,4 @@
-// The bands of the bulk paths hold right code that groups its sums otherwise, or that flushes.
+// The bands of tuned operations hold right code that groups its sums otherwise, or that flushes.
 
 #include <algorithm>
 #include <cmath>
@@ -11,8 +11,8 @@
 
 #include <errbound/verify/check.hpp>
 
-#include "tensor/built_in.hpp"
 #include "rules/nearest.hpp"
+#include "tensor/built_in.hpp"
 #include "typical/real_sums.hpp"
 
 namespace errbound::test::regrouping {
@@ -31,7 +31,7 @@ struct RowsTimesVector {
   Format format = format_of<F>;
 
   Tolerance analyze(const std::string& kernel, const cli::Options& options,
-                    detail::Tuning bulk = detail::Tuning::always) const {
+                    detail::Tuning tuned = detail::Tuning::always) const {
     const Shape shape{rows.size(), weights.size()};
     std::vector<F> a;
     std::vector<F> b;
@@ -42,8 +42,8 @@ struct RowsTimesVector {
     const Shape second = kernel == "dot" ? shape : Shape{weights.size(), 1};
     cli::Outcome outcome =
         Analysis(kernel, {{"a", array_of(a, shape, format)}, {"b", array_of(b, second, format)}})
-            .run(options, cli::Goal::bound, bulk);
-    REQUIRE(is_tuned(outcome) == (bulk == detail::Tuning::always));
+            .run(options, cli::Goal::bound, tuned);
+    REQUIRE(is_tuned(outcome) == (tuned == detail::Tuning::always));
     return std::move(outcome.tolerance);
   }
 
@@ -76,7 +76,7 @@ float rounded(Format format, double x) {
 
 }  // namespace
 
-TEST_CASE_TEMPLATE("bulk bands hold lanes, blocks and trees on terms of any period" *
+TEST_CASE_TEMPLATE("tuned bands hold lanes, blocks and trees on terms of any period" *
                        doctest::test_suite("long"),
                    F, float, double) {
   std::mt19937_64 random(1);
@@ -98,7 +98,7 @@ TEST_CASE_TEMPLATE("bulk bands hold lanes, blocks and trees on terms of any peri
   }
 }
 
-TEST_CASE("the bulk band holds five lanes on terms of period five, in a long row or in many" *
+TEST_CASE("the tuned band holds five lanes on terms of period five, in a long row or in many" *
           doctest::test_suite("long")) {
   std::mt19937_64 random(2);
   for (const std::size_t rows : {1, 400}) {
@@ -115,7 +115,7 @@ TEST_CASE("the bulk band holds five lanes on terms of period five, in a long row
   }
 }
 
-TEST_CASE("bulk bands of a grid hold any tree in its groups" * doctest::test_suite("long")) {
+TEST_CASE("tuned bands of a grid hold any tree in its groups" * doctest::test_suite("long")) {
   std::mt19937_64 random(3);
   for (const Order order : {Order::grid(1, 4), Order::grid(3, 64), Order::grid(1, 512)}) {
     for (const std::size_t period : {2, 10, 64}) {
@@ -172,7 +172,7 @@ TEST_CASE("the band holds lanes of a narrow format on periodic terms") {
   }
 }
 
-TEST_CASE("bulk sums that overflow in some order have no band") {
+TEST_CASE("tuned sums that overflow in some order have no band") {
   RowsTimesVector<float> problem{{std::vector<float>(60, 1.3e37F)}, std::vector<float>(60, 1)};
   for (std::size_t i = 0; i < 60; ++i) problem.weights[i] = i % 10 < 5 ? 1 : -1.01F;
   // The positive terms come first, and an overflow toward zero stops at the largest number.
@@ -184,7 +184,7 @@ TEST_CASE("bulk sums that overflow in some order have no band") {
   }
 }
 
-TEST_CASE("bulk bands hold subnormal inputs that a wider kernel flushes") {
+TEST_CASE("tuned bands hold subnormal inputs that a wider kernel flushes") {
   std::mt19937_64 random(5);
   const auto flushed = [](float x) { return std::isnormal(x) ? double{x} : 0; };
   RowsTimesVector<float> problem{{}, normals<float>(500, random)};

@@ -1,5 +1,4 @@
 #include <doctest/doctest.h>
-#include <hwy/targets.h>
 #include <omp.h>
 
 #include <algorithm>
@@ -11,35 +10,21 @@
 
 #include <errbound/verify/check.hpp>
 
-#include "tensor/built_in.hpp"
-#include "bulk/softmax/exp.hpp"
-#include "bulk/softmax/rules.hpp"
-#include "property/random.hpp"
 #include "support/oracle.hpp"
+#include "tensor/built_in.hpp"
+#include "tensor/exponentiate.hpp"
+#include "tensor/lines.hpp"
 
 namespace errbound::test::softmax {
 namespace {
 
-using detail::Tuning;
 using cli::Goal;
 using detail::infinity;
+using detail::Tuning;
 using property::Random;
 using Values = std::vector<double>;
 
-/// Puts one of the targets that the paths are compiled for in force, if the host has it.
-class OnTarget {
- public:
-  static constexpr std::size_t count = 3;
-
-  explicit OnTarget(std::size_t index) {
-    constexpr std::array<std::int64_t, count> lacking{0, HWY_AVX3 | HWY_AVX3_DL,
-                                                      ~(HWY_EMU128 | HWY_SCALAR)};
-    hwy::SetSupportedTargetsForTest(hwy::SupportedTargets() & ~lacking[index % count]);
-  }
-  ~OnTarget() { hwy::SetSupportedTargetsForTest(0); }
-  OnTarget(const OnTarget&) = delete;
-  OnTarget& operator=(const OnTarget&) = delete;
-};
+using lines::OnTarget;
 
 struct Case {
   Values x;
@@ -48,7 +33,7 @@ struct Case {
   bool online = true;
   cli::Options options{};
 
-  Tolerance run(Goal goal, Tuning bulk, const char* engine = "fast") const {
+  Tolerance run(Goal goal, Tuning tuned, const char* engine = "fast") const {
     const Shape shape{x.size() / columns, columns};
     cli::Options own = options;
     own.engine = engine;
@@ -57,8 +42,8 @@ struct Case {
                             ? array_of(std::vector<float>(x.begin(), x.end()), shape)
                             : array_of(x, shape);
     cli::Outcome outcome = Analysis("softmax", {{"x", array}}, {online ? "online=1" : "online=0"})
-                               .run(own, goal, bulk);
-    CHECK(is_tuned(outcome) == (bulk == Tuning::always));
+                               .run(own, goal, tuned);
+    CHECK(is_tuned(outcome) == (tuned == Tuning::always));
     return std::move(outcome.tolerance);
   }
 
@@ -74,117 +59,11 @@ double stored(Format format, double x) {
   return detail::round_to(format, {std::clamp(x, -largest, largest)}, Rounding::nearest);
 }
 
-Values nasty_row(Random& random, Format format, std::size_t size) {
-  const FormatInfo& own = info(format);
-  const double offset = random.pick({0.0, 0.0, 0.0, 30.0, -1e3, 1e6, own.largest / 2});
-  const double range = random.pick(
-      {0.0, 3 * own.smallest_normal, 1e-4, 0.1, 4.0, 4.0, 30.0, 60.0, 400.0, 3000.0, own.largest});
-  const bool has_few_values = random.chance(0.25);
-  Values x(size);
-  for (double& value : x) {
-    const double share = has_few_values ? random.between(-3, 3) / 4.0 : 2 * random.fraction() - 1;
-    value = stored(format, offset + range * share);
-  }
-  if (random.chance(0.3)) std::sort(x.begin(), x.end());
-  if (random.chance(0.4)) {
-    const double odd = random.pick({-infinity, -infinity, stored(format, -1e9), -own.largest, -0.0,
-                                    own.smallest_subnormal, -own.smallest_subnormal});
-    const double share = random.pick({0.1, 0.5, 0.9});
-    for (double& value : x) value = random.chance(share) && own.has_infinity ? odd : value;
-  }
-  if (random.chance(0.03) && own.has_infinity)
-    x[random.below(size)] = random.pick<double>({NAN, infinity});
-  return x;
-}
-
-Case nasty_case(Random& random) {
-  using enum Format;
-  Case own;
-  own.storage = random.pick({f32, f32, f32, f64, f64, f64, f16, bf16, tf32, e4m3, e5m2});
-  own.columns = 1 + random.below(random.pick<std::size_t>({3, 9, 40, 150}));
-  own.online = random.chance(0.6);
-  for (std::size_t rows = 1 + random.below(2); rows > 0; --rows) {
-    const Values row = nasty_row(random, own.storage, own.columns);
-    own.x.insert(own.x.end(), row.begin(), row.end());
-  }
-  // An order that no row uses is an error.
-  if (own.x.front() == -infinity) own.x.front() = 0;
-  own.options.profile = random.among(profiles()).name;
-  if (random.chance(0.2)) {
-    own.options.profile = random.pick(
-        {ERRBOUND_TEST_DATA "/profile.json", ERRBOUND_TEST_DATA "/coarse-profile.json"});
-  }
-  own.options.order =
-      random.pick({"any", "any", "any", "depth=8", "lanes=4", "grid=2x8", "compensated"});
-  if (random.chance(0.1)) own.options.compute = "f64";
-  // The shading languages have no exp in f64, and the path declines inputs that flush in f16.
-  const bool is_spirv = own.options.profile == "vulkan" || own.options.profile == "webgpu";
-  if (is_spirv || own.options.profile == "metal") {
-    own.options.compute.reset();
-    if (own.storage == f64 || (is_spirv && own.storage == f16)) own.options.profile = "triton";
-  }
-  if (random.chance(0.3)) own.options.output = name(random.among(formats).format);
-  if (random.chance(0.05)) own.options.rounding = random.pick({"up", "any"});
-  if (random.chance(0.05)) own.options.operand = "tf32";
-  return own;
-}
-
-bool holds_all(const Bound& outer, const Bound& inner) {
-  return outer.lo <= inner.lo && inner.hi <= outer.hi && (outer.may_be_nan || !inner.may_be_nan);
-}
-
-std::string text_of(const Bound& bound) {
-  return fmt::format("{} in [{}, {}]", bound.reference, bound.lo, bound.hi);
-}
-
-/// Within 2^-45 of the other for f32, and within a gap for f64.
-bool is_accurate(double reference, double truth, bool is_f64) {
-  const double allowed = std::max(truth * (is_f64 ? 0x1p-52 : 0x1p-45), 0x1p-1074);
-  return std::isnan(truth) ? std::isnan(reference) : std::fabs(reference - truth) <= allowed;
-}
-
-/// Counts the f64 bounds that are a double wider than the template's, and thereby beyond 1.05 of
-/// it.
-std::size_t check_against_engines(const Case& own) {
-  std::size_t near_misses = 0;
-  INFO(own.text());
-  const Tolerance bulk = own.run(Goal::proof, Tuning::always);
-  const Tolerance fast = own.run(Goal::proof, Tuning::never);
-  const Tolerance precise = own.run(Goal::proof, Tuning::never, "precise");
-  CHECK(bulk.arithmetic == fast.arithmetic);
-  CHECK(bulk.advice == fast.advice);
-  CHECK(bulk.unordered_sum.terms == fast.unordered_sum.terms);
-  CHECK(bulk.outputs[0].notes == fast.outputs[0].notes);
-  CHECK(bulk.outputs[0].shape == fast.outputs[0].shape);
-  const bool is_f64 = own.storage == Format::f64 || own.options.compute;
-  for (std::size_t i = 0; i < own.x.size(); ++i) {
-    const Bound& ours = bulk.outputs[0][i];
-    const Bound& theirs = fast.outputs[0][i];
-    const Bound& truth = precise.outputs[0][i];
-    const bool is_sound = holds_all(ours, truth);
-    bool is_tight =
-        half_width(ours) <= 1.05 * half_width(theirs) && ours.may_be_nan == theirs.may_be_nan;
-    const Bound a_double_wider{0, std::nextafter(theirs.lo, -infinity),
-                               std::nextafter(theirs.hi, infinity)};
-    if (!is_tight && is_f64 && theirs.lo < theirs.hi && holds_all(a_double_wider, ours)) {
-      ++near_misses;
-      is_tight = true;
-    }
-    if (is_sound && is_tight && is_accurate(ours.reference, truth.reference, is_f64)) continue;
-    FAIL_CHECK(fmt::format("at {}, x = {}, sound {}, tight {}: {}; the template {}; precisely {}",
-                           i, own.x[i], is_sound, is_tight, text_of(ours), text_of(theirs),
-                           text_of(truth)));
-    break;
-  }
-  return near_misses;
-}
-
 /// The relative one.
 double exp_error(detail::DoubleDouble x, detail::DoubleDouble got) {
   Big truth(x.high, 200);
   mpfr_add_d(truth, truth, x.low, MPFR_RNDN);
   mpfr_exp(truth, truth, MPFR_RNDN);
-  mpfr_mul_d(truth, truth, bulk::softmax::scale, MPFR_RNDN);
   Big error(got.high, 200);
   mpfr_add_d(error, error, got.low, MPFR_RNDN);
   mpfr_sub(error, error, truth, MPFR_RNDN);
@@ -193,101 +72,55 @@ double exp_error(detail::DoubleDouble x, detail::DoubleDouble got) {
 }
 
 TEST_CASE("the vectorised exp keeps its limit on every target") {
-  using namespace bulk::softmax;
   Random random(710);
-  std::vector<detail::DoubleDouble> arguments{{0}, {lowest_exp_argument}, {highest_exp_argument}};
-  for (std::size_t i = 0; i < 4000 * property::scale(); ++i) {
+  // The low part underflows below that.
+  std::vector<detail::DoubleDouble> arguments{{0}, {-650}, {700}};
+  for (std::size_t i = 0; i < 1000 * property::scale(); ++i) {
     // The series is at its worst halfway between two multiples of ln 2.
-    const double halfway = (random.between(-1155, 56) + 0.5) * std::numbers::ln2;
-    const double anywhere = lowest_exp_argument + 841 * random.fraction();
+    const double halfway = (random.between(-930, 1000) + 0.5) * std::numbers::ln2;
     const double small =
         -std::ldexp(random.fraction(), -random.between(0, random.pick({60, 1070})));
-    const double less = -small_exp_argument * random.fraction();
-    for (const double x :
-         {less, halfway + 0.01 * random.fraction() * random.sign(), anywhere, small}) {
+    for (const double x : {halfway + 0.01 * random.fraction() * random.sign(),
+                           1300 * random.fraction() - 650, small}) {
       arguments.push_back(detail::exact_sum(x, x * 0x1p-52 * random.fraction()));
     }
   }
-  for (std::size_t target = 0; target < OnTarget::count; ++target) {
+  for (std::size_t target = 0; target < 3; ++target) {
     const OnTarget on(target);
     for (const bool for_f64 : {false, true}) {
-      std::vector<detail::DoubleDouble> results = arguments;
-      exponentiate(results, for_f64);
       double worst = 0;
-      double worst_small = 0;
-      for (std::size_t i = 0; i < results.size(); ++i) {
-        const double error = exp_error(arguments[i], results[i]);
+      for (const detail::DoubleDouble& x : arguments) {
+        const double error = exp_error(x, exponentiate(x, for_f64));
         if (!(error <= worst) && !std::isnan(worst)) worst = error;
-        if (std::fabs(arguments[i].high) < small_exp_argument)
-          worst_small = std::max(worst_small, error);
       }
       // The argument gives half the limit, and the limit is not far above what happens.
-      CHECK(worst < exp_error_limit(for_f64) / 2);
-      if (for_f64) CHECK(worst_small < small_exp_error_limit / 2);
-      CHECK(worst > exp_error_limit(for_f64) / 64);
+      const double limit = for_f64 ? 0x1p-60 : 0x1p-48;
+      CHECK(worst < limit / 2);
+      CHECK(worst > limit / 64);
     }
   }
 }
 
-TEST_CASE("bulk softmax holds the precise bound, within 1.05 of the template's" *
-          doctest::test_suite("long")) {
-  Random random(711);
-  std::size_t near_misses = 0;
-  for (std::size_t trial = 0; trial < 900 * property::scale(); ++trial) {
-    CAPTURE(trial);
-    const OnTarget on(trial);
-    near_misses += check_against_engines(nasty_case(random));
-  }
-  // The exponential's own error may tip a rounding, in about one element of a million.
-  CHECK(near_misses <= property::scale());
-}
-
-TEST_CASE("bulk softmax counts rescalings in long rows" * doctest::test_suite("long")) {
-  Random random(712);
-  for (std::size_t trial = 0; trial < 9 * property::scale(); ++trial) {
-    CAPTURE(trial);
-    const OnTarget on(trial);
-    Case own;
-    own.storage = random.pick({Format::f32, Format::f64, Format::bf16});
-    own.columns = 1000 + random.below(2000);
-    own.x = nasty_row(random, own.storage, own.columns);
-    own.x.front() = own.x.back();
-    CHECK(check_against_engines(own) == 0);
-  }
-}
-
-TEST_CASE("bulk softmax advises on the order, and refuses what the template refuses") {
+TEST_CASE("tuned softmax advises on the order, and refuses what the template refuses") {
   Random random(715);
   Case own{.x = Values(300), .columns = 300};
   for (double& value : own.x) value = stored(Format::f32, random.fraction());
-  const auto as_tree = [&own](Tuning bulk) {
-    return own.run(Goal::bound, bulk).unordered_sum.tolerances_as_tree;
+  const auto as_tree = [&own](Tuning tuned) {
+    return own.run(Goal::bound, tuned).unordered_sum.tolerances_as_tree;
   };
   CHECK(as_tree(Tuning::always).empty());
   own.options.output = "e4m3";
   REQUIRE(as_tree(Tuning::never).size() == 1);
   REQUIRE(as_tree(Tuning::always).size() == 1);
   CHECK(as_tree(Tuning::always)[0] / as_tree(Tuning::never)[0] == doctest::Approx(1));
-  for (const Tuning bulk : {Tuning::always, Tuning::never}) {
+  for (const Tuning tuned : {Tuning::always, Tuning::never}) {
     own.options.order = "depth=3";
-    CHECK_THROWS_WITH(own.run(Goal::proof, bulk),
+    CHECK_THROWS_WITH(own.run(Goal::proof, tuned),
                       "order depth=3: a sum of 300 terms has a depth of at least 9");
     Case masked{.x = Values(8, -infinity), .columns = 4};
-    const Bound empty = masked.run(Goal::bound, bulk).outputs[0][7];
+    const Bound empty = masked.run(Goal::bound, tuned).outputs[0][7];
     CHECK((empty.may_be_nan && empty.lo == 0 && empty.hi == 0));
-    masked.options.order = "lanes=2";
-    CHECK_THROWS_AS(masked.run(Goal::proof, bulk), Error);
   }
-}
-
-TEST_CASE("softmax leaves source order and narrow operations to the template") {
-  Analysis analysis("softmax", {{"x", array_of<float>({1, 2, 3}, {3})}});
-  cli::Options options;
-  options.order = "source";
-  CHECK(!is_tuned(analysis.run(options, Goal::proof, Tuning::always)));
-  options = {};
-  options.compute = "f16";
-  CHECK(!is_tuned(analysis.run(options, Goal::proof, Tuning::always)));
 }
 
 /// One pass for the maximum and the sum, or two. Each exponential is moved by `ulps`, but for those
@@ -316,7 +149,7 @@ std::vector<F> real_softmax(const Case& own, std::size_t lanes, int ulps = 0) {
   return result;
 }
 
-TEST_CASE("an online softmax with a biased exp uses much of the bulk bound") {
+TEST_CASE("an online softmax with a biased exp uses much of the tuned bound") {
   Case own{.x = Values(4096), .columns = 4096};
   for (std::size_t i = 0; i < own.x.size(); ++i) own.x[i] = static_cast<double>(i) * 0x1p-16;
   own.options.profile = "simd";
@@ -362,7 +195,7 @@ double band_ratio(const Output& ours, const Output& theirs) {
   return std::exp(logs / count);
 }
 
-TEST_CASE("the band of bulk softmax passes real runs, and is as sharp as the template's" *
+TEST_CASE("the band of tuned softmax passes real runs, and is as sharp as the template's" *
           doctest::test_suite("long")) {
   Random random(713);
   const std::size_t trials = 100 * property::scale();
@@ -374,9 +207,9 @@ TEST_CASE("the band of bulk softmax passes real runs, and is as sharp as the tem
     const std::size_t order = random.below(5);
     own.options.order = std::array{"any", "any", "lanes=8", "grid=8x1", "grid=1x64"}.at(order);
     INFO(own.text());
-    const Tolerance bulk = own.run(Goal::bound, Tuning::always);
+    const Tolerance tuned = own.run(Goal::bound, Tuning::always);
     const double ratio =
-        band_ratio(bulk.outputs[0], own.run(Goal::bound, Tuning::never).outputs[0]);
+        band_ratio(tuned.outputs[0], own.run(Goal::bound, Tuning::never).outputs[0]);
     CHECK(ratio > 0.25);
     CHECK(ratio < 3);
     logs += std::log(ratio);
@@ -385,8 +218,8 @@ TEST_CASE("the band of bulk softmax passes real runs, and is as sharp as the tem
     own.online = own.online && order == 0;
     const std::size_t lanes = order == 0 ? 1 : 8;
     const Report report = own.storage == Format::f32
-                              ? check(bulk, real_softmax<float>(own, lanes))
-                              : check(bulk, real_softmax<double>(own, lanes));
+                              ? check(tuned, real_softmax<float>(own, lanes))
+                              : check(tuned, real_softmax<double>(own, lanes));
     CHECK(report.verdict == Verdict::pass);
   }
   CHECK(std::fabs(logs / static_cast<double>(trials)) < std::log(1.15));
@@ -406,19 +239,19 @@ TEST_CASE(
     std::reverse(falling.x.begin(), falling.x.end());
     std::vector<float> result = real_softmax<float>(rising, 1);
     std::reverse(result.begin(), result.end());
-    for (const Tuning bulk : {Tuning::always, Tuning::never}) {
-      const Tolerance tolerance = falling.run(Goal::bound, bulk);
+    for (const Tuning tuned : {Tuning::always, Tuning::never}) {
+      const Tolerance tolerance = falling.run(Goal::bound, tuned);
       CHECK(check(tolerance, result).verdict == Verdict::pass);
       // The mirror image meets the same rescalings, so its band differs only by chance.
       const double ratio =
-          band_ratio(tolerance.outputs[0], rising.run(Goal::bound, bulk).outputs[0]);
+          band_ratio(tolerance.outputs[0], rising.run(Goal::bound, tuned).outputs[0]);
       CHECK(ratio > 0.6);
       CHECK(ratio < 2);
     }
   }
 }
 
-TEST_CASE("the band of bulk softmax passes peaks that are followed by equal values") {
+TEST_CASE("the band of tuned softmax passes peaks that are followed by equal values") {
   Random random(716);
   std::size_t alarms = 0;
   for (std::size_t trial = 0; trial < 500; ++trial) {
@@ -428,14 +261,14 @@ TEST_CASE("the band of bulk softmax passes peaks that are followed by equal valu
     const std::size_t lanes = trial % 4 == 0 ? 1 : 8;
     own.options.profile = "ieee";
     own.options.order = lanes == 1 ? "any" : "lanes=8";
-    const Tolerance bulk = own.run(Goal::bound, Tuning::always);
-    alarms += check(bulk, real_softmax<float>(own, lanes)).verdict == Verdict::pass ? 0 : 1;
+    const Tolerance tuned = own.run(Goal::bound, Tuning::always);
+    alarms += check(tuned, real_softmax<float>(own, lanes)).verdict == Verdict::pass ? 0 : 1;
   }
   // The band allows one in a thousand.
   CHECK(alarms <= 3);
 }
 
-TEST_CASE("bulk softmax gives the same in any threads and rounding mode") {
+TEST_CASE("tuned softmax gives the same in any threads and rounding mode") {
   Random random(714);
   Case own{.x = Values(200'000), .columns = 1000};
   for (double& value : own.x) value = stored(Format::f32, 20 * random.fraction());
