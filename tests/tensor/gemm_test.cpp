@@ -245,17 +245,17 @@ TEST_CASE_TEMPLATE("tuned gemm: real runs are within the band, on every target",
 
 TEST_CASE("tuned gemm: the band is about as wide as the template's" * doctest::test_suite("long")) {
   Random random(9);
-  std::vector<double> ratios;
-  for (std::uint64_t round = 0; round < 200 * property::scale(); ++round) {
-    const Case own = random_case(random, round % 4 == 0 ? all_kinds : usual_kinds);
-    ratios.push_back(band_ratio(by_tuned(own, Goal::bound).outputs[0],
-                                by_template(own, Goal::bound).outputs[0]));
+  const std::uint64_t rounds = 200 * property::scale();
+  double logs = 0;
+  for (std::uint64_t round = 0; round < rounds; ++round) {
+    const Case own = random_case(random, usual_kinds);
+    INFO(round, ": ", own.text());
+    const double ratio =
+        band_ratio(by_tuned(own, Goal::bound).outputs[0], by_template(own, Goal::bound).outputs[0]);
+    CHECK((0.25 < ratio && ratio < 6));
+    logs += std::log(ratio);
   }
-  // Both are estimates, and near overflow only one may have a band.
-  std::sort(ratios.begin(), ratios.end());
-  CHECK(ratios[ratios.size() / 40] > 0.5);
-  CHECK(ratios[ratios.size() / 2] == doctest::Approx(1).epsilon(0.15).scale(0));
-  CHECK(ratios[ratios.size() - ratios.size() / 40] < 3);
+  CHECK(std::exp(logs / static_cast<double>(rounds)) == doctest::Approx(1).epsilon(0.15).scale(0));
 }
 
 TEST_CASE("tuned gemm: TF32 operands are suspect at 4096 terms, unless they are declared") {

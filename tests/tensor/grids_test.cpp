@@ -57,8 +57,9 @@ double require_within(const Tolerance& tolerance, const std::vector<double>& res
   return used;
 }
 
-/// The largest ratio of an element's tolerance to the template's. All else must be the same.
-double ratio_to_template(const Tolerance& ours, const Tolerance& theirs) {
+/// The largest ratio of an element's tolerance, less an allowance, to the template's. All else must
+/// be the same.
+double ratio_to_template(const Tolerance& ours, const Tolerance& theirs, double allowance = 0) {
   const Output& own = ours.outputs.at(0);
   const Output& other = theirs.outputs.at(0);
   REQUIRE(own.shape == other.shape);
@@ -77,37 +78,24 @@ double ratio_to_template(const Tolerance& ours, const Tolerance& theirs) {
         (width == 0 && half_width(own[i]) != 0)) {
       FAIL(fmt::format("element {} is {}, not {}", i, text_of(own[i]), text_of(other[i])));
     }
-    if (width > 0) ratio = std::max(ratio, (half_width(own[i]) - gap) / width);
+    if (width > 0) ratio = std::max(ratio, (half_width(own[i]) - gap - allowance) / width);
   }
   return ratio;
 }
 
-/// The bounds are not nested. Where the template's ends happen to fall on values of the format, a
-/// single cell can be wider in the sweep: seldom to nearest, and by a gap if rounding is directed.
-class Outliers {
- public:
-  void add(const Case& trial, double ratio) {
-    const cli::Options& options = trial.options;
-    const bool is_shader = options.profile == "vulkan" || options.profile == "metal";
-    Count& count = options.rounding || is_shader ? directed_ : nearest_;
-    ++count.all;
-    count.wider += ratio > 1.05 ? 1 : 0;
-    CHECK(ratio < 4);
-  }
-  void check_rare() const {
-    CHECK(nearest_.wider <= 1 + nearest_.all / 100);
-    CHECK(directed_.wider <= 2 + directed_.all / 4);
-  }
-
- private:
-  struct Count {
-    std::size_t all = 0;
-    std::size_t wider = 0;
-  };
-
-  Count nearest_;
-  Count directed_;
-};
+/// The bounds are not nested. Where the template's end falls on a value of the format and the
+/// sweep's just beyond it, that moves on by one rounding. So each step may add a gap of the largest
+/// value, and the later steps enlarge it by their gain.
+double gaps_of_all_steps(const Case& trial) {
+  double gain = trial.is_heat() ? 1 : 0;
+  for (const double weight : trial.weights) gain += std::fabs(weight);
+  double largest = 0;
+  for (const double x : trial.start) largest = std::max(largest, std::fabs(x));
+  const auto steps = static_cast<double>(trial.steps);
+  const FormatInfo& format = info(trial.storage());
+  return steps * std::pow(std::max(gain, 1.0), steps) *
+         std::max(largest * format.epsilon, format.smallest_subnormal);
+}
 
 bool are_equal(const Output& a, const Output& b) {
   const auto same_bound = [](const Bound& x, const Bound& y) {
@@ -138,7 +126,7 @@ Case usual_case(bool is_heat, const std::string& format, const Shape& shape, std
 TEST_CASE("swept grids hold simulated executions, and are as tight as the template" *
           doctest::test_suite("long")) {
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  Outliers outliers;
+  std::vector<double> ratios;
   for (std::uint64_t index = 0; index < 240 * property::scale(); ++index) {
     property::Random random(index);
     const Case trial = random_case(random);
@@ -147,10 +135,14 @@ TEST_CASE("swept grids hold simulated executions, and are as tight as the templa
     const cli::Outcome ours = trial.analyze(Goal::proof, Tuning::always);
     hwy::SetSupportedTargetsForTest(0);
     REQUIRE(is_tuned(ours));
-    outliers.add(trial, ratio_to_template(ours.tolerance, by_template(trial)));
+    const Tolerance theirs = by_template(trial);
+    CHECK(ratio_to_template(ours.tolerance, theirs, gaps_of_all_steps(trial)) <= 1.05);
+    ratios.push_back(ratio_to_template(ours.tolerance, theirs));
     for (int run = 0; run < 2; ++run) require_within(ours.tolerance, simulated(trial, random));
   }
-  outliers.check_rare();
+  // In most grids no cell needs that.
+  std::sort(ratios.begin(), ratios.end());
+  CHECK(ratios[ratios.size() / 2] <= 1.05);
 }
 
 TEST_CASE("swept grids have the precise engine's references, on every target") {
@@ -297,7 +289,6 @@ TEST_CASE("swept grids do not depend on threads or on the host's modes") {
 }
 
 TEST_CASE("a leg in the sweep starts from all that the written state may stand for") {
-  Outliers outliers;
   for (std::uint64_t index = 0; index < 40 * property::scale(); ++index) {
     property::Random random(index + 1'000'000);
     Case trial = random_case(random);
@@ -308,13 +299,13 @@ TEST_CASE("a leg in the sweep starts from all that the written state may stand f
     const cli::Leg leg{detail::resumed_from({5, trial.start}, request.arithmetic, request.formats),
                        5 + trial.steps};
     const Tolerance ours = by_path(trial, Goal::proof, &leg);
-    outliers.add(trial, ratio_to_template(ours, by_template(trial, Goal::proof, &leg)));
+    CHECK(ratio_to_template(ours, by_template(trial, Goal::proof, &leg),
+                            gaps_of_all_steps(trial)) <= 1.05);
     for (std::size_t i = 0; i < trial.start.size(); ++i) {
       trial.start[i] = index % 2 == 0 ? leg.start->ranges[i].lo : leg.start->ranges[i].hi;
     }
     require_within(ours, simulated(trial, random, true));
   }
-  outliers.check_rare();
 }
 
 TEST_CASE("a tuned bound names the step at which it gave out") {
