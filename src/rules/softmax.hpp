@@ -124,7 +124,8 @@ inline void add_parts(const Model& model, Stages stages, Upper per_argument, dou
 ///
 /// In base two, x and each running maximum may be multiplied by log2(e) and rounded before they are
 /// subtracted, and none is larger than |m| + d. A maximum occurs in two stages with opposite signs,
-/// so two roundings remain. Attention may fuse one of the two away each time, which leaves r + 2.
+/// so two roundings remain if the kernel keeps the product. Attention may take it again, and fuse
+/// it in one of the two stages, which leaves r + 2.
 inline WeightErrors weight_errors(const Model& model, Stages stages, double distance,
                                   double product) {
   const bool natural = stages.family == Family::two_passes;
@@ -164,7 +165,8 @@ template <EndType End>
 Set<End> rescaled(const Model& model, const Set<End>& weight, const Set<double>& x,
                   const Set<double>& maximum, Stages stages) {
   if (weight.has_no_number() || weight.is(0)) return weight;
-  const double distance = maximum.is_finite() ? std::max(0.0, sum_up(maximum.hi, -x.lo)) : infinity;
+  double distance = infinity;
+  if (maximum.is_finite()) distance = std::max(0.0, sum_up(maximum.hi, -x.lo));
   const WeightErrors errors = weight_errors(model, stages, distance, model.operation.unit);
   if (errors.no_limit != 0) return Set<End>::anything(errors.no_limit);
   const Upper rescales = count_up(stages.rescales);

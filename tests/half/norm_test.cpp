@@ -242,15 +242,16 @@ TEST_CASE("the errors of Welford's moments come near their bounds") {
   const auto [mean, variance] = shares_of_moments(on_vulkan, ramp, {}, 2047);
   CHECK(mean > 0.2);
   CHECK(variance > 0.1);
-  // Each level of a tree by weights is off by the division's limit, of the 4.5 ulps that it is
-  // charged.
+  // Each level of a tree by weights is off by the division's limit: up to 5 of the 9 roundings that
+  // it is charged.
   const Values offset =
       filled(Format::f32, 768, [](std::size_t i) { return 1030 + static_cast<double>(i % 7); });
   CHECK(shares_of_moments(on_opencl, offset, {.lanes = 256, .merge = Merge::by_weights}, 10).first >
         0.25);
 }
 
-TEST_CASE("norms by Welford's updates pass, and a wrong divisor does not") {
+TEST_CASE("norms by Welford's updates pass, and a wrong divisor does not" *
+          doctest::test_suite("long")) {
   Random random(508);
   const Device host(on_host, random);
   for (const std::size_t size : {12, 100, 3000}) {

@@ -1,4 +1,7 @@
+#include <map>
 #include <numbers>
+
+#include <errbound/errbound.hpp>
 
 #include "half/device.hpp"
 #include "half/tally.hpp"
@@ -20,15 +23,26 @@ enum class Base {
   fused    ///< exp2(fma(x, c, -m c)), rescaled as in base two.
 };
 
-double exp_below(const Device& device, double x, double top, Base base) {
-  if (x == -inf) return 0;
-  if (base == Base::e) return device.exp(device.add(x, -top));
-  const double c = round_in(device.format(), std::numbers::log2e);
-  if (base == Base::two) return device.exp2(device.multiply(device.add(x, -top), c));
-  const double shift = -device.multiply(top, c);
-  return device.exp2(base == Base::fused ? device.fma(x, c, shift)
-                                         : device.add(device.multiply(x, c), shift));
-}
+class Exponential {
+ public:
+  explicit Exponential(const Device& device) : device_(device) {}
+
+  double operator()(double x, double top, Base base) {
+    if (x == -inf) return 0;
+    if (base == Base::e) return device_.exp(device_.add(x, -top));
+    if (base == Base::two) return device_.exp2(device_.multiply(device_.add(x, -top), c_));
+    return device_.exp2(base == Base::fused ? device_.fma(x, c_, -scaled(top))
+                                            : device_.add(scaled(x), -scaled(top)));
+  }
+
+ private:
+  /// A kernel keeps this product. Taken again, it might round the other way.
+  double scaled(double x) { return kept_.emplace(x, device_.multiply(x, c_)).first->second; }
+
+  const Device& device_;
+  double c_ = round_in(device_.format(), std::numbers::log2e);
+  std::map<double, double> kept_;
+};
 
 /// Threads take blocks in turn, and then merge in a tree.
 struct Schedule {
@@ -41,8 +55,9 @@ struct Schedule {
 };
 
 Values online_softmax(const Device& device, const Values& x, const Schedule& schedule) {
+  Exponential exp_below(device);
   const auto factor = [&](double from, double to) {
-    return exp_below(device, from, to, schedule.base == Base::fused ? Base::two : schedule.base);
+    return exp_below(from, to, schedule.base == Base::fused ? Base::two : schedule.base);
   };
   const auto merge = [&](const Running& a, const Running& b) {
     const double top = std::max(a.top, b.top);
@@ -62,7 +77,7 @@ Values online_softmax(const Device& device, const Values& x, const Schedule& sch
     own = {top, device.multiply(own.total, factor(own.top, top))};
     for (std::size_t i = first; i < end; ++i) {
       tops[i] = top;
-      kept[i] = exp_below(device, x[i], top, schedule.base);
+      kept[i] = exp_below(x[i], top, schedule.base);
       own.total = device.add(own.total, kept[i]);
     }
   }
@@ -80,7 +95,7 @@ Values online_softmax(const Device& device, const Values& x, const Schedule& sch
     }
     const double weight = schedule.keeps_exponentials
                               ? device.multiply(kept[i], factor(tops[i], all.top))
-                              : exp_below(device, x[i], all.top, schedule.base);
+                              : exp_below(x[i], all.top, schedule.base);
     result.push_back(device.divide(weight, all.total));
   }
   return result;
@@ -174,6 +189,27 @@ TEST_CASE("a softmax in base two passes, also under a mask of the lowest float")
       CHECK(verdict(got) == "pass");
       for (double& p : got) p *= 1.001;
       CHECK(verdict.rejects(got));
+    }
+  }
+}
+
+TEST_CASE("log_softmax passes in any grouping, also from the library") {
+  Random random(207);
+  const Device host(on_host, random);
+  for (const double offset : {0.0, 1000.0}) {
+    const Values x = uniform(random, Format::f32, 500, offset - 8, offset + 8);
+    const auto kernel = [](auto row) {
+      return errbound::detail::log_softmax_row(row, Passes::two_or_online);
+    };
+    const errbound::Tolerance tolerance = errbound::analyze<float>(
+        errbound::profile("cuda"), kernel, std::vector<float>(x.begin(), x.end()));
+    for (const Base base : {Base::e, Base::two, Base::folded, Base::fused}) {
+      const Values got =
+          online_softmax(host, x, {.block = 32, .base = base, .takes_logarithm = true});
+      std::vector<float> result(got.begin(), got.end());
+      CHECK(errbound::check(tolerance, result).verdict == errbound::Verdict::pass);
+      for (float& y : result) y += 0.002F;
+      CHECK(errbound::check(tolerance, result).verdict == errbound::Verdict::fail);
     }
   }
 }
