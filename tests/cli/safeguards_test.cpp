@@ -40,12 +40,19 @@ TEST_CASE("a job of days is refused at once") {
   const Workplace place;
   place.write("three.txt", "0.25 0.5 0.25\n");
   place.write_npy("long.npy", std::vector<float>(std::size_t{1} << 20), {std::size_t{1} << 20, 1});
+  // These broadcast to 2^60 heads of one query and one key.
+  for (const std::size_t axes : {3, 4, 5}) {
+    Shape shape(axes, 1);
+    shape[0] = std::size_t{1} << 20;
+    place.write_npy(std::to_string(axes) + ".npy", std::vector<float>(shape[0]), shape);
+  }
   for (const char* command :
        {"verify heat world=data/heat-world.txt dt=0.125 steps=1e13 --result data/heat-right.txt",
         "bound heat world=data/heat-world.txt dt=0.125 steps=1e10 --engine precise -o t.table",
         "bound stencil x=three.txt weights=three.txt steps=1e13 -o t.table",
         "bound train x=data/iris-x.csv y=data/iris-y.csv lambda=0 rate=0.1 steps=1e9 -o t.table",
-        "bound attention q=long.npy k=long.npy v=long.npy -o t.table",
+        "bound attention q=long.npy k=long.npy v=long.npy --engine precise -o t.table",
+        "bound attention q=3.npy k=4.npy v=5.npy -o t.table",
         "verify stream n=10 iterations=1e13 --result 1", "runs stream n=1e14 iterations=1"}) {
     place.check_refused(command, "add --no-time-limit");
   }

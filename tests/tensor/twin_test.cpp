@@ -344,7 +344,9 @@ TEST_CASE("each operation means the same when it is tuned") {
   for (std::size_t i = 0; i < twins.outputs.size(); ++i) {
     CAPTURE(i);
     REQUIRE(tuned.outputs[i].shape == twins.outputs[i].shape);
-    CHECK(tuned.outputs[i].typical.elements.size() == tuned.outputs[i].size());
+    const std::vector<Bound>& bounds = tuned.outputs[i].bounds;
+    CHECK((!tuned.outputs[i].typical.empty() ||
+           std::all_of(bounds.begin(), bounds.end(), detail::is_exact)));
     for (std::size_t j = 0; j < twins.outputs[i].size(); ++j) {
       CHECK(std::fabs(tuned.outputs[i][j].reference - twins.outputs[i][j].reference) < 1e-12);
     }

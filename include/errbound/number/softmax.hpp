@@ -187,9 +187,9 @@ requires SampledType<T> Exponentials<T> exponentials(std::span<const T> given, s
   for (const T& value : given) top = std::fmax(top, value.bound().reference);
   // A mask near the largest number may overflow. That leaves no typical error, but the same weight.
   std::vector<T> x(given.begin(), given.end());
+  constexpr T masked = -__builtin_huge_val();  // At run time it would count as a plain float.
   for (T& value : x) {
-    if (Bits(value.bound().reference).rank() < Bits(top - 0x1p100).rank())
-      value = -__builtin_huge_val();
+    if (Bits(value.bound().reference).rank() < Bits(top - 0x1p100).rank()) value = masked;
   }
   Exponentials<T> result;
   result.largest = largest_of<T>(x);
