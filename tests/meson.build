@@ -76,4 +76,5 @@ subdir('host')
 subdir('eigen')
 subdir('examples')
 subdir('scoreboard')
-
+subdir('tensor')
+subdir('bench')

@@ -88,7 +88,8 @@ Handle attend(const Handle& q, const Handle& k, const Handle& v, const Attention
   if (!narrow && (v->held == Format::f16 || v->held == Format::bf16)) narrow = v->held;
   const bool in_parts = sizes.any_algorithm && order != Order::compensated();
   // A weight may be e^peak for a while, and the format must hold it and its sums.
-  const double room = std::min(model.format.largest, info(narrow.value_or(Format::f64)).largest);
+  const double room =
+      std::min(info(q->context().operand()).largest, info(narrow.value_or(Format::f64)).largest);
   const double peak = model.format.exponent_bits < 8 ? 1 : std::min(std::log(room) - 1, 32.0);
   Handle weights =
       weights_of(scores_of(q, k, sizes, order), sizes.mask,
@@ -100,8 +101,12 @@ Handle attend(const Handle& q, const Handle& k, const Handle& v, const Attention
   const std::size_t rows = sizes.heads * sizes.keys;
   const std::array parts{closed(v),
                          rearranged(input(v->target, std::span(one), v->held), {{{rows, 0}}})};
-  const Looseness looseness{.largest_sum = static_cast<double>(sizes.keys) * std::exp(peak),
-                            .may_skip = true};
+  // The sum may be of the weights before they are cut.
+  const Format factors = factors_of(weights, v, true).a.node->held;
+  const Looseness looseness{
+      .largest_sum = static_cast<double>(sizes.keys) * std::exp(peak),
+      .normalised = factors == model.format.format ? 0 : info(factors).epsilon * 0.3,
+      .may_skip = true};
   const Handle sums = finished_sum(
       gathered_products(weights, joined(parts, rows),
                         of_each_head(sizes, sizes.value_width + 1, sizes.keys), order, looseness),

@@ -31,6 +31,11 @@ HWY_INLINE Lanes grown(Lanes t) {
                near);
 }
 
+/// A double whose last bit is set, and which is not below x.
+HWY_INLINE Lanes made_odd(Lanes x) {
+  return (x + (abs(x) * 0x1p-51 + 0x1p-1070)) | std::numeric_limits<double>::denorm_min();
+}
+
 /// Claim: the ratios do not depend on what is subtracted, so the largest reference stands for the
 /// kernel's maximum m. Only absolute errors change with that, by the factor exp(m - shift).
 template <bool IsWide>
@@ -42,20 +47,16 @@ class Weighing : public RowReader {
         plan_(plan),
         model_(node.model()),
         with_band_(record.with_band),
-        product_(product_error(node.context())),
+        product_(model_.operation.unit),
         most_(plan.family == Family::softmax || plan.family == Family::attention_in_parts
                   ? depth_of(plan.order, plan.length) + 1
                   : 0),
-        errors_(weight_errors(model_, {plan.family, most_, plan.length}, model_.format.largest,
-                              product_)),
         surveyor_(model_, plan.order, plan.length),
         x_(plan.length),
         mask_(node.operands.size() > 1 ? plan.length : 0),
         w_(plan.length),
         keys_(plan.length) {
     for (const Handle& operand : node.operands) cursors_.emplace_back(*operand, record);
-    // A subnormal x or maximum may be flushed, and so may their difference.
-    for (Upper* part : {&errors_.fixed, &errors_.per_rescale}) *part += 4 * underflow_error(model_);
     for (const Operation exp : {Operation::exp, Operation::exp2}) {
       for (const Limit& limit : model_.functions[exp].limits)
         keeps_zeros_ = keeps_zeros_ && limit.absolute == 0;
@@ -91,6 +92,19 @@ class Weighing : public RowReader {
 
   Set<double> anything(Flags cause) const {
     return explained(model_, Set<double>::anything(x_.flags | cause));
+  }
+
+  /// For weights up to a distance below the maximum. Rows of like ranges share them.
+  void find_errors(double distance) {
+    const double rounded =
+        std::min(std::max(2 * detail::binade(distance), 64.0), model_.format.largest);
+    if (rounded == known_distance_) return;
+    errors_ = weight_errors(model_, {plan_.family, most_, plan_.length}, rounded, product_);
+    known_distance_ = errors_.no_limit == 0 ? rounded : 0;
+    if (errors_.no_limit != 0)
+      errors_ = weight_errors(model_, {plan_.family, most_, plan_.length}, distance, product_);
+    // A subnormal x or maximum may be flushed, and so may their difference.
+    for (Upper* part : {&errors_.fixed, &errors_.per_rescale}) *part += 4 * underflow_error(model_);
   }
 
   void read(std::size_t row) {
@@ -154,9 +168,10 @@ class Weighing : public RowReader {
     shift_ = largest_of(top);
     maximum_ = {largest_of(lowest_top), largest_of(highest)};
     lowest_ = least_of(lowest);
+    farthest_ = (maximum_.hi - lowest_) * padding;
+    find_errors(farthest_ < model_.format.largest ? farthest_ : model_.format.largest);
     const bool is_nan = x_.has_only_nan || any(has_infinity);
-    const bool may_not_be_finite =
-        x_.flags != 0 || !(maximum_.hi - lowest_ < model_.format.largest / 2);
+    const bool may_not_be_finite = x_.flags != 0 || !(farthest_ < model_.format.largest / 2);
     if (is_nan && model_.overflow == Overflow::infinite) {
       everywhere_ = explained(model_, Set<double>::only_nan(x_.flags));
     } else if (is_nan || !(std::fabs(shift_) < infinity || (shift_ < 0 && !any(is_odd)))) {
@@ -191,11 +206,12 @@ class Weighing : public RowReader {
              errors_.per_distance.value() * (maximum_.hi - maximum_.lo) * padding;
     per_distance_ = errors_.per_distance.value();
     const double scale = std::exp(std::min(maximum_.hi - shift_, 64.0)) * padding;
-    const double steepest = growth(std::min(fixed_ + per_distance_ * vanishing_distance, 600.0));
+    const double steepest = growth(
+        std::min(fixed_ + per_distance_ * std::clamp(farthest_, 0.0, vanishing_distance), 600.0));
     absolute_ = ((rescales + 1) * errors_.absolute * scale * (Upper(steepest) + 1)).value();
     // As written, an exact difference is rounded once.
-    rounds_differences_ = plan_.family == Family::two_passes && x_.is_plain &&
-                          maximum_.hi - lowest_ < model_.format.largest / 2;
+    rounds_differences_ =
+        plan_.family == Family::two_passes && x_.is_plain && farthest_ < model_.format.largest / 2;
     if (rounds_differences_)
       per_distance_ = std::max(detail::sum_up(per_distance_, -model_.operation.unit), 0.0);
     x_.is_plain ? exponentiate<true>() : exponentiate<false>();
@@ -323,24 +339,31 @@ class Weighing : public RowReader {
     Lanes widest = 0;
     for (std::size_t i = 0; i < seen_; i += lanes) {
       const Reaching x = x_.at(i);
-      const Lanes highest = x_.is_plain ? x.value.high : ends_of<true>({x.value, x.above, 0}).hi;
+      Lanes highest = x.value.high;
+      // The last bit marks an upper end that is no exact value.
+      if (!x_.is_plain)
+        highest = where(x.above + x.below > 0, made_odd(ends_of<true>({x.value, x.above, 0}).hi),
+                        ends_of<true>({x.value, x.above, 0}).hi);
       const Mask is_near = before(seen_, i) && highest > shift_ + least_exponent;
       store(where(is_near, highest, shift_ + 2 * least_exponent - std::fabs(shift_) * 0x1p-50),
             &keys_[i]);
       widest = max(widest, where(is_near && x.above + x.below > 0,
-                                 padded(x.above + x.below) + abs(highest) * 0x1p-50));
+                                 padded(x.above + x.below) + abs(highest) * 0x1p-49 + 0x1p-1060));
     }
     sorter_(keys_.data(), seen_, hwy::SortDescending());
     const double width = largest_of(widest);
     std::array<double, block_size + most_lanes> counts{};
-    std::size_t larger = 0;
+    std::size_t reached = 0;
+    std::int64_t maxima = 0;
     Lanes total = 0;
     in_parts(0, seen_, block_size, [&](std::size_t first, std::size_t count) HWY_ATTR {
       for (std::size_t i = first; i < first + count; ++i) {
-        if (width == 0) larger += i > 0 && keys_[i] < keys_[i - 1] ? 1 : 0;
-        while (width > 0 && larger < seen_ && keys_[larger] >= keys_[i] - width) ++larger;
+        for (; reached < seen_ && keys_[reached] >= keys_[i] - width; ++reached) {
+          const bool is_exact = width == 0 || std::bit_cast<std::uint64_t>(keys_[reached]) % 2 == 0;
+          maxima += is_exact && reached > 0 && keys_[reached] == keys_[reached - 1] ? 0 : 1;
+        }
         counts[i - first] =
-            static_cast<double>(static_cast<std::int64_t>(std::min<std::uint64_t>(larger, most_)));
+            static_cast<double>(std::min(maxima - 1, static_cast<std::int64_t>(most_)));
       }
       for (std::size_t i = 0; i < count; i += lanes) {
         const Lanes distance = shift_ - load(&keys_[first + i]);
@@ -394,10 +417,10 @@ class Weighing : public RowReader {
   void find_shared_errors() {
     Moments weights{0, 0, 0};
     Lanes deviations = 0;
-    for (std::size_t i = 0; i < seen_; i += lanes) {
+    for (std::size_t i = 0; i < seen_ && !is_attention(); i += lanes) {
       const Moments own = where(before(seen_, i), w_.errors_at(i));
       weights = weights + own;
-      if (!is_attention()) deviations += sqrt(own.variance);
+      deviations += sqrt(own.variance);
     }
     const double over = 1 / total_.high;
     // Equal values err alike, so half of the weights' errors is taken to be common.
@@ -430,10 +453,7 @@ class Weighing : public RowReader {
         grown(padded(max(of_inverse.relative, model_.operation.unit) + product_));
     const Mask has_inverse = of_inverse.is_known && of_inverse.absolute == 0 &&
                              all_lanes(sum_.hi * model_.format.smallest_normal < 0.25);
-    const double operand = node_.context().operand() == node_.held
-                               ? 0
-                               : info(node_.context().operand()).smallest_normal;
-    const double lost = std::max(underflow_error(model_), operand) * (2 + over_least) + 0x1p-1070;
+    const double lost = underflow_error(model_) * (1 + over_least) + 0x1p-1070;
     const Moments of_sum = own_ + approximation_of(model_, inverse.high,
                                                    limit_at(model_, Operation::reciprocal,
                                                             total_.high, inverse.high)) *
@@ -489,9 +509,11 @@ class Weighing : public RowReader {
     const auto binary =
         plan_.family == Family::softmax ? error_of(model_, Operation::log2, sums) : natural;
     const FunctionError unknown{infinity, 0};
-    const double by_base = plan_.family == Family::softmax ? growth(2 * product_) : 0;
+    const double by_base =
+        plan_.family == Family::softmax ? growth(product_error(node_.context()) + product_) : 0;
     const double relative = std::max(natural.value_or(unknown).relative,
-                                     binary.value_or(unknown).relative + 2 * by_base) +
+                                     binary.value_or(unknown).relative +
+                                         by_base * (1 + binary.value_or(unknown).relative)) +
                             0x1p-44 * !IsWide;
     const double error =
         relative * size +
@@ -547,7 +569,6 @@ class Weighing : public RowReader {
                                ? merge_noise(model_.format.epsilon, shift_, total_.high)
                                : 0;
     const Lanes of_half = sqrt(merging * merging + own_.variance);
-    const double over = 1 / total_.high;
     for (std::size_t i = 0; i < count; i += lanes) {
       const std::size_t at = column + i;
       if (at >= seen_) {
@@ -564,17 +585,15 @@ class Weighing : public RowReader {
       const Ends result = ends_of<IsWide>({weight, where(is_seen, padded(w.above * scale + error)),
                                            where(is_seen, padded(w.below * scale + error))});
       put(out, i, result, weight);
-      for_each_in(!fits(model_.format, result), i, count, [&](std::size_t j) {
+      const Mask has_limit = !is_seen || allowance_of(model_, Operation::divide,
+                                                      {max(w.value.high - w.below, 0), 2 * sum_.hi})
+                                             .is_known;
+      for_each_in(!fits(model_.format, result) || !has_limit, i, count, [&](std::size_t j) {
         tuned::put(out, j, anything(flag::no_limit(Operation::divide)),
                    {out.reference[j], out.low[j]});
       });
       if (!with_band_) continue;
-      // What all weights share cancels, and so does the error of one that has the whole sum.
-      const Lanes p = w.value.high * over;
-      const Moments own = w_.errors_at(at);
-      const Moments errors = Moments{own.variance * max(1 - p, 0) * (1 + over),
-                                     own.common - inherited_.common * w.value.high, 0} *
-                                 scale +
+      const Moments errors = w_.errors_at(at) * scale +
                              shared(weight.high * (2 * at < seen_ ? of_half : -of_half)) +
                              rounding_of(model_, weight.high);
       put(out, i, model_, where(counts, errors));
@@ -588,6 +607,7 @@ class Weighing : public RowReader {
   double product_;
   std::uint64_t most_;  ///< Rescalings.
   WeightErrors errors_;
+  double known_distance_ = 0;
   bool keeps_zeros_ = true;  ///< exp(-infinity) is exactly 0.
   Surveyor surveyor_;
   hwy::Sorter sorter_;
@@ -606,6 +626,7 @@ class Weighing : public RowReader {
   bool rounds_differences_ = false;
   double shift_ = 0;
   double lowest_ = 0;
+  double farthest_ = 0;
   Set<double> maximum_;
   double fixed_ = 0;
   double per_distance_ = 0;

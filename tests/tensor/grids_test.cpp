@@ -1,4 +1,4 @@
-// The bulk paths of `stencil` and `heat`. Their bounds are tighter than the precise engine's, so
+// The tuned forms of `stencil` and `heat`. Their bounds are tighter than the precise engine's, so
 // simulated and real executions are their truth.
 
 #include <omp.h>
@@ -17,25 +17,25 @@
 #include <errbound/analysis/stretches.hpp>
 #include <errbound/verify/check.hpp>
 
-#include "bulk/grid_cases.hpp"
 #include "io/files.hpp"
+#include "tensor/grid_cases.hpp"
 
 namespace errbound::test::grids {
 namespace {
 
-using cli::BulkUse;
 using cli::Goal;
+using detail::Tuning;
 
 const std::vector<double> five_points{0, 0.15, 0, 0.2, 0.4, 0.1, 0, 0.15, 0};
 
 Tolerance by_path(const Case& trial, Goal goal = Goal::proof, const cli::Leg* leg = nullptr) {
-  cli::Outcome outcome = trial.analyze(goal, BulkUse::always, leg);
-  REQUIRE(outcome.in_bulk);
+  cli::Outcome outcome = trial.analyze(goal, Tuning::always, leg);
+  REQUIRE(is_tuned(outcome));
   return std::move(outcome.tolerance);
 }
 
 Tolerance by_template(const Case& trial, Goal goal = Goal::proof, const cli::Leg* leg = nullptr) {
-  return trial.analyze(goal, BulkUse::never, leg).tolerance;
+  return trial.analyze(goal, Tuning::never, leg).tolerance;
 }
 
 std::string text_of(const Bound& bound) {
@@ -57,8 +57,9 @@ double require_within(const Tolerance& tolerance, const std::vector<double>& res
   return used;
 }
 
-/// The largest ratio of an element's tolerance to the template's. All else must be the same.
-double ratio_to_template(const Tolerance& ours, const Tolerance& theirs) {
+/// The largest ratio of an element's tolerance, less an allowance, to the template's. All else must
+/// be the same.
+double ratio_to_template(const Tolerance& ours, const Tolerance& theirs, double allowance = 0) {
   const Output& own = ours.outputs.at(0);
   const Output& other = theirs.outputs.at(0);
   REQUIRE(own.shape == other.shape);
@@ -77,37 +78,24 @@ double ratio_to_template(const Tolerance& ours, const Tolerance& theirs) {
         (width == 0 && half_width(own[i]) != 0)) {
       FAIL(fmt::format("element {} is {}, not {}", i, text_of(own[i]), text_of(other[i])));
     }
-    if (width > 0) ratio = std::max(ratio, (half_width(own[i]) - gap) / width);
+    if (width > 0) ratio = std::max(ratio, (half_width(own[i]) - gap - allowance) / width);
   }
   return ratio;
 }
 
-/// The bounds are not nested. Where the template's ends happen to fall on values of the format, a
-/// single cell can be wider in bulk: seldom to nearest, and by a gap if rounding is directed.
-class Outliers {
- public:
-  void add(const Case& trial, double ratio) {
-    const cli::Options& options = trial.options;
-    const bool is_shader = options.profile == "vulkan" || options.profile == "metal";
-    Count& count = options.rounding || is_shader ? directed_ : nearest_;
-    ++count.all;
-    count.wider += ratio > 1.05 ? 1 : 0;
-    CHECK(ratio < 4);
-  }
-  void check_rare() const {
-    CHECK(nearest_.wider <= 1 + nearest_.all / 100);
-    CHECK(directed_.wider <= 2 + directed_.all / 4);
-  }
-
- private:
-  struct Count {
-    std::size_t all = 0;
-    std::size_t wider = 0;
-  };
-
-  Count nearest_;
-  Count directed_;
-};
+/// The bounds are not nested. Where the template's end falls on a value of the format and the
+/// sweep's just beyond it, that moves on by one rounding. So each step may add a gap of the largest
+/// value, and the later steps enlarge it by their gain.
+double gaps_of_all_steps(const Case& trial) {
+  double gain = trial.is_heat() ? 1 : 0;
+  for (const double weight : trial.weights) gain += std::fabs(weight);
+  double largest = 0;
+  for (const double x : trial.start) largest = std::max(largest, std::fabs(x));
+  const auto steps = static_cast<double>(trial.steps);
+  const FormatInfo& format = info(trial.storage());
+  return steps * std::pow(std::max(gain, 1.0), steps) *
+         std::max(largest * format.epsilon, format.smallest_subnormal);
+}
 
 bool are_equal(const Output& a, const Output& b) {
   const auto same_bound = [](const Bound& x, const Bound& y) {
@@ -135,25 +123,29 @@ Case usual_case(bool is_heat, const std::string& format, const Shape& shape, std
                  : stencil_case(format, shape, {3, 3}, five_points, steps);
 }
 
-TEST_CASE("grids in bulk hold simulated executions, and are as tight as the template" *
+TEST_CASE("swept grids hold simulated executions, and are as tight as the template" *
           doctest::test_suite("long")) {
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
-  Outliers outliers;
+  std::vector<double> ratios;
   for (std::uint64_t index = 0; index < 240 * property::scale(); ++index) {
     property::Random random(index);
     const Case trial = random_case(random);
     INFO("case ", index, ": ", trial.text());
     hwy::SetSupportedTargetsForTest(random.among(targets));
-    const cli::Outcome ours = trial.analyze(Goal::proof, BulkUse::always);
+    const cli::Outcome ours = trial.analyze(Goal::proof, Tuning::always);
     hwy::SetSupportedTargetsForTest(0);
-    REQUIRE(ours.in_bulk);
-    outliers.add(trial, ratio_to_template(ours.tolerance, by_template(trial)));
+    REQUIRE(is_tuned(ours));
+    const Tolerance theirs = by_template(trial);
+    CHECK(ratio_to_template(ours.tolerance, theirs, gaps_of_all_steps(trial)) <= 1.05);
+    ratios.push_back(ratio_to_template(ours.tolerance, theirs));
     for (int run = 0; run < 2; ++run) require_within(ours.tolerance, simulated(trial, random));
   }
-  outliers.check_rare();
+  // In most grids no cell needs that.
+  std::sort(ratios.begin(), ratios.end());
+  CHECK(ratios[ratios.size() / 2] <= 1.05);
 }
 
-TEST_CASE("grids in bulk have the precise engine's references, on every target") {
+TEST_CASE("swept grids have the precise engine's references, on every target") {
   property::Random random(1);
   const std::vector<std::int64_t> targets = hwy::SupportedAndGeneratedTargets();
   for (const bool is_heat : {false, true}) {
@@ -175,7 +167,7 @@ TEST_CASE("grids in bulk have the precise engine's references, on every target")
   }
 }
 
-TEST_CASE("the worst real orders use much of a stencil's bulk bound") {
+TEST_CASE("the worst real orders use much of a stencil's tuned bound") {
   property::Random random(2);
   for (const char* format : {"f32", "f64"}) {
     for (const std::vector<double>& weights :
@@ -231,7 +223,7 @@ TEST_CASE("a power of two may lift a subnormal that was kept wide, and round it 
   require_within(by_path(trial), results);
 }
 
-TEST_CASE("an output in bulk may saturate") {
+TEST_CASE("an output in the sweep may saturate") {
   const io_test::ScratchFile profile(
       R"({"base": "cuda", "formats": {"f16": {"overflow": "saturate"}}})");
   for (const double sign : {1, -1}) {
@@ -255,7 +247,7 @@ TEST_CASE("a narrow memory may round down the subnormal that the clamp of heat p
   CHECK(by_path(trial).outputs[0][4].lo == lowest);
 }
 
-TEST_CASE("exact steps in bulk have no tolerance") {
+TEST_CASE("exact steps in the sweep have no tolerance") {
   property::Random random(4);
   for (const char* format : {"f32", "f64"}) {
     Case trial = stencil_case(format, {40, 40}, {3, 3}, {0, 1, 0, 1, -4, 1, 0, 1, 0}, 6);
@@ -275,7 +267,7 @@ TEST_CASE("exact steps in bulk have no tolerance") {
   }
 }
 
-TEST_CASE("grids in bulk do not depend on threads or on the host's modes") {
+TEST_CASE("swept grids do not depend on threads or on the host's modes") {
   property::Random random(5);
   const int threads = omp_get_max_threads();
   for (const bool is_heat : {false, true}) {
@@ -286,18 +278,17 @@ TEST_CASE("grids in bulk do not depend on threads or on the host's modes") {
     omp_set_num_threads(3);
 #pragma omp parallel
     std::fesetround(FE_UPWARD);
-    const cli::Outcome shared = trial.analyze(Goal::bound, BulkUse::when_large);
+    const cli::Outcome shared = trial.analyze(Goal::bound, Tuning::when_large);
 #pragma omp parallel
     std::fesetround(FE_TONEAREST);
     omp_set_num_threads(threads);
-    CHECK(shared.in_bulk);
+    CHECK(shared.by_tuned);
     CHECK(are_equal(alone.outputs[0], shared.tolerance.outputs[0]));
     CHECK(check(alone, on_host(trial, 1, true)).verdict == Verdict::pass);
   }
 }
 
-TEST_CASE("a leg in bulk starts from all that the written state may stand for") {
-  Outliers outliers;
+TEST_CASE("a leg in the sweep starts from all that the written state may stand for") {
   for (std::uint64_t index = 0; index < 40 * property::scale(); ++index) {
     property::Random random(index + 1'000'000);
     Case trial = random_case(random);
@@ -308,16 +299,16 @@ TEST_CASE("a leg in bulk starts from all that the written state may stand for") 
     const cli::Leg leg{detail::resumed_from({5, trial.start}, request.arithmetic, request.formats),
                        5 + trial.steps};
     const Tolerance ours = by_path(trial, Goal::proof, &leg);
-    outliers.add(trial, ratio_to_template(ours, by_template(trial, Goal::proof, &leg)));
+    CHECK(ratio_to_template(ours, by_template(trial, Goal::proof, &leg),
+                            gaps_of_all_steps(trial)) <= 1.05);
     for (std::size_t i = 0; i < trial.start.size(); ++i) {
       trial.start[i] = index % 2 == 0 ? leg.start->ranges[i].lo : leg.start->ranges[i].hi;
     }
     require_within(ours, simulated(trial, random, true));
   }
-  outliers.check_rare();
 }
 
-TEST_CASE("a bulk bound names the step at which it gave out") {
+TEST_CASE("a tuned bound names the step at which it gave out") {
   property::Random random(6);
   Case trial = stencil_case("f32", {1100}, {3}, {0.45, 0.9, -0.45}, 40);
   fill(trial, Field::either_sign, random);
@@ -347,23 +338,23 @@ TEST_CASE("grids leave to the template what they cannot bound, and give its erro
     others[2].options.order = "source";
     others[3].options.operand = "tf32";
     for (const Case& trial : others) {
-      CHECK_FALSE(trial.analyze(Goal::proof, BulkUse::always).in_bulk);
+      CHECK_FALSE(is_tuned(trial.analyze(Goal::proof, Tuning::always)));
     }
     usual.options.order = "depth=1";
-    CHECK_THROWS_WITH_AS(usual.analyze(Goal::proof, BulkUse::always),
+    CHECK_THROWS_WITH_AS(usual.analyze(Goal::proof, Tuning::always),
                          doctest::Contains("order depth=1"), Error);
   }
   Case growing = stencil_case("f32", {50}, {3}, {100, 100, 100}, 20);
   fill(growing, Field::positive, random);
-  CHECK_FALSE(growing.analyze(Goal::proof, BulkUse::always).in_bulk);
+  CHECK_FALSE(is_tuned(growing.analyze(Goal::proof, Tuning::always)));
   Case open = heat_case("f32", {5, 5}, 0, 2, random);
   fill(open, Field::positive, random);
   open.cells[1] = kernels::Cell::free;
-  CHECK_THROWS_WITH_AS(open.analyze(Goal::proof, BulkUse::always),
+  CHECK_THROWS_WITH_AS(open.analyze(Goal::proof, Tuning::always),
                        doctest::Contains("border cell [0, 1] is free"), Error);
 }
 
-TEST_CASE("the band of a grid in bulk allows for a bf16 memory just above the subnormals") {
+TEST_CASE("the band of a swept grid allows for a bf16 memory just above the subnormals") {
   property::Random random(10);
   Case trial = stencil_case("bf16", {300}, {3}, {0.3, 0.4, 0.3}, 40);
   trial.options.profile = "ieee";
@@ -375,7 +366,7 @@ TEST_CASE("the band of a grid in bulk allows for a bf16 memory just above the su
   CHECK_MESSAGE(report.verdict == Verdict::pass, to_string(report));
 }
 
-TEST_CASE("the band of a grid in bulk passes a fused mean of many cells" *
+TEST_CASE("the band of a swept grid passes a fused mean of many cells" *
           doctest::test_suite("long")) {
   for (std::uint64_t seed = 0; seed < 6; ++seed) {
     property::Random random(seed);
@@ -386,7 +377,7 @@ TEST_CASE("the band of a grid in bulk passes a fused mean of many cells" *
   }
 }
 
-TEST_CASE("the band of a grid in bulk passes real runs, and is as sharp as the template's" *
+TEST_CASE("the band of a swept grid passes real runs, and is as sharp as the template's" *
           doctest::test_suite("long")) {
   double log_ratios = 0;
   const std::uint64_t count = 40 * property::scale();
