@@ -67,7 +67,7 @@ foreach name, sources : {'tensor': tensor_sources, 'vector': vector_sources}
     override_options: name == 'vector' ? ['unity=off'] : in_batches,
     kwargs: library_options + {
       'dependencies': [fmt, mpfr, highway, highway_contrib, openmp],
-      'cpp_args': [strict_arithmetic, '-fno-math-errno', vector_targets]})
+      'cpp_args': [strict_arithmetic, '-fno-math-errno', vector_targets, vectors_in_registers]})
 endforeach
 
 versioned = {'version': meson.project_version(), 'soversion': abi_version}

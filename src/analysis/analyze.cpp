@@ -1,7 +1,6 @@
 #include <errbound/analysis/analyze.hpp>
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <set>
 #include <string>
@@ -14,7 +13,6 @@
 #include "analysis/explain.hpp"
 #include "analysis/leeway.hpp"
 #include "analysis/typical.hpp"
-#include "tensor/threads.hpp"
 
 namespace errbound {
 namespace detail {
@@ -68,25 +66,16 @@ bool wants_order_advice(const Tolerance& tolerance, Need need) {
   const DefaultEnvironment environment;
   const auto is_useless = [need](const Output& output) {
     const ElementNeeds needs(output, need);
-    constexpr std::size_t share = std::size_t{1} << 16;
-    std::atomic<std::size_t> inexact = 0;
-    std::atomic<std::size_t> blind = 0;
-    const auto count = [&](std::size_t task) {
-      const std::size_t first = task * share;
-      std::size_t own_inexact = 0;
-      std::size_t own_blind = 0;
-      for (const Bound& bound :
-           std::span(output.bounds).subspan(first, std::min(share, output.bounds.size() - first))) {
-        if (is_exact(bound)) continue;
-        ++own_inexact;
-        // Most bounds are narrower than any need, which is quick to see.
-        if (bound.hi - bound.lo < needs.least().value()) continue;
-        if (needs.is_missed(bound, reach_of(bound))) ++own_blind;
-      }
-      inexact += own_inexact;
-      blind += own_blind;
-    };
-    tuned::in_threads((output.bounds.size() + share - 1) / share, [&] { return count; });
+    // It is only advice, so a sample will do. A prime stride meets all columns.
+    const std::size_t stride = output.bounds.size() > 1 << 20 ? 61 : 1;
+    std::size_t inexact = 0;
+    std::size_t blind = 0;
+    for (std::size_t i = 0; i < output.bounds.size(); i += stride) {
+      const Bound& bound = output.bounds[i];
+      if (is_exact(bound)) continue;
+      ++inexact;
+      if (needs.is_missed(bound, reach_of(bound))) ++blind;
+    }
     return !has_power(blind, inexact);
   };
   return tolerance.unordered_sum.terms >= long_sum && !tolerance.undecided_branch &&

@@ -10,7 +10,7 @@ ERRBOUND_INLINE Real gap_at(const FormatInfo& format, Real x) {
 
 /// The errors of a chain's additions but the last, in gaps of its largest partial sums.
 struct ChainErrors {
-  Real noise;  ///< The standard deviation of those that are independent.
+  Real variance;  ///< Of those that are independent.
   Real drift;  ///< The total of those that go together, if every term meets that gap.
   Real lean;   ///< The mean total where additions are directed.
 };
@@ -28,7 +28,7 @@ ERRBOUND_INLINE ChainErrors chain_errors(const Model& model, Real count, Real dr
   const auto is_shallow =
       is_long && depth < count - 1 && additions * additions * (1.0 / 16) < variance + drift * drift;
   // In some order, each addition may lean at the largest gap.
-  return {sqrt(where(is_shallow, additions * (1.0 / 12), variance)),
+  return {where(is_shallow, additions * (1.0 / 12), variance),
           where(is_shallow, copysign(additions * 0.25, drift), where(is_long, drift, Real(0))),
           model.directed ? where(is_long, additions, max(count - 2, Real(0))) * 0.5 : Real(0)};
 }
@@ -43,7 +43,7 @@ ERRBOUND_INLINE Real drift_in_lanes(Real drift, Real joining_gap, Real additions
 /// other way, so only a share of the drift counts; as much again is common to sums with like terms.
 ERRBOUND_INLINE Real own_variance(const ChainErrors& errors) {
   const Real drift = errors.drift * drift_share;
-  return errors.noise * errors.noise + drift * drift + errors.lean * errors.lean * (1.0 / 64);
+  return errors.variance + drift * drift + errors.lean * errors.lean * (1.0 / 64);
 }
 
 /// A partial sum that comes near 0 is lost. That may always happen once.

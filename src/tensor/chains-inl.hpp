@@ -86,7 +86,9 @@ HWY_INLINE ChainFigures figures_of(const Model& model, const Course& course, Lan
   if (accumulators.count() == 1) {
     const Lanes in_lanes = drift_in_lanes(course.lanes_drift, gap_at(model.format, course.joining),
                                           min(course.count, depth));
-    return {reach, farther(farther(drift, losses[2]), in_lanes) / gap, {0, 0, 0}};
+    return {reach,
+            farther(farther(drift, losses[2]), in_lanes) * inverse_of_power(max(gap, 0x1p-1022)),
+            {0, 0, 0}};
   }
   const auto count = static_cast<double>(accumulators.count());
   const Lanes own_gap = gaps_of(model.format, course, accumulators)[0];

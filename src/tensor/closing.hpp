@@ -43,7 +43,8 @@ class Closing {
     auto count = static_cast<std::uint64_t>(std::min(most, 0x1p63));
     const int dropped = std::max(static_cast<int>(std::bit_width(count)) - 5, 0);
     count = std::max(std::min((((count - 1) >> dropped) + 1) << dropped, open.terms), count);
-    Charges& known = known_[(count >> dropped) % known_.size()];
+    Charges& known =
+        known_[(16 * static_cast<std::size_t>(dropped) + (count >> dropped)) % known_.size()];
     if (known.count != count) known = charges_of(count);
     return known;
   }
@@ -100,7 +101,7 @@ class Closing {
     return all;
   }
 
-  std::array<Charges, 64> known_{};
+  std::array<Charges, 256> known_{};
 };
 
 }  // namespace errbound::detail::tuned

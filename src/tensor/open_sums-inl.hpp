@@ -41,7 +41,7 @@ HWY_INLINE Addends addends_at(const Block& x, std::size_t i, bool is_open, doubl
           max(term.hi, 0),
           max(-term.lo, 0),
           where(!is(term, 0), 1),
-          any(is_known) ? where(is_known, 1 / step_of(term.lo), infinity) : infinity};
+          any(is_known) ? where(is_known, 1 / step_of(term.lo), infinity) : Lanes(infinity)};
 }
 
 HWY_INLINE Addends operator-(const Addends& x) {
@@ -57,14 +57,21 @@ HWY_INLINE Addends where(Mask mask, const Addends& a, const Addends& b) {
           where(mask, a.resolution, b.resolution)};
 }
 
+/// The last term covers the host's roundings of the rests.
 HWY_INLINE Pair tally_up(Pair a, Pair b) {
   const Pair total = exact_sum(a.high, b.high);
-  return {total.high, sum_up(sum_up(a.low, b.low), total.low)};
+  return {total.high,
+          a.low + b.low + total.low + (abs(a.low) + abs(b.low) + abs(total.low)) * 0x1p-50};
 }
 
 HWY_INLINE Addends merged(const Addends& a, const Addends& b) {
-  return {-tally_up(-a.lo, -b.lo),        tally_up(a.hi, b.hi), sum_up(a.positive, b.positive),
-          sum_up(a.negative, b.negative), a.count + b.count,    max(a.resolution, b.resolution)};
+  const Lanes resolution = max(a.resolution, b.resolution);
+  // The host adds so few steps exactly.
+  const auto total = [resolution](Lanes sum) HWY_ATTR {
+    return where(sum * resolution < 0x1p53, sum, sum * (1 + 0x1p-51));
+  };
+  return {-tally_up(-a.lo, -b.lo),        tally_up(a.hi, b.hi), total(a.positive + b.positive),
+          total(a.negative + b.negative), a.count + b.count,    resolution};
 }
 
 /// Otherwise the host has overflowed, or met a number that is not finite.

@@ -68,7 +68,8 @@ void gather(const Step& step, double sign) {
           DoubleDouble{a.reference[j], a.low[j]} +
               DoubleDouble{sign * b.reference[j], sign * b.low[j]});
     });
-    if (!step.with_band) continue;
+  }
+  for (std::size_t i = 0; i < step.count && step.with_band; i += lanes) {
     const Moments errors = moments_at(a, i) + moments_at(b, i) * sign;
     store(errors.variance, step.out.variance + i);
     store(errors.common, step.out.common + i);
@@ -79,13 +80,16 @@ void gather(const Step& step, double sign) {
     const Lanes squares = first.squares + last.squares;
     // In f64 the squares may overflow.
     const Lanes shuffled = where(squares < infinity, sqrt(squares));
-    const Lanes reach = max(max(first.reach, last.reach), max(abs(reference.high), shuffled));
+    const Lanes reach =
+        max(max(first.reach, last.reach), max(abs(load(step.out.reference + i)), shuffled));
     store(reach, step.out.reach + i);
     store(squares, step.out.squares + i);
     if (step.node.open.terms <= short_chain) continue;
     const Lanes gap = gap_at(model.format, reach);
-    store(drift_at(model.format, gap, load(a.reference + i), x.count, first) +
-              drift_at(model.format, gap, second.high, y.count, last),
+    store(drift_at(model.format, gap, load(a.reference + i), a_is_open ? load(a.count + i) : 1,
+                   first) +
+              drift_at(model.format, gap, sign * load(b.reference + i),
+                       b_is_open ? load(b.count + i) : 1, last),
           step.out.drift + i);
   }
 }
@@ -105,108 +109,156 @@ HWY_INLINE Mask adds_exactly(const Model& model, const Addends& x, Lanes largest
   return x.resolution <= 1 / finest && largest * x.resolution <= power_of_two(bits);
 }
 
-HWY_INLINE Moments closing_errors(const Closing& closing, const Block& x, std::size_t i,
-                                  const Addends& sum, double depth, double joined) {
-  const Model& model = closing.context.model;
-  const Lanes total = load(x.reference + i);
-  const Lanes reach = load(x.reach + i);
-  if (closing.declaration.order == Order::compensated()) {
-    return kahans_errors(model, total, load(x.squares + i));
-  }
-  Moments own = additions_of(model, total, joined > 0 ? min(sum.count, joined) : sum.count, reach,
-                             load(x.drift + i), depth);
-  if (!closing.cores.empty()) {
-    const Lanes one_sided = abs(total) / sqrt(sum.count * load(x.squares + i));
-    const Truncation cuts =
-        truncation_on(coarsest(closing.cores), sum.count, where(one_sided < 1, one_sided, 1));
-    own = own +
-          Moments{cuts.noise * cuts.noise, copysign(cuts.loss, -total), cuts.loss} * binade(reach);
-  } else if (closing.open.units.rounds_to_odd) {
-    // Rounding to odd moves a whole gap for the least term.
-    own = own + noise_of(gap_at(model.format, reach));
-  }
-  // Some order adds up all the terms of one sign first. If that overflows, nothing is typical. The
-  // proof's totals may be far too large, and the squares limit the real ones.
-  const Lanes one_sign =
-      min(sqrt(sum.count * load(x.squares + i)), max(sum.positive, sum.negative));
-  own.variance = where(one_sign <= model.format.largest, own.variance, not_a_number);
-  return own;
+/// An end, moved on by an error. In a format narrower than the host's, a few of its gaps do not
+/// count.
+template <bool IsWide>
+HWY_INLINE Lanes upper_end(Pair end, Lanes error) {
+  if constexpr (IsWide) return sum_up(end.high, sum_up(end.low, error));
+  const Lanes rest = abs(end.low) + error;
+  return end.high + (end.low + error + where(rest > 0, (abs(end.high) + rest) * 0x1p-51));
 }
 
-void close(const Step& step, Closing& closing) {
+/// What the additions may do, as in Charge.
+struct Charged {
+  Lanes error;
+  Lanes floor;
+  Lanes factor;
+};
+
+HWY_INLINE Charged charged(const Charges& charges, const Addends& sum, Mask is_long, Mask in_blocks,
+                           Lanes top) {
+  const Lanes ordinary = min(charges.by_depth * (sum.positive + sum.negative),
+                             charges.by_count * max(sum.positive, sum.negative));
+  const Lanes error =
+      padded(max(where(is_long, ordinary + charges.fixed),
+                 where(in_blocks, charges.in_blocks * top + charges.fixed_in_blocks)));
+  return {error, charges.cuts_enlarge ? error + charges.floor : Lanes(charges.floor),
+          charges.factor * padding};
+}
+
+template <bool IsWide>
+void close_bounds(const Step& step, Closing& closing) {
   const Model& model = closing.context.model;
   const Declaration& declaration = closing.declaration;
-  const Block& x = step.in[0];
+  const Block x = step.in[0];
+  const Planes<double*> out = step.out;
   const bool is_kahan = declaration.order == Order::compensated();
   int block_bits = model.format.precision;
   for (const TensorCore& core : closing.cores) {
     block_bits = std::min({block_bits, core.fraction_bits, core.result_bits});
   }
+  Lanes most = 0;
+  Lanes least = infinity;
+  for (std::size_t i = 0; i < step.count; i += lanes) {
+    most = max(most, where(before(step.count, i), load(x.count + i)));
+    least = min(least, where(before(step.count, i), load(x.count + i), infinity));
+  }
+  const double longest = largest_of(most);
+  if (declaration.order == Order::any() && longest > 2) {
+    note_unordered_sum(static_cast<std::uint64_t>(std::min(longest, 0x1p63)));
+  }
   const bool on_cores = !closing.cores.empty();
-  const auto depth = static_cast<double>(closing.depth(closing.open.terms));
-  const double joined = accumulators_of(declaration.order, declaration.terms, on_cores).joined();
-  Lanes longest = 0;
+  const bool has_charges = (longest > 2 || (on_cores && longest > 0)) && !is_kahan;
+  const bool has_pairs = least_of(least) <= 2;
+  // Counts that are within an eighth share their charges.
+  constexpr double alike_share = 0.875;
+  const bool are_all_alike = least_of(least) >= longest * alike_share;
+  const Charges of_longest = has_charges ? closing.charges(longest) : Charges();
   for (std::size_t i = 0; i < step.count; i += lanes) {
     const Addends sum = addends_at(x, i, true, 0);
-    const Mask counts = before(step.count, i);
-    longest = max(longest, where(counts, sum.count));
     const Lanes mass = max(sum.positive, sum.negative);
-    Lanes error = 0;
-    Lanes floor = 0;
-    Lanes factor = 1;
-    Lanes enlarged = 0;
-    const Mask is_long =
-        sum.count > 2 && !adds_exactly(closing.additions, sum, mass, model.format.precision);
-    Mask in_blocks = all_lanes(false);
-    const Lanes top = max(max(mass, load(x.lifted + i)), model.format.smallest_normal);
-    if (on_cores) in_blocks = sum.count > 0 && !adds_exactly(model, sum, top, block_bits);
-    // Counts that are within an eighth share their charges.
-    for (Mask left = (is_long || in_blocks) && counts && all_lanes(!is_kahan); any(left);) {
-      const double most = largest_of(where(left, sum.count));
-      const Mask alike = left && sum.count >= most * 0.875;
-      const Charges& charges = closing.charges(most);
-      const Lanes ordinary =
-          min(charges.by_depth * (sum.positive + sum.negative), charges.by_count * mass) +
-          charges.fixed;
-      const Lanes by_cores = where(in_blocks, charges.in_blocks * top + charges.fixed_in_blocks);
-      error = where(alike, padded(max(where(is_long, ordinary), by_cores)), error);
-      floor = where(alike, charges.floor, floor);
-      factor = where(alike, charges.factor, factor);
-      if (charges.cuts_enlarge) enlarged = error;
-      left = left && !alike;
+    Charged own{0, 0, 1};
+    if (has_charges) {
+      const Mask is_long =
+          sum.count > 2 && !adds_exactly(closing.additions, sum, mass, model.format.precision);
+      const Lanes top = max(max(mass, load(x.lifted + i)), model.format.smallest_normal);
+      const Mask in_blocks =
+          on_cores ? sum.count > 0 && !adds_exactly(model, sum, top, block_bits) : all_lanes(false);
+      own = charged(of_longest, sum, is_long, in_blocks, top);
+      Mask left = (is_long || in_blocks) && sum.count < longest * alike_share;
+      while (!are_all_alike && any(left = left && before(step.count, i))) {
+        const double count = largest_of(where(left, sum.count));
+        const Charged fewer = charged(closing.charges(count), sum, is_long, in_blocks, top);
+        own = {where(left, fewer.error, own.error), where(left, fewer.floor, own.floor),
+               where(left, fewer.factor, own.factor)};
+        left = left && sum.count < count * alike_share;
+      }
     }
-    const auto reach = [&](Lanes own) HWY_ATTR {
-      return where(own > 0, padded((own + floor) * factor + enlarged) + 0x1p-1073);
+    const auto reach = [own](Lanes total) HWY_ATTR {
+      return where(total > 0, (total + own.floor) * own.factor + 0x1p-1073);
     };
-    Ends result{sum_down(sum.lo.high, sum_down(sum.lo.low, -error)),
-                sum_up(sum.hi.high, sum_up(sum.hi.low, error))};
-    const Mask is_charged = error > 0;
-    result = where(is_charged,
-                   Ends{max(result.lo, -reach(sum.negative)), min(result.hi, reach(sum.positive))},
-                   result);
-    if (any(sum.count == 2)) {
-      const Ends once = rounded(
-          closing.additions, {sum_down(sum.lo.high, sum.lo.low), sum_up(sum.hi.high, sum.hi.low)});
-      result = where(sum.count == 2, hull(result, once), result);
+    Ends result{-upper_end<IsWide>(-sum.lo, own.error), upper_end<IsWide>(sum.hi, own.error)};
+    if (has_charges) {
+      result = where(
+          own.error > 0,
+          Ends{max(result.lo, -reach(sum.negative)), min(result.hi, reach(sum.positive))}, result);
     }
-    put(step.out, i, result, reference_at(x, i));
-    const Mask is_done = is_ordinary(sum) && !has_bits(load(x.flags + i)) && error < infinity &&
+    if (has_pairs) {
+      const Ends real =
+          on_cores ? Ends{-upper_end<IsWide>(-sum.lo, 0), upper_end<IsWide>(sum.hi, 0)} : result;
+      result = where(sum.count == 2, hull(result, rounded(closing.additions, real)), result);
+    }
+    put(out, i, result, reference_at(x, i));
+    const Mask is_done = is_ordinary(sum) && !has_bits(load(x.flags + i)) && own.error < infinity &&
                          reach(mass) <= model.format.largest && fits(model.format, result) &&
                          all_lanes(!is_kahan);
     for_each_in(!is_done, i, step.count, [&](std::size_t j) {
-      const std::uint64_t terms = closing.open.is_prefix && declaration.terms > 0
-                                      ? (step.first + j) % declaration.terms + 1
-                                      : declaration.terms;
-      put(step.out, j, step.node.target, closing.close(step.operand(0, j), terms));
+      const bool is_prefix = closing.open.is_prefix && declaration.terms > 0;
+      put(out, j, step.node.target,
+          closing.close(step.operand(0, j),
+                        is_prefix ? (step.first + j) % declaration.terms + 1 : declaration.terms));
     });
-    if (!step.with_band) continue;
-    Moments own = closing_errors(closing, x, i, sum, joined > 0 ? joined : depth, joined);
-    if (closing.open.is_prefix) own.common = copysign(sqrt(own.variance), own.common);
-    put(step.out, i, model, moments_at(x, i) + where(sum.count > 1 || in_blocks, own));
   }
-  if (declaration.order == Order::any() && largest_of(longest) > 2) {
-    note_unordered_sum(static_cast<std::uint64_t>(std::min(largest_of(longest), 0x1p63)));
+}
+
+void close_bands(const Step& step, const Closing& closing) {
+  const Model& model = closing.context.model;
+  const Declaration& declaration = closing.declaration;
+  const Block x = step.in[0];
+  const Planes<double*> out = step.out;
+  const TensorCore* const core = closing.cores.empty() ? nullptr : &coarsest(closing.cores);
+  const double joined =
+      accumulators_of(declaration.order, declaration.terms, core != nullptr).joined();
+  const double depth = joined > 0 ? joined : static_cast<double>(closing.depth(closing.open.terms));
+  for (std::size_t i = 0; i < step.count; i += lanes) {
+    const Lanes total = load(x.reference + i);
+    const Lanes count = load(x.count + i);
+    const Lanes reach = load(x.reach + i);
+    const Lanes squares = load(x.squares + i);
+    Moments own{0, 0, 0};
+    if (declaration.order == Order::compensated()) {
+      own = kahans_errors(model, total, squares);
+    } else if (closing.open.terms == 2) {
+      own = rounding_of(model, total);
+    } else {
+      own = additions_of(model, total, joined > 0 ? min(count, joined) : count, reach,
+                         load(x.drift + i), depth);
+    }
+    if (core != nullptr) {
+      const Lanes one_sided = abs(total) / sqrt(count * squares);
+      const Truncation cuts = truncation_on(*core, count, where(one_sided < 1, one_sided, 1));
+      own = own + Moments{cuts.noise * cuts.noise, copysign(cuts.loss, -total), cuts.loss} *
+                      binade(reach);
+    } else if (closing.open.units.rounds_to_odd) {
+      // Rounding to odd moves a whole gap for the least term.
+      own = own + noise_of(gap_at(model.format, reach));
+    }
+    if (closing.open.is_prefix)
+      own.common =
+          copysign(gap_at(model.format, reach) * sqrt(count * (1.0 / 24)), own.common) + own.common;
+    // Some order adds up all the terms of one sign first. If that overflows, nothing is typical.
+    // The proof's totals may be far too large, and the squares limit the real ones.
+    const double largest = model.format.largest;
+    const Mask is_in_range = max(load(x.positive + i), load(x.negative + i)) <= largest ||
+                             count * squares < largest * largest;
+    own.variance = where(is_in_range, own.variance, not_a_number);
+    put(out, i, model, moments_at(x, i) + where(count > (core != nullptr ? 0 : 1), own));
   }
+}
+
+void close(const Step& step, Closing& closing) {
+  step.node.is_wide() ? close_bounds<true>(step, closing) : close_bounds<false>(step, closing);
+  if (step.with_band) close_bands(step, closing);
 }
 
 }  // namespace errbound::detail::tuned::HWY_NAMESPACE

@@ -396,57 +396,61 @@ enum class Into : std::uint8_t {
   continued  ///< Each term is added to the plane's value.
 };
 
-/// Gives `work(a, b, offset in a plane, terms)` each register tile of each run of terms.
-template <std::floating_point F, std::invocable<const F*, const F*, std::size_t, std::size_t> Work>
+/// Gives `work(a, b, offset in a plane, first term, terms)` each register tile of each run of
+/// terms.
+template <std::floating_point F,
+          std::invocable<const F*, const F*, std::size_t, std::size_t, std::size_t> Work>
 HWY_INLINE void for_each_tile(const Patch& patch, const F* a, const F* b, std::size_t first,
                               std::size_t end, const Work& work) {
   for (; first < end; first += run_terms) {
     for (std::size_t j = 0; j < patch.columns; j += strip_width<F>) {
       for (std::size_t i = 0; i < patch.rows; i += register_rows) {
         work(a + patch.left.place<F>(patch.row + i, first),
-             b + patch.right.place<F>(patch.column + j, first), i * patch_columns + j,
+             b + patch.right.place<F>(patch.column + j, first), i * patch_columns + j, first,
              std::min(run_terms, end - first));
       }
     }
   }
 }
 
-/// Of the terms from `first` up to `end`.
+/// Adds the terms from `first` up to `end` to one plane, or to zeros, and gives that in another.
 template <Into How, std::floating_point F>
 HWY_NOINLINE void multiply(const Patch& patch, const F* left, const F* right, std::size_t first,
-                           std::size_t end, F* plane) {
+                           std::size_t end, const std::type_identity_t<F>* start, F* plane) {
   const hn::CappedTag<F, 64 / sizeof(F)> own;
   static constexpr std::size_t half = strip_width<F> / 2;
   const std::size_t stride = patch.left.row_stride();
   for_each_tile(
       patch, left, right, first, end,
-      [&](const F* a, const F* b, std::size_t offset, std::size_t terms) HWY_ATTR {
-        F* const c = plane + offset;
-        std::array<hn::Vec<decltype(own)>, 2 * register_rows> sums;
-        const auto in_plane = [c](std::size_t i) {
-          return c + i / 2 * patch_columns + i % 2 * half;
-        };
+      [&](const F* a, const F* b, std::size_t offset, std::size_t from, std::size_t terms)
+          HWY_ATTR {
+            const F* const before = from == first ? start : plane;
+            std::array<hn::Vec<decltype(own)>, 2 * register_rows> sums;
+            const auto in_plane = [offset](std::size_t i) {
+              return offset + i / 2 * patch_columns + i % 2 * half;
+            };
 #pragma GCC unroll 12
-        for (std::size_t i = 0; i < sums.size(); ++i) {
-          sums[i] = How == Into::added ? hn::Zero(own) : hn::LoadU(own, in_plane(i));
-        }
+            for (std::size_t i = 0; i < sums.size(); ++i) {
+              sums[i] = How == Into::added ? hn::Zero(own) : hn::LoadU(own, before + in_plane(i));
+            }
 #pragma GCC unroll 2
-        for (std::size_t t = 0; t < terms; ++t) {
-          const auto low = hn::LoadU(own, b + 2 * half * t);
-          const auto high = hn::LoadU(own, b + 2 * half * t + half);
+            for (std::size_t t = 0; t < terms; ++t) {
+              const auto low = hn::LoadU(own, b + 2 * half * t);
+              const auto high = hn::LoadU(own, b + 2 * half * t + half);
 #pragma GCC unroll 6
-          for (std::size_t i = 0; i < register_rows; ++i) {
-            const auto factor = hn::Set(own, a[i * stride + t]);
-            sums[2 * i] = hn::MulAdd(factor, low, sums[2 * i]);
-            sums[2 * i + 1] = hn::MulAdd(factor, high, sums[2 * i + 1]);
-          }
-        }
+              for (std::size_t i = 0; i < register_rows; ++i) {
+                const auto factor = hn::Set(own, a[i * stride + t]);
+                sums[2 * i] = hn::MulAdd(factor, low, sums[2 * i]);
+                sums[2 * i + 1] = hn::MulAdd(factor, high, sums[2 * i + 1]);
+              }
+            }
 #pragma GCC unroll 12
-        for (std::size_t i = 0; i < sums.size(); ++i) {
-          hn::StoreU(How == Into::added ? hn::Add(sums[i], hn::LoadU(own, in_plane(i))) : sums[i],
-                     own, in_plane(i));
-        }
-      });
+            for (std::size_t i = 0; i < sums.size(); ++i) {
+              const bool adds = How == Into::added && before != nullptr;
+              hn::StoreU(adds ? hn::Add(sums[i], hn::LoadU(own, before + in_plane(i))) : sums[i],
+                         own, plane + in_plane(i));
+            }
+          });
 }
 
 /// Adds the terms to `highs`, and what that loses to `lows`.
@@ -457,7 +461,7 @@ HWY_NOINLINE void multiply(const Patch& patch, const F* left, const F* right, st
 HWY_NOINLINE inline void multiply_in_pairs(const Patch& patch, std::size_t first, std::size_t end,
                                            double* highs, double* lows) {
   const std::size_t stride = patch.left.row_stride();
-  const auto tile = [&](const double* a, const double* b, std::size_t offset,
+  const auto tile = [&](const double* a, const double* b, std::size_t offset, std::size_t,
                         std::size_t terms) HWY_ATTR {
     for (std::size_t j = 0; j < strip_width<double>; j += lanes) {
       std::array<Pair, register_rows> sums;

@@ -124,18 +124,18 @@ class PatchTotals {
   void multiply_sizes(const Panels& panels, const Patch& patch) {
     const Panel& a = patch.left;
     const Panel& b = patch.right;
-    const auto add = [&](const float* left, const float* right, float* to)
-                         HWY_ATTR { multiply<Into::added>(patch, left, right, 0, k_, to); };
+    const auto product = [&](const float* left, const float* right, FloatPlane to,
+                             bool adds = false) HWY_ATTR {
+      multiply<Into::added>(patch, left, right, 0, k_, adds ? plane(to) : nullptr, plane(to));
+    };
     // The errors of each factor times some size of the other.
     const auto cross = [&](Buffer<float> Panel::*errors, Buffer<float> Panel::*sizes, FloatPlane to)
                            HWY_ATTR {
-                             if (a.is_inexact || b.is_inexact) cleared(patch, plane(to));
-                             if (a.is_inexact)
-                               add((a.*errors).data(), (b.*sizes).data(), plane(to));
+                             if (a.is_inexact) product((a.*errors).data(), (b.*sizes).data(), to);
                              if (b.is_inexact)
-                               add((a.*sizes).data(), (b.*errors).data(), plane(to));
+                               product((a.*sizes).data(), (b.*errors).data(), to, a.is_inexact);
                            };
-    add(a.outer.data(), b.outer.data(), cleared(patch, plane(masses)));
+    product(a.outer.data(), b.outer.data(), masses);
     cross(&Panel::radii, &Panel::outer, radii);
     // Floats count exactly so far.
     has_counts_ = a.has_zeros && b.has_zeros && k_ <= 1U << 24 && are_both_sparse(patch);
@@ -143,14 +143,13 @@ class PatchTotals {
       std::unique_lock lock(panels.of_left);
       const float* present = panels.left.presence();
       lock.unlock();
-      add(present, panels.right.presence(), cleared(patch, plane(counts)));
+      product(present, panels.right.presence(), counts);
     }
     if (!with_band_) return;
-    add(a.squares.data(), b.squares.data(), cleared(patch, plane(squares)));
+    product(a.squares.data(), b.squares.data(), squares);
     cross(&Panel::variances, &Panel::squares, variances);
     cross(&Panel::commons, &Panel::values, commons);
-    if (is_normalised(patch))
-      add(a.variances.data(), b.values.data(), cleared(patch, plane(covariances)));
+    if (is_normalised(patch)) product(a.variances.data(), b.values.data(), covariances);
   }
 
   bool is_normalised(const Patch& patch) const {
@@ -187,7 +186,7 @@ class PatchTotals {
   void multiply_references(const Patch& patch) {
     const Panel& a = patch.left;
     const Panel& b = patch.right;
-    double* const highs = cleared(patch, is_wide_ ? plane(double_run) : prefix(0));
+    double* const highs = plane(double_run);
     if (is_wide_) {
       cleared(patch, prefix(0, true));
       for_each_vector(patch, [&](std::size_t at, std::size_t, std::size_t, Lanes unit) HWY_ATTR {
@@ -200,23 +199,24 @@ class PatchTotals {
       const std::size_t first = stage * stage_terms_;
       const std::size_t end = std::min(first + stage_terms_, k_);
       double* const totals = prefix(stage, is_wide_);
-      if (stage > 0) std::copy_n(prefix(stage - 1, is_wide_), plane_size, totals);
       if (!is_wide_) {
-        multiply<Into::added>(patch, a.reference.data(), b.reference.data(), first, end, totals);
+        multiply<Into::added>(patch, a.reference.data(), b.reference.data(), first, end,
+                              stage > 0 ? prefix(stage - 1) : nullptr, totals);
         continue;
       }
+      if (stage > 0) std::copy_n(prefix(stage - 1, true), plane_size, totals);
       multiply_in_pairs(patch, first, end, highs, totals);
       if (a.is_inexact)
-        multiply<Into::added>(patch, a.low.data(), b.reference.data(), first, end, totals);
+        multiply<Into::added>(patch, a.low.data(), b.reference.data(), first, end, totals, totals);
       if (b.is_inexact)
-        multiply<Into::added>(patch, a.reference.data(), b.low.data(), first, end, totals);
+        multiply<Into::added>(patch, a.reference.data(), b.low.data(), first, end, totals, totals);
       for (std::size_t at = 0; at < plane_size; ++at)
         prefix(stage)[at] = highs[at] - plane(offsets)[at];
     }
     if (!a.is_lopsided && !b.is_lopsided) return;
     multiply<Into::added>(patch, (a.is_lopsided ? a.middle : a.reference).data(),
-                          (b.is_lopsided ? b.middle : b.reference).data(), 0, k_,
-                          cleared(patch, plane(middles)));
+                          (b.is_lopsided ? b.middle : b.reference).data(), 0, k_, nullptr,
+                          plane(middles));
   }
 
   /// The step of an element's terms, or 0 if it is below `needed`.
@@ -447,7 +447,6 @@ class PatchTotals {
   template <std::floating_point F>
   void find_losses(const Patch& patch, const F* a, const F* b, F* run, std::size_t rung) {
     constexpr double offset = 1.5 / std::numeric_limits<F>::epsilon();
-    cleared(patch, plane(running));
     const auto part_at = [&](std::size_t stage, std::size_t at) HWY_ATTR {
       const Pair end = prefix_at(stage, at);
       const Pair start = stage > 0 ? prefix_at(stage - 1, at) : Pair{0, 0};
@@ -460,12 +459,12 @@ class PatchTotals {
         store(load(run + at), plane(offsets) + at);
       });
       multiply<Into::continued>(patch, a, b, stage * stage_terms_,
-                                std::min((stage + 1) * stage_terms_, k_), run);
+                                std::min((stage + 1) * stage_terms_, k_), run, run);
       for_each_vector(patch, [&](std::size_t at, std::size_t, std::size_t, Lanes unit) HWY_ATTR {
         const Pair part = part_at(stage, at);
         const Lanes added = load(run + at) - load(plane(offsets) + at);
-        const Lanes lost =
-            load(plane(running) + at) + ((is_wide_ ? added : added * unit) - part.high - part.low);
+        const Lanes lost = (stage > 0 ? load(plane(running) + at) : 0) +
+                           ((is_wide_ ? added : added * unit) - part.high - part.low);
         store(lost, plane(running) + at);
         store(stage == 0 ? lost : farther(load(plane(losses, rung) + at), lost),
               plane(losses, rung) + at);
@@ -487,20 +486,32 @@ class PatchTotals {
       return Moments{load(plane(variances) + at), load(plane(commons) + at), 0} *
              (unit * a.error_unit());
     };
-    // Beside far larger errors of the factors, the drift is taken to be that of equal terms.
-    constexpr double assumed_drift = 0.125;
+    // Terms of random signs are as likely to round up as down, so their losses only wander. Beside
+    // far larger errors of the factors, the drift is taken to be that of equal terms.
+    const bool is_patterned = resonates_ || k_ < least_resonant_terms;
+    const auto assumed_drift = [&](Lanes count) HWY_ATTR {
+      return is_patterned ? count * 0.125 : sqrt(count * 0.125);
+    };
     bool drift_matters = false;
     for_each_vector(patch, [&](std::size_t at, std::size_t i, std::size_t j, Lanes unit) HWY_ATTR {
-      const PerRung own =
-          gaps_of(model_.format, course_at(at, i, j, unit, count_at(i, j)), plan_.accumulators);
-      for (std::size_t r = 0; r < rungs; ++r) {
-        store(own[r], plane(gaps, r) + at);
-        store(count_at(i, j) * assumed_drift * own[r], plane(losses, r) + at);
+      const Lanes total = load(prefix(stages_ - 1) + at);
+      const Lanes sizes = load(plane(squares) + at) * unit * unit;
+      // Each factor's signs may be random and yet the same as the other's.
+      Mask matters = total * total > 25 * sizes;
+      if (is_patterned) {
+        const Lanes drift = assumed_drift(count_at(i, j)) * model_.format.epsilon;
+        matters = inherited_at(at, unit).variance < drift * drift * max(sizes, total * total);
       }
-      const Lanes drift = count_at(i, j) * assumed_drift * own[0];
-      drift_matters = drift_matters || any(before(patch.columns, j) &&
-                                           inherited_at(at, unit).variance < drift * drift);
+      drift_matters = drift_matters || any(before(patch.columns, j) && matters);
     });
+    if (drift_matters) {
+      for_each_vector(
+          patch, [&](std::size_t at, std::size_t i, std::size_t j, Lanes unit) HWY_ATTR {
+            const PerRung own = gaps_of(model_.format, course_at(at, i, j, unit, count_at(i, j)),
+                                        plan_.accumulators);
+            for (std::size_t r = 0; r < rungs; ++r) store(own[r], plane(gaps, r) + at);
+          });
+    }
     for (std::size_t r = 0; r < rungs && drift_matters; ++r) {
       if (is_wide_) {
         find_losses(patch, a.reference.data(), b.reference.data(), plane(double_run), r);
@@ -513,10 +524,17 @@ class PatchTotals {
     for_each_vector(patch, [&](std::size_t at, std::size_t i, std::size_t j, Lanes unit) HWY_ATTR {
       const Course course = course_at(at, i, j, unit, count_at(i, j));
       const Lanes total = load(prefix(stages_ - 1) + at);
-      const ChainFigures chain = figures_of(
-          model_, course, total, plan_.accumulators, static_cast<double>(plan_.depth),
-          {load(plane(losses, 0) + at), load(plane(losses, 1) + at), load(plane(losses, 2) + at)},
-          joining_drift);
+      PerRung lost{0, 0, 0};
+      if (drift_matters) {
+        lost = {load(plane(losses, 0) + at), load(plane(losses, 1) + at),
+                load(plane(losses, 2) + at)};
+      } else {
+        lost[0] = copysign(
+            assumed_drift(course.count) * gaps_of(model_.format, course, plan_.accumulators)[0],
+            total);
+      }
+      const ChainFigures chain = figures_of(model_, course, total, plan_.accumulators,
+                                            static_cast<double>(plan_.depth), lost, joining_drift);
       const Moments of_terms =
           inherited_at(at, unit) + products_errors(model_, roundings_of_a_term(), total,
                                                    course.squares, load(plane(masses) + at) * unit);

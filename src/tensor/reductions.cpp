@@ -169,26 +169,32 @@ class Adder {
   /// Products of formats narrower than f64 are exact in doubles.
   template <bool IsWide, bool Multiplies>
   static void add_plain(const Source& source, std::size_t count, Plain& totals, double* terms) {
-    Plain own = totals;
+    Lanes positive = totals.positive;
+    Lanes negative = totals.negative;
+    Lanes present = totals.count;
+    Lanes high = totals.total.high;
+    Lanes low = totals.total.low;
     const double* const a = source.a.reference;
     const double* const b = Multiplies ? source.b->reference : a;
-    const auto add = [&](std::size_t i, Lanes first, Lanes second, Plain& to) HWY_ATTR {
+    for (std::size_t i = 0; i < count; i += lanes) {
+      Lanes first = load(a + i);
+      Lanes second = load(b + i);
+      if (HWY_UNLIKELY(i + lanes > count)) {
+        first = where(before(count, i), first);
+        second = where(before(count, i), second);
+      }
       const Lanes x = Multiplies ? first * second : first;
-      to.positive += max(x, 0);
-      to.negative = to.negative - min(x, 0);
-      to.count += where(!(x == 0), 1);
+      positive += max(x, 0);
+      negative = negative - min(x, 0);
+      present += where(!(x == 0), 1);
       if constexpr (IsWide) {
-        const Pair sum = exact_sum(to.total.high, x);
-        to.total = {sum.high,
-                    to.total.low + (Multiplies ? sum.low + fma(first, second, -x) : sum.low)};
+        const Pair sum = exact_sum(high, x);
+        high = sum.high;
+        low += Multiplies ? sum.low + fma(first, second, -x) : sum.low;
       }
       if (terms != nullptr) store(x, terms + i);
-    };
-    std::size_t i = 0;
-    for (; i + lanes <= count; i += lanes) add(i, load(a + i), load(b + i), own);
-    if (i < count)
-      add(i, where(before(count, i), load(a + i)), where(before(count, i), load(b + i)), own);
-    totals = own;
+    }
+    totals = {positive, negative, present, {high, low}};
   }
 
   /// Claim: the host's totals of n sizes err by at most `host_growth(n)` of themselves, and the
