@@ -13,6 +13,7 @@
 #include <errbound/errbound.hpp>
 #include <errbound/kernels/attention.hpp>
 #include <errbound/kernels/gemm.hpp>
+#include <errbound/kernels/softmax.hpp>
 
 #include "support/messages.hpp"
 #include "support/samples.hpp"

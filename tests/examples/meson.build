@@ -10,7 +10,8 @@ endforeach
 
 stand_ins = [
   executable('cuda-stand-in', 'stand_in.cpp',
-    include_directories: [public_headers, example_headers],
+    dependencies: errbound_dep,
+    include_directories: example_headers,
     override_options: ['optimization=0'],
     build_by_default: false),
   # The cuBLAS program itself, on the CPU: its files, its layout of the matrices and its settings.

@@ -9,6 +9,7 @@
 #include <errbound/kernels/gemm.hpp>
 #include <errbound/kernels/layernorm.hpp>
 #include <errbound/kernels/scan.hpp>
+#include <errbound/tensor.hpp>
 
 namespace half {
 namespace {

@@ -29,7 +29,7 @@ std::string spelled_out(const Tolerance& tolerance) {
     for (const std::string& line : lines) text << '<' << line << '>';
     text << '\n';
   };
-  const auto& [outputs, arithmetic, undecided, caveats, advice, unordered] = tolerance;
+  const auto& [outputs, arithmetic, undecided, caveats, advice, unordered, not_saved] = tolerance;
   const auto& [terms, as_tree] = unordered;
   text << arithmetic << undecided << ' ' << terms << ' ';
   add_numbers(as_tree);

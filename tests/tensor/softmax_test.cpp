@@ -10,6 +10,7 @@
 
 #include <errbound/verify/check.hpp>
 
+#include "rules/double_double.hpp"
 #include "support/oracle.hpp"
 #include "tensor/built_in.hpp"
 #include "tensor/exponentiate.hpp"
@@ -285,7 +286,7 @@ TEST_CASE("tuned softmax gives the same in any threads and rounding mode") {
   omp_set_num_threads(threads);
   std::size_t different = 0;
   for (std::size_t i = 0; i < alone.size(); ++i) {
-    const bool is_same = holds_all(alone[i], shared[i]) && holds_all(shared[i], alone[i]) &&
+    const bool is_same = alone[i].lo == shared[i].lo && alone[i].hi == shared[i].hi &&
                          alone.typical[i].spread == shared.typical[i].spread;
     different += is_same ? 0 : 1;
   }
