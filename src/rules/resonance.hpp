@@ -4,8 +4,11 @@
 // fits the stride, each lane grows steadily. This finds that stride, and follows its lanes.
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <span>
 #include <vector>
@@ -19,6 +22,27 @@ inline constexpr std::size_t least_resonant_terms = 12;
 
 /// No order has much larger partial sums than the total of such terms.
 inline bool is_one_sided(double total, double sizes) { return 2 * std::fabs(total) >= sizes; }
+
+/// Whether the values as a whole, or those of some size, have one sign more often than by chance.
+/// Equal sizes get equal weights, which are otherwise at random.
+inline bool favours_a_sign(std::span<const double> values) {
+  double total = 0;
+  double sizes = 0;
+  double count = 0;
+  std::array<double, 4> signs{};
+  for (const double x : values) {
+    total += x;
+    sizes += std::fabs(x);
+    if (x == 0) continue;
+    ++count;
+    const std::uint64_t hash =
+        std::bit_cast<std::uint64_t>(std::fabs(x)) * 0x9e3779b97f4a7c15 >> 61;
+    for (std::size_t i = 0; i < signs.size(); ++i)
+      signs[i] += ((hash >> i & 1) != 0) == (x > 0) ? 1 : -1;
+  }
+  return is_one_sided(total, sizes) ||
+         std::any_of(signs.begin(), signs.end(), [count](double x) { return x * x > 14 * count; });
+}
 
 struct Striding {
   /// So many neighbouring lanes stand for all.

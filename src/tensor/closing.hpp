@@ -26,6 +26,7 @@ struct Charges {
   double floor = 0;
   double factor = 0;
   bool cuts_enlarge = false;
+  double fewest = 0;  ///< The least count that gets these charges.
 };
 
 /// One thread's way to close a node's sums.
@@ -41,11 +42,13 @@ class Closing {
   /// The count is rounded up to five bits, which raises the charges by at most a sixteenth.
   const Charges& charges(double most) {
     auto count = static_cast<std::uint64_t>(std::min(most, 0x1p63));
-    const int dropped = std::max(static_cast<int>(std::bit_width(count)) - 5, 0);
-    count = std::max(std::min((((count - 1) >> dropped) + 1) << dropped, open.terms), count);
+    const int dropped = std::max(static_cast<int>(std::bit_width(count - 1)) - 5, 0);
+    const std::uint64_t below = (count - 1) >> dropped << dropped;
+    count = std::max(std::min(below + (std::uint64_t{1} << dropped), open.terms), count);
     Charges& known =
         known_[(16 * static_cast<std::size_t>(dropped) + (count >> dropped)) % known_.size()];
     if (known.count != count) known = charges_of(count);
+    known.fewest = std::min(static_cast<double>(below + 1), most);
     return known;
   }
 

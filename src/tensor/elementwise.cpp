@@ -335,6 +335,7 @@ Handle converted_to(Target target, const Handle& given, bool is_output) {
   });
   node->target = target;
   node->held = holds(format, x->held) ? x->held : format;
+  node->is_mixed = x->is_mixed;
   return finished(node);
 }
 
@@ -351,7 +352,7 @@ Handle chosen(const Handle& condition, const Handle& a, const Handle& b) {
     (step);
   });
   node->target = a->target;
-  node->held = a->held == b->held ? a->held : a->context().format();
+  node->hold_as(std::array{a, b});
   node->open = open;
   return finished(node);
 }
@@ -382,7 +383,7 @@ Handle widened(const Handle& x, FunctionError error, double deviation) {
   const Handle node = mapped({closed(x)}, [=](const Step& step) {
     HWY_DYNAMIC_DISPATCH(widen)(step, error, deviation);
   });
-  node->held = x->held;
+  node->hold_as(node->operands);
   return finished(node);
 }
 
@@ -424,6 +425,8 @@ Factors factors_of(const Handle& a, const Handle& b, bool in_dot) {
   };
   Factors both{factor(a, *b), {}, units};
   both.b = a == b ? both.a : factor(b, *a);
+  // The scalars choose the units of a dot for each product.
+  if (in_dot && (a->is_mixed || b->is_mixed)) both.a.node->needs_twin = true;
   both.multiply_exactly =
       both.a.node->is_input && both.b.node->is_input &&
       info(a->held).precision + info(b->held).precision <= context.model.format.precision;
@@ -453,7 +456,12 @@ Handle where(const Handle& condition, const Handle& a, const Handle& b) {
   return chosen(condition, a, b);
 }
 
-Handle either(const Handle& first, const Handle& second) { return chosen(nullptr, first, second); }
+Handle either(const Handle& first, const Handle& second) {
+  // Both are one value, so its elements are alike.
+  const Handle node = chosen(nullptr, first, second);
+  node->is_mixed = first->is_mixed || second->is_mixed;
+  return node;
+}
 
 }  // namespace errbound::detail::tuned
 #endif

@@ -223,6 +223,20 @@ Handle as_dots(const Handle& x, const Products& sizes, bool is_left) {
                                  {sizes.k, is_left ? 1 : n}}});
 }
 
+/// The addend of a scaled product. Claim: at the scale, its terms' partial sums stay below half
+/// the largest number, or have no bound. The addend overflows here unless it leaves them that room
+/// through so many additions.
+Handle with_room(const Handle& addend, std::size_t additions) {
+  const double enlarged = in_default_modes([&] {
+    return 1 + growth(static_cast<double>(additions + 2) * addend->model().addition.unit);
+  });
+  const auto times = [](const Handle& x, double power) {
+    return apply(Binary::multiply, x, filled(x->target, Scalar(literal(power)), x->size));
+  };
+  const double room = 4 * binade(enlarged);
+  return either(addend, times(times(addend, room), 1 / room));
+}
+
 }  // namespace
 
 Handle gathered_products(const Handle& a, const Handle& b, Products products, Order order,
@@ -275,10 +289,16 @@ Handle scaled_matmul(const Handle& a, const Handle& b, Products products, const 
   const Handle left = context.operand() == context.format()
                           ? a
                           : widened(a, {info(context.operand()).epsilon, 0}, 0);
-  const Handle terms =
-      gathered_products(left, b, std::move(products), order, scaled_by(a->target, alpha, 4));
+  const Looseness looseness = scaled_by(a->target, alpha, 4);
+  const Handle terms = gathered_products(left, b, std::move(products), order, looseness);
   const Handle factor = filled(a->target, alpha, terms->size);
-  const Handle start = addend ? loosened(apply(Binary::divide, addend, factor), 2) : nullptr;
+  Handle start = addend;
+  if (addend) {
+    // Its terms may be regrouped with the products.
+    if (addend->is_open()) terms->needs_twin = true;
+    if (looseness.largest_scale > 1) start = with_room(addend, k);
+    start = loosened(apply(Binary::divide, start, factor), 2);
+  }
   return loosened(apply(Binary::multiply, factor, finished_sum(terms, start, {order, k})), 0,
                   2 * k);
 }

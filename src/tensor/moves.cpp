@@ -7,6 +7,8 @@
 
 #include <errbound/analysis/memory.hpp>
 
+#include "rules/sums.hpp"
+#include "rules/tensor_cores.hpp"
 #include "tensor/odometer.hpp"
 #include "tensor/operations.hpp"
 #include "tensor/threads.hpp"
@@ -111,8 +113,10 @@ struct Move : Node {
   Move(const Handle& x, Arrangement given) : Node({x}), arrangement(std::move(given)) {
     size = arrangement.size();
     held = x->held;
+    is_mixed = x->is_mixed;
     open = x->open;
     is_input = x->is_input;
+    is_zero = x->is_zero;
     is_cheap = is_local = true;
     share = std::size_t{1} << 16;
     keeps = {!is_input};
@@ -208,26 +212,35 @@ class Joining : public RowReader {
   std::vector<std::size_t> starts_{0};
 };
 
+bool is_open(const Scalar& x) { return x.computed && detail::is_open(x.value.terms); }
+
 class Constants : public Reader {
  public:
   Constants(const Node& node, Run::Record&, const std::vector<Scalar>& values)
-      : target_(node.target), values_(values) {}
+      : node_(node), values_(values) {}
 
   Block read(std::size_t first, std::size_t count) override {
     for (std::size_t i = 0; i < count; ++i) {
-      put(room_, i, target_, values_[first + i]);
+      const Scalar& value = values_[first + i];
+      put(room_, i, node_.target, value);
       // As if half the runs were at the far end.
       const double x = room_.reference[i];
       const bool is_exact = room_.lo[i] == x && room_.hi[i] == x;
       const double half = is_exact ? 0 : std::max(room_.hi[i] - x, x - room_.lo[i]) / 2;
       room_.variance[i] = half * half;
       room_.common[i] = room_.bias[i] = half;
+      if (!node_.is_open()) continue;
+      const Terms<double> terms =
+          is_open(value) ? value.value.terms : terms_at(room_.block(closed_planes), i);
+      put(room_, i, as_addend(node_.model(), terms), {x, room_.low[i]});
+      room_.reach[i] = std::fabs(x);
+      room_.squares[i] = x * x;
     }
-    return room_.block(closed_planes);
+    return room_.block(node_.planes());
   }
 
  private:
-  Target target_;
+  const Node& node_;
   const std::vector<Scalar>& values_;
   Room room_;
 };
@@ -244,10 +257,22 @@ Handle constant(Target target, std::span<const Scalar> values) {
   const Handle node = node_read_by<Constants>({}, std::vector(values.begin(), values.end()));
   node->size = values.size();
   node->target = target;
-  node->held = values.front().computed ? values.front().value.held : node->context().format();
+  const auto held = [&](const Scalar& x) {
+    return x.computed ? x.value.held : node->context().format();
+  };
+  node->held = held(values.front());
+  node->is_zero = true;
   for (const Scalar& x : values) {
-    if (!x.computed || x.value.held != node->held) node->held = node->context().format();
+    const Bound bound = ScalarRules::bound(target, x);
+    node->is_zero = node->is_zero && bound.lo == 0 && bound.hi == 0 && !bound.may_be_nan;
+    node->is_mixed = node->is_mixed || held(x) != node->held;
+    if (!is_open(x)) continue;
+    // Its terms may be regrouped with a tensor's.
+    node->open.terms = std::max(node->open.terms, x.value.terms.count);
+    node->open.units = detail::joined(node->open.units, x.value.units);
+    if (x.value.blocks.dots > 0) node->needs_twin = true;
   }
+  if (node->is_mixed) node->held = node->context().format();
   return node;
 }
 
@@ -279,11 +304,8 @@ Handle joined(std::span<const Handle> parts, std::size_t rows) {
   const Handle node = node_read_by<Joining>(alike, rows);
   node->size = 0;
   node->open = open;
-  node->held = parts.front()->held;
-  for (const Handle& part : parts) {
-    node->size += part->size;
-    if (part->held != node->held) node->held = node->context().format();
-  }
+  node->hold_as(parts);
+  for (const Handle& part : parts) node->size += part->size;
   return finished(node);
 }
 

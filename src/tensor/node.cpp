@@ -6,7 +6,10 @@
 #include <cstring>
 #include <map>
 #include <numeric>
+#include <set>
 #include <utility>
+
+#include <errbound/error.hpp>
 
 #include "number/bounded.hpp"
 #include "number/sample_rounding.hpp"
@@ -98,12 +101,23 @@ Node::Node(std::vector<Handle> given) : operands(std::move(given)) {
   held = context().format();
   for (const Handle& operand : operands) {
     height = std::max(height, operand->height + 1);
+    needs_twin = needs_twin || operand->needs_twin;
     if (operand->is_local) continue;
     share = std::exchange(is_local, false) ? operand->share : std::max(share, operand->share);
   }
 }
 
 Node::~Node() = default;
+
+void Node::hold_as(std::span<const Handle> sources) {
+  std::set<Format> formats;
+  for (const Handle& source : sources) {
+    if (!source->is_zero) formats.insert(source->held);
+    is_mixed = is_mixed || source->is_mixed;
+  }
+  held = formats.size() == 1 ? *formats.begin() : context().format();
+  is_mixed = is_mixed || formats.size() > 1;
+}
 
 void Node::require_own() const {
   meet(owner_);
@@ -113,6 +127,10 @@ void Node::require_own() const {
 void Node::prepare(Run::Record& record) {
   const Visit visit;
   require_own();
+  if (needs_twin) {
+    if (this_threads_record == nullptr) throw Error("read this tensor in the kernel's own thread");
+    record.has_declined = true;
+  }
   // Nodes that the kernel made but no output needs do not count as readers.
   std::map<Node*, int> reads;
   const auto count = [&](const auto& self, Node& node) -> void {

@@ -68,6 +68,9 @@ class Node {
   /// Of a node that is kept, or an input.
   virtual std::unique_ptr<Picker> picker() const;
 
+  /// For a node whose elements each come from one of these.
+  void hold_as(std::span<const Handle> sources);
+
   bool is_open() const { return open.terms > 1; }
   bool is_kept() const { return kept_ != nullptr; }
   std::size_t planes() const { return is_open() ? plane_count : closed_planes; }
@@ -87,7 +90,10 @@ class Node {
   bool is_input = false;         ///< Or a rearrangement of one.
   bool is_cheap = false;         ///< Reading it twice costs less than keeping it.
   bool is_local = true;          ///< A few elements anywhere cost no more than their share.
-  std::vector<bool> keeps{};     ///< For each operand, whether it must be kept.
+  bool is_zero = false;          ///< All its elements are the constant 0, which any format holds.
+  bool is_mixed = false;         ///< Some of its elements may be held in a narrower format.
+  std::atomic<bool> needs_twin = false;  ///< No tuned rule covers it, or a node below.
+  std::vector<bool> keeps{};             ///< For each operand, whether it must be kept.
   std::weak_ptr<Node> when_closed{};
   std::size_t height = 0;
 

@@ -160,10 +160,8 @@ void close_bounds(const Step& step, Closing& closing) {
   const bool on_cores = !closing.cores.empty();
   const bool has_charges = (longest > 2 || (on_cores && longest > 0)) && !is_kahan;
   const bool has_pairs = least_of(least) <= 2;
-  // Counts that are within an eighth share their charges.
-  constexpr double alike_share = 0.875;
-  const bool are_all_alike = least_of(least) >= longest * alike_share;
-  const Charges of_longest = has_charges ? closing.charges(longest) : Charges();
+  Charges last = has_charges ? closing.charges(longest) : Charges();
+  const bool are_all_alike = least_of(least) >= last.fewest;
   for (std::size_t i = 0; i < step.count; i += lanes) {
     const Addends sum = addends_at(x, i, true, 0);
     const Lanes mass = max(sum.positive, sum.negative);
@@ -174,14 +172,16 @@ void close_bounds(const Step& step, Closing& closing) {
       const Lanes top = max(max(mass, load(x.lifted + i)), model.format.smallest_normal);
       const Mask in_blocks =
           on_cores ? sum.count > 0 && !adds_exactly(model, sum, top, block_bits) : all_lanes(false);
-      own = charged(of_longest, sum, is_long, in_blocks, top);
-      Mask left = (is_long || in_blocks) && sum.count < longest * alike_share;
-      while (!are_all_alike && any(left = left && before(step.count, i))) {
+      if (are_all_alike) own = charged(last, sum, is_long, in_blocks, top);
+      Mask left = (is_long || in_blocks) && before(step.count, i);
+      while (!are_all_alike && any(left)) {
         const double count = largest_of(where(left, sum.count));
-        const Charged fewer = charged(closing.charges(count), sum, is_long, in_blocks, top);
+        if (count < last.fewest || count > static_cast<double>(last.count))
+          last = closing.charges(count);
+        const Charged fewer = charged(last, sum, is_long, in_blocks, top);
         own = {where(left, fewer.error, own.error), where(left, fewer.floor, own.floor),
                where(left, fewer.factor, own.factor)};
-        left = left && sum.count < count * alike_share;
+        left = left && sum.count < last.fewest;
       }
     }
     const auto reach = [own](Lanes total) HWY_ATTR {
@@ -305,7 +305,7 @@ Handle gathered(const Handle& a, const Handle& b, bool subtracts) {
 Handle opposite(const Handle& x) {
   if (x->is_open()) return gathered(nullptr, x, true);
   const Handle node = mapped({x}, [](const Step& step) { HWY_DYNAMIC_DISPATCH(negate)(step); });
-  node->held = x->held;
+  node->hold_as(node->operands);
   return finished(node);
 }
 

@@ -162,18 +162,14 @@ class Panel {
     return steps_[line];
   }
 
-  /// Whether a line has a period or a mean. Random signs in either factor make the terms' random.
+  /// Whether a line has a period, or favours a sign. Random signs in either factor make the terms'
+  /// random.
   bool has_pattern(std::size_t line) {
     if (patterns_[line] < 0) {
       std::vector<double> own(length_);
-      double total = 0;
-      double sizes = 0;
-      for (std::size_t t = 0; t < length_; ++t) {
-        total += own[t] = at(line, t);
-        sizes += std::fabs(own[t]);
-      }
-      patterns_[line] = static_cast<std::int8_t>(is_one_sided(total, sizes) ||
-                                                 strongest_stride(own).is_beyond_chance());
+      for (std::size_t t = 0; t < length_; ++t) own[t] = at(line, t);
+      patterns_[line] =
+          static_cast<std::int8_t>(favours_a_sign(own) || strongest_stride(own).is_beyond_chance());
     }
     return patterns_[line] > 0;
   }

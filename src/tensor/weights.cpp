@@ -131,8 +131,8 @@ class Weighing : public RowReader {
                            model_.operation.unit * (size * (1 + scaled) + abs(score.value.high) +
                                                     max(score.above, score.below)) +
                            4 * underflow_error(model_)));
-      const Mask hides =
-          mask.value.high == -infinity && abs(score.value.high) + score.above < infinity;
+      const Mask hides = mask.value.high == -infinity && mask.above == 0 &&
+                         abs(score.value.high) + score.above < infinity;
       const Pair sum = score.value + mask.value;
       const Moments own =
           where(size > 0, rounding_of(model_, sum.high) +
@@ -228,9 +228,18 @@ class Weighing : public RowReader {
                         (total_.high + offsets.hi) * padding, (below_ + rescaling) * padding);
       if (!sum_.is_finite() || (!is_attention() && !(sum_.lo > 0)))
         unbounded_ = sum_.flags | flag::sum_too_long;
+      if (plan_.family == Family::softmax && may_overflow_on_the_way()) unbounded_ = flag::overflow;
     }
     if (unbounded_ || seen_ == 0) sum_ = {std::max(total_.high, 1.0), std::max(total_.high, 1.0)};
     if (with_band_ && seen_ > 0) find_shared_errors();
+  }
+
+  /// Until a larger maximum scales them down, all the weights may be 1 but for their errors.
+  bool may_overflow_on_the_way() const {
+    const Upper peak = Upper(growth((errors_.per_rescale * count_up(most_) + fixed_).value())) + 1;
+    const double total = (peak * count_up(count_)).value();
+    return !closed_sum(node_, plan_.order, plan_.length, count_, {total}, {0, 0}, total, 0)
+                .is_finite();
   }
 
   /// Claim: while a value is the running maximum, its weight is 1 but for errors that grow with its

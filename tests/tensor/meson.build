@@ -2,6 +2,7 @@ tuned_test_sources = files(
   '../property/device.cpp',
   '../property/device_functions.cpp',
   '../property/summation.cpp',
+  'corners_test.cpp',
   'gemm_test.cpp',
   'graph_test.cpp',
   'grid_cases.cpp',

@@ -27,6 +27,10 @@ T scaled_dot(const A& a, const B& b, const T& alpha, const T& addend) {
     const View right(a.size(), [&](std::size_t i) { return loosened(b[i], 1, 0, size); });
     const T total = errbound::dot(left, right, loosened(addend / alpha, 2));
     result = either(result, loosened(alpha * total, 0, 2 * a.size()));
+  } else if constexpr (SampledType<T>) {
+    // An accumulator that starts from a large addend rounds every term coarsely.
+    const View terms(a.size(), [&](std::size_t i) { return alpha * a[i] * b[i]; });
+    result = either(result, completed(add_up(terms, &addend, ambient_order<T>())));
   }
   return result;
 }
