@@ -78,7 +78,6 @@ command_sources = files(
   'cli/own/counts.cpp',
   'cli/own/own_kernel.cpp',
   'cli/own/parameters.cpp',
-  'cli/page.cpp',
   'cli/probe.cpp',
   'cli/report.cpp',
   'cli/request.cpp',

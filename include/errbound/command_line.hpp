@@ -31,7 +31,8 @@ class Command {
       : definition_{std::move(name),
                     std::move(summary),
                     {parameters.declaration...},
-                    detail::Compiled<Kernel, Roles...>(std::move(kernel)).routines()} {}
+                    detail::Compiled<Kernel, Roles...>(std::move(kernel)),
+                    detail::Compiled<Kernel, Roles...>::returns_result()} {}
 
   /// Gives the returned range its extents. Without them it is flat.
   [[nodiscard]] Command returning(const parameter::Extents& extents) const {

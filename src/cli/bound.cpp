@@ -9,19 +9,17 @@
 #include "cli/destination.hpp"
 #include "cli/digest.hpp"
 #include "cli/json.hpp"
-#include "cli/lost_digits.hpp"
-#include "cli/saved.hpp"
+#include "cli/judge.hpp"
 #include "io/mapping.hpp"
 #include "io/message.hpp"
 #include "io/saved/c_text.hpp"
+#include "io/scan.hpp"
 
 namespace errbound::cli {
 namespace {
 
 bool names_cpp_header(const std::filesystem::path& path) {
-  const std::filesystem::path extension = path.extension();
-  return extension == ".hpp" || extension == ".hh" || extension == ".hxx" || extension == ".h" ||
-         extension == ".cuh";
+  return detail::is_among(path.extension().native(), {".hpp", ".hh", ".hxx", ".h", ".cuh"});
 }
 
 Provenance provenance_of(const BuiltIn& kernel, const Request& request, const Inputs& inputs) {
@@ -66,11 +64,10 @@ void show_saved(const Options& options, const Tolerance& tolerance,
   if (options.json) {
     Json outputs = Json::array();
     for (const Output& output : tolerance.outputs) {
-      const double widest = widest_tolerance(output);
       outputs.push_back({{"name", output.name},
                          {"shape", output.shape},
                          {"format", name(output.format)},
-                         {"max_tolerance", std::isfinite(widest) ? Json(widest) : Json()}});
+                         {"max_tolerance", finite_or_null(widest_tolerance(output))}});
     }
     print({{"path", options.destination},
            {"function", function.empty() ? Json() : Json(function)},
@@ -92,7 +89,7 @@ void show_saved(const Options& options, const Tolerance& tolerance,
 
 }  // namespace
 
-int bound_command(const Options& options, const SavedOptions& saved) {
+int bound_command(const Options& options) {
   const BuiltIn& kernel = find_kernel(options.kernel);
   const std::filesystem::path path = options.destination;
   std::error_code ignored;
@@ -102,8 +99,8 @@ int bound_command(const Options& options, const SavedOptions& saved) {
   require_directory_of(path);
   require_no_input(options, "-o", path);
   const bool is_header = names_cpp_header(path);
-  if (!is_header && !saved.name.empty()) throw Error("--name is for a header: give -o FILE.hpp");
-  const std::string prefix = detail::c_prefix(saved.name, path);
+  if (!is_header && !options.name.empty()) throw Error("--name is for a header: give -o FILE.hpp");
+  const std::string prefix = detail::c_prefix(options.name, path);
 
   Inputs inputs(kernel.name, kernel.parameters, options.parameters);
   Request request = make_request(options, inputs, options.proven_only ? Goal::proof : Goal::bound);

@@ -1,21 +1,17 @@
-#include "cli/certify.hpp"
-
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <iostream>
 #include <limits>
-#include <variant>
 
 #include <fmt/core.h>
 
 #include <errbound/analysis/certify.hpp>
 #include <errbound/kernels/biased_gradient.hpp>
 
-#include "cli/inputs.hpp"
 #include "cli/json.hpp"
 #include "cli/kernels/regression.hpp"
+#include "io/scan.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -32,22 +28,17 @@ constexpr std::array<Parameter, 7> certify_parameters{{
 
 template <detail::Scalar N>
 N option_number(std::string_view option, std::string_view text, std::string_view wanted) {
-  N value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) {
-    throw Error(fmt::format("{} '{}': give {}", option, text, wanted));
-  }
-  return value;
+  if (const std::optional<N> value = detail::number_in<N>(text)) return *value;
+  throw Error(fmt::format("{} '{}': give {}", option, text, wanted));
 }
 
 /// The numbers as they are written. A decimal lies between the neighbours of its nearest double.
 std::vector<Printed> as_written(const Array& array) {
   constexpr double beyond = std::numeric_limits<double>::infinity();
-  const Array::Result result = array.as_result();
-  const auto* text = std::get_if<std::span<const Printed>>(&result);
+  const std::span<const Printed> text = printed_in(array);
   std::vector<Printed> values;
   for (const double x : array.rounded_to(Format::f64)) {
-    const bool exact = text == nullptr || (*text)[values.size()].lo == (*text)[values.size()].hi;
+    const bool exact = text.empty() || text[values.size()].lo == text[values.size()].hi;
     values.push_back(exact ? Printed{x, x, x}
                            : Printed{x, std::nextafter(x, -beyond), std::nextafter(x, beyond)});
   }
@@ -82,7 +73,6 @@ Json to_json(const Distance& distance) {
 }
 
 Json to_json(const Certificate& certificate, const std::string& problem) {
-  const auto finite_or_null = [](double x) { return std::isfinite(x) ? Json(x) : Json(); };
   return {{"verdict", name(certificate.verdict)},
           {"problem", problem},
           {"accuracy", certificate.accuracy},
@@ -106,7 +96,7 @@ std::string certify_help() {
   return text + "Exit codes: 0 meets the accuracy, 1 does not, 2 bad usage or input, 4 not shown.";
 }
 
-int certify_command(const CertifyOptions& options) {
+int certify_command(const Options& options) {
   Demand demand(option_number<double>("--accuracy", options.accuracy, "a size, such as 1e-4"));
   if (options.search) {
     demand.search =

@@ -12,7 +12,6 @@
 #include "cli/report.hpp"
 #include "cli/request.hpp"
 #include "cli/results.hpp"
-#include "cli/saved.hpp"
 #include "io/mapping.hpp"
 #include "io/message.hpp"
 #include "io/saved/layout.hpp"
@@ -22,8 +21,8 @@ namespace {
 
 /// Against a table for other inputs, a right result would fail.
 void require_same_array(const Provenance& provenance, std::string_view name, const Array& given) {
-  const auto name_of = [](const InputDigest& input) { return std::string_view(input.name); };
-  const InputDigest& saved = detail::by_name(provenance.inputs, name_of, name, "input");
+  const InputDigest& saved =
+      detail::by_name(provenance.inputs, std::mem_fn(&InputDigest::name), name, "input");
   const Array array = given.stored_as(saved.format);
   const std::string place =
       fmt::format("--input {}: the table is for another {}", array.origin(), saved.name);
@@ -68,11 +67,11 @@ bool confirms_all(const Provenance& provenance, const std::vector<std::string>& 
 
 }  // namespace
 
-int check_command(const Options& options, const SavedOptions& saved) {
+int check_command(const Options& options) {
   const Need need = parse_need(options);
-  const SavedTolerance table = load_table(saved.table);
+  const SavedTolerance table = load_table(options.table);
   const Tolerance& tolerance = table.tolerance;
-  for (const std::string& input : saved.inputs) require_same_input(table.provenance, input);
+  for (const std::string& input : options.inputs) require_same_input(table.provenance, input);
 
   std::vector<std::string_view> outputs;
   for (const Output& output : tolerance.outputs) outputs.emplace_back(output.name);
@@ -94,13 +93,13 @@ int check_command(const Options& options, const SavedOptions& saved) {
   const std::vector<std::string>& input_notes = table.provenance.notes;
   report.notes.insert(report.notes.end(), input_notes.begin(), input_notes.end());
   given.add_notes(report);
-  if (detail::needs_a_cause(report) && !confirms_all(table.provenance, saved.inputs)) {
+  if (detail::needs_a_cause(report) && !confirms_all(table.provenance, options.inputs)) {
     report.notes.push_back(detail::scope_of(table.provenance));
     if (!table.provenance.inputs.empty())
       report.notes.back() += "; --input NAME=VALUE compares yours";
   }
   detail::require_mapped_files_unchanged();
-  return show(options, {saved.table, tolerance, results}, report, comparison);
+  return show(options, {options.table, tolerance, results}, report, comparison);
 }
 
 }  // namespace errbound::cli

@@ -41,7 +41,12 @@ inline void require_no_input(const Options& options, std::string_view option,
                              const std::filesystem::path& file) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(file, ignored)) return;
-  for (const std::string& word : options.reads) {
+  std::vector<std::string> words{options.table, options.profile, options.versus.value_or("")};
+  for (const auto* more :
+       {&options.inputs, &options.parameters, &options.results, &options.earlier_states}) {
+    words.insert(words.end(), more->begin(), more->end());
+  }
+  for (const std::string& word : words) {
     if (!names_file(word, file)) continue;
     throw Error(std::string(option) + " " + detail::printable(file.string()) +
                 ": this would replace an input, " + detail::printable(word));

@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "cli/stored_numbers.hpp"
-#include "io/saved/checksum.hpp"
+#include "io/saved/layout.hpp"
 
 namespace errbound::cli {
 

@@ -1,7 +1,6 @@
 #include "cli/inputs.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <concepts>
 
@@ -11,8 +10,8 @@
 #include <errbound/io/heat_world.hpp>
 
 #include "arithmetic/by_name.hpp"
-#include "io/binary_array.hpp"
-#include "io/little_endian.hpp"
+#include "io/binary_elements.hpp"
+#include "io/scan.hpp"
 #include "rules/nearest.hpp"
 
 namespace errbound::cli {
@@ -36,11 +35,9 @@ Array value_of(const Parameter& parameter, std::string_view text) {
     values.push_back(static_cast<double>(&word - parameter.words.data()));
   } else if (parameter.kind == Parameter::Kind::list &&
              text.find_first_not_of("0123456789,-") == std::string_view::npos) {
-    for (std::size_t first = 0; first <= text.size();) {
-      const std::string_view one = text.substr(first, text.find(',', first) - first);
+    for (const std::string_view one : detail::split_at(",", text)) {
       if (one.empty() || one == "-") throw Error(fmt::format("'{}' lacks a number", text));
       values.push_back(read_value(one).rounded_to(Format::f64).front());
-      first += one.size() + 1;
     }
   }
   return values.empty() ? read_value(text) : array_of(std::string(text), {values.size()}, values);
@@ -48,15 +45,16 @@ Array value_of(const Parameter& parameter, std::string_view text) {
 
 }  // namespace
 
-Array array_of(std::string origin, const Shape& shape, std::span<const double> values) {
-  std::string bytes;
-  bytes.reserve(values.size_bytes());
-  for (const double value : values) {
-    detail::append_little_endian(bytes, std::bit_cast<std::uint64_t>(value));
-  }
-  detail::StoredArray stored{std::move(origin), {*detail::find_element_type("f64"), shape}, {}};
-  stored.data = std::move(bytes);
-  return detail::binary_array(stored);
+const Parameter& find_parameter(std::string_view kernel, std::span<const Parameter> parameters,
+                                std::string_view name) {
+  return detail::by_name(parameters, std::mem_fn(&Parameter::name), name,
+                         std::string(kernel) + " parameter");
+}
+
+Array array_of(const std::string& origin, const Shape& shape, std::vector<double> values) {
+  const detail::BinaryLayout layout{*detail::find_element_type("f64"), shape};
+  return {origin, shape,
+          std::make_shared<detail::BinaryElements<double>>(origin, layout, std::move(values))};
 }
 
 std::span<const Printed> printed_in(const Array& array) {
@@ -74,9 +72,7 @@ Inputs::Inputs(std::string_view kernel, std::span<const Parameter> parameters,
     if (equals == std::string_view::npos || equals + 1 == assignment.size()) {
       refuse(fmt::format("'{}' is not of the form NAME=VALUE", assignment));
     }
-    const Parameter& parameter = detail::by_name(
-        parameters, [](const Parameter& known) { return known.name; }, assignment.substr(0, equals),
-        std::string(kernel) + " parameter");
+    const Parameter& parameter = find_parameter(kernel, parameters, assignment.substr(0, equals));
     const std::string_view value = assignment.substr(equals + 1);
     if (parameter.kind == Parameter::Kind::world) {
       const HeatWorld world = read_heat_world(value);
@@ -97,26 +93,29 @@ void Inputs::assign(std::string_view name, const Array& value) {
   }
 }
 
+std::vector<Array> Inputs::data() const {
+  std::vector<Array> all;
+  for (const Parameter& known : parameters_) {
+    if (known.kind == Parameter::Kind::data && has(known.name)) all.push_back(array(known.name));
+  }
+  return all;
+}
+
 std::optional<Format> Inputs::format() const {
-  const Array* first = nullptr;
-  for (const Parameter& parameter : parameters_) {
-    if (parameter.kind != Parameter::Kind::data || !has(parameter.name)) continue;
-    const Array& file = array(parameter.name);
+  std::optional<Array> first;
+  for (const Array& file : data()) {
     if (!file.format()) continue;
-    if (first == nullptr) first = &file;
+    if (!first) first = file;
     if (file.format() != first->format()) {
       refuse(fmt::format("{} is {} but {} is {}; choose one with --format", first->origin(),
                          name(*first->format()), file.origin(), name(*file.format())));
     }
   }
-  return first == nullptr ? std::nullopt : first->format();
+  return first ? first->format() : std::nullopt;
 }
 
 bool Inputs::are_text() const {
-  return std::none_of(parameters_.begin(), parameters_.end(), [this](const Parameter& known) {
-    return known.kind == Parameter::Kind::data && has(known.name) &&
-           printed_in(array(known.name)).empty();
-  });
+  return std::ranges::none_of(data(), [](const Array& own) { return printed_in(own).empty(); });
 }
 
 bool Inputs::could_be(Format format) const {
@@ -124,11 +123,8 @@ bool Inputs::could_be(Format format) const {
     const double stored = detail::round_to(format, {text.value}, Rounding::nearest);
     return !std::isfinite(text.value) || (text.lo <= stored && stored <= text.hi);
   };
-  return std::all_of(parameters_.begin(), parameters_.end(), [&](const Parameter& known) {
-    if (known.kind != Parameter::Kind::data || !has(known.name)) return true;
-    const std::span<const Printed> texts = printed_in(array(known.name));
-    return std::all_of(texts.begin(), texts.end(), fits);
-  });
+  return std::ranges::all_of(
+      data(), [&](const Array& own) { return std::ranges::all_of(printed_in(own), fits); });
 }
 
 void Inputs::settle_bits(Format storage, Format output) {
@@ -150,9 +146,7 @@ void Inputs::add_notes(std::vector<std::string>& notes) const {
 const Array& Inputs::array(std::string_view name) const {
   const auto found = arrays_.find(name);
   if (found != arrays_.end()) return found->second;
-  const auto name_of = [](const Parameter& known) { return known.name; };
-  refuse(fmt::format("give {}=VALUE: {}", name,
-                     detail::by_name(parameters_, name_of, name, "parameter").help));
+  refuse(fmt::format("give {}=VALUE: {}", name, find_parameter(kernel_, parameters_, name).help));
 }
 
 const Array& Inputs::single(std::string_view name) const {

@@ -30,7 +30,11 @@ struct Parameter {
   std::span<const std::string_view> words{};
 };
 
-Array array_of(std::string origin, const Shape& shape, std::span<const double> values);
+/// Throws Error, which lists the names, if there is none.
+const Parameter& find_parameter(std::string_view kernel, std::span<const Parameter> parameters,
+                                std::string_view name);
+
+Array array_of(const std::string& origin, const Shape& shape, std::vector<double> values);
 
 /// The intervals of an array's numbers if it is text, or else none.
 std::span<const Printed> printed_in(const Array& array);
@@ -74,6 +78,7 @@ class Inputs {
   [[noreturn]] void refuse(const std::string& cause) const;
 
  private:
+  std::vector<Array> data() const;
   const Array& single(std::string_view name) const;
 
   std::string_view kernel_;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "cli/lost_digits.hpp"
-
 namespace errbound::cli {
 
 Report judge(Tolerance& tolerance, std::span<const Result> results, Need need,

@@ -13,4 +13,18 @@ namespace errbound::cli {
 Report judge(Tolerance& tolerance, std::span<const Result> results, Need need,
              const BuiltIn& kernel, const Request& request, const Inputs& inputs);
 
+/// Text inputs may have been printed from the numbers that the kernel really had. This gives the
+/// outputs the leeway of the digits that they lost, and tells if there is any. It takes sixteen
+/// more proofs.
+bool add_lost_digits(Tolerance& tolerance, const BuiltIn& kernel, const Request& request,
+                     const Inputs& inputs);
+
+/// Enough of a tolerance to match a result with, before the analysis.
+inline Tolerance outline_of(const BuiltIn& kernel, const Request& request, const Shape& shape) {
+  Tolerance outline;
+  outline.outputs = {
+      {std::string(kernel.outputs[0]), shape, *request.arithmetic.output, {Bound{}}, {}}};
+  return outline;
+}
+
 }  // namespace errbound::cli

@@ -15,8 +15,7 @@ void use_kernels(std::span<const BuiltIn> all) { kernels_in_use = all; }
 std::span<const BuiltIn> catalog() { return kernels_in_use; }
 
 const BuiltIn& find_kernel(std::string_view name) {
-  const auto name_of = [](const BuiltIn& kernel) { return kernel.name; };
-  return detail::by_name(catalog(), name_of, name, "kernel");
+  return detail::by_name(catalog(), std::mem_fn(&BuiltIn::name), name, "kernel");
 }
 
 void reshape(Outcome& outcome, std::size_t output, const Shape& shape) {

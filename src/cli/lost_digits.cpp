@@ -1,4 +1,4 @@
-#include "cli/lost_digits.hpp"
+#include "cli/judge.hpp"
 
 #include <algorithm>
 #include <array>

@@ -20,7 +20,7 @@ void* operator new(std::size_t bytes) {
 
 int main(int argc, char** argv) {
   using namespace errbound::cli;
-  return run_program({"errbound", [] { use_kernels(built_in_kernels()); },
-                      Program::Certify{certify_help(), certify_command}},
-                     argc, argv);
+  return run_program(
+      {"errbound", [] { use_kernels(built_in_kernels()); }, certify_command, certify_help()}, argc,
+      argv);
 }

@@ -1,4 +1,3 @@
-#include "cli/mapping.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -25,8 +25,6 @@ struct Options {
   std::optional<std::string> report;
   std::vector<std::string> earlier_states;
   std::string destination;
-  /// All the words that may name files to read.
-  std::vector<std::string> reads;
   double rtol = 0;
   double atol = 0;
   bool proven_only = false;
@@ -35,15 +33,39 @@ struct Options {
   bool exact_inputs = false;
   bool no_time_limit = false;
   bool json = false;
+  std::string name;  ///< In a header that is written.
+
+  // Of `check`.
+  std::string table;
+  std::vector<std::string> inputs;
+
+  // Of `table`.
+  std::string sizes = "16,256,4096";
+  std::vector<std::string> ranges;
+  std::vector<std::string> shapes;
+  std::optional<std::string> seed;
+  std::optional<std::string> form;
+  std::optional<std::string> input_directory;
+
+  // Of `certify`.
+  std::string accuracy;
+  std::optional<std::string> search;
 };
 
 /// Each subcommand returns the exit code, and throws Error on bad usage or input.
 int verify_command(const Options& options);
 /// `verify`, with earlier states.
 int stretches_command(const Options& options);
+int bound_command(const Options& options);
+int check_command(const Options& options);
+int table_command(const Options& options);
 int runs_command(const Options& options);
 int probe_command(const Options& options);
 int audit_command(const Options& options);
 int list_command(const Options& options);
+int certify_command(const Options& options);
+
+/// The objective, the parameters and the exit codes.
+std::string certify_help();
 
 }  // namespace errbound::cli

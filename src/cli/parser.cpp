@@ -14,57 +14,141 @@
 #include <errbound/error.hpp>
 #include <errbound/verify/text.hpp>
 
-#include "cli/mapping.hpp"
 #include "cli/options.hpp"
-#include "cli/table_commands.hpp"
 #include "cli/terminal/terminal.hpp"
+#include "io/mapping.hpp"
 
 namespace errbound::cli {
 namespace {
 
 constexpr int bad_usage = 2;
 
-void add_analysis_options(CLI::App& command, Options& options) {
-  command.add_option("kernel", options.kernel, "A kernel that `list` shows")
-      ->required()
-      ->type_name("");
-  command.add_option("parameters", options.parameters, "Each VALUE is a number or a file")
-      ->type_name("NAME=VALUE");
-  const auto add = [&command](const std::string& name, auto& text, const std::string& type,
-                              const std::string& help) {
-    command.add_option(name, text, help)->type_name(type);
-  };
-  add("--format", options.format, "FORMAT",
-      "Storage of the inputs [their files' type, else the result's, else f32]");
-  add("--compute", options.compute, "FORMAT",
-      "Format of the operations [--format, but at least f32]");
-  add("--output", options.output, "FORMAT",
-      "Format of the result [--format, else the result file's type]");
-  add("--operand", options.operand, "FORMAT", "Factors of products are first cut to this");
-  add("--profile", options.profile, "PROFILE",
-      "What the platform may do: a name or a file [portable]");
-  add("--rounding", options.rounding, "MODE", "nearest, zero, up, down or any [the profile's]");
-  add("--order", options.order, "ORDER",
-      "Of sums: any, source, depth=H, lanes=L, grid=GxW or compensated [any]");
-  add("--engine", options.engine, "ENGINE", "fast or precise [fast]");
-  command.add_flag("--no-time-limit", options.no_time_limit, "Run a job that would take days");
+using Action = int (*)(const Options&);
+using Commands = std::vector<CLI::App*>;
+
+/// A null command is one that this program lacks.
+void add_option(const Commands& commands, const std::string& name, auto& value, const char* type,
+                const char* help, bool is_required = false) {
+  for (CLI::App* command : commands) {
+    if (command == nullptr) continue;
+    CLI::Option* option =
+        command->add_option(name, value, help)->type_name(type)->required(is_required);
+    if (option->nonpositional()) option->allow_extra_args(false);
+  }
 }
 
-CLI::App& add_certify(CLI::App& app, const std::string& help, CertifyOptions& options) {
-  CLI::App& command =
-      *app.add_subcommand("certify", "Prove how far a softmax regression is from the optimum");
-  command.footer(help);
-  command.add_option("parameters", options.parameters, "Each VALUE is a number or a file")
-      ->type_name("NAME=VALUE");
-  command.add_option("--accuracy", options.accuracy, "The largest Euclidean distance that will do")
-      ->required()
-      ->type_name("SIZE");
-  command.add_option("--format", options.format, "Storage of x [the file's type, else f32]")
-      ->type_name("FORMAT");
-  command.add_option("--search", options.search, "The most gradients to spend on a search [10000]")
-      ->type_name("COUNT");
-  command.add_flag("--json", options.json, "Write one JSON object");
-  return command;
+void add_flag(const Commands& commands, const char* name, bool& value, const char* help) {
+  for (CLI::App* command : commands) {
+    if (command != nullptr) command->add_flag(name, value, help);
+  }
+}
+
+/// The subcommand that is chosen sets `action`.
+void add_commands(CLI::App& app, const Program& program, Options& options, Action& action) {
+  const auto command = [&](const char* name, Action own, const char* help) {
+    return own == nullptr
+               ? nullptr
+               : app.add_subcommand(name, help)->callback([&action, own] { action = own; });
+  };
+  auto* verify = command("verify", verify_command, "Bound a kernel and check its results");
+  auto* bound = command("bound", bound_command, "Save the tolerance of every element");
+  auto* check = command("check", check_command, "Check results against a saved tolerance");
+  auto* table =
+      command("table", table_command, "Tolerances over sizes, formats, profiles and orders");
+  auto* probe = command("probe", probe_command, "Write inputs on which no execution rounds");
+  auto* audit = command("audit", audit_command, "Judge a tolerance that is already in use");
+  auto* runs = command("runs", runs_command, "Show a kernel in every number type");
+  auto* certify =
+      command("certify", program.certify, "Prove how far a softmax regression is from the optimum");
+  auto* list = command("list", list_command, "Show the kernels, formats, profiles and orders");
+  table->footer(
+      "--format, --profile and --order take lists, such as f32,bf16. The value n, as in steps=n,\n"
+      "stands for the size. Without --seed, the bounds hold for every input in the range.");
+  if (certify != nullptr) certify->footer(program.certify_help);
+
+  constexpr bool required = true;
+  const char* const values = "Each VALUE is a number or a file";
+  const Commands analyses{verify, bound, table, probe, audit, runs};
+  add_option(analyses, "kernel", options.kernel, "", "A kernel that `list` shows", required);
+  add_option(analyses, "parameters", options.parameters, "NAME=VALUE", values);
+  add_option(analyses, "--format", options.format, "FORMAT",
+             "Storage of the inputs [their files' type, else the result's, else f32]");
+  add_option(analyses, "--compute", options.compute, "FORMAT",
+             "Format of the operations [--format, but at least f32]");
+  add_option(analyses, "--output", options.output, "FORMAT",
+             "Format of the result [--format, else the result file's type]");
+  add_option(analyses, "--operand", options.operand, "FORMAT",
+             "Factors of products are first cut to this");
+  add_option(analyses, "--profile", options.profile, "PROFILE",
+             "What the platform may do: a name or a file [portable]");
+  add_option(analyses, "--rounding", options.rounding, "MODE",
+             "nearest, zero, up, down or any [the profile's]");
+  add_option(analyses, "--order", options.order, "ORDER",
+             "Of sums: any, source, depth=H, lanes=L, grid=GxW or compensated [any]");
+  add_option(analyses, "--engine", options.engine, "ENGINE", "fast or precise [fast]");
+  add_flag(analyses, "--no-time-limit", options.no_time_limit, "Run a job that would take days");
+
+  add_option({check}, "table", options.table, "", "A file from `errbound bound`", required);
+  add_option({check}, "results", options.results, "[OUTPUT=]VALUE", values, required);
+  add_option({check}, "--input", options.inputs, "NAME=VALUE",
+             "Refuse a table that is for another input");
+  add_option({verify}, "--result", options.results, "[OUTPUT=]VALUE",
+             "A result to check; repeat it for more outputs", required);
+  add_option({verify, check}, "--need", options.need, "SIZE|PERCENT%",
+             "The smallest error that must not go unseen [25%]");
+  add_option({verify, check}, "--versus", options.versus, "VALUE",
+             "A second result: which is nearer the truth?");
+  add_option({verify}, "--after", options.earlier_states, "STEP=VALUE",
+             "An earlier state; repeat it to check stretch by stretch");
+
+  add_option({bound}, "-o", options.destination, "TABLE",
+             "A safetensors file, or a C++ header: FILE.hpp", required);
+  add_option({bound}, "--name", options.name, "NAME",
+             "A header defines NAME_tolerance() [the file's name]");
+  add_option({bound}, "--need", options.need, "SIZE|PERCENT%",
+             "The need of later checks, for advice on the order");
+
+  add_option({table}, "--sizes", options.sizes, "LIST",
+             "Such as 1000,2^20 or 2^10..2^20 [16,256,4096]");
+  add_option({table}, "--range", options.ranges, "[NAME=]LO:HI",
+             "Of the inputs that have no value");
+  add_option({table}, "--seed", options.seed, "S",
+             "Bound one data set, drawn from the range [-1:1]");
+  add_option({table}, "--shape", options.shapes, "NAME=SHAPE",
+             "Of an input that is drawn, such as a=4xn");
+  add_option({table}, "--write-inputs", options.input_directory, "DIR",
+             "Save them as DIR/FORMAT/SIZE/NAME.npy");
+  add_option({table}, "-o", options.destination, "FILE",
+             "Ends in .md, .csv, .json or .h [standard output]");
+  add_option({table}, "--as", options.form, "FORM",
+             "markdown, csv, json or c [by the file's name]");
+  add_option({table}, "--name", options.name, "NAME",
+             "Starts each name in a C header [the file's name]");
+
+  add_option({probe}, "-o", options.destination, "DIR", "The directory for NAME.npy", required);
+  add_option({audit}, "--rtol", options.rtol, "R", "Its relative part", required);
+  add_option({audit}, "--atol", options.atol, "A", "Its absolute part", required);
+
+  add_option({certify}, "parameters", options.parameters, "NAME=VALUE", values);
+  add_option({certify}, "--accuracy", options.accuracy, "SIZE",
+             "The largest Euclidean distance that will do", required);
+  add_option({certify}, "--format", options.format, "FORMAT",
+             "Storage of x [the file's type, else f32]");
+  add_option({certify}, "--search", options.search, "COUNT",
+             "The most gradients to spend on a search [10000]");
+
+  add_flag({verify, bound, table}, "--proven-only", options.proven_only,
+           "Leave out the typical band");
+  add_flag({verify}, "--no-causes", options.no_causes, "Do not replay the kernel to find causes");
+  add_flag({verify, audit}, "--all-replays", options.all_replays,
+           "Replay a large kernel too, however long that takes");
+  add_flag({verify, bound, check, table, probe, audit, runs, certify, list}, "--json", options.json,
+           "Write one JSON object");
+  add_option({verify, check, table}, "--report", options.report, "FILE.html",
+             "Also write a page with pictures");
+  add_flag({verify, bound}, "--exact-inputs", options.exact_inputs,
+           "The kernel read the text inputs as they are written");
+  verify->get_option("--after")->excludes("--versus", "--report");
 }
 
 /// "verify, runs or list".
@@ -101,64 +185,8 @@ int run(const Program& program, int argc, const char* const* argv) {
   app.require_subcommand(0, 1);
   Options options;
   options.program = program.name;
-
-  CLI::App& verify = *app.add_subcommand("verify", "Bound a kernel and check its results");
-  add_analysis_options(verify, options);
-  verify.add_option("--result", options.results, "A result to check; repeat it for more outputs")
-      ->required()
-      ->allow_extra_args(false)
-      ->type_name("[OUTPUT=]VALUE");
-  verify.add_option("--need", options.need, "The smallest error that must not go unseen [25%]")
-      ->type_name("SIZE|PERCENT%");
-  verify.add_option("--versus", options.versus, "A second result: which is nearer the truth?")
-      ->type_name("VALUE");
-  verify
-      .add_option("--after", options.earlier_states,
-                  "An earlier state; repeat it to check stretch by stretch")
-      ->allow_extra_args(false)
-      ->excludes("--versus")
-      ->type_name("STEP=VALUE");
-  verify.add_flag("--proven-only", options.proven_only, "Leave out the typical band");
-  verify.add_flag("--no-causes", options.no_causes, "Do not replay the kernel to find causes");
-  const std::string all_replays = "Replay a large kernel too, however long that takes";
-  verify.add_flag("--all-replays", options.all_replays, all_replays);
-
-  TableCommands tables(app, options, add_analysis_options);
-
-  CLI::App& probe = *app.add_subcommand("probe", "Write inputs on which no execution rounds");
-  add_analysis_options(probe, options);
-  probe.add_option("-o", options.destination, "The directory for NAME.npy")
-      ->required()
-      ->type_name("DIR");
-
-  CLI::App& audit = *app.add_subcommand("audit", "Judge a tolerance that is already in use");
-  add_analysis_options(audit, options);
-  audit.add_option("--rtol", options.rtol, "Its relative part")->required()->type_name("R");
-  audit.add_option("--atol", options.atol, "Its absolute part")->required()->type_name("A");
-  audit.add_flag("--all-replays", options.all_replays, all_replays);
-
-  CLI::App& runs = *app.add_subcommand("runs", "Show a kernel in every number type");
-  add_analysis_options(runs, options);
-
-  CertifyOptions certify_options;
-  const CLI::App* certify =
-      program.certify ? &add_certify(app, program.certify->help, certify_options) : nullptr;
-
-  CLI::App& list = *app.add_subcommand("list", "Show the kernels, formats, profiles and orders");
-
-  for (CLI::App* command : {&verify, &probe, &audit, &runs, &list}) {
-    command->add_flag("--json", options.json, "Write one JSON object");
-  }
-  for (const char* command : {"verify", "check", "table"}) {
-    app.get_subcommand(command)
-        ->add_option("--report", options.report, "Also write a page with pictures")
-        ->type_name("FILE.html");
-  }
-  for (const char* command : {"verify", "bound"}) {
-    app.get_subcommand(command)->add_flag("--exact-inputs", options.exact_inputs,
-                                          "The kernel read the text inputs as they are written");
-  }
-  verify.get_option("--after")->excludes("--report");
+  Action action = nullptr;
+  add_commands(app, program, options, action);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
@@ -166,26 +194,12 @@ int run(const Program& program, int argc, const char* const* argv) {
   } catch (const CLI::ParseError& error) {
     throw Error(std::string(error.what()) + "; see --help");
   }
-  options.reads = tables.reads();
-  for (const auto* words : {&options.parameters, &options.results, &options.earlier_states}) {
-    options.reads.insert(options.reads.end(), words->begin(), words->end());
-  }
-  options.reads.insert(options.reads.end(), {options.profile, options.versus.value_or("")});
-  if (verify && !options.earlier_states.empty()) return stretches_command(options);
-  if (verify) return verify_command(options);
-  if (const std::optional<int> code = tables.run()) return *code;
-  if (probe) return probe_command(options);
-  if (audit) return audit_command(options);
-  if (runs) return runs_command(options);
-  if (certify != nullptr && *certify) return program.certify->command(certify_options);
-  if (list) return list_command(options);
-  throw Error("give a subcommand: " + subcommand_names(app) + "; see --help");
+  if (action == nullptr)
+    throw Error("give a subcommand: " + subcommand_names(app) + "; see --help");
+  return action(options);
 }
 
-}  // namespace
-
-int run_program(const Program& program, int argc, const char* const* argv) {
-  const Terminal terminal;
+int run_and_report(const Program& program, int argc, const char* const* argv) {
   try {
     detail::map_large_files(program.name, bad_usage);
     program.set_up();
@@ -198,6 +212,12 @@ int run_program(const Program& program, int argc, const char* const* argv) {
     std::cerr << program.name << ": " << error.what() << '\n';
   }
   return bad_usage;
+}
+
+}  // namespace
+
+int run_program(const Program& program, int argc, const char* const* argv) {
+  return in_terminal([&] { return run_and_report(program, argc, argv); });
 }
 
 }  // namespace errbound::cli

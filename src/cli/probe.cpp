@@ -23,12 +23,6 @@ constexpr std::array product_sizes{
     Parameter{"m", Parameter::Kind::other, "optional: its rows; n by default"},
     Parameter{"k", Parameter::Kind::other, "optional: the terms of each sum; n by default"}};
 
-struct ProbeFile {
-  std::string name;
-  std::vector<double> values;
-  Shape shape;
-};
-
 detail::ProductProbe exact_product(const Request& request, std::string_view kernel, std::size_t m,
                                    std::size_t k, std::size_t n) {
   constexpr std::size_t most_elements = std::size_t{1} << 30;
@@ -48,7 +42,7 @@ detail::ProductProbe exact_product(const Request& request, std::string_view kern
   return std::move(*probe);
 }
 
-std::vector<ProbeFile> probe_files(const Options& options, const Request& request) {
+std::vector<detail::Supplied> probe_arrays(const Options& options, const Request& request) {
   const std::string_view kernel = find_kernel(options.kernel).name;
   if (kernel != "dot" && kernel != "sum" && kernel != "scan" && kernel != "gemm") {
     throw Error(fmt::format(
@@ -66,52 +60,39 @@ std::vector<ProbeFile> probe_files(const Options& options, const Request& reques
     const std::size_t m = size("m", n);
     const std::size_t k = size("k", n);
     detail::ProductProbe probe = exact_product(request, kernel, m, k, n);
-    return {{"a", std::move(probe.left), {m, k}}, {"b", std::move(probe.right), {k, n}}};
+    return {{"a", {m, k}, std::move(probe.left)}, {"b", {k, n}, std::move(probe.right)}};
   }
   const std::size_t rows = size("rows", 1);
   const Shape shape = sizes.has("rows") ? Shape{rows, n} : Shape{n};
   detail::ProductProbe probe = exact_product(request, kernel, rows, n, 1);
-  if (kernel != "dot") return {{"x", std::move(probe.terms), shape}};
+  if (kernel != "dot") return {{"x", shape, std::move(probe.terms)}};
   std::vector<double> signs;
   for (std::size_t row = 0; row < rows; ++row) {
     signs.insert(signs.end(), probe.right.begin(), probe.right.end());
   }
-  return {{"a", std::move(probe.left), shape}, {"b", std::move(signs), shape}};
+  return {{"a", shape, std::move(probe.left)}, {"b", shape, std::move(signs)}};
 }
 
-struct FoundProbe {
-  std::vector<ProbeFile> files;
-  Format format;
-  /// What `verify` must be told again, apart from the arithmetic.
-  std::string given{};
-  std::vector<std::string> notes{};
-};
-
-FoundProbe built_in_probe(const Options& options) {
-  const Request request = make_request(options, Format::f32, Goal::proof);
-  return {probe_files(options, request), request.formats.storage};
-}
-
-FoundProbe own_probe(const Options& options, const BuiltIn& kernel) {
-  Inputs inputs(kernel.name, kernel.parameters, options.parameters);
-  const Request request = make_request(options, inputs, Goal::proof);
-  OwnKernel::Probe probe = kernel.own->probe(request, inputs);
-  FoundProbe found{{}, request.formats.storage, {}, std::move(probe.notes)};
-  for (detail::Supplied& array : probe.arrays) {
-    found.files.push_back({array.name, std::move(array.reals), array.shape});
+OwnKernel::Probe find_probe(const Options& options, const BuiltIn& kernel) {
+  if (kernel.own != nullptr) {
+    Inputs inputs(kernel.name, kernel.parameters, options.parameters);
+    return kernel.own->probe(make_request(options, inputs, Goal::proof), inputs);
   }
-  for (const std::string& parameter : options.parameters) found.given += " " + parameter;
-  // The search proves exactness for the declared order alone.
-  if (options.order != Options().order) found.given += " --order " + options.order;
-  return found;
+  const Request request = make_request(options, Format::f32, Goal::proof);
+  return {probe_arrays(options, request), request.formats.storage, {}};
 }
 
-/// The options that `verify` must repeat.
-std::string declarations(const Options& options) {
+/// What `verify` must be told again.
+std::string declarations(const Options& options, const BuiltIn& kernel) {
   std::string text;
   const auto add = [&text](std::string_view option, const std::optional<std::string>& value) {
     if (value) text += fmt::format(" --{} {}", option, *value);
   };
+  if (kernel.own != nullptr) {
+    for (const std::string& parameter : options.parameters) text += " " + parameter;
+    // The search proves exactness for the declared order alone.
+    if (options.order != Options().order) add("order", options.order);
+  }
   add("format", options.format);
   add("compute", options.compute);
   add("output", options.output);
@@ -124,20 +105,19 @@ std::string declarations(const Options& options) {
 
 int probe_command(const Options& options) {
   const BuiltIn& kernel = find_kernel(options.kernel);
-  const FoundProbe probe =
-      kernel.own != nullptr ? own_probe(options, kernel) : built_in_probe(options);
+  const OwnKernel::Probe probe = find_probe(options, kernel);
   const std::filesystem::path directory = options.destination;
   std::error_code error;
   std::filesystem::create_directories(directory, error);
   if (error) throw Error(fmt::format("-o {}: {}", options.destination, error.message()));
-  for (const ProbeFile& file : probe.files) {
+  for (const detail::Supplied& file : probe.arrays) {
     require_no_input(options, "-o", directory / (file.name + ".npy"));
   }
   Json written = Json::array();
   std::string command = options.program + " verify " + options.kernel;
-  for (const ProbeFile& file : probe.files) {
+  for (const detail::Supplied& file : probe.arrays) {
     const std::string path = directory / (file.name + ".npy");
-    write_npy(path, file.values, file.shape, probe.format);
+    write_npy(path, file.reals, file.shape, probe.format);
     written.push_back({{"name", file.name}, {"path", path}, {"shape", file.shape}});
     command += fmt::format(" {}={}", file.name, path);
   }
@@ -145,7 +125,7 @@ int probe_command(const Options& options) {
     print({{"files", written}, {"notes", probe.notes}});
   } else {
     std::cout << "No execution rounds on these inputs. Run your kernel on them, and then:\n  "
-              << command << probe.given << declarations(options) << " --result RESULT\n";
+              << command << declarations(options, kernel) << " --result RESULT\n";
     for (const std::string& note : probe.notes) std::cout << "Note: " << note << '\n';
   }
   return 0;

@@ -1,16 +1,18 @@
 #include "cli/report.hpp"
 
-#include <cmath>
 #include <iostream>
+#include <sstream>
 
 #include <errbound/analysis/stretches.hpp>
+#include <errbound/io/html_report.hpp>
 
+#include "cli/destination.hpp"
 #include "cli/json.hpp"
+#include "cli/terminal/progress.hpp"
+#include "io/atomic_write.hpp"
 
 namespace errbound::cli {
 namespace {
-
-Json finite_or_null(double size) { return std::isfinite(size) ? Json(size) : Json(); }
 
 Json to_json(const Element& element) {
   return {{"output", element.output},
@@ -59,7 +61,39 @@ Json to_json(const Contender& contender) {
           {"nearer_in", contender.nearer_in}};
 }
 
+Caption caption_of(const Options& options, const Checked& checked,
+                   const std::optional<Comparison>& comparison) {
+  Caption caption{checked.subject};
+  const auto add = [&caption](const std::string& label, const std::vector<std::string>& words) {
+    std::string text;
+    for (const std::string& word : words) text.append(text.empty() ? "" : " ").append(word);
+    if (!text.empty()) caption.facts.push_back({label, text});
+  };
+  add("inputs", options.parameters);
+  add("result", options.results);
+  if (!comparison) return caption;
+  add("versus", {options.versus.value_or("")});
+  std::istringstream lines(to_string(*comparison));
+  for (std::string line; std::getline(lines, line);) add("", {line});
+  return caption;
+}
+
 }  // namespace
+
+void save_page(const Options& options, std::string_view page) {
+  std::cout.flush();
+  require_no_input(options, "--report", *options.report);
+  std::error_code no_file;
+  if (std::filesystem::equivalent(options.destination, *options.report, no_file)) {
+    throw Error("--report " + detail::printable(*options.report) +
+                ": the page would replace the file of -o");
+  }
+  try {
+    detail::write_atomically(*options.report, page);
+  } catch (const Error& error) {
+    throw Error(std::string("--report ") + error.what());
+  }
+}
 
 int show(const Options& options, const Checked& checked, const Report& report,
          const std::optional<Comparison>& comparison) {
@@ -75,7 +109,16 @@ int show(const Options& options, const Checked& checked, const Report& report,
     std::cout << report;
     if (comparison) std::cout << *comparison;
   }
-  write_page(options, checked, report, comparison);
+  if (options.report) {
+    const Phase phase("writing the page");
+    const Caption caption = caption_of(options, checked, comparison);
+    try {
+      save_page(options, to_html(checked.tolerance, checked.results, report, caption));
+    } catch (const Error& error) {
+      throw Error(
+          std::string(error.what()).append("; the verdict is ").append(name(report.verdict)));
+    }
+  }
   return static_cast<int>(report.verdict);
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <filesystem>
 #include <string_view>
 #include <utility>
@@ -10,6 +9,7 @@
 #include <errbound/io/profile_file.hpp>
 
 #include "arithmetic/by_name.hpp"
+#include "io/scan.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -18,8 +18,7 @@ EngineChoice parse_engine(std::string_view text) {
   using Named = std::pair<std::string_view, EngineChoice>;
   static constexpr std::array engines{Named{"fast", EngineChoice::fast},
                                       Named{"precise", EngineChoice::precise}};
-  const auto name_of = [](const Named& engine) { return engine.first; };
-  return detail::by_name(engines, name_of, text, "engine").second;
+  return detail::by_name(engines, std::mem_fn(&Named::first), text, "engine").second;
 }
 
 Profile find_profile(const std::string& text) {
@@ -42,10 +41,9 @@ bool takes_format_of(Format result, const Options& options, const Inputs& inputs
 
 Request make_request(const Options& options, Format storage, Goal goal,
                      std::optional<Format> result_format) {
-  Request request{{find_profile(options.profile), parse_order(options.order)},
-                  {},
-                  parse_engine(options.engine),
-                  goal};
+  Request request{{.arithmetic = {find_profile(options.profile), parse_order(options.order)},
+                   .engine = parse_engine(options.engine),
+                   .goal = goal}};
   request.exact_inputs = options.exact_inputs;
   request.no_time_limit = options.no_time_limit;
   if (options.rounding) request.arithmetic.profile.rounding = parse_rounding(*options.rounding);
@@ -79,13 +77,11 @@ Need parse_need(const Options& options) {
   if (!options.need) return {};
   const std::string_view text = *options.need;
   const bool percent = text.ends_with('%');
-  const std::string_view digits = text.substr(0, text.size() - (percent ? 1 : 0));
-  double amount = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), amount);
-  if (error != std::errc{} || end != digits.data() + digits.size()) {
+  const auto amount = detail::number_in<double>(text.substr(0, text.size() - (percent ? 1 : 0)));
+  if (!amount) {
     throw Error("--need '" + std::string(text) + "': give a size, such as 1e-6, or a percentage");
   }
-  return percent ? Need::percent(amount) : Need::absolute(amount);
+  return percent ? Need::percent(*amount) : Need::absolute(*amount);
 }
 
 Format scalar_format(const Request& request) {

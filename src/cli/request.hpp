@@ -1,34 +1,25 @@
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <optional>
 
-#include <errbound/number/replay.hpp>
-#include <errbound/verify/need.hpp>
+#include <errbound/command_line/routines.hpp>
 
 #include "cli/inputs.hpp"
 #include "cli/options.hpp"
 
 namespace errbound::cli {
 
-enum class EngineChoice : std::uint8_t { fast, precise };
-/// `bound` is the proof and the typical band.
-enum class Goal : std::uint8_t { bound, proof, all_runs, replay };
+using detail::EngineChoice;
+using detail::Goal;
+using detail::Outcome;
 
 struct Leg;
 
 /// The options of an analysis, with their defaults filled in.
-struct Request {
-  Arithmetic arithmetic;
-  detail::Formats formats;
-  EngineChoice engine = EngineChoice::fast;
-  Goal goal = Goal::bound;
+struct Request : detail::Job {
   /// Called before the analysis, which may take long, so that it can refuse a result at once.
   std::function<void(const Shape&)> check_shape{};
-  /// For advice on the order.
-  std::optional<Need> need{};
-  detail::Fault fault{};
   /// For a kernel that takes steps, in place of all of them.
   const Leg* leg = nullptr;
   bool storage_is_guessed = false;

@@ -17,8 +17,8 @@ GivenResults::GivenResults(std::string_view option, const std::vector<std::strin
     const bool is_named = equals != std::string::npos && !std::filesystem::exists(text, ignored) &&
                           text.find_first_of("/.") > equals;
     if (is_named) {
-      const auto itself = [](std::string_view name) { return name; };
-      const std::string output(detail::by_name(outputs, itself, text.substr(0, equals), "output"));
+      const std::string output(
+          detail::by_name(outputs, std::identity(), text.substr(0, equals), "output"));
       given_.push_back({output, read_value(text.substr(equals + 1))});
     } else {
       given_.push_back({texts.size() == 1 ? std::string(outputs.back()) : "", read_value(text)});

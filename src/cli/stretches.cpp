@@ -2,7 +2,6 @@
 
 #include <errbound/analysis/stretches.hpp>
 
-#include <charconv>
 #include <map>
 #include <utility>
 
@@ -12,6 +11,7 @@
 #include "cli/kernels/steps.hpp"
 #include "cli/report.hpp"
 #include "cli/results.hpp"
+#include "io/scan.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -21,20 +21,19 @@ using DeviceStates = std::map<std::size_t, GivenResults>;
 DeviceStates states_by_step(const Options& options, const BuiltIn& kernel, std::size_t last) {
   DeviceStates states;
   for (const std::string& text : options.earlier_states) {
-    std::size_t step = 0;
-    const char* const end = text.data() + text.size();
-    const auto [rest, error] = std::from_chars(text.data(), end, step);
-    if (error != std::errc{} || rest == end || *rest != '=') {
+    std::string_view rest = text;
+    const std::optional<std::size_t> step = detail::take_number(rest);
+    if (!step || !detail::take_prefix(rest, "=")) {
       throw Error(
           fmt::format("--after '{}': give the step and its state, such as 100=state.npy", text));
     }
-    if (step == 0 || step >= last) {
+    if (*step == 0 || *step >= last) {
       throw Error(
           fmt::format("--after '{}': the step must be above 0 and below steps={}", text, last));
     }
-    const std::vector<std::string> value{std::string(rest + 1, end)};
-    if (!states.try_emplace(step, "--after", value, kernel.outputs).second) {
-      throw Error(fmt::format("--after: step {} has two states", step));
+    const std::vector<std::string> value{std::string(rest)};
+    if (!states.try_emplace(*step, "--after", value, kernel.outputs).second) {
+      throw Error(fmt::format("--after: step {} has two states", *step));
     }
   }
   if (options.results.size() > 1) throw Error("--result: give one, the state after the last step");
@@ -54,12 +53,10 @@ int stretches_command(const Options& options) {
   DeviceStates states = states_by_step(options, kernel, inputs.count("steps"));
   Request request = make_request(options, inputs, options.proven_only ? Goal::proof : Goal::bound,
                                  states.rbegin()->second.format());
-  const Format output = request.arithmetic.output.value_or(request.formats.storage);
-  for (auto& [step, state] : states) state.stored_as(output);
+  for (auto& [step, state] : states) state.stored_as(*request.arithmetic.output);
   request.check_shape = [&](const Shape& shape) {
-    Tolerance outline;
-    outline.outputs = {{std::string(kernel.outputs[0]), shape, output, {Bound{}}, {}}};
-    for (const auto& [step, state] : states) state.require_match(outline);
+    for (const auto& [step, state] : states)
+      state.require_match(outline_of(kernel, request, shape));
   };
 
   Leg leg;

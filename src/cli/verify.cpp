@@ -8,6 +8,7 @@
 namespace errbound::cli {
 
 int verify_command(const Options& options) {
+  if (!options.earlier_states.empty()) return stretches_command(options);
   const BuiltIn& kernel = find_kernel(options.kernel);
   const Need need = parse_need(options);
   Inputs inputs(kernel.name, kernel.parameters, options.parameters);
@@ -31,10 +32,7 @@ int verify_command(const Options& options) {
   };
   if (kernel.outputs.size() == 1) {
     request.check_shape = [&](const Shape& shape) {
-      Tolerance outline;
-      outline.outputs = {
-          {std::string(kernel.outputs[0]), shape, *request.arithmetic.output, {Bound{}}, {}}};
-      require_match(outline);
+      require_match(outline_of(kernel, request, shape));
     };
   }
 

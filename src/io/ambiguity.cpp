@@ -4,7 +4,6 @@
 
 #include "io/field.hpp"
 #include "io/numeral.hpp"
-#include "io/skipped_lines.hpp"
 
 namespace errbound::detail {
 namespace {

@@ -108,26 +108,26 @@ std::optional<std::uint64_t> byte_count(const Shape& shape, std::size_t element_
 std::string describe_bytes(const Shape& shape, std::size_t element_size) {
   std::string text;
   for (const std::size_t extent : shape) text += std::to_string(extent) + " x ";
-  return text + counted(element_size, "byte");
+  return text + count_text(element_size, "byte");
 }
 
 void require_readable(const std::string& place, const Shape& shape) {
   const std::optional<std::uint64_t> count = byte_count(shape, 1);
   if (count == 0) throw Error(place + ": the array is empty");
   if (shape.size() > most_dimensions) {
-    throw Error(place + ": the shape has more than " + counted(most_dimensions, "dimension"));
+    throw Error(place + ": the shape has more than " + count_text(most_dimensions, "dimension"));
   }
   if (!count || *count > most_elements) {
-    throw Error(place + ": the array is above the limit of " + counted(most_elements, "element"));
+    throw Error(place + ": the array is above the limit of " +
+                count_text(most_elements, "element"));
   }
 }
 
 void state_type(StoredArray& stored, const ElementType& type) {
   const ElementType& own = stored.layout.type;
-  const bool holds_bits = own.is_integer() || own.kind == ElementType::Kind::bytes;
-  if (own.name != type.name && !(holds_bits && own.size == type.size)) {
+  if (own.name != type.name && !(own.holds_bits() && own.size == type.size)) {
     const std::string contents =
-        own.name.empty() ? counted(own.size, "raw byte") + " an element" : std::string(own.name);
+        own.name.empty() ? count_text(own.size, "raw byte") + " an element" : std::string(own.name);
     throw Error(stored.origin + ": it holds " + contents + ", which cannot be the bits of " +
                 std::string(type.name));
   }

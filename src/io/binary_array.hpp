@@ -9,7 +9,7 @@
 #include <errbound/io/array.hpp>
 
 #include "io/element_type.hpp"
-#include "io/file_bytes.hpp"
+#include "io/mapping.hpp"
 
 namespace errbound::detail {
 
@@ -42,6 +42,6 @@ void require_readable(const std::string& place, const Shape& shape);
 /// Takes integers or raw bytes as the bits of a type of the same size. Throws Error for any other.
 void state_type(StoredArray& stored, const ElementType& type);
 
-ERRBOUND_API Array binary_array(const StoredArray& stored);
+Array binary_array(const StoredArray& stored);
 
 }  // namespace errbound::detail

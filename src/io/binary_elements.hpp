@@ -4,13 +4,12 @@
 #include <charconv>
 #include <concepts>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <errbound/error.hpp>
+#include <errbound/verify/text.hpp>
 
 #include "io/binary_array.hpp"
 #include "io/elements.hpp"
@@ -29,9 +28,10 @@ class BinaryElements final : public Elements {
       : origin_(std::move(origin)),
         shape_(layout.shape),
         owned_(std::move(values)),
-        values_(owned_),
-        type_(layout.type),
-        is_stated_(layout.is_stated) {}
+        values_(owned_) {
+    type = layout.type;
+    is_stated = layout.is_stated;
+  }
 
   /// The mapping holds the values as T does, and is aligned for it.
   BinaryElements(std::string origin, const BinaryLayout& layout,
@@ -39,36 +39,6 @@ class BinaryElements final : public Elements {
       : BinaryElements(std::move(origin), layout, std::vector<T>()) {
     mapping_ = std::move(mapping);
     values_ = {reinterpret_cast<const T*>(mapping_->data()), element_count(shape_)};
-  }
-
-  std::optional<Format> format() const override { return type_.format; }
-
-  std::optional<int> integer_bits() const override {
-    if (!type_.is_integer()) return std::nullopt;
-    return static_cast<int>(8 * type_.size);
-  }
-
-  bool is_boolean() const override { return type_.kind == ElementType::Kind::boolean; }
-
-  std::optional<ElementType> open_type() const override {
-    const bool may_be_bits = type_.is_integer() || type_.kind == ElementType::Kind::bytes;
-    if (!may_be_bits || is_stated_ || type_.size > 2) return std::nullopt;
-    return type_;
-  }
-
-  std::vector<std::uint16_t> codes() const override {
-    std::vector<std::uint16_t> all;
-    if constexpr (std::integral<T>) {
-      const T mask = type_.size == 1 ? 0xff : 0xffff;
-      for (const T value : values_) all.push_back(static_cast<std::uint16_t>(value & mask));
-    }
-    return all;
-  }
-
-  void require_numbers() const override {
-    if (type_.kind != ElementType::Kind::bytes) return;
-    throw Error(origin_ + ": it holds raw bytes; name their format, by adding " +
-                (type_.size == 1 ? ":e4m3 or :e5m2" : ":bf16 or :f16") + " to its name");
   }
 
   Nearest nearest(std::size_t index) const override {
@@ -94,13 +64,7 @@ class BinaryElements final : public Elements {
   }
 
   Array::Result result() const override {
-    // As f32, its own rounding would count as the kernel's error.
-    if (type_.is_widened()) {
-      throw Error(origin_ + ": " + std::string(type_.name) +
-                  " can be an input but not a result, since rounding to it is not modelled");
-    }
     if constexpr (std::integral<T>) {
-      const std::lock_guard lock(mutex_);
       if (as_doubles_.empty()) as_doubles_ = doubles();
       return std::span<const double>(as_doubles_);
     } else {
@@ -111,13 +75,8 @@ class BinaryElements final : public Elements {
   std::string describe(std::size_t index) const override {
     std::array<char, 32> value{};
     std::to_chars(value.data(), &value.back(), values_[index]);
-    std::string position;
-    std::size_t stride = values_.size();
-    for (const std::size_t extent : shape_) {
-      stride /= extent;
-      position += (position.empty() ? "" : ", ") + std::to_string(index / stride % extent);
-    }
-    return origin_ + (shape_.empty() ? "" : ", element [" + position + "]") + ": " + value.data();
+    return origin_ + element_text(shape_.empty() ? "" : ", element ", shape_, index) + ": " +
+           value.data();
   }
 
  private:
@@ -126,9 +85,6 @@ class BinaryElements final : public Elements {
   std::vector<T> owned_;
   std::shared_ptr<const Mapping> mapping_;
   std::span<const T> values_;
-  ElementType type_;
-  bool is_stated_;
-  mutable std::mutex mutex_;
   mutable std::vector<double> as_doubles_;
 };
 

@@ -2,8 +2,11 @@
 #include <utility>
 
 #include "io/field.hpp"
+#include "io/limits.hpp"
 #include "io/numeral.hpp"
-#include "io/table.hpp"
+#include "io/pages.hpp"
+#include "io/readers.hpp"
+#include "io/row.hpp"
 
 namespace errbound::detail {
 namespace {
@@ -13,16 +16,13 @@ constexpr std::size_t npos = std::string_view::npos;
 /// Removes a leading "array(", "tensor(" or "np.float32(".
 bool take_call(std::string_view& text) {
   const std::size_t open = text.substr(0, 16).find('(');
-  if (open == npos) return false;
-  const std::string_view name = text.substr(0, open);
-  for (const std::string_view known :
-       {"array", "Array", "np.array", "tensor", "torch.tensor", "tf.Tensor", "np.float16",
-        "np.float32", "np.float64", "np.int32", "np.int64", "single", "double", "Float16"}) {
-    if (name != known) continue;
-    text.remove_prefix(open + 1);
-    return true;
-  }
-  return false;
+  const bool is_call =
+      open != npos &&
+      is_among(text.substr(0, open),
+               {"array", "Array", "np.array", "tensor", "torch.tensor", "tf.Tensor", "np.float16",
+                "np.float32", "np.float64", "np.int32", "np.int64", "single", "double", "Float16"});
+  if (is_call) text.remove_prefix(open + 1);
+  return is_call;
 }
 
 /// Removes the element type of Julia's "Float32[".
@@ -30,12 +30,39 @@ void take_type(std::string_view& text) {
   const std::size_t open = text.substr(0, 9).find('[');
   if (open == npos) return;
   const std::string_view name = text.substr(0, text.find_last_not_of("[0123456789", open) + 1);
-  for (const std::string_view known : {"Float", "BFloat", "Int", "UInt", "Bool", "Any"}) {
-    if (name == known) text.remove_prefix(open);
-  }
+  if (is_among(name, {"Float", "BFloat", "Int", "UInt", "Bool", "Any"})) text.remove_prefix(open);
 }
 
 bool opens_bracket(std::string_view text) { return text.starts_with('[') || text.starts_with('{'); }
+
+/// What stands between the brackets of [1 2; 3 4], as MATLAB and Julia write it.
+Array parse_semicolons(const std::shared_ptr<const Text>& text, std::string_view inside) {
+  // One semicolon ends a row, and n of them step along dimension n. Those at the end only add
+  // extents of 1.
+  inside = inside.substr(0, inside.find_last_not_of("; \t\n") + 1);
+  std::size_t dimensions = 2;
+  while (dimensions <= most_dimensions && contains(inside, std::string(dimensions + 1, ';'))) {
+    ++dimensions;
+  }
+  Pages pages(text);
+  Shape subscripts(dimensions - 2, 1);
+  pages.start_page(inside, {subscripts});
+  while (!inside.empty()) {
+    const std::string_view line = trimmed(inside.substr(0, inside.find(';')));
+    const Row row(line, contains(line, ",") ? ',' : ' ');
+    pages.add_row(line, row.empty_before > 0 ? Fields{} : row.fields);
+    inside.remove_prefix(std::min(inside.find(';'), inside.size()));
+    const std::size_t run = std::min(inside.find_first_not_of(';'), inside.size());
+    if (run == 2) text->refuse(inside, "two semicolons join columns; write each row in one piece");
+    inside.remove_prefix(run);
+    if (run > 2) {
+      std::fill_n(subscripts.begin(), run - 3, 1);
+      ++subscripts[run - 3];
+      pages.start_page(inside, {subscripts});
+    }
+  }
+  return pages.array();
+}
 
 class BracketParser {
  public:
@@ -60,8 +87,6 @@ class BracketParser {
   }
 
  private:
-  static constexpr std::size_t deepest = 64;
-
   void skip_blanks() {
     while (true) {
       rest_.remove_prefix(std::min(rest_.find_first_not_of(blanks), rest_.size()));
@@ -73,9 +98,7 @@ class BracketParser {
 
   bool take(char c) {
     skip_blanks();
-    if (!rest_.starts_with(c)) return false;
-    rest_.remove_prefix(1);
-    return true;
+    return take_prefix(rest_, {&c, 1});
   }
 
   /// Passes over notes such as ", dtype=float32)" and ", device='cuda:0')".
@@ -121,7 +144,7 @@ class BracketParser {
     skip_blanks();
     const bool list = opens_bracket(rest_);
     // The first number fixes the depth of them all.
-    if (list && fields_.empty() && depth < deepest) shape_.push_back(0);
+    if (list && fields_.empty() && depth < most_dimensions) shape_.push_back(0);
     if (list != (depth < shape_.size())) text_->refuse(rest_, "the brackets are nested unevenly");
     if (list) {
       read_list(depth);
@@ -148,7 +171,7 @@ class BracketParser {
     if (count == 0) text_->refuse(start, "the array is empty");
     if (shape_[depth] == 0) shape_[depth] = count;
     if (count != shape_[depth]) {
-      text_->refuse(start, "this row has " + counted(count, "element") + ", but the first has " +
+      text_->refuse(start, "this row has " + count_text(count, "element") + ", but the first has " +
                                std::to_string(shape_[depth]));
     }
   }

@@ -20,9 +20,7 @@ class OnlyAsResult final : public Elements {
   OnlyAsResult(Array integers, std::string refusal)
       : integers_(std::move(integers)), refusal_(std::move(refusal)) {}
 
-  std::optional<Format> format() const override { return std::nullopt; }
   Nearest nearest(std::size_t) const override { throw Error(refusal_); }
-  std::vector<double> doubles() const override { throw Error(refusal_); }
   std::optional<std::int64_t> whole(std::size_t) const override { throw Error(refusal_); }
   Array::Result result() const override { return integers_.as_result(); }
   std::string describe(std::size_t) const override { return integers_.origin(); }

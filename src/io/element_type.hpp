@@ -33,6 +33,7 @@ struct ElementType {
   std::optional<Format> format{};
 
   bool is_integer() const { return kind == Kind::signed_integer || kind == Kind::unsigned_integer; }
+  bool holds_bits() const { return is_integer() || kind == Kind::bytes; }
   bool is_widened() const { return kind > Kind::bytes; }
 };
 

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,24 +21,21 @@ class Elements {
  public:
   virtual ~Elements() = default;
 
-  virtual std::optional<Format> format() const = 0;
-  virtual std::optional<int> integer_bits() const { return std::nullopt; }
-  virtual bool is_boolean() const { return false; }
   virtual Nearest nearest(std::size_t index) const = 0;
-  /// The value of nearest() for every element, at less cost.
-  virtual std::vector<double> doubles() const = 0;
   virtual std::optional<std::int64_t> whole(std::size_t index) const = 0;
+  /// It may fill a cache, so callers hold the mutex.
   virtual Array::Result result() const = 0;
-
-  /// The type, if these are integers or raw bytes that may be the bits of a narrow format.
-  virtual std::optional<ElementType> open_type() const { return std::nullopt; }
-  /// The bits of each element of an open type.
-  virtual std::vector<std::uint16_t> codes() const { return {}; }
-  /// Throws Error for raw bytes, which have no values.
-  virtual void require_numbers() const {}
-
   /// The start of a message about one element: its file, its place and its value.
   virtual std::string describe(std::size_t index) const = 0;
+  /// Only of binary numbers: the value of nearest() for every element, at less cost.
+  virtual std::vector<double> doubles() const { return {}; }
+
+  /// Whether these are integers or raw bytes that may be the bits of a narrow format.
+  bool may_be_bits() const { return type.holds_bits() && !is_stated && type.size <= 2; }
+
+  ElementType type{};      ///< Text has no format, and no size.
+  bool is_stated = false;  ///< See BinaryLayout.
+  mutable std::mutex mutex;
 };
 
 inline std::optional<std::int64_t> as_whole(double x) {

@@ -1,4 +1,4 @@
-#include "io/encoding.hpp"
+#include "io/text.hpp"
 
 #include <iconv.h>
 

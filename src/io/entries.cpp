@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <utility>
-
-#include <errbound/error.hpp>
 
 #include "io/elements.hpp"
 #include "io/numeral.hpp"
@@ -52,8 +49,6 @@ class EntryElements final : public Elements {
     std::stable_sort(entries_.begin(), entries_.end(), comes_before);
   }
 
-  std::optional<Format> format() const override { return std::nullopt; }
-
   /// Repeated entries are added as doubles, in the order of the text, as scipy adds them.
   Nearest nearest(std::size_t index) const override {
     const std::span<const Entry> terms = at(index);
@@ -68,12 +63,6 @@ class EntryElements final : public Elements {
     return {sum.value};
   }
 
-  std::vector<double> doubles() const override {
-    std::vector<double> values(size_);
-    for (std::size_t i = 0; i < size_; ++i) values[i] = nearest(i).value;
-    return values;
-  }
-
   std::optional<std::int64_t> whole(std::size_t index) const override {
     std::int64_t sum = 0;
     for (const Entry& term : at(index)) {
@@ -84,7 +73,6 @@ class EntryElements final : public Elements {
   }
 
   Array::Result result() const override {
-    const std::lock_guard lock(mutex_);
     if (intervals_.empty()) {
       const std::vector<Printed> own = meaning_ == Meaning::printed ? as_printed() : as_exact();
       std::vector<Printed> intervals(size_);
@@ -168,7 +156,6 @@ class EntryElements final : public Elements {
   std::vector<Entry> entries_;
   Meaning meaning_;
   // Only results need intervals, and they cost more than reading does.
-  mutable std::mutex mutex_;
   mutable std::vector<Printed> intervals_;
 };
 

@@ -8,10 +8,7 @@ namespace errbound::detail {
 namespace {
 
 bool is_missing_value(std::string_view word) {
-  const std::string small = lower(word);
-  for (const std::string_view marker : {"na", "n/a", "<na>", "null", "none", "-", "?", "..."}) {
-    if (small == marker) return true;
-  }
+  if (is_among(lower(word), {"na", "n/a", "<na>", "null", "none", "-", "?", "..."})) return true;
   return word.size() > 3 && word.starts_with('#') && word[1] != ' ' &&
          (word == "#N/A" || word.ends_with('!') || word.ends_with('?'));
 }
@@ -91,6 +88,11 @@ void refuse_field(const Text& text, std::string_view field) {
   }
   if (field.starts_with("0x")) hint = "; a hexadecimal float needs an exponent, as in 0x1.8p0";
   text.refuse(field, quote(field) + " is not a number" + hint);
+}
+
+bool is_prompt(std::string_view line) {
+  return line.starts_with(">>") || line.starts_with("julia>") ||
+         (line.starts_with("octave:") && contains(line, ">"));
 }
 
 bool is_empty_row(std::string_view line) {

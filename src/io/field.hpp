@@ -31,6 +31,9 @@ bool resembles_number(std::string_view word);
 /// Says why a field is not a number, and how to mend it.
 [[noreturn]] void refuse_field(const Text& text, std::string_view field);
 
+/// ">> A", "julia> A" or "octave:1> A".
+bool is_prompt(std::string_view line);
+
 /// Whether a line has commas, semicolons or quotation marks, and nothing between them.
 bool is_empty_row(std::string_view line);
 

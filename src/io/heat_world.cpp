@@ -5,7 +5,6 @@
 #include <errbound/error.hpp>
 #include <errbound/verify/environment.hpp>
 
-#include "io/npy.hpp"
 #include "io/numeral.hpp"
 #include "io/readers.hpp"
 
@@ -14,15 +13,6 @@ namespace detail {
 namespace {
 
 constexpr std::string_view tag = "HPCEHeatWorldV0";
-
-/// The next line that is not blank, or an empty view of the end.
-std::string_view take_filled_line(std::string_view& rest) {
-  while (!rest.empty()) {
-    const std::string_view line = trimmed(take_line(rest));
-    if (!line.empty()) return line;
-  }
-  return rest;
-}
 
 class WorldParser {
  public:
@@ -52,29 +42,26 @@ class WorldParser {
   }
 
  private:
-  [[noreturn]] void refuse(std::string_view line, const std::string& expected) const {
-    text_->refuse(line, "expected " + expected + ", but " +
-                            (line.empty() ? "the file ends" : "found " + quote(line)));
-  }
-
   void expect(std::string_view expected) {
     const std::string_view line = take_filled_line(rest_);
-    if (line != expected) refuse(line, quote(expected));
+    if (line != expected) text_->refuse_for(quote(expected), line);
   }
 
   Fields numbers(std::size_t count, const std::string& what) {
     const std::string_view line = take_filled_line(rest_);
     Fields fields = words(line);
-    if (fields.size() != count) refuse(line, counted(count, "number") + " (" + what + ")");
+    if (fields.size() != count) {
+      text_->refuse_for(count_text(count, "number") + " (" + what + ")", line);
+    }
     for (const std::string_view field : fields) {
-      if (!parse_numeral(field)) refuse(field, "a number (" + what + ")");
+      if (!parse_numeral(field)) text_->refuse_for("a number (" + what + ")", field);
     }
     return fields;
   }
 
   std::size_t extent(std::string_view field, const std::string& what) const {
     const std::int64_t value = whole(parse_numeral(field).value()).value_or(0);
-    if (value < 1) refuse(field, "a positive whole number as the " + what);
+    if (value < 1) text_->refuse_for("a positive whole number as the " + what, field);
     return static_cast<std::size_t>(value);
   }
 

@@ -77,8 +77,8 @@ std::string_view InputFile::text() {
     hold(most_text_bytes + 1);
   }
   if (known_size > most_text_bytes || held_.size() > most_text_bytes) {
-    throw Error(origin_ + ": the text is above the limit of " + counted(most_text_bytes, "byte") +
-                "; use .npy");
+    throw Error(origin_ + ": the text is above the limit of " +
+                count_text(most_text_bytes, "byte") + "; use .npy");
   }
   return held_;
 }
@@ -91,8 +91,8 @@ std::optional<int> InputFile::descriptor() const {
 std::string_view InputFile::piped_bytes() {
   hold(most_piped_bytes + 1);
   if (held_.size() > most_piped_bytes) {
-    throw Error(origin_ + ": the pipe is above the limit of " + counted(most_piped_bytes, "byte") +
-                "; use a file");
+    throw Error(origin_ + ": the pipe is above the limit of " +
+                count_text(most_piped_bytes, "byte") + "; use a file");
   }
   return held_;
 }

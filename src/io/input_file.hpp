@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/file_bytes.hpp"
+#include "io/mapping.hpp"
 
 namespace errbound::detail {
 

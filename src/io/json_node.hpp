@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <errbound/error.hpp>
@@ -37,8 +38,7 @@ inline nlohmann::json parse_json(const std::string& origin, const std::string& t
   try {
     return nlohmann::json::parse(text, watch, true, true);
   } catch (const nlohmann::json::exception& error) {
-    const std::string_view message = error.what();
-    throw Error(origin + ": " + printable(message.substr(message.find(' ') + 1, 300)));
+    throw Error(origin + ": " + json_fault(error.what()));
   }
 }
 
@@ -125,11 +125,7 @@ class JsonNode {
   }
 
   static std::string choices(const std::vector<std::string_view>& names) {
-    std::string text;
-    for (const std::string_view name : names) {
-      text.append(text.empty() ? ": choose from " : ", ").append(name);
-    }
-    return text;
+    return fmt::format(": choose from {}", fmt::join(names, ", "));
   }
 
   const nlohmann::json* value_;

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <string>
 #include <string_view>
 
@@ -17,13 +15,6 @@ inline std::uint64_t from_little_endian(std::string_view bytes) {
     value = value << 8 | static_cast<unsigned char>(bytes[i]);
   }
   return value;
-}
-
-/// The same for 8 bytes, in one load.
-inline std::uint64_t word_at(const char* bytes) {
-  std::uint64_t word = 0;
-  std::memcpy(&word, bytes, sizeof word);
-  return std::endian::native == std::endian::big ? __builtin_bswap64(word) : word;
 }
 
 template <std::unsigned_integral T>

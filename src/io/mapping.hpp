@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <errbound/attributes.hpp>
 
@@ -14,6 +15,21 @@ namespace errbound::detail {
 
 /// A part of a file, to read. The pointer that owns it also unmaps it.
 using Mapping = std::string_view;
+
+/// A part of a file, copied or mapped.
+class FileBytes {
+ public:
+  FileBytes(std::string copy = {}) : copy_(std::move(copy)) {}
+  FileBytes(std::shared_ptr<const Mapping> mapping) : mapping_(std::move(mapping)) {}
+
+  std::string_view view() const { return mapping_ ? *mapping_ : copy_; }
+  /// Null for a copy.
+  const std::shared_ptr<const Mapping>& mapping() const { return mapping_; }
+
+ private:
+  std::string copy_;
+  std::shared_ptr<const Mapping> mapping_;
+};
 
 /// Both are null until the command line sets them.
 struct FileMapper {
@@ -23,6 +39,10 @@ struct FileMapper {
   void (*require_unchanged)();
 };
 ERRBOUND_API inline FileMapper file_mapper{};
+
+/// Turns mapping on. If a mapped file is then cut short, the program says so and exits. This is
+/// in the library of the command line.
+void map_large_files(std::string_view program, int exit_code);
 
 /// Throws Error if a file that is still mapped has been written since.
 inline void require_mapped_files_unchanged() {

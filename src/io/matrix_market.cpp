@@ -1,9 +1,10 @@
 // NIST's exchange format. Debian's readers of it, in CHOLMOD and Eigen, return doubles, and an
 // input must be rounded once from its digits.
 
-#include <algorithm>
 #include <initializer_list>
 #include <utility>
+
+#include <fmt/format.h>
 
 #include "io/binary_array.hpp"
 #include "io/entries.hpp"
@@ -71,22 +72,17 @@ class MarketParser {
 
   Fields fields_of(std::string_view line, std::size_t count, const std::string& what) const {
     Fields fields = words(line);
-    if (fields.size() != count) {
-      text_->refuse(line, "expected " + what + ", but " +
-                              (line.empty() ? "the file ends" : "found " + quote(line)));
-    }
+    if (fields.size() != count) text_->refuse_for(what, line);
     return fields;
   }
 
   std::string choice(std::string_view word, std::initializer_list<std::string_view> known) const {
     std::string chosen = lower(word);
-    if (std::find(known.begin(), known.end(), chosen) != known.end()) return chosen;
+    if (is_among(chosen, known)) return chosen;
     if (chosen == "complex") {
       text_->refuse(word, "complex matrices are not read; save the two parts as real ones");
     }
-    std::string list;
-    for (const std::string_view name : known) list.append(list.empty() ? "" : ", ").append(name);
-    text_->refuse(word, quote(word) + " is not one of " + list);
+    text_->refuse(word, fmt::format("{} is not one of {}", quote(word), fmt::join(known, ", ")));
   }
 
   void read_banner() {
@@ -133,7 +129,7 @@ class MarketParser {
     const std::size_t count = whole_in(sizes[2], 0, most_elements, "a number of entries");
     if (size > most_elements_at_any_ratio && size / highest_packing_ratio > count) {
       text_->refuse(line, "the matrix is held dense, so above " +
-                              counted(most_elements_at_any_ratio, "element") +
+                              count_text(most_elements_at_any_ratio, "element") +
                               " it must list 1 in " + std::to_string(highest_packing_ratio) +
                               "; check a block of it");
     }

@@ -3,41 +3,26 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
+#include <set>
 #include <utility>
 
 #include <errbound/error.hpp>
 
-#include "io/archive.hpp"
 #include "io/limits.hpp"
-#include "io/message.hpp"
-#include "io/npy.hpp"
+#include "io/readers.hpp"
 
 namespace errbound::detail {
 namespace {
-
-using ZipHandle = std::unique_ptr<zip_t, decltype(&zip_discard)>;
-
-class ZipError {
- public:
-  ZipError() { zip_error_init(&error_); }
-  ~ZipError() { zip_error_fini(&error_); }
-  ZipError(const ZipError&) = delete;
-  ZipError& operator=(const ZipError&) = delete;
-
-  zip_error_t* get() { return &error_; }
-
- private:
-  zip_error_t error_{};
-};
 
 [[noreturn]] void refuse_zip(const std::string& origin, zip_error_t* error) {
   throw Error(origin + ": the zip archive is truncated or damaged (" + zip_error_strerror(error) +
               ")");
 }
 
-ZipHandle open_zip(InputFile& file) {
-  ZipError error;
+std::shared_ptr<zip_t> open_zip(InputFile& file) {
+  zip_error_t cause;
+  zip_error_init(&cause);
+  const std::unique_ptr<zip_error_t, decltype(&zip_error_fini)> error(&cause, &zip_error_fini);
   zip_t* archive = nullptr;
   if (const std::optional<int> descriptor = file.descriptor()) {
     // libzip closes what it is given, if it succeeds.
@@ -56,109 +41,50 @@ ZipHandle open_zip(InputFile& file) {
   return {archive, &zip_discard};
 }
 
-/// One member as it unpacks. Memory grows with the bytes that come, not with those claimed.
-class ZipMember {
- public:
-  ZipMember(std::string origin, zip_t* archive, zip_uint64_t index)
-      : origin_(std::move(origin)), file_(zip_fopen_index(archive, index, 0), &zip_fclose) {
-    if (!file_) refuse_zip(origin_, zip_get_error(archive));
+StoredArray unpack(const std::string& origin, zip_t* archive, zip_uint64_t index,
+                   std::uint64_t file_size) {
+  zip_stat_t entry{};
+  if (zip_stat_index(archive, index, 0, &entry) != 0) refuse_zip(origin, zip_get_error(archive));
+  if (entry.encryption_method != ZIP_EM_NONE) throw Error(origin + ": the array is encrypted");
+  if (entry.comp_method != ZIP_CM_STORE && entry.comp_method != ZIP_CM_DEFLATE) {
+    throw Error(origin + ": only stored and deflated arrays are read, as numpy writes them");
   }
+  const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> member(
+      zip_fopen_index(archive, index, 0), &zip_fclose);
+  if (!member) refuse_zip(origin, zip_get_error(archive));
 
-  /// Stops at `size` bytes, or at the member's end, where libzip tests the checksum.
-  void fill(std::string& bytes, std::uint64_t size) {
+  // Memory grows with the bytes that come, not with those claimed. At the member's end, libzip
+  // tests the checksum.
+  std::string bytes;
+  const auto fill_to = [&](std::uint64_t size) {
     std::array<char, 16384> chunk{};
     while (bytes.size() < size) {
-      const zip_int64_t got = zip_fread(file_.get(), chunk.data(),
+      const zip_int64_t got = zip_fread(member.get(), chunk.data(),
                                         std::min<std::uint64_t>(chunk.size(), size - bytes.size()));
-      if (got < 0) refuse_zip(origin_, zip_file_get_error(file_.get()));
+      if (got < 0) refuse_zip(origin, zip_file_get_error(member.get()));
       if (got == 0) return;
       bytes.append(chunk.data(), static_cast<std::size_t>(got));
     }
+  };
+  fill_to(InputFile::start_size);
+  if (!is_npy(bytes)) throw Error(origin + ", header: this is not a .npy array");
+  std::string_view data = bytes;
+  BinaryLayout layout = take_npy_header(origin, data, entry.size);
+  const std::size_t offset = bytes.size() - data.size();
+  if (element_count(layout.shape) > most_elements_at_any_ratio &&
+      entry.size / highest_packing_ratio > std::min(entry.comp_size, file_size)) {
+    throw Error(origin + ": an array of more than " +
+                count_text(most_elements_at_any_ratio, "element") + " may unpack to at most " +
+                std::to_string(highest_packing_ratio) + " times its size; save it uncompressed");
   }
-
- private:
-  std::string origin_;
-  std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file_;
-};
-
-class NpzArchive final : public Archive {
- public:
-  explicit NpzArchive(InputFile& file)
-      : origin_(file.origin()), file_size_(file.size()), zip_(open_zip(file)) {
-    const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(zip_.get(), 0));
-    for (zip_uint64_t index = 0; index < count; ++index) {
-      const char* name = zip_get_name(zip_.get(), index, 0);
-      if (name == nullptr) refuse_zip(origin_, zip_get_error(zip_.get()));
-      add(name, index);
-    }
-    if (names_.empty()) throw Error(origin_ + ": this zip archive holds no .npy arrays");
+  fill_to(entry.size + 1);
+  if (bytes.size() != entry.size) {
+    throw Error(origin + ": the zip archive is truncated or damaged (the array does not have " +
+                "the " + count_text(entry.size, "byte") + " that it claims)");
   }
-
-  std::vector<std::string> names() const override { return names_; }
-
-  StoredArray load(std::string_view name) const override {
-    const std::string origin = origin_ + ':' + printable(name);
-    const auto found = indices_.find(name);
-    if (found == indices_.end()) throw Error(origin + ": there is no such array");
-    const zip_stat_t entry = plain_entry(origin, found->second);
-    ZipMember member(origin, zip_.get(), found->second);
-    std::string bytes;
-    member.fill(bytes, InputFile::start_size);
-    if (!is_npy(bytes)) throw Error(origin + ", header: this is not a .npy array");
-    NpyContents contents = npy_contents(origin, bytes, entry.size);
-    if (element_count(contents.layout.shape) > most_elements_at_any_ratio &&
-        entry.size / highest_packing_ratio > std::min(entry.comp_size, file_size_)) {
-      throw Error(origin + ": an array of more than " +
-                  counted(most_elements_at_any_ratio, "element") + " may unpack to at most " +
-                  std::to_string(highest_packing_ratio) + " times its size; save it uncompressed");
-    }
-    member.fill(bytes, entry.size + 1);
-    if (bytes.size() != entry.size) {
-      throw Error(origin + ": the zip archive is truncated or damaged (the array does not have " +
-                  "the " + counted(entry.size, "byte") + " that it claims)");
-    }
-    bytes.erase(0, contents.data_offset);
-    return {origin, std::move(contents.layout), std::move(bytes)};
-  }
-
- private:
-  void add(std::string_view name, zip_uint64_t index) {
-    if (name.ends_with("/data.pkl")) {
-      throw Error(origin_ + ": torch.save writes pickled objects, which are not read; use " +
-                  "safetensors.torch.save_file");
-    }
-    constexpr std::string_view extension = ".npy";
-    if (!name.ends_with(extension)) {
-      if (name.starts_with("xl/") || name == "content.xml") {
-        throw Error(origin_ + ": this zip archive is a spreadsheet; save it as CSV");
-      }
-      return;
-    }
-    name.remove_suffix(extension.size());
-    if (!indices_.emplace(name, index).second) {
-      throw Error(origin_ + ": the name " + quote(name) + " stands twice");
-    }
-    names_.emplace_back(name);
-  }
-
-  zip_stat_t plain_entry(const std::string& origin, zip_uint64_t index) const {
-    zip_stat_t entry{};
-    if (zip_stat_index(zip_.get(), index, 0, &entry) != 0) {
-      refuse_zip(origin, zip_get_error(zip_.get()));
-    }
-    if (entry.encryption_method != ZIP_EM_NONE) throw Error(origin + ": the array is encrypted");
-    if (entry.comp_method != ZIP_CM_STORE && entry.comp_method != ZIP_CM_DEFLATE) {
-      throw Error(origin + ": only stored and deflated arrays are read, as numpy writes them");
-    }
-    return entry;
-  }
-
-  std::string origin_;
-  std::uint64_t file_size_;
-  ZipHandle zip_;
-  std::vector<std::string> names_;
-  std::map<std::string, zip_uint64_t, std::less<>> indices_;
-};
+  bytes.erase(0, offset);
+  return {origin, std::move(layout), std::move(bytes)};
+}
 
 }  // namespace
 
@@ -166,6 +92,32 @@ bool is_zip(std::string_view start) {
   return start.starts_with("PK\3\4") || start.starts_with("PK\5\6");
 }
 
-std::unique_ptr<Archive> open_npz(InputFile& file) { return std::make_unique<NpzArchive>(file); }
+std::vector<Member> npz_members(InputFile& file) {
+  const auto refuse = [&](const std::string& cause) { throw Error(file.origin() + ": " + cause); };
+  const std::shared_ptr<zip_t> zip = open_zip(file);
+  std::vector<Member> members;
+  std::set<std::string_view> names;
+  const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(zip.get(), 0));
+  for (zip_uint64_t index = 0; index < count; ++index) {
+    const char* const path = zip_get_name(zip.get(), index, 0);
+    if (path == nullptr) refuse_zip(file.origin(), zip_get_error(zip.get()));
+    std::string_view name = path;
+    if (name.ends_with(".npy")) {
+      name = name.substr(0, name.rfind('.'));
+      if (!names.insert(name).second) refuse("the name " + quote(name) + " stands twice");
+      const auto load = [&file, zip, index, name] {
+        return unpack(file.origin() + ':' + printable(name), zip.get(), index, file.size());
+      };
+      members.push_back({std::string(name), load});
+    } else if (name.ends_with("/data.pkl")) {
+      refuse(
+          "torch.save writes pickled objects, which are not read; use safetensors.torch.save_file");
+    } else if (name.starts_with("xl/") || name == "content.xml") {
+      refuse("this zip archive is a spreadsheet; save it as CSV");
+    }
+  }
+  if (members.empty()) refuse("this zip archive holds no .npy arrays");
+  return members;
+}
 
 }  // namespace errbound::detail

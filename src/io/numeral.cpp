@@ -1,10 +1,10 @@
 #include "io/numeral.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 
 #include "io/elements.hpp"
+#include "io/scan.hpp"
 #include "rules/mpfr_scope.hpp"
 
 namespace errbound::detail {
@@ -87,10 +87,7 @@ std::optional<Kind> parse_special(std::string_view text) {
   }
   if (word == "inf" || word == "infinity" || word == "\u221e") return Kind::infinite;
   const bool payload = word.starts_with("nan(") && word.find(')') == word.size() - 1;
-  if (payload || word == "nan" || word == "qnan" || word == "snan" || word == "nanq" ||
-      word == "nans") {
-    return Kind::nan;
-  }
+  if (payload || is_among(word, {"nan", "qnan", "snan", "nanq", "nans"})) return Kind::nan;
   return std::nullopt;
 }
 
@@ -170,11 +167,7 @@ std::optional<std::int64_t> whole(const Numeral& numeral) {
   if (digits.find_last_not_of('0') >= static_cast<std::size_t>(length)) return std::nullopt;
   digits.resize(static_cast<std::size_t>(length), '0');
   if (numeral.negative) digits.insert(0, 1, '-');
-  std::int64_t value = 0;
-  if (std::from_chars(digits.data(), digits.data() + digits.size(), value).ec != std::errc{}) {
-    return std::nullopt;
-  }
-  return value;
+  return number_in<std::int64_t>(digits);
 }
 
 }  // namespace errbound::detail

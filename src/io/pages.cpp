@@ -44,7 +44,7 @@ void Pages::start_page(std::string_view line, PageIndex index) {
     pages_.pop_back();
   }
   if (index.subscripts.size() + 2 > most_dimensions) {
-    text_->refuse(line, "the array has more than " + counted(most_dimensions, "dimension"));
+    text_->refuse(line, "the array has more than " + count_text(most_dimensions, "dimension"));
   }
   pages_.push_back({std::move(index), {{line}}});
 }
@@ -83,7 +83,7 @@ void Pages::add_row(std::string_view line, const Fields& row) {
   if (row.empty()) refuse_field(*text_, line.substr(0, 0));
   if (block.width == 0) block.width = row.size();
   if (row.size() != block.width) {
-    text_->refuse(line, "this row has " + counted(row.size(), "number") + ", but should have " +
+    text_->refuse(line, "this row has " + count_text(row.size(), "number") + ", but should have " +
                             std::to_string(block.width));
   }
   block.fields.insert(block.fields.end(), row.begin(), row.end());
@@ -98,13 +98,13 @@ Shape Pages::page_extents() const {
     for (const Block& block : page.blocks) {
       if (block.rows() == 0) text_->refuse(block.line, "no numbers follow");
       if (block.rows() != first.blocks.front().rows()) {
-        text_->refuse(block.line, "this part has " + counted(block.rows(), "row") +
+        text_->refuse(block.line, "this part has " + count_text(block.rows(), "row") +
                                       ", but the first has " +
                                       std::to_string(first.blocks.front().rows()));
       }
     }
     if (page.blocks.back().end() != first.blocks.back().end()) {
-      text_->refuse(line, "this page has " + counted(page.blocks.back().end(), "column") +
+      text_->refuse(line, "this page has " + count_text(page.blocks.back().end(), "column") +
                               ", but the first has " + std::to_string(first.blocks.back().end()));
     }
     const Shape& subscripts = page.index.subscripts;

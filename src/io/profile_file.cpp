@@ -4,9 +4,9 @@
 
 #include <errbound/verify/environment.hpp>
 
-#include "io/encoding.hpp"
 #include "io/json_node.hpp"
 #include "io/readers.hpp"
+#include "io/text.hpp"
 #include "rules/model.hpp"
 
 namespace errbound {
@@ -117,7 +117,8 @@ TensorCore read_tensor_core(const JsonNode& node, const std::string& origin) {
 Profile read_profile(const std::filesystem::path& path) {
   const detail::DefaultEnvironment environment;
   const std::string origin = detail::printable(path.string());
-  const nlohmann::json json = detail::parse_json(origin, detail::decoded(detail::read_bytes(path)));
+  const nlohmann::json json =
+      detail::parse_json(origin, detail::decoded(detail::open_input(path)->text()));
   const JsonNode root(json, origin);
   root.require_keys({"base", "name", "summary", "rounding", "limits_hold_in_any_rounding",
                      "assumes_finite", "rewrites_formulas", "formats", "tensor_cores"});

@@ -1,30 +1,6 @@
-#include "io/raw.hpp"
-
-#include <algorithm>
-#include <charconv>
-
-#include <errbound/error.hpp>
-
-#include "io/text.hpp"
+#include "io/readers.hpp"
 
 namespace errbound::detail {
-namespace {
-
-Shape parse_raw_shape(const std::string& origin, std::string_view text) {
-  Shape shape;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find_first_of("x,", start), text.size());
-    const auto [stop, error] =
-        std::from_chars(text.data() + start, text.data() + end, shape.emplace_back());
-    if (error != std::errc{} || stop != text.data() + end) {
-      throw Error(origin + ": " + quote(text) + " is not a shape such as 12 or 3x4");
-    }
-    start = end + 1;
-  }
-  return shape;
-}
-
-}  // namespace
 
 std::optional<BinaryLayout> parse_raw_layout(const std::string& origin, std::string_view text) {
   const Fields parts = words(text, ":");
@@ -32,8 +8,12 @@ std::optional<BinaryLayout> parse_raw_layout(const std::string& origin, std::str
       parts.size() >= 2 ? find_element_type(parts[0]) : std::nullopt;
   // In "f32:bf16", the first is the name of an array.
   if (!type || find_element_type(parts[1])) return std::nullopt;
-  BinaryLayout layout{*type, parse_raw_shape(origin, parts[1])};
-  layout.is_stated = true;
+  BinaryLayout layout{.type = *type, .shape = {}, .is_stated = true};
+  for (const std::string_view part : split_at("x,", parts[1])) {
+    const std::optional<std::size_t> extent = number_in(part);
+    if (!extent) throw Error(origin + ": " + quote(parts[1]) + " is not a shape such as 12 or 3x4");
+    layout.shape.push_back(*extent);
+  }
   for (std::size_t i = 2; i < parts.size(); ++i) {
     if (parts[i] == "column-major") {
       layout.column_major = true;

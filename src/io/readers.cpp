@@ -7,10 +7,7 @@
 #include <errbound/error.hpp>
 #include <errbound/verify/environment.hpp>
 
-#include "io/npy.hpp"
 #include "io/numeral.hpp"
-#include "io/raw.hpp"
-#include "io/safetensors.hpp"
 
 namespace errbound {
 namespace detail {
@@ -20,46 +17,41 @@ constexpr std::string_view standard_input_name = "-";
 
 bool is_archive(std::string_view start) { return is_zip(start) || is_safetensors(start); }
 
-std::unique_ptr<Archive> open_archive(InputFile& file) {
-  if (is_zip(file.start())) return open_npz(file);
-  return std::make_unique<SafetensorsReader>(file);
-}
-
-std::string listed_members(const std::vector<std::string>& names) {
+std::string listed_members(const std::vector<Member>& members) {
   constexpr std::size_t most_shown = 12;
   std::string text;
-  for (std::size_t i = 0; i < std::min(names.size(), most_shown); ++i) {
-    text += (i == 0 ? "" : ", ") + quote(names[i], 100);
+  for (std::size_t i = 0; i < std::min(members.size(), most_shown); ++i) {
+    text += (i == 0 ? "" : ", ") + quote(members[i].name, 100);
   }
-  if (names.size() > most_shown)
-    text += " and " + std::to_string(names.size() - most_shown) + " more";
+  if (members.size() > most_shown)
+    text += " and " + std::to_string(members.size() - most_shown) + " more";
   return text;
 }
 
 /// The selector is NAME, NAME:TYPE or TYPE. A name may hold colons, or be that of a type.
 StoredArray select_member(InputFile& file, std::optional<std::string_view> selector) {
-  const std::unique_ptr<Archive> archive = open_archive(file);
-  const std::vector<std::string> names = archive->names();
-  if (names.empty()) throw Error(file.origin() + ": the file holds no arrays");
-  const auto has = [&names](std::string_view name) {
-    return std::find(names.begin(), names.end(), name) != names.end();
+  const std::vector<Member> members =
+      is_zip(file.start()) ? npz_members(file) : safetensors_members(file);
+  if (members.empty()) throw Error(file.origin() + ": the file holds no arrays");
+  const auto find = [&members](std::string_view name) {
+    return std::ranges::find(members, name, &Member::name);
   };
   std::optional<ElementType> type;
-  if (selector && !has(*selector)) {
+  if (selector && find(*selector) == members.end()) {
     const std::size_t colon = selector->rfind(':');
     type = find_element_type(selector->substr(colon + 1));
     if (type && colon == std::string_view::npos) selector.reset();
     if (type && selector) selector = selector->substr(0, colon);
   }
-  if (selector && !has(*selector)) {
+  if (selector && find(*selector) == members.end()) {
     throw Error(file.origin() + ": no array is named " + quote(*selector, 100) + "; choose from " +
-                listed_members(names));
+                listed_members(members));
   }
-  if (!selector && names.size() > 1) {
-    throw Error(file.origin() + ": it holds " + counted(names.size(), "array") +
-                "; add :NAME to the file's name, with one of " + listed_members(names));
+  if (!selector && members.size() > 1) {
+    throw Error(file.origin() + ": it holds " + count_text(members.size(), "array") +
+                "; add :NAME to the file's name, with one of " + listed_members(members));
   }
-  StoredArray stored = archive->load(selector.value_or(names.front()));
+  StoredArray stored = (selector ? *find(*selector) : members.front()).load();
   if (type) state_type(stored, *type);
   return stored;
 }
@@ -121,10 +113,6 @@ std::shared_ptr<InputFile> open_input(const std::filesystem::path& path) {
     archive = input;
   }
   return input;
-}
-
-std::string read_bytes(const std::filesystem::path& path) {
-  return std::string(open_input(path)->text());
 }
 
 Array read_selected(InputFile& file, std::optional<std::string_view> selector) {

@@ -1,14 +1,17 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <errbound/io/array.hpp>
 #include <errbound/io/heat_world.hpp>
 
+#include "io/binary_array.hpp"
 #include "io/input_file.hpp"
 #include "io/text.hpp"
 
@@ -17,11 +20,36 @@ namespace errbound::detail {
 /// "-" is standard input. Only if that holds an archive can it be opened more than once.
 std::shared_ptr<InputFile> open_input(const std::filesystem::path& path);
 
-/// All the bytes of a file or pipe that holds text.
-std::string read_bytes(const std::filesystem::path& path);
-
 /// An array from a file of any kind. `selector` is what follows the file's name and a colon.
 Array read_selected(InputFile& file, std::optional<std::string_view> selector = {});
+
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+inline bool is_npy(std::string_view start) { return start.starts_with(npy_magic); }
+
+/// Removes the header from the start of a .npy file, and gives what it says. Throws Error unless
+/// that fills `file_size` exactly.
+BinaryLayout take_npy_header(const std::string& origin, std::string_view& start,
+                             std::uint64_t file_size);
+StoredArray read_npy(InputFile& file);
+
+/// An array in an archive. It reads from an InputFile, which must outlive it.
+struct Member {
+  std::string name;
+  std::function<StoredArray()> load;  ///< Throws Error if the array is damaged.
+};
+
+bool is_zip(std::string_view start);
+bool is_safetensors(std::string_view start);
+/// Both are in the order of the file.
+std::vector<Member> npz_members(InputFile& file);
+std::vector<Member> safetensors_members(InputFile& file);
+
+/// The layout that "f32:3x4" or "f64:3x4:column-major:big-endian" states. Nothing if the text does
+/// not start with a type and a colon; throws Error if the rest is malformed.
+std::optional<BinaryLayout> parse_raw_layout(const std::string& origin, std::string_view text);
+
+/// Throws Error unless the layout fills the file exactly.
+StoredArray read_raw(InputFile& file, const BinaryLayout& layout);
 
 bool is_heat_world(const Text& text);
 HeatWorld parse_heat_world(const std::shared_ptr<const Text>& text);
@@ -34,5 +62,18 @@ std::optional<Array> parse_display(const std::shared_ptr<const Text>& text);
 
 /// Rows of separated fields, or nested brackets, below any headings.
 Array parse_table(const std::shared_ptr<const Text>& text);
+
+/// The part of a line where a bracketed print starts, past any label such as "x =".
+std::optional<std::string_view> bracketed_print(std::string_view line);
+
+/// Nested brackets, as numpy, torch, JSON and C write them. `from` reaches to the text's end.
+Array parse_brackets(const std::shared_ptr<const Text>& text, std::string_view from);
+
+/// Rows of separated fields. The last of the headings may name the columns.
+Array parse_rows(const std::shared_ptr<const Text>& text, Fields headings, std::string_view from);
+
+/// Like text_array, but a single row or column is a list.
+Array table_array(const std::shared_ptr<const Text>& text, Shape shape, Fields fields,
+                  bool from_one_printer);
 
 }  // namespace errbound::detail

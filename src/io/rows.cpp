@@ -5,19 +5,14 @@
 #include "io/ambiguity.hpp"
 #include "io/field.hpp"
 #include "io/numeral.hpp"
+#include "io/readers.hpp"
 #include "io/row.hpp"
-#include "io/skipped_lines.hpp"
-#include "io/table.hpp"
 
 namespace errbound::detail {
 namespace {
 
 bool names_row_numbers(std::string_view name) {
-  const std::string small = lower(name);
-  for (const std::string_view known : {"i", "id", "idx", "index", "no", "no.", "nr", "row"}) {
-    if (small == known) return true;
-  }
-  return false;
+  return is_among(lower(name), {"i", "id", "idx", "index", "no", "no.", "nr", "row"});
 }
 
 class RowParser {
@@ -101,7 +96,7 @@ class RowParser {
     const Row& shorter = row.fields.size() < columns_ ? row : first;
     if (shorter.empty_after > 0) refuse_field(*text_, shorter.line.substr(shorter.line.size()));
     const bool may_be_decimal = separator_ == ',' && columns_ + row.fields.size() == 3;
-    text_->refuse(row.line, "this row has " + counted(row.fields.size(), "field") +
+    text_->refuse(row.line, "this row has " + count_text(row.fields.size(), "field") +
                                 ", but the first row has " + std::to_string(columns_) +
                                 (may_be_decimal ? "; if the commas are decimal, use points" : ""));
   }
@@ -149,7 +144,7 @@ class RowParser {
     }
     if (2 * names == columns_ && header.empty_after == 0 && separator_ == ',' &&
         !contains(first.line, ", ") && std::all_of(fields_.begin(), fields_.end(), is_integer)) {
-      text_->refuse(first.line, quote(first.line) + " under " + counted(names, "name") +
+      text_->refuse(first.line, quote(first.line) + " under " + count_text(names, "name") +
                                     " may have decimal commas; use points, or name every column");
     }
     if (is_numbered && names + 1 == columns_) {

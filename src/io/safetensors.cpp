@@ -2,25 +2,135 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
+#include <utility>
 
-#include <errbound/error.hpp>
+#include <nlohmann/json.hpp>
 
 #include "io/atomic_write.hpp"
 #include "io/limits.hpp"
 #include "io/little_endian.hpp"
-#include "io/text.hpp"
 
 namespace errbound::detail {
 namespace {
 
+constexpr std::string_view metadata_key = "__metadata__";
 /// The header's length comes first.
 constexpr std::size_t length_size = sizeof(std::uint64_t);
+
+struct TensorEntry {
+  std::string name;
+  std::string dtype;
+  Shape shape;
+  std::uint64_t begin = 0;  ///< Bytes from the end of the header.
+  std::uint64_t end = 0;
+};
+
+struct SafetensorsHeader {
+  std::vector<TensorEntry> tensors;
+  Metadata metadata;
+  std::uint64_t data_offset = 0;
+};
+
+/// Takes each entry as soon as it ends, so that time and memory stay linear in the header's size.
+class TensorHeaderParser {
+ public:
+  explicit TensorHeaderParser(std::string origin) : origin_(std::move(origin)) {}
+
+  SafetensorsHeader parse(const std::string& text) {
+    // The JSON parser would stop at it, and ignore the rest.
+    if (text.find('\0') != std::string::npos) refuse("it holds a zero byte");
+    const auto watch = [this](int depth, Event event, const Json& value) {
+      return keeps(depth, event, value);
+    };
+    try {
+      if (!Json::parse(text, watch).is_object()) refuse("it is not a JSON object");
+    } catch (const Json::exception& error) {
+      refuse(json_fault(error.what()));
+    }
+    return std::move(header_);
+  }
+
+ private:
+  using Json = nlohmann::json;
+  using Event = Json::parse_event_t;
+
+  [[noreturn]] void refuse(const std::string& cause) const {
+    throw Error(origin_ + ", header: " + cause);
+  }
+
+  bool keeps(int depth, Event event, const Json& value) {
+    if (event == Event::key) {
+      note_key(depth, value.get<std::string>());
+    } else if (depth == 1 && event == Event::object_end) {
+      take_entry(value);
+      return false;
+    } else if (depth == 1 && event != Event::object_start) {
+      const bool no_metadata = event == Event::value && value.is_null() && name_ == metadata_key;
+      if (!no_metadata) refuse(quote(name_) + " must be an object in braces");
+    } else if ((depth == 2 && event == Event::object_start) ||
+               (depth == 3 && event != Event::value)) {
+      refuse("the brackets of " + quote(name_) + " are nested too deeply");
+    }
+    return true;
+  }
+
+  void note_key(int depth, const std::string& key) {
+    if (depth == 1) {
+      name_ = key;
+      entry_keys_.clear();
+    }
+    if (!(depth == 1 ? names_ : entry_keys_).insert(key).second) {
+      refuse("the key " + quote(key) + " stands twice");
+    }
+  }
+
+  void take_entry(const Json& entry) {
+    if (name_ == metadata_key) {
+      for (auto item = entry.begin(); item != entry.end(); ++item) {
+        header_.metadata.emplace(item.key(), text(entry, item.key()));
+      }
+      return;
+    }
+    const Shape offsets = counts(entry, "data_offsets");
+    if (offsets.size() != 2 || offsets[0] > offsets[1]) {
+      refuse_key("data_offsets", "a start and an end");
+    }
+    header_.tensors.push_back(
+        {name_, text(entry, "dtype"), counts(entry, "shape"), offsets[0], offsets[1]});
+  }
+
+  [[noreturn]] void refuse_key(const std::string& key, const std::string& kind) const {
+    refuse(quote(key) + " of " + quote(name_) + " must be " + kind);
+  }
+
+  std::string text(const Json& entry, const std::string& key) const {
+    const auto found = entry.find(key);
+    if (found == entry.end() || !found->is_string()) refuse_key(key, "text");
+    return found->get<std::string>();
+  }
+
+  Shape counts(const Json& entry, const std::string& key) const {
+    const auto found = entry.find(key);
+    if (found == entry.end() || !found->is_array()) refuse_key(key, "a list");
+    Shape all;
+    for (const Json& count : *found) {
+      if (!count.is_number_unsigned()) refuse_key(key, "whole numbers from 0 to 2^64 - 1");
+      all.push_back(count.get<std::size_t>());
+    }
+    return all;
+  }
+
+  std::string origin_;
+  SafetensorsHeader header_;
+  std::string name_;
+  std::set<std::string> names_;
+  std::set<std::string> entry_keys_;
+};
 
 std::uint64_t safetensors_header_length(InputFile& file) {
   if (!is_safetensors(file.start())) throw Error(file.origin() + ": this is not safetensors");
   const std::uint64_t length = from_little_endian(file.start().substr(0, length_size));
-  const std::string claim = "it claims " + counted(length, "byte");
+  const std::string claim = "it claims " + count_text(length, "byte");
   if (length > longest_safetensors_header) {
     throw Error(file.origin() + ", header: " + claim + ", above the limit of " +
                 std::to_string(longest_safetensors_header));
@@ -32,13 +142,8 @@ std::uint64_t safetensors_header_length(InputFile& file) {
   return length;
 }
 
-std::optional<ElementType> type_of(const TensorEntry& tensor) {
-  return find_element_type(tensor.dtype, &ElementType::safetensors_name);
-}
-
-[[noreturn]] void refuse_tensor(const std::string& origin, const TensorEntry& tensor,
-                                const std::string& cause) {
-  throw Error(origin + ", header, " + quote(tensor.name) + ": " + cause);
+std::optional<ElementType> type_of(std::string_view dtype) {
+  return find_element_type(dtype, &ElementType::safetensors_name);
 }
 
 /// A type that is not known spoils only its own tensor.
@@ -46,14 +151,16 @@ void require_tiling(const std::string& origin, const std::vector<TensorEntry>& t
                     std::uint64_t data_bytes) {
   std::uint64_t end = 0;
   for (const TensorEntry& tensor : tensors) {
-    const auto refuse = [&](const std::string& cause) { refuse_tensor(origin, tensor, cause); };
+    const auto refuse = [&](const std::string& cause) {
+      throw Error(origin + ", header, " + quote(tensor.name) + ": " + cause);
+    };
     if (tensor.end > data_bytes) {
       refuse("the file is truncated: the data ends at byte " + std::to_string(tensor.end) +
              ", but only " + std::to_string(data_bytes) + " follow the header");
     }
-    const std::optional<ElementType> type = type_of(tensor);
+    const std::optional<ElementType> type = type_of(tensor.dtype);
     if (tensor.shape.size() > most_dimensions) {
-      refuse("the shape has more than " + counted(most_dimensions, "dimension"));
+      refuse("the shape has more than " + count_text(most_dimensions, "dimension"));
     }
     if (type && byte_count(tensor.shape, type->size) != tensor.end - tensor.begin) {
       refuse("the shape needs " + describe_bytes(tensor.shape, type->size) +
@@ -64,9 +171,21 @@ void require_tiling(const std::string& origin, const std::vector<TensorEntry>& t
     end = tensor.end;
   }
   if (end < data_bytes) {
-    throw Error(origin + ", after the data: " + counted(data_bytes - end, "byte") +
+    throw Error(origin + ", after the data: " + count_text(data_bytes - end, "byte") +
                 " more than the header describes");
   }
+}
+
+/// The tensors come in the order of their data.
+SafetensorsHeader read_header(InputFile& file) {
+  const std::uint64_t length = safetensors_header_length(file);
+  SafetensorsHeader header =
+      TensorHeaderParser(file.origin()).parse(file.read(length_size, length));
+  header.data_offset = length_size + length;
+  std::ranges::sort(header.tensors, {},
+                    [](const TensorEntry& own) { return std::pair(own.begin, own.end); });
+  require_tiling(file.origin(), header.tensors, file.size() - header.data_offset);
+  return header;
 }
 
 }  // namespace
@@ -78,65 +197,50 @@ bool is_safetensors(std::string_view start) {
   return from_little_endian(start.substr(4, 4)) == 0 || contains(start, "\"data_offsets\"");
 }
 
-SafetensorsReader::SafetensorsReader(InputFile& file)
-    : file_(&file),
-      data_offset_(length_size + safetensors_header_length(file)),
-      header_(parse_safetensors_header(file.origin(),
-                                       file.read(length_size, data_offset_ - length_size))) {
-  std::sort(header_.tensors.begin(), header_.tensors.end(),
-            [](const TensorEntry& a, const TensorEntry& b) {
-              return std::tie(a.begin, a.end) < std::tie(b.begin, b.end);
-            });
-  require_tiling(file.origin(), header_.tensors, file.size() - data_offset_);
-}
-
-std::vector<std::string> SafetensorsReader::names() const {
-  std::vector<std::string> all;
-  for (const TensorEntry& tensor : tensors()) all.push_back(tensor.name);
-  return all;
-}
-
-StoredArray SafetensorsReader::load(std::string_view name) const {
-  const std::string origin = file_->origin() + ':' + printable(name);
-  const auto tensor = std::find_if(tensors().begin(), tensors().end(),
-                                   [name](const TensorEntry& each) { return each.name == name; });
-  if (tensor == tensors().end()) throw Error(origin + ": there is no such array");
-  const std::optional<ElementType> type = type_of(*tensor);
-  if (!type) {
-    throw Error(origin + ": the type " + quote(tensor->dtype) +
-                " is not supported, only floats of 8 to 64 bits, integers and BOOL");
+std::vector<Member> safetensors_members(InputFile& file) {
+  const SafetensorsHeader header = read_header(file);
+  std::vector<Member> members;
+  for (const TensorEntry& tensor : header.tensors) {
+    const auto load = [&file, tensor, offset = header.data_offset]() -> StoredArray {
+      const std::string origin = file.origin() + ':' + printable(tensor.name);
+      const std::optional<ElementType> type = type_of(tensor.dtype);
+      if (!type) {
+        throw Error(origin + ": the type " + quote(tensor.dtype) +
+                    " is not supported, only floats of 8 to 64 bits, integers and BOOL");
+      }
+      require_readable(origin, tensor.shape);
+      return {origin,
+              {*type, tensor.shape},
+              file.part(offset + tensor.begin, tensor.end - tensor.begin)};
+    };
+    members.push_back({tensor.name, load});
   }
-  require_readable(origin, tensor->shape);
-  return {origin,
-          {*type, tensor->shape},
-          file_->part(data_offset_ + tensor->begin, tensor->end - tensor->begin)};
+  return members;
 }
 
-void write_safetensors(const std::filesystem::path& path, const std::vector<TensorView>& tensors,
-                       const Metadata& metadata) {
-  std::set<std::string> names{"__metadata__"};
-  SafetensorsHeader header{{}, metadata};
+Safetensors read_safetensors(InputFile& file) {
+  const SafetensorsHeader header = read_header(file);
+  Safetensors contents{header.metadata, {}};
+  for (const auto& [name, dtype, shape, begin, end] : header.tensors) {
+    contents.tensors[name] = {dtype, shape, file.part(header.data_offset + begin, end - begin)};
+  }
+  return contents;
+}
+
+void write_safetensors(const std::filesystem::path& path, const Safetensors& contents) {
+  nlohmann::ordered_json header{{metadata_key, contents.metadata}};
   std::vector<std::string_view> data;
   std::uint64_t end = 0;
-  for (const TensorView& tensor : tensors) {
-    const std::optional<ElementType> type = find_element_type(tensor.type);
-    if (!type || byte_count(tensor.shape, type->size) != tensor.bytes.size() ||
-        !names.insert(tensor.name).second) {
-      throw Error(printable(path.string()) + ": cannot be written: " + quote(tensor.name) +
-                  " needs a name of its own, a known type, and data that fits its shape");
-    }
-  }
   for (const std::size_t size : {8U, 4U, 2U, 1U}) {
-    for (const TensorView& tensor : tensors) {
-      const ElementType type = *find_element_type(tensor.type);
-      if (type.size != size) continue;
-      header.tensors.push_back({tensor.name, std::string(type.safetensors_name), tensor.shape, end,
-                                end + tensor.bytes.size()});
-      end += tensor.bytes.size();
-      data.push_back(tensor.bytes);
+    for (const auto& [name, tensor] : contents.tensors) {
+      if (type_of(tensor.dtype).value().size != size) continue;
+      const std::uint64_t begin = end;
+      end += data.emplace_back(tensor.bytes.view()).size();
+      header[name] = {
+          {"dtype", tensor.dtype}, {"shape", tensor.shape}, {"data_offsets", {begin, end}}};
     }
   }
-  std::string json = safetensors_header_json(header);
+  std::string json = header.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   json.append((length_size - json.size() % length_size) % length_size, ' ');
   std::string length;
   append_little_endian(length, std::uint64_t{json.size()});

@@ -1,17 +1,12 @@
-#include "io/skipped_lines.hpp"
+#include "io/ambiguity.hpp"
 
 #include <algorithm>
-#include <initializer_list>
 
 #include "io/field.hpp"
 #include "io/numeral.hpp"
 
 namespace errbound::detail {
 namespace {
-
-bool is_among(std::string_view word, std::initializer_list<std::string_view> list) {
-  return std::find(list.begin(), list.end(), word) != list.end();
-}
 
 /// 1000, 0.01 or 1e-3, but not 1.
 bool is_decimal_factor(std::string_view word) { return power_of_ten(word).value_or(0) != 0; }

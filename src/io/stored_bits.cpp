@@ -45,41 +45,44 @@ std::string suffix_for(std::string_view type) { return "add :" + std::string(typ
 
 Array Array::stored_as(Format format) const {
   const detail::DefaultEnvironment environment;
-  const std::optional<detail::ElementType> own = elements_->open_type();
-  if (!own) return *this;
+  if (!elements_->may_be_bits()) return *this;
+  const detail::ElementType& own = elements_->type;
   const std::string target(name(format));
-  const std::string integers = origin_ + ": its " + std::to_string(8 * own->size) + "-bit integers";
-  const bool fits = is_as_wide(*own, format);
-  if (!own->is_integer() && (!fits || format == Format::f16)) elements_->require_numbers();
+  const std::string integers = origin_ + ": its " + std::to_string(8 * own.size) + "-bit integers";
+  const bool fits = is_as_wide(own, format);
+  if (!own.is_integer() && (!fits || format == Format::f16)) require_numbers();
 
-  const std::vector<std::uint16_t> codes = elements_->codes();
+  std::vector<std::uint16_t> codes(size());
+  for (std::size_t i = 0; i < codes.size(); ++i) {
+    codes[i] = static_cast<std::uint16_t>(*elements_->whole(i) & (own.size == 1 ? 0xff : 0xffff));
+  }
   if (!fits) {
     Array same = *this;
-    if (own->size == 2 && evidence_for_bits(codes, Format::bf16) > 0) {
+    if (own.size == 2 && evidence_for_bits(codes, Format::bf16) > 0) {
       same.note_ = integers + " are read as numbers; if they are the bits of bf16 numbers, " +
                    suffix_for("bf16") + " to its name";
     }
     return same;
   }
   // numpy has f16, so integers are no more likely to be its bits than to be numbers.
-  if (own->is_integer() && (format == Format::f16 || evidence_for_bits(codes, format) < 0)) {
+  if (own.is_integer() && (format == Format::f16 || evidence_for_bits(codes, format) < 0)) {
     throw Error(integers + " may be numbers, or the bits of " + target + " numbers; " +
-                suffix_for(own->name) + " to its name for numbers, or :" + target + " for bits");
+                suffix_for(own.name) + " to its name for numbers, or :" + target + " for bits");
   }
   std::string bytes;
   for (const std::uint16_t code : codes) {
     bytes += static_cast<char>(code);
-    if (own->size == 2) bytes += static_cast<char>(code >> 8);
+    if (own.size == 2) bytes += static_cast<char>(code >> 8);
   }
   Array values = detail::binary_array(
       {origin_, {*detail::find_element_type(target), shape_}, std::move(bytes)});
-  if (own->is_integer()) {
+  if (own.is_integer()) {
     values.note_ = integers + " are read as the bits of " + target + " numbers; if they are " +
-                   "numbers themselves, " + suffix_for(own->name) + " to its name";
+                   "numbers themselves, " + suffix_for(own.name) + " to its name";
   }
-  if (own->size == 1) {
+  if (own.size == 1) {
     // Nothing in a file tells AMD's types from these, and their exponents' bias is one more.
-    if (!own->is_integer()) values.note_ = origin_ + ": its raw bytes are read as " + target;
+    if (!own.is_integer()) values.note_ = origin_ + ": its raw bytes are read as " + target;
     values.note_ += "; if they are " + target + "fnuz, which is worth half as much, " +
                     suffix_for(target + "fnuz");
   }
@@ -87,9 +90,9 @@ Array Array::stored_as(Format format) const {
 }
 
 Array Array::stored_as(Format one, Format other) const {
-  const std::optional<detail::ElementType> own = elements_->open_type();
-  if (!own || one == other || !is_as_wide(*own, other)) return stored_as(one);
-  if (!is_as_wide(*own, one)) return stored_as(other);
+  const detail::ElementType& own = elements_->type;
+  if (!elements_->may_be_bits() || one == other || !is_as_wide(own, other)) return stored_as(one);
+  if (!is_as_wide(own, one)) return stored_as(other);
   throw Error(origin_ + ": it may hold the bits of " + std::string(name(one)) + " or of " +
               std::string(name(other)) + " numbers; " + suffix_for("TYPE") + " to its name");
 }

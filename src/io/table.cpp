@@ -1,14 +1,11 @@
-#include "io/table.hpp"
 
 #include <utility>
 
 #include <errbound/error.hpp>
 
 #include "io/ambiguity.hpp"
-#include "io/display_line.hpp"
 #include "io/field.hpp"
 #include "io/readers.hpp"
-#include "io/skipped_lines.hpp"
 
 namespace errbound::detail {
 

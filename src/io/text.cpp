@@ -6,7 +6,6 @@
 
 #include <errbound/error.hpp>
 
-#include "io/encoding.hpp"
 #include "io/field.hpp"
 #include "io/numeral.hpp"
 
@@ -30,6 +29,7 @@ constexpr auto foreign_files = std::to_array<std::pair<std::string_view, std::st
     {"\0\0\xfe\xff"sv, "this is UTF-32 text; save it as UTF-8"},
 });
 
+bool is_continuation(char c) { return (byte_of(c) & 0xc0U) == 0x80; }
 bool is_control(char c) { return byte_of(c) < 0x20 && (c < '\t' || c > '\r'); }
 
 /// A # also starts a spreadsheet's error value, and may be the name of a column of row numbers.
@@ -71,6 +71,11 @@ void Text::refuse(std::string_view part, const std::string& cause) const {
   throw Error(place(part) + cause);
 }
 
+void Text::refuse_for(const std::string& expected, std::string_view part) const {
+  refuse(part, "expected " + expected + ", but " +
+                   (part.empty() ? "the file ends" : "found " + quote(part)));
+}
+
 void require_text(const std::string& origin, std::string_view start) {
   for (const auto& [magic, cause] : foreign_files) {
     if (start.starts_with(magic)) throw Error(origin + ": " + std::string(cause));
@@ -103,6 +108,14 @@ std::string_view take_line(std::string_view& rest) {
     }
   }
   return line;
+}
+
+std::string_view take_filled_line(std::string_view& rest) {
+  while (!rest.empty()) {
+    const std::string_view line = trimmed(take_line(rest));
+    if (!line.empty()) return line;
+  }
+  return rest;
 }
 
 Fields words(std::string_view text, std::string_view separators) {

@@ -9,6 +9,7 @@
 #include <errbound/io/array.hpp>
 
 #include "io/message.hpp"
+#include "io/scan.hpp"
 
 namespace errbound::detail {
 
@@ -29,12 +30,24 @@ class Text {
   /// The start of a message about a view into the contents: "x.csv, line 3, column 7: ".
   std::string place(std::string_view part) const;
   [[noreturn]] void refuse(std::string_view part, const std::string& cause) const;
+  /// An empty part is the end of the file.
+  [[noreturn]] void refuse_for(const std::string& expected, std::string_view part) const;
 
  private:
   std::string origin_;
   std::string contents_;
   bool is_file_ = true;
 };
+
+inline unsigned byte_of(char c) { return static_cast<unsigned char>(c); }
+
+inline bool is_utf16(std::string_view bytes) {
+  return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+}
+
+/// UTF-8 or UTF-16 as UTF-8, with '\n' for every line end and ASCII for the Unicode minus and
+/// spaces.
+std::string decoded(std::string_view bytes, const std::string& origin = "the text");
 
 /// Throws Error if a file that starts with these bytes is not text.
 void require_text(const std::string& origin, std::string_view start);
@@ -45,15 +58,14 @@ Array text_array(std::shared_ptr<const Text> text, Shape shape, Fields fields,
 
 inline constexpr std::string_view blanks = " \t\n";
 
-inline bool contains(std::string_view text, std::string_view part) {
-  return text.find(part) != std::string_view::npos;
-}
-
 std::string_view trimmed(std::string_view text);
 
 /// Removes the first line from `rest`, and returns it without its line end and its # comment.
 /// Markdown's code fences are comments too.
 std::string_view take_line(std::string_view& rest);
+
+/// The same for the next line that is not blank, trimmed. At the end it is an empty view.
+std::string_view take_filled_line(std::string_view& rest);
 
 /// The runs of characters that are not among `separators`.
 Fields words(std::string_view text, std::string_view separators = blanks);

@@ -1,9 +1,6 @@
 #include <cmath>
-#include <mutex>
 #include <optional>
 #include <utility>
-
-#include <errbound/error.hpp>
 
 #include "io/elements.hpp"
 #include "io/numeral.hpp"
@@ -19,19 +16,12 @@ class TextElements final : public Elements {
   TextElements(std::shared_ptr<const Text> text, Fields fields, std::size_t columns)
       : text_(std::move(text)), fields_(std::move(fields)), columns_(columns) {}
 
-  std::optional<Format> format() const override { return std::nullopt; }
   Nearest nearest(std::size_t index) const override { return detail::nearest(numeral(index)); }
-  std::vector<double> doubles() const override {
-    std::vector<double> values(fields_.size());
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] = nearest(i).value;
-    return values;
-  }
   std::optional<std::int64_t> whole(std::size_t index) const override {
     return detail::whole(numeral(index));
   }
 
   Array::Result result() const override {
-    const std::lock_guard lock(mutex_);
     if (intervals_.empty()) {
       std::vector<Printed> intervals = printed_intervals(fields_, columns_);
       for (std::size_t i = 0; i < intervals.size(); ++i) {
@@ -57,7 +47,6 @@ class TextElements final : public Elements {
   Fields fields_;
   std::size_t columns_;
   // Only results need intervals, and they cost more than reading does.
-  mutable std::mutex mutex_;
   mutable std::vector<Printed> intervals_;
 };
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <string>
 
+#include <fmt/format.h>
+
 #include <errbound/arithmetic/packed.hpp>
 #include <errbound/error.hpp>
 #include <errbound/verify/environment.hpp>
@@ -12,24 +14,17 @@
 #include "io/limits.hpp"
 #include "io/little_endian.hpp"
 #include "io/message.hpp"
-#include "io/npy_header.hpp"
+#include "io/readers.hpp"
 #include "rules/nearest.hpp"
 
 namespace errbound {
 namespace {
 
-std::string npy_type(Format format) {
-  if (format == Format::f64) return "<f8";
-  return format == Format::f16 ? "<f2" : "<f4";
-}
-
 std::string npy_preamble(const Shape& shape, Format format) {
-  std::string extents;
-  for (const std::size_t extent : shape) {
-    extents += (extents.empty() ? "" : ", ") + std::to_string(extent);
-  }
-  std::string header = "{'descr': '" + npy_type(format) + "', 'fortran_order': False, 'shape': (" +
-                       extents + (shape.size() == 1 ? ",), }" : "), }");
+  const std::string_view own = info(format).npy_name;
+  std::string header =
+      fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                  own.empty() ? "f4" : own, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   std::string bytes = std::string(detail::npy_magic) + '\1' + '\0';
   // The data start at a multiple of 64 bytes.
   header.append(63 - (bytes.size() + sizeof(std::uint16_t) + header.size()) % 64, ' ') += '\n';
@@ -56,7 +51,7 @@ void write_npy(const std::filesystem::path& path, std::span<const double> values
     throw Error(detail::printable(path.string()) + ": cannot be written: " + cause);
   };
   if (shape.size() > detail::most_dimensions) {
-    refuse("the shape has more than " + detail::counted(detail::most_dimensions, "dimension"));
+    refuse("the shape has more than " + detail::count_text(detail::most_dimensions, "dimension"));
   }
   if (element_count(shape) != values.size()) {
     refuse("the shape has " + detail::describe(shape) + ", but the data has " +

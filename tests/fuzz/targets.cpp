@@ -10,8 +10,7 @@
 #include <errbound/io/profile_file.hpp>
 
 #include "fuzz/exercise.hpp"
-#include "io/npy.hpp"
-#include "io/safetensors.hpp"
+#include "io/readers.hpp"
 
 namespace errbound::fuzz {
 namespace {
@@ -33,9 +32,8 @@ void npz(std::string_view bytes) {
 void safetensors(std::string_view bytes) {
   attempt([&] {
     detail::InputFile file("input", std::string(bytes));
-    const detail::SafetensorsReader reader(file);
-    for (const std::string& name : reader.names()) {
-      attempt([&] { use(detail::binary_array(reader.load(name))); });
+    for (const detail::Member& member : detail::safetensors_members(file)) {
+      attempt([&] { use(detail::binary_array(member.load())); });
     }
   });
 }

@@ -177,19 +177,18 @@ TEST_CASE("safetensors: what is written has the bytes that the library writes, a
   const ScratchFolder folder;
   const std::vector<float> x{0, 0.1F, 0.2F, 0.3F, 0.4F, 0.5F};
   const Integers n{-1, 2};
-  const detail::TensorView x_view{"x", "f32", {2, 3}, detail::tensor_bytes<float>(x)};
-  const detail::Metadata metadata{{"note", "a \"b\"\n"}};
-  detail::write_safetensors(
-      folder / "t", {x_view, {"n", "i64", {2}, detail::tensor_bytes<std::int64_t>(n)}}, metadata);
+  const auto raw = [](const auto& values) {
+    return std::string(reinterpret_cast<const char*>(values.data()),
+                       std::span(values).size_bytes());
+  };
+  const detail::Safetensors pair{{{"note", "a \"b\"\n"}},
+                                 {{"x", {"F32", {2, 3}, raw(x)}}, {"n", {"I64", {2}, raw(n)}}}};
+  detail::write_safetensors(folder / "t", pair);
   CHECK(bytes_of(folder / "t") == archive_bytes("pair.safetensors"));
   detail::InputFile file(folder / "t");
-  const detail::SafetensorsReader reader(file);
-  CHECK(reader.metadata() == metadata);
-  CHECK(reader.load("x").data.view() == x_view.bytes);
-  check_has(error_of([&] {
-              detail::write_safetensors(folder / "t", {x_view, x_view});
-            }),
-            "cannot be written");
+  const detail::Safetensors read = detail::read_safetensors(file);
+  CHECK(read.metadata == pair.metadata);
+  CHECK(read.tensors.at("x").bytes.view() == raw(x));
 }
 
 }  // namespace

@@ -13,7 +13,7 @@
 #include "every_field.hpp"
 #include "files.hpp"
 #include "io/safetensors.hpp"
-#include "io/saved/checksum.hpp"
+#include "io/saved/layout.hpp"
 
 namespace errbound::io_test {
 namespace {
@@ -60,40 +60,15 @@ std::string refusal_of_table(std::string_view bytes) {
 }
 
 /// A table as another program might write it: changed, but with a right checksum.
-struct ForgedTable {
-  ForgedTable() {
-    detail::InputFile file(kept_table());
-    const detail::SafetensorsReader reader(file);
-    metadata = reader.metadata();
-    const std::uint64_t start = file.size() - reader.tensors().back().end;
-    for (const detail::TensorEntry& entry : reader.tensors()) {
-      tensors[entry.name] = {entry.dtype == "F64", entry.shape,
-                             file.read(start + entry.begin, entry.end - entry.begin)};
-    }
-  }
+struct ForgedTable : detail::Safetensors {
+  ForgedTable() : Safetensors(detail::read_safetensors(*detail::open_input(kept_table()))) {}
 
   std::string bytes() {
-    std::vector<detail::SummedTensor> summed;
-    std::vector<detail::TensorView> views;
-    for (const auto& [name, tensor] : tensors) {
-      summed.push_back({name, tensor.is_double ? "F64" : "BOOL", tensor.shape, tensor.bytes});
-      views.push_back({name, tensor.is_double ? "f64" : "bool", tensor.shape, tensor.bytes});
-    }
-    if (metadata["checksum"].starts_with("crc32:")) {
-      metadata["checksum"] = detail::table_checksum(metadata, summed);
-    }
+    if (metadata["checksum"].starts_with("crc32:")) metadata["checksum"] = table_checksum(*this);
     const ScratchFolder folder;
-    detail::write_safetensors(folder / "forged", views, metadata);
+    write_safetensors(folder / "forged", *this);
     return bytes_of(folder / "forged");
   }
-
-  struct Tensor {
-    bool is_double = true;
-    Shape shape;
-    std::string bytes;
-  };
-  detail::Metadata metadata;
-  std::map<std::string, Tensor> tensors;
 };
 
 TEST_CASE("saved: the table that version 1 wrote is read, whole") {
@@ -124,6 +99,9 @@ TEST_CASE("saved: text that is not UTF-8 leaves the checksum right") {
   tolerance.arithmetic = tolerance.outputs[0].name = tolerance.advice[0] = "caf\xe9";
   save_tolerance(folder / "t", tolerance, {"\xff"});
   CHECK(load_tolerance(folder / "t").outputs[0].name == "caf\uFFFD");
+  tolerance.outputs.push_back(tolerance.outputs[0]);
+  tolerance.outputs.back().name = "caf\xe8";
+  check_has(error_of([&] { save_tolerance(folder / "t", tolerance); }), "stands twice");
 }
 
 TEST_CASE("saved: a generated header holds every field, and is what the generator writes") {
@@ -218,7 +196,7 @@ TEST_CASE("saved: a newer version is refused as such, whatever its checksum and 
 TEST_CASE("saved: keys and tensors that a later writer adds are passed over") {
   ForgedTable table;
   table.metadata["later"] = "x";
-  table.tensors["y.later"] = {false, {2}, "ab"};
+  table.tensors["y.later"] = {"BOOL", {2}, {"ab"}};
   CHECK(spelled_out(load_table(ScratchFile(table.bytes()).path()).tolerance) ==
         spelled_out(tolerance_with_every_field()));
 }

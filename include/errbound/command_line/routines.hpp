@@ -1,6 +1,6 @@
 #pragma once
 
-// Compiles a user's kernel in each number type, behind functions that the library can call.
+// Compiles a user's kernel in each number type, behind a function that the library can call.
 
 #include <cstddef>
 #include <cstdint>
@@ -54,41 +54,60 @@ decltype(auto) argument_for(const Supplied& supplied) {
 template <Role R>
 using ArgumentFor = std::remove_cvref_t<decltype(argument_for<R>(std::declval<Supplied>()))>;
 
+enum class EngineChoice : std::uint8_t { fast, precise };
+/// `bound` is the proof and the typical band.
+enum class Goal : std::uint8_t { bound, proof, all_runs, replay };
+
 struct Job {
   Arithmetic arithmetic;
-  Formats formats;
-  std::optional<Need> need;
-  Fault fault;
-  std::span<const Supplied> arguments;
+  Formats formats{};
+  EngineChoice engine = EngineChoice::fast;
+  Goal goal = Goal::bound;
+  /// For advice on the order.
+  std::optional<Need> need{};
+  Fault fault{};
 };
 
-struct EngineRoutines {
-  std::function<Tolerance(const Job&)> prove;
-  std::function<Tolerance(const Job&)> analyze;
-  std::function<Runs(const Job&)> runs;
+/// As much as the job's goal asks for.
+struct Outcome : Runs {
+  Replay replay{};
 };
 
-struct Routines {
-  EngineRoutines fast;
-  EngineRoutines precise;
-  std::function<Replay(const Job&)> replay;
-  bool returns_result = false;
-};
+/// The formats are run-time data, so that a kernel compiles once for each number type.
+template <bool TriesBalls, class Kernel, class... Args>
+Outcome reach_goal(const Job& job, const Kernel& kernel, const Args&... args) {
+  Outcome outcome;
+  const auto with = [&]<BoundEngine E>(E) {
+    if (job.goal == Goal::all_runs) {
+      outcome = {detail::runs_in<Declared, E>(job.arithmetic, job.formats, kernel, args...)};
+    } else if (job.goal == Goal::proof) {
+      outcome.tolerance =
+          detail::prove_in<Declared, E, TriesBalls>(job.arithmetic, job.formats, kernel, args...);
+    } else {
+      outcome.tolerance = detail::analyze_for<Declared, E, TriesBalls>(
+          job.need, job.arithmetic, job.formats, kernel, args...);
+    }
+  };
+  if (job.goal == Goal::replay) {
+    outcome.replay =
+        detail::replay_in<Declared>(job.arithmetic, job.formats, job.fault, kernel, args...);
+  } else if (job.engine == EngineChoice::fast) {
+    with(Fast{});
+  } else {
+    with(Precise{});
+  }
+  return outcome;
+}
 
-/// The formats are run-time data, so that the kernel compiles once for each number type.
 template <class Kernel, Role... Roles>
 class Compiled {
  public:
   explicit Compiled(Kernel kernel) : kernel_(std::make_shared<const Kernel>(std::move(kernel))) {}
 
-  Routines routines() const {
-    const auto replay = [](const Job& job, const auto&... all) {
-      return detail::replay_in<Declared>(job.arithmetic, job.formats, job.fault, all...);
-    };
-    return {in_engine<Fast>(), in_engine<Precise>(), routine(replay), returns_result()};
+  Outcome operator()(const Job& job, std::span<const Supplied> arguments) const {
+    return call(job, arguments, std::make_index_sequence<sizeof...(Roles)>{});
   }
 
- private:
   static constexpr bool returns_result() {
     using T = Bounded<Declared>;
     if constexpr (RunsIn<T, const Kernel, ArgumentFor<Roles>...>) {
@@ -99,32 +118,12 @@ class Compiled {
     }
   }
 
-  template <BoundEngine E>
-  EngineRoutines in_engine() const {
-    const auto prove = [](const Job& job, const auto&... all) {
-      return detail::prove_in<Declared, E, true>(job.arithmetic, job.formats, all...);
-    };
-    const auto analyze = [](const Job& job, const auto&... all) {
-      return detail::analyze_for<Declared, E, true>(job.need, job.arithmetic, job.formats, all...);
-    };
-    const auto runs = [](const Job& job, const auto&... all) {
-      return detail::runs_in<Declared, E>(job.arithmetic, job.formats, all...);
-    };
-    return {routine(prove), routine(analyze), routine(runs)};
-  }
-
-  /// The analysis gets the job, the kernel and its arguments.
-  template <std::invocable<const Job&, const Kernel&, const ArgumentFor<Roles>&...> Analysis>
-  auto routine(Analysis analysis) const {
-    return [analysis, kernel = kernel_](const Job& job) {
-      return call(analysis, job, *kernel, std::make_index_sequence<sizeof...(Roles)>{});
-    };
-  }
-
-  template <class Analysis, std::size_t... Places>
-  static auto call(const Analysis& analysis, const Job& job, const Kernel& kernel,
-                   std::index_sequence<Places...>) {
-    return analysis(job, kernel, detail::argument_for<Roles>(job.arguments[Places])...);
+ private:
+  template <std::size_t... Places>
+  Outcome call(const Job& job, [[maybe_unused]] std::span<const Supplied> arguments,
+               std::index_sequence<Places...>) const {
+    return detail::reach_goal<true>(job, *kernel_,
+                                    detail::argument_for<Roles>(arguments[Places])...);
   }
 
   std::shared_ptr<const Kernel> kernel_;
@@ -135,7 +134,8 @@ struct Definition {
   std::string name;
   std::string summary;
   std::vector<Declaration> arguments;
-  Routines routines;
+  std::function<Outcome(const Job&, std::span<const Supplied>)> run;
+  bool returns_result = false;
   std::optional<std::vector<DeclaredExtent>> returned{};
 };
 

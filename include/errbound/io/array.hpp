@@ -67,6 +67,9 @@ class ERRBOUND_API Array {
   Result as_result() const;
 
  private:
+  /// Throws Error for raw bytes, which have no values.
+  void require_numbers() const;
+
   std::string origin_;
   Shape shape_;
   std::shared_ptr<const detail::Elements> elements_;

@@ -214,7 +214,6 @@ BuiltIn attention_kernel() {
            {"scale", other, "optional: in place of 1 / sqrt(d)"},
            {"round_p", other, "optional: 0 if the probabilities are never rounded to --format"},
            {"online", other, "optional: 0 if the kernel finds the maximum first"}},
-      .outputs = {"result"},
       .run = run_attention,
       .own_causes = attention_causes,
       .tighter = two_passes};

@@ -6,19 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include <errbound/analysis/runs.hpp>
-#include <errbound/analysis/subject.hpp>
 #include <errbound/verify/evidence.hpp>
 
 #include "cli/inputs.hpp"
 #include "cli/request.hpp"
 
 namespace errbound::cli {
-
-/// As much as the request's goal asks for.
-struct Outcome : Runs {
-  detail::Replay replay{};
-};
 
 class OwnKernel;
 
@@ -42,7 +35,7 @@ struct BuiltIn {
   std::string_view summary;
   std::vector<Parameter> parameters;
   /// The last one takes a lone result that names none.
-  std::vector<std::string_view> outputs;
+  std::vector<std::string_view> outputs{"result"};
   std::function<Outcome(const Request&, const Inputs&)> run;
   /// Set if a user declared it.
   const OwnKernel* own = nullptr;
@@ -84,34 +77,12 @@ void reshape(Outcome& outcome, std::size_t output, const Shape& shape);
 /// It refers to its arguments.
 detail::Subject subject_of(const BuiltIn& kernel, const Request& request, const Inputs& inputs);
 
-/// Runs a kernel for the request's goal. `shape` is that of the first output. The
-/// formats are run-time data, so that a kernel compiles once for each number type.
+/// Runs a kernel for the request's goal. `shape` is that of the first output.
 template <class Kernel, class... Args>
 Outcome carry_out(const Request& request, const Shape& shape, const Kernel& kernel,
                   const Args&... args) {
   if (request.check_shape) request.check_shape(shape);
-  using detail::Declared;
-  const Arithmetic& arithmetic = request.arithmetic;
-  const detail::Formats formats = request.formats;
-  Outcome outcome;
-  const auto with = [&]<BoundEngine E>(E) {
-    if (request.goal == Goal::all_runs) {
-      outcome = {detail::runs_in<Declared, E>(arithmetic, formats, kernel, args...)};
-    } else if (request.goal == Goal::proof) {
-      outcome.tolerance = detail::prove_in<Declared, E>(arithmetic, formats, kernel, args...);
-    } else {
-      outcome.tolerance =
-          detail::analyze_for<Declared, E>(request.need, arithmetic, formats, kernel, args...);
-    }
-  };
-  if (request.goal == Goal::replay) {
-    outcome.replay =
-        detail::replay_in<Declared>(arithmetic, formats, request.fault, kernel, args...);
-  } else if (request.engine == EngineChoice::fast) {
-    with(Fast{});
-  } else {
-    with(Precise{});
-  }
+  Outcome outcome = detail::reach_goal<false>(request, kernel, args...);
   reshape(outcome, 0, shape);
   return outcome;
 }

@@ -35,7 +35,6 @@ BuiltIn conv_kernel() {
                          {"padding", list, "optional: the zeros at each end, 0 by default"},
                          {"dilation", list, "optional: 1 by default"},
                          {"groups", other, "optional: 1 by default"}},
-          .outputs = {"result"},
           .run = run_conv};
 }
 

@@ -47,7 +47,6 @@ BuiltIn dot_kernel() {
           .parameters = {{"a", data, "a vector or a matrix"},
                          {"b", data, "shaped like a"},
                          {"c", side, "optional: a start value, or one for each row"}},
-          .outputs = {"result"},
           .run = run_dot,
           .range_form = RangeForm::dot};
 }

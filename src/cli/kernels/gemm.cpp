@@ -41,7 +41,6 @@ BuiltIn gemm_kernel() {
                           "optional, unless beta is given: m by n, or what stretches to that"},
                          {"alpha", other, "optional: 1 by default"},
                          {"beta", other, "optional: 1 by default if c is given"}},
-          .outputs = {"result"},
           .run = run_gemm,
           .range_form = RangeForm::dot};
 }

@@ -60,17 +60,9 @@ Outcome run_gradient(const Request& request, const Inputs& inputs) {
   const auto kernel = [&y](auto samples, auto weights, auto penalty, Shift formula) {
     return kernels::gradient(samples, y, weights, penalty, formula);
   };
-  const Shift shift = inputs.flag("shift", true) ? Shift::by_maximum : Shift::none;
-  const auto run = [&](const Request& own, Shift formula) {
+  return with_declared_shift(request, inputs, [&](const Request& own, Shift formula) {
     return carry_out_on_tensors(own, shape, 2 * y.size(), kernel, x, w, lambda, formula);
-  };
-  Outcome outcome = run(request, shift);
-  if (!inputs.has("shift") && request.goal != Goal::replay) {
-    Request bound_only = request;
-    if (request.goal == Goal::all_runs) bound_only.goal = Goal::proof;
-    outcome.tolerance = hull(outcome.tolerance, run(bound_only, Shift::none).tolerance);
-  }
-  return outcome;
+  });
 }
 
 }  // namespace
@@ -85,7 +77,6 @@ BuiltIn gradient_kernel() {
                          {"lambda", other, "the weight of the penalty"},
                          {"shift", other,
                           "optional: 1 if the softmax subtracts the maximum first, 0 if not"}},
-          .outputs = {"result"},
           .run = run_gradient,
           .tighter = shifted};
 }

@@ -1,5 +1,5 @@
+#include "cli/kernels/slips.hpp"
 #include "cli/kernels/tensors.hpp"
-#include "cli/kernels/variance_slips.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -20,21 +20,6 @@ Outcome run_norm(const Request& request, const Inputs& inputs) {
 }
 
 template <bool SubtractsMean>
-std::vector<std::string> norm_causes(const Request& request, const Inputs& inputs,
-                                     const detail::Evidence& evidence) {
-  const StoredTensor x = data_tensor(request, inputs, "x");
-  NormInputs norm{inputs.array("x").rounded_to(x.format),
-                  {0},
-                  detail::moving_axis("norm", x.shape, axis_of(inputs, x), -1).arrangement,
-                  SubtractsMean};
-  if (inputs.has("beta")) {
-    norm.beta = inputs.array("beta").rounded_to(side_format(request, inputs.array("beta")));
-  }
-  return variance_slips(evidence, norm, inputs.scalar("eps", scalar_format(request)),
-                        request.formats.compute);
-}
-
-template <bool SubtractsMean>
 BuiltIn norm_kernel(std::string_view name, std::string_view summary) {
   using enum Parameter::Kind;
   BuiltIn kernel{
@@ -45,9 +30,11 @@ BuiltIn norm_kernel(std::string_view name, std::string_view summary) {
                      {"gamma", side, "optional: a factor for each place along the axis"},
                      axis_parameter,
                      {"online", other, "optional: 0 if the kernel makes two plain passes"}},
-      .outputs = {"result"},
       .run = run_norm<SubtractsMean>,
-      .own_causes = norm_causes<SubtractsMean>,
+      .own_causes =
+          [](const Request& request, const Inputs& inputs, const detail::Evidence& evidence) {
+            return variance_slips(request, inputs, evidence, SubtractsMean);
+          },
       .tighter = plain_passes};
   const Parameter beta{"beta", side, "optional: an addend for each place along the axis"};
   if (SubtractsMean) kernel.parameters.insert(kernel.parameters.begin() + 3, beta);

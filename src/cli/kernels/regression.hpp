@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <vector>
 
-#include "cli/inputs.hpp"
+#include <errbound/kernels/gradient.hpp>
+
+#include "cli/kernels/catalog.hpp"
 
 namespace errbound::cli {
 
@@ -13,5 +15,18 @@ std::vector<int> labels_of(const Inputs& inputs, std::size_t classes);
 std::size_t features_of_x(const Inputs& inputs);
 /// The same, which must fit w too.
 std::size_t features_of(const Inputs& inputs);
+
+/// The bound covers both formulas of the softmax, unless the parameter `shift` names one.
+template <std::invocable<const Request&, kernels::Shift> Run>
+Outcome with_declared_shift(const Request& request, const Inputs& inputs, const Run& run) {
+  using kernels::Shift;
+  Outcome outcome = run(request, inputs.flag("shift", true) ? Shift::by_maximum : Shift::none);
+  if (!inputs.has("shift") && request.goal != Goal::replay) {
+    Request bound_only = request;
+    if (request.goal == Goal::all_runs) bound_only.goal = Goal::proof;
+    outcome.tolerance = hull(outcome.tolerance, run(bound_only, Shift::none).tolerance);
+  }
+  return outcome;
+}
 
 }  // namespace errbound::cli

@@ -12,6 +12,8 @@
 #include <errbound/tensor/shapes.hpp>
 #include <errbound/verify/evidence.hpp>
 
+#include "cli/request.hpp"
+
 namespace errbound::cli {
 
 class Slips {
@@ -62,5 +64,9 @@ class Slips {
   const detail::Evidence& evidence_;
   std::vector<Fitting> fitting_;
 };
+
+/// The wrong variances that fit a norm's result.
+std::vector<std::string> variance_slips(const Request& request, const Inputs& inputs,
+                                        const detail::Evidence& evidence, bool subtracts_mean);
 
 }  // namespace errbound::cli

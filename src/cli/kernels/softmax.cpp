@@ -27,7 +27,6 @@ BuiltIn softmax_kernel() {
                          axis_parameter,
                          {"mask", side, "optional: an array of bool, false where x is masked"},
                          {"online", other, "optional: 0 if the kernel finds the maximum first"}},
-          .outputs = {"result"},
           .run = run_softmax,
           .tighter = two_passes};
 }

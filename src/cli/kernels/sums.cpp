@@ -25,7 +25,6 @@ BuiltIn sum_kernel() {
   return {.name = "sum",
           .summary = "the sum along an axis",
           .parameters = {{"x", Parameter::Kind::data, "an array"}, axis_parameter},
-          .outputs = {"result"},
           .run = run_sum,
           .range_form = RangeForm::sum};
 }
@@ -34,7 +33,6 @@ BuiltIn scan_kernel() {
   return {.name = "scan",
           .summary = "the inclusive prefix sums along an axis",
           .parameters = {{"x", Parameter::Kind::data, "an array"}, axis_parameter},
-          .outputs = {"result"},
           .run = run_scan,
           .range_form = RangeForm::scan};
 }

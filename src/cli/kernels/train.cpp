@@ -48,13 +48,7 @@ Outcome run_train(const Request& request, const Inputs& inputs) {
     };
     return carry_out_steps(own, course, as_loop, step, x, lambda, rate, shift);
   };
-  Outcome outcome = with(request, inputs.flag("shift", true) ? Shift::by_maximum : Shift::none);
-  if (!inputs.has("shift") && request.goal != Goal::replay) {
-    Request bound_only = request;
-    if (request.goal == Goal::all_runs) bound_only.goal = Goal::proof;
-    outcome.tolerance = hull(outcome.tolerance, with(bound_only, Shift::none).tolerance);
-  }
-  return outcome;
+  return with_declared_shift(request, inputs, with);
 }
 
 }  // namespace
@@ -73,7 +67,6 @@ BuiltIn train_kernel() {
                           "optional: the number of classes, if the last ones have no sample"},
                          {"shift", other,
                           "optional: 1 if the softmax subtracts the maximum first, 0 if not"}},
-          .outputs = {"result"},
           .run = run_train,
           .takes_legs = true,
           .tighter = shifted};

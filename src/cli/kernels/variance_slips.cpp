@@ -1,13 +1,12 @@
 // A wrong variance scales each row, apart from beta, by a factor of its own.
 
-#include "cli/kernels/variance_slips.hpp"
-
 #include <algorithm>
 #include <cmath>
 
 #include <fmt/core.h>
 
 #include "cli/kernels/slips.hpp"
+#include "cli/kernels/tensors.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -20,19 +19,25 @@ class NormalisedRows {
     double factor;  ///< That brings the reference nearest to the result.
   };
 
-  NormalisedRows(const detail::Evidence& evidence, const NormInputs& norm)
-      : evidence_(evidence),
-        beta_(norm.beta),
-        width_(norm.rows.axes.back().extent),
-        stride_(static_cast<std::size_t>(norm.rows.axes.back().stride)) {
-    const std::vector<double>& x = norm.x;
+  NormalisedRows(const Request& request, const Inputs& inputs, const detail::Evidence& evidence,
+                 bool subtracts_mean)
+      : evidence_(evidence) {
+    const StoredTensor stored = data_tensor(request, inputs, "x");
+    const std::vector<double> x = inputs.array("x").rounded_to(stored.format);
+    const detail::Arrangement by_rows =
+        detail::moving_axis("norm", stored.shape, axis_of(inputs, stored), -1).arrangement;
+    width_ = by_rows.axes.back().extent;
+    stride_ = static_cast<std::size_t>(by_rows.axes.back().stride);
+    if (inputs.has("beta")) {
+      beta_ = inputs.array("beta").rounded_to(side_format(request, inputs.array("beta")));
+    }
     const auto size = static_cast<long double>(width_);
     for (std::size_t row = 0; row < x.size() / width_; ++row) {
-      const auto first = static_cast<std::size_t>(norm.rows.source_of(row * width_));
+      const auto first = static_cast<std::size_t>(by_rows.source_of(row * width_));
       const std::size_t end = first + width_ * stride_;
       long double total = 0;
       for (std::size_t i = first; i < end; i += stride_) total += x[i];
-      const long double mean = norm.subtracts_mean ? total / size : 0;
+      const long double mean = subtracts_mean ? total / size : 0;
       long double variance = 0;
       double along = 0;
       double length = 0;
@@ -62,7 +67,7 @@ class NormalisedRows {
   double normalised(std::size_t i) const { return evidence_.reference(i).value() - addend(i); }
 
   const detail::Evidence& evidence_;
-  std::span<const double> beta_;
+  std::vector<double> beta_{0};  ///< One, or one for each place in a row.
   std::size_t width_;
   std::size_t stride_;
   std::vector<Row> rows_;
@@ -70,10 +75,11 @@ class NormalisedRows {
 
 }  // namespace
 
-std::vector<std::string> variance_slips(const detail::Evidence& evidence, const NormInputs& norm,
-                                        double eps, Format compute) {
+std::vector<std::string> variance_slips(const Request& request, const Inputs& inputs,
+                                        const detail::Evidence& evidence, bool subtracts_mean) {
   using Row = NormalisedRows::Row;
-  const NormalisedRows all(evidence, norm);
+  const NormalisedRows all(request, inputs, evidence, subtracts_mean);
+  const double eps = inputs.scalar("eps", scalar_format(request));
   const double n = all.width();
   Slips slips(evidence);
   const auto try_divisor = [&](const std::string& cause, const auto& divisor) {
@@ -95,7 +101,7 @@ std::vector<std::string> variance_slips(const detail::Evidence& evidence, const 
   if (!causes.empty() || std::none_of(all.rows().begin(), all.rows().end(), cancels)) return causes;
   // Each of its two terms errs by up to n + 2 roundings of the mean square, the squared mean twice.
   const auto is_within_one_pass = [&](const Row& row) {
-    const double reach = 1.5 * (n + 2) * info(compute).epsilon * row.mean_square;
+    const double reach = 1.5 * (n + 2) * info(request.formats.compute).epsilon * row.mean_square;
     const double right = row.variance + eps;
     // Only a variance that came out negative gives NaN.
     if (std::isnan(row.factor)) return right < reach;

@@ -6,7 +6,6 @@
 
 #include <errbound/analysis/probe.hpp>
 
-#include "cli/own/parameters.hpp"
 #include "cli/work_limit.hpp"
 
 namespace errbound::cli {
@@ -55,23 +54,6 @@ double least_terms(const detail::Definition& definition,
   return steps * static_cast<double>(largest);
 }
 
-Outcome reach_goal(const detail::Routines& routines, const Request& request,
-                   std::span<const detail::Supplied> arguments) {
-  const detail::Job job{request.arithmetic, request.formats, request.need, request.fault,
-                        arguments};
-  const detail::EngineRoutines& engine =
-      request.engine == EngineChoice::fast ? routines.fast : routines.precise;
-  Outcome outcome;
-  if (request.goal == Goal::replay) {
-    outcome.replay = routines.replay(job);
-  } else if (request.goal == Goal::all_runs) {
-    outcome = {engine.runs(job)};
-  } else {
-    outcome.tolerance = request.goal == Goal::proof ? engine.prove(job) : engine.analyze(job);
-  }
-  return outcome;
-}
-
 }  // namespace
 
 OwnKernel::OwnKernel(const detail::Definition& definition)
@@ -84,7 +66,7 @@ BuiltIn OwnKernel::entry() const {
     kernel.parameters.push_back(
         {parameter.name, is_real_array(parameter.role) ? data : other, parameter.help});
   }
-  if (definition_.routines.returns_result) kernel.outputs.emplace_back("result");
+  if (definition_.returns_result) kernel.outputs.emplace_back("result");
   for (const detail::Declaration& argument : definition_.arguments) {
     if (argument.role == detail::Role::output) kernel.outputs.emplace_back(argument.name);
   }
@@ -107,10 +89,10 @@ BuiltIn OwnKernel::entry() const {
 Outcome OwnKernel::run(const Request& request, const Inputs& inputs, const Counts& counts,
                        std::span<const detail::Supplied> arguments) const {
   require_time(request, least_terms(definition_, arguments));
-  if (!definition_.returned) return reach_goal(definition_.routines, request, arguments);
+  if (!definition_.returned) return definition_.run(request, arguments);
   const Shape shape = counts.shape("result", *definition_.returned);
   if (request.check_shape) request.check_shape(shape);
-  Outcome outcome = reach_goal(definition_.routines, request, arguments);
+  Outcome outcome = definition_.run(request, arguments);
   if (request.goal == Goal::replay) return outcome;
   const Shape& returned = outcome.tolerance.outputs.front().shape;
   if (element_count(returned) != element_count(shape)) {
@@ -159,7 +141,7 @@ OwnKernel::Probe OwnKernel::probe(const Request& request, const Inputs& inputs) 
   const Tolerance tolerance =
       detail::find_probe(subject_of(on_probe, request, inputs), zeros, fill);
 
-  Probe found{{}, tolerance.outputs.front().notes};
+  Probe found{{}, request.formats.storage, tolerance.outputs.front().notes};
   for (const std::size_t place : open) found.arrays.push_back(std::move(arguments[place]));
   return found;
 }

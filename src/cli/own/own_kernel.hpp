@@ -3,18 +3,22 @@
 #include <string>
 #include <vector>
 
-#include <errbound/command_line/routines.hpp>
-
 #include "cli/kernels/catalog.hpp"
 #include "cli/own/counts.hpp"
 
 namespace errbound::cli {
+
+/// What the command line of a user's kernel takes, each once and with its help: the arguments but
+/// for the outputs, and the counts that are only extents. Throws Error if they contradict
+/// themselves.
+std::vector<detail::Declaration> parameters_of(const detail::Definition& kernel);
 
 /// Makes a user's kernel look like a built-in one. It refers to the definition.
 class OwnKernel {
  public:
   struct Probe {
     std::vector<detail::Supplied> arrays;
+    Format format;
     std::vector<std::string> notes;
   };
 

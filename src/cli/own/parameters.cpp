@@ -1,4 +1,4 @@
-#include "cli/own/parameters.hpp"
+#include "cli/own/own_kernel.hpp"
 
 #include <algorithm>
 #include <set>
@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include "cli/own/counts.hpp"
 #include "io/message.hpp"
 
 namespace errbound::cli {
@@ -24,13 +23,13 @@ class ParameterList {
  public:
   explicit ParameterList(const detail::Definition& kernel) : kernel_(kernel) {
     require_plain(kernel.name);
-    if (kernel.routines.returns_result) outputs_.insert("result");
+    if (kernel.returns_result) outputs_.insert("result");
     for (const detail::Declaration& argument : kernel.arguments) add(argument);
     for (const detail::Declaration& argument : kernel.arguments) {
       add_extents(argument.name, argument.extents);
     }
     if (kernel.returned) {
-      if (!kernel.routines.returns_result) refuse("it has returning(), but returns nothing");
+      if (!kernel.returns_result) refuse("it has returning(), but returns nothing");
       add_extents("result", *kernel.returned);
     }
     if (outputs_.empty()) refuse("it has no output: return a value, or add parameter::out");

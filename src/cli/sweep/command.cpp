@@ -4,9 +4,8 @@
 
 #include "arithmetic/by_name.hpp"
 #include "cli/destination.hpp"
-#include "cli/page.hpp"
-#include "cli/sweep/plot.hpp"
-#include "cli/sweep/run.hpp"
+#include "cli/report.hpp"
+#include "cli/sweep/plan.hpp"
 #include "cli/sweep/write.hpp"
 #include "io/atomic_write.hpp"
 #include "io/saved/c_text.hpp"
@@ -14,60 +13,50 @@
 namespace errbound::cli {
 namespace {
 
-enum class TableForm : std::uint8_t { markdown, csv, json, c_header };
-
-struct NamedForm {
-  TableForm form;
+struct TableForm {
   std::string_view name;
   std::string_view extension;
+  std::string (*write)(const Sweep&);
 };
 
 constexpr std::array table_forms{
-    NamedForm{TableForm::markdown, "markdown", ".md"}, NamedForm{TableForm::csv, "csv", ".csv"},
-    NamedForm{TableForm::json, "json", ".json"}, NamedForm{TableForm::c_header, "c", ".h"}};
+    TableForm{"markdown", ".md", sweep_as_markdown}, TableForm{"csv", ".csv", sweep_as_csv},
+    TableForm{"json", ".json", sweep_as_json}, TableForm{"c", ".h", sweep_as_c_header}};
 
-TableForm chosen_form(const Options& options, const SweepOptions& sweep) {
-  if (options.json && sweep.form.value_or("json") != "json") throw Error("give --as or --json");
-  if (options.json) return TableForm::json;
-  if (sweep.form) {
-    const auto name_of = [](const NamedForm& named) { return named.name; };
-    return detail::by_name(table_forms, name_of, *sweep.form, "form").form;
+TableForm chosen_form(const Options& options) {
+  if (options.json && options.form.value_or("json") != "json") throw Error("give --as or --json");
+  if (options.json || options.form || options.destination.empty()) {
+    const std::string name = options.form.value_or(options.json ? "json" : "markdown");
+    return detail::by_name(table_forms, std::mem_fn(&TableForm::name), name, "form");
   }
-  if (options.destination.empty()) return TableForm::markdown;
-  for (const NamedForm& named : table_forms) {
-    if (options.destination.ends_with(named.extension)) return named.form;
+  for (const TableForm& form : table_forms) {
+    if (options.destination.ends_with(form.extension)) return form;
   }
   throw Error("-o: end the name in .md, .csv, .json or .h, or give --as");
 }
 
-std::string sweep_as(TableForm form, const Sweep& sweep, const std::string& prefix) {
-  if (form == TableForm::csv) return sweep_as_csv(sweep);
-  if (form == TableForm::json) return sweep_as_json(sweep);
-  if (form == TableForm::c_header) return sweep_as_c_header(sweep, prefix);
-  return sweep_as_markdown(sweep);
-}
-
 }  // namespace
 
-int table_command(const Options& options, const SweepOptions& sweep) {
-  const TableForm form = chosen_form(options, sweep);
+int table_command(const Options& options) {
+  const TableForm form = chosen_form(options);
   const bool to_file = !options.destination.empty() && options.destination != "-";
-  if (form != TableForm::c_header && !sweep.name.empty()) throw Error("--name is for a C header");
+  if (form.name != "c" && !options.name.empty()) throw Error("--name is for a C header");
   const std::string prefix =
-      detail::c_prefix(sweep.name, to_file ? options.destination : options.kernel);
+      detail::c_prefix(options.name, to_file ? options.destination : options.kernel);
   if (to_file) {
     require_directory_of(options.destination);
     require_no_input(options, "-o", options.destination);
   }
 
-  const Sweep result = run_sweep(options, plan_sweep(options, sweep), sweep.input_directory);
-  const std::string text = sweep_as(form, result, prefix);
+  Sweep result = run_sweep(options, plan_sweep(options));
+  result.c_prefix = prefix;
+  const std::string text = form.write(result);
   if (to_file) {
     detail::write_atomically(options.destination, text);
   } else {
     std::cout << text;
   }
-  if (options.report) save_page(options, size_page(plot_of(result)));
+  if (options.report) save_page(options, sweep_as_page(result));
   return 0;
 }
 

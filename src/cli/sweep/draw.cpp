@@ -1,4 +1,4 @@
-#include "cli/sweep/draw.hpp"
+#include "cli/sweep/plan.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "cli/sweep/figures.hpp"
+#include "cli/sweep/sweep.hpp"
 
 #include <algorithm>
 #include <cmath>

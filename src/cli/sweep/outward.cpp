@@ -1,12 +1,13 @@
-#include "cli/sweep/outward.hpp"
+#include "cli/sweep/write.hpp"
 
 #include <array>
 #include <charconv>
-#include <cmath>
 #include <limits>
 #include <string_view>
 
 #include <fmt/core.h>
+
+#include "io/scan.hpp"
 
 namespace errbound::cli {
 
@@ -31,11 +32,9 @@ std::string text_rounded_up(double size) {
 }
 
 double rounded_up(double size) {
-  const std::string text = text_rounded_up(size);
-  // Some libraries refuse to read a subnormal, and leave this.
-  double value = std::numeric_limits<double>::min();
-  std::from_chars(text.data(), text.data() + text.size(), value);
-  return value;
+  // Some libraries refuse to read a subnormal.
+  return detail::number_in<double>(text_rounded_up(size))
+      .value_or(std::numeric_limits<double>::min());
 }
 
 }  // namespace errbound::cli

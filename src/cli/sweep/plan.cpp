@@ -10,10 +10,10 @@
 
 #include <errbound/verify/text.hpp>
 
-#include "arithmetic/by_name.hpp"
 #include "cli/own/own_kernel.hpp"
 #include "io/binary_array.hpp"
 #include "io/message.hpp"
+#include "io/scan.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -65,9 +65,7 @@ std::optional<std::string> default_shape(const SweepPlan& plan, const Parameter&
 }
 
 std::string_view parameter_named(const BuiltIn& kernel, std::string_view name) {
-  const auto name_of = [](const Parameter& parameter) { return parameter.name; };
-  return detail::by_name(kernel.parameters, name_of, name, std::string(kernel.name) + " parameter")
-      .name;
+  return find_parameter(kernel.name, kernel.parameters, name).name;
 }
 
 /// The values of a repeated option, by the parameter that they name. That of all has no name.
@@ -139,15 +137,15 @@ void add_ranges(SweepPlan& plan, NamedTexts ranges) {
   }
 }
 
-void require_proof_for_range(const SweepPlan& plan, const SweepOptions& sweep) {
+void require_proof_for_range(const SweepPlan& plan, const Options& options) {
   const BuiltIn& kernel = *plan.kernel;
   const auto refuse = [&kernel](const std::string& cause) {
     throw Error(fmt::format("{}: {}; add --seed S for bounds on a data set drawn from the range",
                             kernel.name, cause));
   };
   if (kernel.range_form == RangeForm::none) refuse("no proof covers every input in a range");
-  if (!sweep.shapes.empty()) refuse("the bound for a range takes no --shape: it holds for all");
-  if (sweep.input_directory) refuse("a range has no inputs to write");
+  if (!options.shapes.empty()) refuse("the bound for a range takes no --shape: it holds for all");
+  if (options.input_directory) refuse("a range has no inputs to write");
   const bool is_stencil = kernel.range_form == RangeForm::stencil;
   if (is_stencil && !plan.given.has("weights")) refuse("the proof needs weights=VALUE");
   for (const Parameter& parameter : kernel.parameters) {
@@ -176,18 +174,17 @@ void require_drawable(const SweepPlan& plan) {
 }
 
 /// A file's name may hold commas.
-std::vector<std::string> profiles_in(const std::string& text) {
+std::vector<std::string_view> profiles_in(std::string_view text) {
   std::error_code ignored;
-  return std::filesystem::exists(text, ignored) ? std::vector{text} : split_at(',', text);
+  return std::filesystem::exists(text, ignored) ? std::vector{text} : detail::split_at(",", text);
 }
 
 void add_requests(SweepPlan& plan, const Options& options) {
-  const std::vector<std::string> storages =
-      split_at(',', options.format ? *options.format
-                                   : std::string(name(plan.given.format().value_or(Format::f32))));
-  for (const std::string& storage : storages) {
-    for (const std::string& profile : profiles_in(options.profile)) {
-      for (const std::string& order : split_at(',', options.order)) {
+  const std::string_view storages =
+      options.format ? *options.format : name(plan.given.format().value_or(Format::f32));
+  for (const std::string_view storage : detail::split_at(",", storages)) {
+    for (const std::string_view profile : profiles_in(options.profile)) {
+      for (const std::string_view order : detail::split_at(",", options.order)) {
         Options one = options;
         one.format = storage;
         one.profile = profile;
@@ -226,7 +223,7 @@ std::string describe_inputs(const SweepPlan& plan, const std::vector<std::string
 
 }  // namespace
 
-SweepPlan plan_sweep(const Options& options, const SweepOptions& sweep) {
+SweepPlan plan_sweep(const Options& options) {
   const BuiltIn& kernel = find_kernel(options.kernel);
   std::vector<std::string> assignments;
   std::vector<std::string_view> counts;
@@ -245,10 +242,10 @@ SweepPlan plan_sweep(const Options& options, const SweepOptions& sweep) {
     }
     plan.counts.push_back(count);
   }
-  plan.sizes = parse_sizes(sweep.sizes);
-  add_open_inputs(plan, by_parameter(kernel, "--shape", sweep.shapes));
+  plan.sizes = parse_sizes(options.sizes);
+  add_open_inputs(plan, by_parameter(kernel, "--shape", options.shapes));
 
-  const bool draws_or_ranges = sweep.seed || !sweep.ranges.empty();
+  const bool draws_or_ranges = options.seed || !options.ranges.empty();
   if (plan.open.empty() && draws_or_ranges) {
     throw Error(fmt::format(
         "{}: every input has a value, so there is nothing for --range or --seed", kernel.name));
@@ -256,14 +253,14 @@ SweepPlan plan_sweep(const Options& options, const SweepOptions& sweep) {
   if (!plan.open.empty() && !draws_or_ranges) {
     throw Error("give --range LO:HI for every input in a range, or --seed S for one data set");
   }
-  plan.validity = sweep.seed || plan.open.empty() ? Validity::sample : Validity::range;
-  if (sweep.seed) plan.seed = parse_seed(*sweep.seed);
+  plan.validity = options.seed || plan.open.empty() ? Validity::sample : Validity::range;
+  if (options.seed) plan.seed = parse_seed(*options.seed);
   if (plan.validity == Validity::range) {
-    require_proof_for_range(plan, sweep);
+    require_proof_for_range(plan, options);
   } else {
     require_drawable(plan);
   }
-  add_ranges(plan, by_parameter(kernel, "--range", sweep.ranges));
+  add_ranges(plan, by_parameter(kernel, "--range", options.ranges));
   add_requests(plan, options);
   plan.description = describe_inputs(plan, assignments);
   return plan;

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "cli/kernels/catalog.hpp"
-#include "cli/sweep/options.hpp"
 #include "cli/sweep/sweep.hpp"
 #include "cli/sweep/syntax.hpp"
 
@@ -38,6 +37,14 @@ struct SweepPlan {
 };
 
 /// Throws Error on bad usage, and if a range is asked for that has no proof.
-SweepPlan plan_sweep(const Options& options, const SweepOptions& sweep);
+SweepPlan plan_sweep(const Options& options);
+
+/// Uniform in the input's range, row-major, and rounded to the format unless they are whole. Users
+/// rebuild these from the recipe in docs/tables.md, so it must never change.
+std::vector<double> draw_input(const OpenInput& input, std::uint64_t seed, std::size_t count,
+                               Format format);
+
+/// It also writes what it draws, if the options ask for that.
+Sweep run_sweep(const Options& options, const SweepPlan& plan);
 
 }  // namespace errbound::cli

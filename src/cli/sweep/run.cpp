@@ -1,5 +1,3 @@
-#include "cli/sweep/run.hpp"
-#include "cli/destination.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,8 +7,8 @@
 
 #include "analysis/explain.hpp"
 #include "analysis/range/kernels.hpp"
-#include "cli/sweep/draw.hpp"
-#include "cli/sweep/figures.hpp"
+#include "cli/destination.hpp"
+#include "cli/sweep/plan.hpp"
 #include "cli/terminal/progress.hpp"
 #include "io/message.hpp"
 
@@ -28,7 +26,6 @@ SweepRow blank_row(const SweepPlan& plan, const Request& request, std::uint64_t 
   row.profile = request.arithmetic.profile.name;
   row.rounding = request.arithmetic.profile.rounding;
   row.order = request.arithmetic.order;
-  row.validity = plan.validity;
   return row;
 }
 
@@ -90,7 +87,7 @@ std::filesystem::path made_directory(const std::filesystem::path& path) {
 }
 
 Inputs sample_inputs(const Options& options, const SweepPlan& plan, const Request& request,
-                     std::uint64_t size, const std::optional<std::filesystem::path>& directory) {
+                     std::uint64_t size, bool may_write) {
   const Format storage = request.formats.storage;
   Inputs inputs = given_inputs(plan, request);
   for (const std::string_view count : plan.counts) {
@@ -100,9 +97,10 @@ Inputs sample_inputs(const Options& options, const SweepPlan& plan, const Reques
     const Shape shape = shape_at(input.shape, size);
     const std::vector<double> values = draw_input(input, plan.seed, element_count(shape), storage);
     inputs.assign(input.name, array_of("drawn", shape, values));
-    if (!directory) continue;
+    if (!may_write || !options.input_directory) continue;
+    const std::filesystem::path directory = *options.input_directory;
     const std::filesystem::path path =
-        made_directory(*directory / name(storage) / std::to_string(size)) /
+        made_directory(directory / name(storage) / std::to_string(size)) /
         (std::string(input.name) + ".npy");
     require_no_input(options, "--write-inputs", path);
     write_npy(path, values, shape, input.is_whole ? Format::f64 : storage);
@@ -126,12 +124,10 @@ void add_rows_for_sample(std::vector<SweepRow>& rows, const SweepPlan& plan, con
 
 }  // namespace
 
-Sweep run_sweep(const Options& options, const SweepPlan& plan,
-                const std::optional<std::filesystem::path>& directory) {
+Sweep run_sweep(const Options& options, const SweepPlan& plan) {
   Sweep sweep{std::string(plan.kernel->name),
               std::string(plan.counts.empty() ? size_symbol : plan.counts.front()),
-              plan.description,
-              {}};
+              plan.description, plan.validity};
   std::optional<Format> written;
   std::size_t begun = 0;
   for (const Request& request : plan.requests) {
@@ -142,9 +138,8 @@ Sweep run_sweep(const Options& options, const SweepPlan& plan,
       if (plan.validity == Validity::range) {
         sweep.rows.push_back(row_for_range(plan, request, size));
       } else {
-        add_rows_for_sample(
-            sweep.rows, plan, request, size,
-            sample_inputs(options, plan, request, size, is_new ? directory : std::nullopt));
+        add_rows_for_sample(sweep.rows, plan, request, size,
+                            sample_inputs(options, plan, request, size, is_new));
       }
     }
   }

@@ -2,18 +2,21 @@
 
 // What `errbound table` finds, as plain data.
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <errbound/arithmetic/format.hpp>
 #include <errbound/arithmetic/order.hpp>
 #include <errbound/arithmetic/rounding.hpp>
+#include <errbound/verify/tolerance.hpp>
+
+#include "analysis/range/deviation.hpp"
 
 namespace errbound::cli {
 
-/// The inputs for which a row is proven.
+/// The inputs for which a table is proven.
 enum class Validity : std::uint8_t {
   range,   ///< All whose elements lie in the stated ranges.
   sample,  ///< Only the seeded data set.
@@ -36,7 +39,6 @@ struct SweepRow {
   std::string profile;  ///< Text from the user, if it is a file's.
   Rounding rounding = Rounding::nearest;
   Order order;
-  Validity validity = Validity::range;
 
   double magnitude = 0;  ///< No true value is larger in size.
   double proven = 0;     ///< No element is farther from its true value.
@@ -49,9 +51,22 @@ struct SweepRow {
 
 struct Sweep {
   std::string kernel;
-  std::string size_name;       ///< What the size counts, such as "terms".
-  std::string inputs;          ///< In words: the ranges, the seed and the fixed parameters.
-  std::vector<SweepRow> rows;  ///< The size changes fastest, but for the output.
+  std::string size_name;  ///< What the size counts, such as "terms".
+  std::string inputs;     ///< In words: the ranges, the seed and the fixed parameters.
+  Validity validity;
+  std::vector<SweepRow> rows{};  ///< The size changes fastest, but for the output.
+  std::string c_prefix{};        ///< An identifier, with which each name in a C header starts.
+
+  bool any(const std::predicate<SweepRow> auto& test) const {
+    return std::ranges::any_of(rows, test);
+  }
+  bool has_several_outputs() const {
+    return any([this](const SweepRow& row) { return row.output != rows.front().output; });
+  }
 };
+
+/// Sets the figures of a row, from a bound.
+void set_figures(SweepRow& row, const detail::Deviation& deviation);
+void set_figures(SweepRow& row, const Output& output, bool undecided_branch);
 
 }  // namespace errbound::cli

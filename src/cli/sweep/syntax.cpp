@@ -1,15 +1,11 @@
 #include "cli/sweep/syntax.hpp"
 
-#include <charconv>
 #include <cmath>
-#include <concepts>
 #include <set>
-#include <type_traits>
-
-#include <errbound/error.hpp>
 
 #include "io/limits.hpp"
 #include "io/message.hpp"
+#include "io/scan.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -17,13 +13,8 @@ namespace {
 /// Doubles hold every count up to this one.
 constexpr int largest_size_exponent = 53;
 
-template <class T>
-requires std::is_arithmetic_v<T> std::optional<T> number_in(std::string_view text) {
-  T value{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
+using detail::number_in;
+using detail::split_at;
 
 std::uint64_t parse_size(std::string_view text) {
   const bool is_power = text.starts_with("2^");
@@ -38,21 +29,9 @@ std::uint64_t parse_size(std::string_view text) {
 
 }  // namespace
 
-std::vector<std::string> split_at(char separator, std::string_view text) {
-  std::vector<std::string> parts(1);
-  for (const char c : text) {
-    if (c == separator) {
-      parts.emplace_back();
-    } else {
-      parts.back() += c;
-    }
-  }
-  return parts;
-}
-
 std::vector<std::uint64_t> parse_sizes(std::string_view text) {
   std::set<std::uint64_t> sizes;
-  for (const std::string& item : split_at(',', text)) {
+  for (const std::string_view item : split_at(",", text)) {
     const std::size_t dots = item.find("..");
     const std::uint64_t first = parse_size(item.substr(0, dots));
     const std::uint64_t last =
@@ -70,7 +49,7 @@ std::uint64_t parse_seed(std::string_view text) {
 }
 
 detail::InputRange parse_range(std::string_view text) {
-  const std::vector<std::string> ends = split_at(':', text);
+  const std::vector<std::string_view> ends = split_at(":", text);
   const auto lo = number_in<double>(ends.front());
   const auto hi = number_in<double>(ends.back());
   if (ends.size() != 2 || !lo || !hi || !std::isfinite(*lo) || !std::isfinite(*hi) || *lo > *hi) {
@@ -82,7 +61,7 @@ detail::InputRange parse_range(std::string_view text) {
 
 ShapePattern parse_shape_pattern(std::string_view text) {
   ShapePattern pattern;
-  for (const std::string& extent : split_at('x', text)) {
+  for (const std::string_view extent : split_at("x", text)) {
     pattern.push_back(number_in<std::size_t>(extent));
     if ((extent != size_symbol && pattern.back().value_or(0) == 0) ||
         pattern.size() > detail::most_dimensions) {

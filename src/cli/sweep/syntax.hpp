@@ -20,8 +20,6 @@ inline constexpr std::string_view size_symbol = "n";
 /// An extent that is missing is the size.
 using ShapePattern = std::vector<std::optional<std::size_t>>;
 
-std::vector<std::string> split_at(char separator, std::string_view text);
-
 /// "100,2^10..2^12" is 100, 1024, 2048 and 4096. They come sorted, each once.
 std::vector<std::uint64_t> parse_sizes(std::string_view text);
 std::uint64_t parse_seed(std::string_view text);

@@ -10,8 +10,10 @@ namespace errbound::cli {
 std::string sweep_as_markdown(const Sweep& sweep);
 std::string sweep_as_csv(const Sweep& sweep);
 std::string sweep_as_json(const Sweep& sweep);
-/// For C, C++, CUDA and OpenCL C. Each name in it starts with `prefix`, which is an identifier.
-std::string sweep_as_c_header(const Sweep& sweep, const std::string& prefix);
+/// For C, C++, CUDA and OpenCL C.
+std::string sweep_as_c_header(const Sweep& sweep);
+/// A chart for each output, with a line for each arithmetic.
+std::string sweep_as_page(const Sweep& sweep);
 
 constexpr std::string_view validity_name(Validity validity) {
   return validity == Validity::range ? "range" : "sample";
@@ -19,5 +21,12 @@ constexpr std::string_view validity_name(Validity validity) {
 
 /// "f32", or "bf16 in f32 to bf16": of the inputs, the operations and the result.
 std::string describe_formats(const SweepRow& row);
+
+/// A size that is not negative, rounded up to three digits so that it still holds: "1.24e-05", "0"
+/// or "inf".
+std::string text_rounded_up(double size);
+
+/// The double nearest to that text. It is not below `size`.
+double rounded_up(double size);
 
 }  // namespace errbound::cli

@@ -8,7 +8,6 @@
 #include <fmt/core.h>
 #include <boost/crc.hpp>
 
-#include "cli/sweep/outward.hpp"
 #include "cli/sweep/write.hpp"
 #include "io/saved/c_text.hpp"
 #include "rules/nearest.hpp"
@@ -59,7 +58,7 @@ std::string c_figure(double size, Format type) {
   return text_rounded_up(held) + (type == Format::f32 ? "f" : "");
 }
 
-std::string c_row(const SweepRow& row, Format type, const std::string& prefix) {
+std::string c_row(const Sweep& sweep, const SweepRow& row, Format type) {
   std::string figures;
   const auto add_pair = [&](AllcloseLimits limits) {
     const std::string rtol = c_figure(limits.rtol, type);
@@ -73,7 +72,7 @@ std::string c_row(const SweepRow& row, Format type, const std::string& prefix) {
   return code + fmt::format(
                     "  if (size == {}) {{\n    const {}_row row = {{1, {:d}, {}, {}, {}{}}};\n"
                     "    return row;\n  }}\n",
-                    row.size, prefix, row.validity == Validity::range,
+                    row.size, sweep.c_prefix, sweep.validity == Validity::range,
                     c_figure(row.magnitude, type), c_figure(row.proven, type), figures,
                     row.typical ? c_figure(*row.typical, type) : "-1");
 }
@@ -96,16 +95,12 @@ std::vector<std::vector<const SweepRow*>> series_of(const Sweep& sweep) {
 
 }  // namespace
 
-std::string sweep_as_c_header(const Sweep& sweep, const std::string& prefix) {
-  const auto any = [&sweep](const auto& test) {
-    return std::any_of(sweep.rows.begin(), sweep.rows.end(), test);
-  };
+std::string sweep_as_c_header(const Sweep& sweep) {
+  const std::string& prefix = sweep.c_prefix;
   // Many OpenCL devices have no doubles, unless the kernel itself uses them.
-  const bool has_doubles = any([](const SweepRow& row) { return row.result == Format::f64; });
+  const bool has_doubles = sweep.any([](const SweepRow& row) { return row.result == Format::f64; });
   const Format type = has_doubles ? Format::f64 : Format::f32;
-  const bool names_outputs =
-      any([&sweep](const SweepRow& row) { return row.output != sweep.rows.front().output; });
-  const bool has_sample = any([](const SweepRow& row) { return row.validity != Validity::range; });
+  const bool has_sample = sweep.validity == Validity::sample;
   std::string code = fmt::format(
       c_preamble, fmt::arg("kernel", detail::c_literal(sweep.kernel)),
       fmt::arg("inputs", detail::c_literal(sweep.inputs)),
@@ -118,7 +113,7 @@ std::string sweep_as_c_header(const Sweep& sweep, const std::string& prefix) {
   for (const std::vector<const SweepRow*>& series : series_of(sweep)) {
     const SweepRow& first = *series.front();
     const std::string stem = detail::c_identifier(
-        fmt::format("{} {} {} {} {}", prefix, names_outputs ? first.output : "",
+        fmt::format("{} {} {} {} {}", prefix, sweep.has_several_outputs() ? first.output : "",
                     name(first.storage), first.profile, to_string(first.order)));
     std::string function = stem;
     for (int copy = 2; !names.insert(function).second; ++copy) {
@@ -131,7 +126,7 @@ std::string sweep_as_c_header(const Sweep& sweep, const std::string& prefix) {
         detail::c_literal(first.output), describe_formats(first), detail::c_literal(first.profile),
         name(first.rounding), to_string(first.order), fmt::arg("prefix", prefix),
         fmt::arg("function", function));
-    for (const SweepRow* row : series) code += c_row(*row, type, prefix);
+    for (const SweepRow* row : series) code += c_row(sweep, *row, type);
     code += "  return none;\n}\n";
   }
   // With the contents in the guard, two tables of one name clash instead of hiding each other.

@@ -1,14 +1,12 @@
 // The forms for programs: CSV and JSON.
 
-#include <cmath>
 #include <vector>
 
 #include <fmt/format.h>
 
 #include "cli/json.hpp"
-#include "cli/sweep/outward.hpp"
 #include "cli/sweep/write.hpp"
-#include "io/inert.hpp"
+#include "io/message.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -26,10 +24,7 @@ std::string csv_text(std::string_view text) {
   return field + '"';
 }
 
-Json json_figure(double size) {
-  const double shown = rounded_up(size);
-  return std::isfinite(shown) ? Json(shown) : Json();
-}
+Json json_figure(double size) { return finite_or_null(rounded_up(size)); }
 
 Json json_limits(AllcloseLimits limits) {
   return {{"rtol", json_figure(limits.rtol)}, {"atol", json_figure(limits.atol)}};
@@ -47,7 +42,7 @@ std::string sweep_as_csv(const Sweep& sweep) {
                         csv_text(sweep.inputs), csv_text(row.output), row.size, name(row.storage),
                         name(row.compute), name(row.result), row.operand ? name(*row.operand) : "",
                         csv_text(row.profile), name(row.rounding), to_string(row.order),
-                        validity_name(row.validity));
+                        validity_name(sweep.validity));
     for (const double figure :
          {row.magnitude, row.proven, row.against_truth.rtol, row.against_truth.atol,
           row.against_run.rtol, row.against_run.atol}) {
@@ -72,7 +67,7 @@ std::string sweep_as_json(const Sweep& sweep) {
          {"profile", row.profile},
          {"rounding", name(row.rounding)},
          {"order", to_string(row.order)},
-         {"valid_for", validity_name(row.validity)},
+         {"valid_for", validity_name(sweep.validity)},
          {"magnitude", json_figure(row.magnitude)},
          {"proven",
           {{"tolerance", json_figure(row.proven)},
@@ -81,8 +76,7 @@ std::string sweep_as_json(const Sweep& sweep) {
          {"statistical", row.typical ? Json{{"tolerance", json_figure(*row.typical)}} : Json()},
          {"notes", row.notes}});
   }
-  const Json json{{"kernel", sweep.kernel}, {"inputs", sweep.inputs}, {"rows", rows}};
-  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json_text({{"kernel", sweep.kernel}, {"inputs", sweep.inputs}, {"rows", rows}});
 }
 
 }  // namespace errbound::cli

@@ -3,9 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "cli/sweep/outward.hpp"
 #include "cli/sweep/write.hpp"
-#include "io/inert.hpp"
+#include "io/message.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -24,20 +23,17 @@ std::string markdown_text(std::string_view text) {
   return escaped;
 }
 
-struct MarkdownColumn {
-  std::vector<std::string> cells;  ///< The heading first.
-  bool is_shown = true;
-};
+/// The heading comes first.
+using MarkdownColumn = std::vector<std::string>;
 
 std::string markdown_grid(const std::vector<MarkdownColumn>& columns) {
-  std::vector<std::string> lines(columns.front().cells.size() + 1, "|");
+  std::vector<std::string> lines(columns.front().size() + 1, "|");
   for (const MarkdownColumn& column : columns) {
-    if (!column.is_shown) continue;
     std::size_t width = 0;
-    for (const std::string& cell : column.cells) width = std::max(width, cell.size());
+    for (const std::string& cell : column) width = std::max(width, cell.size());
     lines[1] += std::string(width + 2, '-') + '|';
-    for (std::size_t i = 0; i < column.cells.size(); ++i) {
-      lines[i == 0 ? 0 : i + 1] += fmt::format(" {:{}} |", column.cells[i], width);
+    for (std::size_t i = 0; i < column.size(); ++i) {
+      lines[i == 0 ? 0 : i + 1] += fmt::format(" {:{}} |", column[i], width);
     }
   }
   return fmt::format("{}\n", fmt::join(lines, "\n"));
@@ -66,49 +62,42 @@ std::string describe_formats(const SweepRow& row) {
 
 std::string sweep_as_markdown(const Sweep& sweep) {
   std::vector<MarkdownColumn> columns;
-  const auto add = [&](const std::string& heading, const auto& cell_of, bool is_shown = true) {
-    columns.push_back({{heading}, is_shown});
-    for (const SweepRow& row : sweep.rows) columns.back().cells.emplace_back(cell_of(row));
-  };
-  const auto any = [&sweep](const auto& test) {
-    return std::any_of(sweep.rows.begin(), sweep.rows.end(), test);
+  const auto add = [&](const std::string& heading, const auto& cell_of) {
+    columns.push_back({heading});
+    for (const SweepRow& row : sweep.rows) columns.back().emplace_back(cell_of(row));
   };
   using Row = const SweepRow&;
-  const bool has_typical = any([](Row row) { return row.typical.has_value(); });
+  const bool has_typical = sweep.any([](Row row) { return row.typical.has_value(); });
   std::vector<std::string> notes;
   add(markdown_text(sweep.size_name), [](Row row) { return std::to_string(row.size); });
-  add(
-      "output", [](Row row) { return markdown_text(row.output); },
-      any([&sweep](Row row) { return row.output != sweep.rows.front().output; }));
+  if (sweep.has_several_outputs()) add("output", [](Row row) { return markdown_text(row.output); });
   add("format", describe_formats);
   add("profile", [](Row row) { return markdown_text(row.profile); });
-  add(
-      "rounding", [](Row row) { return name(row.rounding); },
-      any([](Row row) { return row.rounding != Rounding::nearest; }));
+  if (sweep.any([](Row row) { return row.rounding != Rounding::nearest; })) {
+    add("rounding", [](Row row) { return name(row.rounding); });
+  }
   add("order", [](Row row) { return to_string(row.order); });
-  add("valid for", [](Row row) { return validity_name(row.validity); });
+  add("valid for", [&](Row) { return validity_name(sweep.validity); });
   add("magnitude", [](Row row) { return text_rounded_up(row.magnitude); });
   add("tolerance", [](Row row) { return text_rounded_up(row.proven); });
   add("rtol", [](Row row) { return text_rounded_up(row.against_truth.rtol); });
   add("atol", [](Row row) { return text_rounded_up(row.against_truth.atol); });
   add("run rtol", [](Row row) { return text_rounded_up(row.against_run.rtol); });
   add("run atol", [](Row row) { return text_rounded_up(row.against_run.atol); });
-  add(
-      "typical (statistical)",
-      [](Row row) { return row.typical ? text_rounded_up(*row.typical) : ""; }, has_typical);
-  add(
-      "notes", [&notes](Row row) { return note_numbers(row, notes); },
-      any([](Row row) { return !row.notes.empty(); }));
+  if (has_typical) {
+    add("typical (statistical)",
+        [](Row row) { return row.typical ? text_rounded_up(*row.typical) : ""; });
+  }
+  if (sweep.any([](Row row) { return !row.notes.empty(); })) {
+    add("notes", [&notes](Row row) { return note_numbers(row, notes); });
+  }
 
   std::string text = fmt::format("Tolerances of {}{}{}\n\n{}\n", markdown_text(sweep.kernel),
                                  sweep.inputs.empty() ? "" : ": ", markdown_text(sweep.inputs),
                                  markdown_grid(columns));
-  if (any([](Row row) { return row.validity == Validity::range; })) {
-    text += "- range: proven for all inputs in the stated ranges, at that size.\n";
-  }
-  if (any([](Row row) { return row.validity == Validity::sample; })) {
-    text += "- sample: proven only for this data set.\n";
-  }
+  text += sweep.validity == Validity::range
+              ? "- range: proven for all inputs in the stated ranges, at that size.\n"
+              : "- sample: proven only for this data set.\n";
   text +=
       "- rtol and atol hold against the true value; run rtol and run atol against another run.\n";
   if (has_typical) text += "- typical: what rounding does in practice. It proves nothing.\n";

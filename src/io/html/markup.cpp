@@ -5,7 +5,7 @@
 
 #include <errbound/verify/text.hpp>
 
-#include "io/inert.hpp"
+#include "io/message.hpp"
 
 namespace errbound::detail::html {
 

@@ -1,5 +1,4 @@
 html_sources = files(
-  '../inert.cpp',
   'bar_map.cpp',
   'grid_map.cpp',
   'histogram.cpp',

@@ -27,6 +27,7 @@ class ReportPage {
     if (count != report.count || violations != report.violations) {
       throw Error("the report is not that of these results against this tolerance");
     }
+    std::ranges::stable_sort(surveys_, &Finding::is_worse_than, &Survey::worst);
   }
 
   std::string write(const Caption& caption) const {
@@ -142,18 +143,10 @@ class ReportPage {
     return card(tally.basis, content, undecided_branch_);
   }
 
-  /// The worst come first.
   Markup outputs() const {
-    std::vector<const Survey*> sorted;
-    for (const Survey& survey : surveys_) {
-      const auto is_better = [&](const Survey* own) {
-        return survey.worst().is_worse_than(own->worst());
-      };
-      sorted.insert(std::find_if(sorted.begin(), sorted.end(), is_better), &survey);
-    }
     Markup sections;
-    for (std::size_t i = 0; i < std::min(sorted.size(), most_drawn); ++i) {
-      const Survey& survey = *sorted[i];
+    for (std::size_t i = 0; i < std::min(surveys_.size(), most_drawn); ++i) {
+      const Survey& survey = surveys_[i];
       const Output& output = *survey.output;
       sections.add("<h2>{} <small>{}, {}</small></h2>\n<div class=\"pair\">\n{}{}</div>\n",
                    {output.name, detail::describe(output.shape), name(output.format),
@@ -161,8 +154,8 @@ class ReportPage {
                     output.typical.empty() ? Markup() : pictures(survey, survey.typical)});
     }
     Markup others;
-    for (std::size_t i = most_drawn; i < sorted.size(); ++i) {
-      const Survey& survey = *sorted[i];
+    for (std::size_t i = most_drawn; i < surveys_.size(); ++i) {
+      const Survey& survey = surveys_[i];
       others.add(
           "<tr><td>{}</td><td>{}</td><td>{}</td><td class=\"statistical\">{}</td></tr>\n",
           {survey.output->name, survey.output->size(), survey.proven.bad, survey.typical.bad});
@@ -176,12 +169,12 @@ class ReportPage {
   }
 
   Markup worst_elements() const {
-    WorstFindings worst;
+    std::vector<Finding> worst;
     for (const Survey& survey : surveys_) {
-      for (const Finding& finding : survey.findings.all()) worst.offer(finding);
+      for (const Finding& finding : survey.findings) offer(worst, finding);
     }
     Markup rows;
-    for (const Finding& finding : worst.all()) rows += row(finding);
+    for (const Finding& finding : worst) rows += row(finding);
     return markup(
         "<h2>The worst elements</h2>\n<div class=\"card wide\"><table>\n<tr><th>element</th>"
         "<th>result</th><th>reference</th><th>error</th><th>tolerance</th><th>over bound</th>"
@@ -206,7 +199,7 @@ class ReportPage {
 
   const Report& report_;
   bool undecided_branch_;
-  std::vector<Survey> surveys_;
+  std::vector<Survey> surveys_;  ///< The worst first.
 };
 
 }  // namespace

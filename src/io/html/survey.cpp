@@ -29,14 +29,14 @@ bool Finding::is_worse_than(const Finding& other) const {
   return badness_of(*this) > badness_of(other);
 }
 
-void WorstFindings::offer(const Finding& finding) {
+void offer(std::vector<Finding>& kept, const Finding& finding) {
   constexpr std::size_t most = 10;
-  if (kept_.size() == most) {
-    if (!finding.is_worse_than(kept_.back())) return;
-    kept_.pop_back();
+  if (kept.size() == most) {
+    if (!finding.is_worse_than(kept.back())) return;
+    kept.pop_back();
   }
-  const auto is_better = [&finding](const Finding& kept) { return finding.is_worse_than(kept); };
-  kept_.insert(std::find_if(kept_.begin(), kept_.end(), is_better), finding);
+  const auto is_better = [&finding](const Finding& other) { return finding.is_worse_than(other); };
+  kept.insert(std::find_if(kept.begin(), kept.end(), is_better), finding);
 }
 
 Survey::Survey(const Output& checked, const Result& result)
@@ -51,7 +51,7 @@ Survey::Survey(const Output& checked, const Result& result)
     const std::size_t cell = layout.cell_of(i);
     count_in(proven, cell, finding.proven, i);
     count_in(typical, cell, finding.typical, i);
-    findings.offer(finding);
+    offer(findings, finding);
   }
 }
 

@@ -41,27 +41,20 @@ struct Finding {
   bool is_worse_than(const Finding& other) const;
 };
 
-/// The few worst of the findings that it is offered, the worst first.
-class WorstFindings {
- public:
-  void offer(const Finding& finding);
-  const std::vector<Finding>& all() const { return kept_; }
-
- private:
-  std::vector<Finding> kept_;
-};
+/// Keeps the few worst of the findings that it is offered, the worst first.
+void offer(std::vector<Finding>& kept, const Finding& finding);
 
 struct Survey {
   /// The result fits the output, which has elements.
   Survey(const Output& checked, const Result& result);
 
-  const Finding& worst() const { return findings.all().front(); }
+  const Finding& worst() const { return findings.front(); }
 
   const Output* output;
   Layout layout;
   Tally proven;
   Tally typical;
-  WorstFindings findings;
+  std::vector<Finding> findings;
 };
 
 }  // namespace errbound::detail::html

@@ -5,18 +5,14 @@
 #include <errbound/error.hpp>
 
 #include "io/message.hpp"
+#include "io/numeral.hpp"
 
 namespace errbound::detail {
-namespace {
-
-bool is_c_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
-
-}  // namespace
 
 std::string c_identifier(std::string_view text) {
   std::string name;
   for (const char c : text) {
-    if (is_c_letter(c) || (c >= '0' && c <= '9')) {
+    if (is_letter(c) || is_digit(c)) {
       name += c;
     } else if (!name.empty() && name.back() != '_') {
       name += '_';
@@ -24,7 +20,7 @@ std::string c_identifier(std::string_view text) {
   }
   if (name.ends_with('_')) name.pop_back();
   if (name.empty()) return "table";
-  return is_c_letter(name.front()) ? name : "table_" + name;
+  return is_letter(name.front()) ? name : "table_" + name;
 }
 
 std::string c_literal(std::string_view text) {

@@ -1,4 +1,4 @@
-#include "io/saved/checksum.hpp"
+#include "io/saved/layout.hpp"
 
 #include <endian.h>
 #include <zlib.h>
@@ -56,27 +56,25 @@ InputDigest detail::digest_input(std::string name, std::span<const float> values
   return {std::move(name), std::move(shape), format, crc_of_values(values)};
 }
 
-std::string detail::table_checksum(const Metadata& metadata, std::vector<SummedTensor> tensors) {
+std::string detail::table_checksum(const Safetensors& table) {
   std::uint32_t crc = 0;
   // The length comes first, so that no byte can move from one field to the next.
   const auto add_field = [&crc](std::string_view bytes) {
     const std::uint64_t length = htole64(bytes.size());
     crc = extended(extended(crc, &length, sizeof length), bytes.data(), bytes.size());
   };
-  for (const auto& [key, value] : metadata) {
-    if (key == checksum_key) continue;
+  for (const auto& [key, value] : table.metadata) {
+    if (key == table_key::checksum) continue;
     add_field(key);
     add_field(value);
   }
-  std::sort(tensors.begin(), tensors.end(),
-            [](const SummedTensor& a, const SummedTensor& b) { return a.name < b.name; });
-  for (const SummedTensor& tensor : tensors) {
+  for (const auto& [name, tensor] : table.tensors) {
     std::string extents;
     for (const std::uint64_t extent : tensor.shape) append_little_endian(extents, extent);
-    add_field(tensor.name);
+    add_field(name);
     add_field(tensor.dtype);
     add_field(extents);
-    add_field(tensor.bytes);
+    add_field(tensor.bytes.view());
   }
   return fmt::format("{}{:08x}", checksum_scheme, crc);
 }

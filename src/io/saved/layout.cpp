@@ -36,12 +36,12 @@ std::optional<std::string> flaw_of(const Tolerance& tolerance) {
     }
     const auto fits = [&output](std::size_t count) { return count == 1 || count == output.size(); };
     const std::string has = place + " has " + describe(output.shape) + " but ";
-    if (!fits(output.bounds.size())) return has + counted(output.bounds.size(), "bound");
+    if (!fits(output.bounds.size())) return has + count_text(output.bounds.size(), "bound");
     if (!output.typical.empty() && !fits(output.typical.elements.size())) {
-      return has + counted(output.typical.elements.size(), "typical band");
+      return has + count_text(output.typical.elements.size(), "typical band");
     }
     if (!output.leeway.reaches.empty() && !fits(output.leeway.reaches.size())) {
-      return has + counted(output.leeway.reaches.size(), "leeway");
+      return has + count_text(output.leeway.reaches.size(), "leeway");
     }
   }
   return std::nullopt;

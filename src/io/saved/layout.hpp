@@ -7,22 +7,29 @@
 
 #include <errbound/io/saved_tolerance.hpp>
 
+#include "io/safetensors.hpp"
+
 namespace errbound::detail {
 
 /// Of the metadata.
 namespace table_key {
 inline constexpr const char* version = "errbound_table";
-inline constexpr const char* written_by = "written_by";
-inline constexpr const char* kernel = "kernel";
-inline constexpr const char* arithmetic = "arithmetic";
 inline constexpr const char* inputs = "inputs";
-inline constexpr const char* input_notes = "input_notes";
 inline constexpr const char* outputs = "outputs";
-inline constexpr const char* undecided_branch = "undecided_branch";
-inline constexpr const char* caveats = "caveats";
-inline constexpr const char* advice = "advice";
-inline constexpr const char* unordered_terms = "unordered_terms";
+inline constexpr const char* checksum = "checksum";
 }  // namespace table_key
+
+/// Visits the other keys, each with its field. Text is kept as it is, and the rest as JSON.
+void for_each_key(auto& tolerance, auto& provenance, auto& written_by, const auto& visit) {
+  visit("written_by", written_by);
+  visit("kernel", provenance.kernel);
+  visit("input_notes", provenance.notes);
+  visit("arithmetic", tolerance.arithmetic);
+  visit("undecided_branch", tolerance.undecided_branch);
+  visit("caveats", tolerance.caveats);
+  visit("advice", tolerance.advice);
+  visit("unordered_terms", tolerance.unordered_sum.terms);
+}
 
 /// Those with a dot follow the name of an output.
 namespace table_tensor {
@@ -37,6 +44,16 @@ inline constexpr const char* whole_limit = ".typical_whole_limit";
 inline constexpr const char* leeway = ".leeway";
 inline constexpr const char* as_tree = "tolerances_as_tree";
 }  // namespace table_tensor
+
+inline constexpr std::string_view checksum_scheme = "crc32:";
+
+/// Covers every tensor and all other metadata, but not their order in the file, so that a table
+/// stays valid when another program stores it again.
+std::string table_checksum(const Safetensors& table);
+
+/// As the public one, of the same values in doubles.
+ERRBOUND_API InputDigest digest_input(std::string name, std::span<const float> values, Shape shape,
+                                      Format format);
 
 /// Says which inputs a table holds for.
 ERRBOUND_API std::string scope_of(const Provenance& provenance);

@@ -1,21 +1,13 @@
 #include <errbound/io/saved_tolerance.hpp>
 
-#include <algorithm>
 #include <bit>
 #include <concepts>
 #include <limits>
-#include <map>
 #include <utility>
 
+#include <boost/endian/conversion.hpp>
 #include <nlohmann/json.hpp>
 
-#include <errbound/error.hpp>
-
-#include "io/little_endian.hpp"
-#include "io/message.hpp"
-#include "io/readers.hpp"
-#include "io/safetensors.hpp"
-#include "io/saved/checksum.hpp"
 #include "io/saved/layout.hpp"
 
 namespace errbound {
@@ -28,41 +20,30 @@ class TableReader {
  public:
   explicit TableReader(InputFile& file) : origin_(file.origin()) {
     if (!is_safetensors(file.start())) refuse_as_foreign("it does not start as safetensors does");
-    const SafetensorsReader reader(file);
-    metadata_ = reader.metadata();
-    if (!metadata_.contains(table_key::version) && !metadata_.contains(table_key::arithmetic)) {
+    table_ = read_safetensors(file);
+    if (!table_.metadata.contains(table_key::version) && !table_.metadata.contains("arithmetic")) {
       refuse_as_foreign("its metadata has no " + quote(table_key::version));
-    }
-    const std::uint64_t data_size = reader.tensors().empty() ? 0 : reader.tensors().back().end;
-    const std::uint64_t data_start = file.size() - data_size;
-    for (const TensorEntry& entry : reader.tensors()) {
-      tensors_[entry.name] = {entry, file.part(data_start + entry.begin, entry.end - entry.begin)};
     }
     require_intact();
   }
 
   SavedTolerance read() const {
     SavedTolerance saved;
-    saved.written_by = text(table_key::written_by);
-    saved.provenance.kernel = text(table_key::kernel);
-    saved.provenance.notes = decoded(table_key::input_notes, lines_in);
-    saved.provenance.inputs = decoded(table_key::inputs, inputs_in);
-
     Tolerance& tolerance = saved.tolerance;
-    tolerance.arithmetic = text(table_key::arithmetic);
-    tolerance.undecided_branch =
-        decoded(table_key::undecided_branch, [](const Json& json) { return json.get<bool>(); });
-    tolerance.caveats = decoded(table_key::caveats, lines_in);
-    tolerance.advice = decoded(table_key::advice, lines_in);
-    tolerance.unordered_sum.terms = decoded(table_key::unordered_terms, count_in<std::uint64_t>);
+    for_each_key(tolerance, saved.provenance, saved.written_by,
+                 [this]<class T>(const char* key, T& field) {
+                   if constexpr (std::same_as<T, std::string>) {
+                     field = text(key);
+                   } else {
+                     field = decoded(key, value_in<T>);
+                   }
+                 });
+    saved.provenance.inputs = decoded(table_key::inputs, inputs_in);
     tolerance.outputs = decoded(table_key::outputs, outputs_in);
     for (Output& output : tolerance.outputs) fill(output);
-    if (tensors_.contains(table_tensor::as_tree)) {
-      const Doubles as_tree =
-          doubles(table_tensor::as_tree, tensors_.at(table_tensor::as_tree).entry.shape);
-      for (std::size_t i = 0; i < as_tree.size(); ++i) {
-        tolerance.unordered_sum.tolerances_as_tree.push_back(as_tree[i]);
-      }
+    if (const RawTensor* as_tree = find(table_tensor::as_tree)) {
+      tolerance.unordered_sum.tolerances_as_tree =
+          doubles(table_tensor::as_tree, as_tree->shape).all();
     }
     if (const auto flaw = flaw_of(tolerance)) refuse_as_damaged(*flaw);
     return saved;
@@ -71,18 +52,19 @@ class TableReader {
  private:
   using Json = nlohmann::json;
 
-  struct Tensor {
-    TensorEntry entry;
-    FileBytes bytes;
-  };
-
   /// The values of a tensor, where they lie.
   struct Doubles {
     std::string_view bytes;
 
     std::size_t size() const { return bytes.size() / sizeof(double); }
     double operator[](std::size_t index) const {
-      return std::bit_cast<double>(word_at(&bytes[index * sizeof(double)]));
+      const auto* first = reinterpret_cast<const unsigned char*>(&bytes[index * sizeof(double)]);
+      return std::bit_cast<double>(boost::endian::load_little_u64(first));
+    }
+    std::vector<double> all() const {
+      std::vector<double> values(size());
+      for (std::size_t i = 0; i < size(); ++i) values[i] = (*this)[i];
+      return values;
     }
   };
 
@@ -97,18 +79,13 @@ class TableReader {
   /// The checksum comes first, so that a damaged version is not taken for a newer one. A newer one
   /// may have a checksum of another kind.
   void require_intact() const {
-    const auto stated = metadata_.find(checksum_key);
-    const bool is_known = stated != metadata_.end() && stated->second.starts_with(checksum_scheme);
-    if (is_known) {
-      std::vector<SummedTensor> summed;
-      for (const auto& [name, tensor] : tensors_) {
-        summed.push_back({name, tensor.entry.dtype, tensor.entry.shape, tensor.bytes.view()});
-      }
-      if (table_checksum(metadata_, std::move(summed)) != stated->second) {
-        refuse_as_damaged("its contents do not match its checksum");
-      }
+    const auto stated = table_.metadata.find(table_key::checksum);
+    const bool is_known =
+        stated != table_.metadata.end() && stated->second.starts_with(checksum_scheme);
+    if (is_known && table_checksum(table_) != stated->second) {
+      refuse_as_damaged("its contents do not match its checksum");
     }
-    const std::uint64_t version = decoded(table_key::version, count_in<std::uint64_t>);
+    const std::uint64_t version = decoded(table_key::version, value_in<std::uint64_t>);
     if (version > table_version) {
       throw Error(origin_ + ": the table has format version " + std::to_string(version) +
                   ", but this errbound reads only up to " + std::to_string(table_version) +
@@ -119,8 +96,8 @@ class TableReader {
   }
 
   const std::string& text(const char* key) const {
-    const auto found = metadata_.find(key);
-    if (found == metadata_.end()) refuse_as_damaged("its metadata has no " + quote(key));
+    const auto found = table_.metadata.find(key);
+    if (found == table_.metadata.end()) refuse_as_damaged("its metadata has no " + quote(key));
     return found->second;
   }
 
@@ -130,33 +107,31 @@ class TableReader {
     try {
       return decode(Json::parse(value));
     } catch (const Json::exception& error) {
-      const std::string_view message = error.what();
-      refuse_as_damaged(quote(key) + ": " + printable(message.substr(message.find(' ') + 1, 200)));
+      refuse_as_damaged(quote(key) + ": " + json_fault(error.what()));
     } catch (const Error& error) {
       refuse_as_damaged(quote(key) + ": " + printable(error.what()));
     }
   }
 
-  template <std::unsigned_integral Count>
-  static Count count_in(const Json& json) {
-    if (!json.is_number_unsigned() || !std::in_range<Count>(json.get<std::uint64_t>())) {
-      throw Error("expected a whole number from 0 to " +
-                  std::to_string(std::numeric_limits<Count>::max()));
+  /// The JSON library would take a fraction, or a negative number, for a count.
+  template <std::default_initializable T>
+  static T value_in(const Json& json) {
+    if constexpr (std::unsigned_integral<T> && !std::same_as<T, bool>) {
+      if (!json.is_number_unsigned() || !std::in_range<T>(json.get<std::uint64_t>())) {
+        throw Error("expected a whole number from 0 to " +
+                    std::to_string(std::numeric_limits<T>::max()));
+      }
     }
-    return json.get<Count>();
+    return json.get<T>();
   }
 
   static const Json::array_t& list_in(const Json& json) {
     return json.get_ref<const Json::array_t&>();
   }
 
-  static std::vector<std::string> lines_in(const Json& json) {
-    return json.get<std::vector<std::string>>();
-  }
-
   static Shape shape_in(const Json& json) {
     Shape shape;
-    for (const Json& extent : list_in(json)) shape.push_back(count_in<std::size_t>(extent));
+    for (const Json& extent : list_in(json)) shape.push_back(value_in<std::size_t>(extent));
     return shape;
   }
 
@@ -167,7 +142,7 @@ class TableReader {
       input.name = item.at("name").get<std::string>();
       input.shape = shape_in(item.at("shape"));
       input.format = parse_format(item.at("format").get<std::string>());
-      input.crc32 = count_in<std::uint32_t>(item.at("crc32"));
+      input.crc32 = value_in<std::uint32_t>(item.at("crc32"));
       input.origin = item.value("origin", "");
     }
     return inputs;
@@ -180,22 +155,26 @@ class TableReader {
       output.name = item.at("name").get<std::string>();
       output.shape = shape_in(item.at("shape"));
       output.format = parse_format(item.at("format").get<std::string>());
-      output.notes = lines_in(item.at("notes"));
+      item.at("notes").get_to(output.notes);
       output.leeway.note = item.value("leeway", "");
     }
     return outputs;
   }
 
-  std::string_view bytes(const std::string& name, std::string_view dtype,
+  const RawTensor* find(const std::string& name) const {
+    const auto found = table_.tensors.find(name);
+    return found == table_.tensors.end() ? nullptr : &found->second;
+  }
+
+  std::string_view bytes(const std::string& name, const std::string& dtype,
                          const Shape& shape) const {
-    const auto found = tensors_.find(name);
-    if (found == tensors_.end()) refuse_as_damaged("it has no tensor " + quote(name));
-    const TensorEntry& entry = found->second.entry;
-    if (entry.dtype != dtype || entry.shape != shape) {
+    const RawTensor* tensor = find(name);
+    if (tensor == nullptr) refuse_as_damaged("it has no tensor " + quote(name));
+    if (tensor->dtype != dtype || tensor->shape != shape) {
       refuse_as_damaged("the tensor " + quote(name) + " must be " + describe(shape) + " of " +
-                        std::string(dtype));
+                        dtype);
     }
-    return found->second.bytes.view();
+    return tensor->bytes.view();
   }
 
   Doubles doubles(const std::string& name, const Shape& shape) const {
@@ -204,8 +183,8 @@ class TableReader {
 
   /// That of the output, or none if its elements share the tensor's value.
   Shape shape_of(const Output& output, const char* suffix) const {
-    const auto found = tensors_.find(output.name + suffix);
-    return found != tensors_.end() && found->second.entry.shape.empty() ? Shape{} : output.shape;
+    const RawTensor* tensor = find(output.name + suffix);
+    return tensor != nullptr && tensor->shape.empty() ? Shape{} : output.shape;
   }
 
   void fill(Output& output) const {
@@ -218,10 +197,9 @@ class TableReader {
     for (std::size_t i = 0; i < flags.size(); ++i) {
       output.bounds.push_back({reference[i], lo[i], hi[i], flags[i] != 0});
     }
-    if (tensors_.contains(output.name + table_tensor::spread)) fill_typical(output);
-    if (const std::string name = output.name + table_tensor::leeway; tensors_.contains(name)) {
-      const Doubles reaches = doubles(name, shape_of(output, table_tensor::leeway));
-      for (std::size_t i = 0; i < reaches.size(); ++i) output.leeway.reaches.push_back(reaches[i]);
+    if (find(output.name + table_tensor::spread) != nullptr) fill_typical(output);
+    if (const std::string name = output.name + table_tensor::leeway; find(name) != nullptr) {
+      output.leeway.reaches = doubles(name, shape_of(output, table_tensor::leeway)).all();
     }
   }
 
@@ -239,8 +217,7 @@ class TableReader {
   }
 
   std::string origin_;
-  Metadata metadata_;
-  std::map<std::string, Tensor> tensors_;
+  Safetensors table_;
 };
 
 }  // namespace

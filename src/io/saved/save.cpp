@@ -1,18 +1,12 @@
 #include <errbound/io/saved_tolerance.hpp>
 
 #include <bit>
-#include <deque>
+#include <functional>
 #include <utility>
 
 #include <nlohmann/json.hpp>
 
-#include <errbound/error.hpp>
-
-#include "io/element_type.hpp"
 #include "io/little_endian.hpp"
-#include "io/message.hpp"
-#include "io/safetensors.hpp"
-#include "io/saved/checksum.hpp"
 #include "io/saved/layout.hpp"
 #include "io/saved/writer.hpp"
 
@@ -46,94 +40,69 @@ Metadata metadata_of(const Tolerance& tolerance, const Provenance& provenance) {
                        {"notes", output.notes}});
     if (!output.leeway.note.empty()) outputs.back()["leeway"] = output.leeway.note;
   }
-  return {{table_key::version, std::to_string(table_version)},
-          {table_key::written_by, ERRBOUND_WRITER},
-          {table_key::kernel, as_utf8(provenance.kernel)},
-          {table_key::arithmetic, as_utf8(tolerance.arithmetic)},
-          {table_key::inputs, dumped(inputs)},
-          {table_key::input_notes, dumped(provenance.notes)},
-          {table_key::outputs, dumped(outputs)},
-          {table_key::undecided_branch, dumped(tolerance.undecided_branch)},
-          {table_key::caveats, dumped(tolerance.caveats)},
-          {table_key::advice, dumped(tolerance.advice)},
-          {table_key::unordered_terms, dumped(tolerance.unordered_sum.terms)}};
+  Metadata metadata{{table_key::version, std::to_string(table_version)},
+                    {table_key::inputs, dumped(inputs)},
+                    {table_key::outputs, dumped(outputs)}};
+  const std::string writer = ERRBOUND_WRITER;
+  for_each_key(tolerance, provenance, writer, [&](const char* key, const nlohmann::json& field) {
+    metadata[key] = field.is_string() ? as_utf8(field) : dumped(field);
+  });
+  return metadata;
 }
 
-/// Turns the fields of a tolerance into tensors, and owns their bytes.
-class TableWriter {
- public:
-  explicit TableWriter(const Tolerance& tolerance) {
-    for (const Output& output : tolerance.outputs) add_output(output);
-    const std::vector<double>& as_tree = tolerance.unordered_sum.tolerances_as_tree;
-    if (!as_tree.empty()) add_doubles(table_tensor::as_tree, {as_tree.size()}, as_tree);
-  }
+/// One field of each item, as doubles or as flags.
+template <class Item, std::invocable<const Item&> Field = std::identity>
+RawTensor column_of(const std::vector<Item>& items, const Shape& shape, Field field = {}) {
+  using Value = std::decay_t<std::invoke_result_t<Field, const Item&>>;
+  using Code = std::conditional_t<std::same_as<Value, bool>, std::uint8_t, std::uint64_t>;
+  std::string bytes;
+  bytes.reserve(items.size() * sizeof(Code));
+  for (const Item& item : items)
+    append_little_endian(bytes, std::bit_cast<Code>(std::invoke(field, item)));
+  // What all elements share has no extents, so that numpy stretches it.
+  return {std::same_as<Value, bool> ? "BOOL" : "F64",
+          items.size() == element_count(shape) ? shape : Shape{}, std::move(bytes)};
+}
 
-  void write(const std::filesystem::path& path, Metadata metadata) const {
-    std::vector<SummedTensor> summed;
-    for (const TensorView& tensor : tensors_) {
-      summed.push_back({tensor.name, find_element_type(tensor.type)->safetensors_name, tensor.shape,
-                        tensor.bytes});
-    }
-    metadata.emplace(checksum_key, table_checksum(metadata, std::move(summed)));
-    write_safetensors(path, tensors_, metadata);
-  }
+void add_output(Safetensors& table, const Output& output) {
+  const std::string stem = as_utf8(output.name);
+  const auto add = [&](const char* suffix, const auto& items, auto... field) {
+    table.tensors[stem + suffix] = column_of(items, output.shape, field...);
+  };
+  add(table_tensor::reference, output.bounds, &Bound::reference);
+  add(table_tensor::lo, output.bounds, &Bound::lo);
+  add(table_tensor::hi, output.bounds, &Bound::hi);
+  add(table_tensor::may_be_nan, output.bounds, &Bound::may_be_nan);
+  if (!output.leeway.reaches.empty()) add(table_tensor::leeway, output.leeway.reaches);
 
- private:
-  /// What all elements share has no extents, so that numpy stretches it.
-  static Shape shape_for(const Output& output, std::size_t count) {
-    return count == output.size() ? output.shape : Shape{};
-  }
-
-  void add_output(const Output& output) {
-    const std::string stem = as_utf8(output.name);
-    const auto add_field = [&]<class Item>(const char* suffix, const std::vector<Item>& items,
-                                           double Item::*field) {
-      std::vector<double> values;
-      values.reserve(items.size());
-      for (const Item& item : items) values.push_back(item.*field);
-      add_doubles(stem + suffix, shape_for(output, items.size()), values);
-    };
-    add_field(table_tensor::reference, output.bounds, &Bound::reference);
-    add_field(table_tensor::lo, output.bounds, &Bound::lo);
-    add_field(table_tensor::hi, output.bounds, &Bound::hi);
-    std::string& flags = bytes_.emplace_back();
-    for (const Bound& bound : output.bounds) flags += bound.may_be_nan ? '\1' : '\0';
-    tensors_.push_back(
-        {stem + table_tensor::may_be_nan, "bool", shape_for(output, flags.size()), flags});
-    if (const std::vector<double>& reaches = output.leeway.reaches; !reaches.empty()) {
-      add_doubles(stem + table_tensor::leeway, shape_for(output, reaches.size()), reaches);
-    }
-
-    const TypicalBand& typical = output.typical;
-    if (typical.empty()) return;
-    add_field(table_tensor::spread, typical.elements, &Band::spread);
-    add_field(table_tensor::slack, typical.elements, &Band::slack);
-    add_doubles(stem + table_tensor::element_limit, {}, {typical.element_limit});
-    add_doubles(stem + table_tensor::whole_limit, {}, {typical.whole_limit});
-  }
-
-  void add_doubles(std::string tensor, Shape shape, const std::vector<double>& values) {
-    std::string& bytes = bytes_.emplace_back();
-    bytes.reserve(values.size() * sizeof(double));
-    for (const double& value : values) {
-      append_little_endian(bytes, std::bit_cast<std::uint64_t>(value));
-    }
-    tensors_.push_back({std::move(tensor), "f64", std::move(shape), bytes});
-  }
-
-  std::deque<std::string> bytes_;
-  std::vector<TensorView> tensors_;
-};
+  const TypicalBand& typical = output.typical;
+  if (typical.empty()) return;
+  add(table_tensor::spread, typical.elements, &Band::spread);
+  add(table_tensor::slack, typical.elements, &Band::slack);
+  table.tensors[stem + table_tensor::element_limit] =
+      column_of<double>({typical.element_limit}, {});
+  table.tensors[stem + table_tensor::whole_limit] = column_of<double>({typical.whole_limit}, {});
+}
 
 }  // namespace
 }  // namespace detail
 
 void save_tolerance(const std::filesystem::path& path, const Tolerance& tolerance,
                     const Provenance& provenance) {
-  if (const auto flaw = detail::flaw_of(tolerance)) {
-    throw Error(detail::printable(path.string()) + ": the tolerance cannot be saved: " + *flaw);
+  using namespace detail;
+  const std::string place = printable(path.string()) + ": the tolerance cannot be saved: ";
+  if (const auto flaw = flaw_of(tolerance)) throw Error(place + *flaw);
+  Safetensors table{metadata_of(tolerance, provenance), {}};
+  for (const Output& output : tolerance.outputs) {
+    if (table.tensors.contains(as_utf8(output.name) + table_tensor::reference)) {
+      throw Error(place + "output " + quote(output.name) + " stands twice in UTF-8");
+    }
+    add_output(table, output);
   }
-  detail::TableWriter(tolerance).write(path, detail::metadata_of(tolerance, provenance));
+  const std::vector<double>& as_tree = tolerance.unordered_sum.tolerances_as_tree;
+  if (!as_tree.empty()) table.tensors[table_tensor::as_tree] = column_of(as_tree, {as_tree.size()});
+  table.metadata[table_key::checksum] = table_checksum(table);
+  write_safetensors(path, table);
 }
 
 }  // namespace errbound
