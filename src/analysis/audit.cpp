@@ -11,7 +11,7 @@
 
 #include "analysis/faults.hpp"
 #include "analysis/replay_budget.hpp"
-#include "rules/directed.hpp"
+#include "number/setting.hpp"
 
 namespace errbound {
 namespace detail {
@@ -130,12 +130,9 @@ class Auditor {
     const std::uint64_t terms = terms_in(longest_sums(met), met);
     for (const Format format : narrower_formats(subject_)) {
       const Arithmetic& arithmetic = subject_.arithmetic;
-      const std::vector<TensorCore>& cores = arithmetic.profile.tensor_cores;
-      const auto takes_f32 = [](const TensorCore& unit) {
-        return unit.factor_bits >= info(Format::f32).precision;
-      };
       const bool on_cores =
-          std::any_of(cores.begin(), cores.end(), takes_f32) && has_named_sums(met);
+          has_named_sums(met) &&
+          !platform_of(arithmetic.profile).cores_for(info(Format::f32).precision).empty();
       const bool is_declared = (arithmetic.operand && holds(format, *arithmetic.operand)) ||
                                (on_cores && format == Format::tf32);
       if (!is_declared && !holds(format, subject_.formats.storage)) {

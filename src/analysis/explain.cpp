@@ -1,6 +1,5 @@
 #include "analysis/explain.hpp"
 
-#include <cstdint>
 #include <map>
 #include <set>
 

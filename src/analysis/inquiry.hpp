@@ -4,7 +4,6 @@
 // All of this is statistics: it chooses words, and never a verdict.
 
 #include <cstddef>
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>

@@ -4,7 +4,6 @@
 #include <errbound/analysis/probe.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <optional>
 
 #include <fmt/core.h>

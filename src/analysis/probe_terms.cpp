@@ -1,7 +1,6 @@
 #include "analysis/probe_terms.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include <errbound/analysis/analyze.hpp>
 #include <errbound/number/dot.hpp>

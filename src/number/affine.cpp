@@ -1,19 +1,24 @@
 // Affine: picks the rule for each operation. What does not depend on the state, and what the linear
 // rules cannot bound, is left to the rules of Bounded.
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <string>
 
+#include <errbound/verify/report.hpp>
+
 #include "number/affine_functions.hpp"
-#include "number/bounded_sums.hpp"
+#include "number/bound_rules.hpp"
+#include "rules/softmax.hpp"
+#include "rules/tensor_cores.hpp"
 
 namespace errbound::detail {
-namespace affine {
 
-class Calculator {
+using namespace affine;
+
+template <>
+class Calculator<AffineForm> {
  public:
   using Value = Form;
 
@@ -39,17 +44,15 @@ class Calculator {
     return make({.centre = entry.centre, .error = entry.error});
   }
   Value input(double stored) const {
-    const bool is_stored =
-        std::isnan(stored) || format_up(info(context_.storage), stored) == stored;
-    const Model& memory = conversion(is_stored ? context_.storage : context_.format());
-    return held_in(context_.storage, enclosing(detail::converted(own_conversion(), memory,
-                                                                 input_set<double>(memory, stored)),
-                                               stored));
+    const Model& memory = context_.loading(stored);
+    return held_in(
+        context_.storage,
+        enclosing(converted(own_conversion(), memory, input_set<double>(memory, stored)), stored));
   }
   Value unwritten() const { return make(unbounded(not_a_number)); }
   Value convert(const Calculator& from, const Value& x) const {
     return held_in(from.held_of(x),
-                   converted(own_conversion(), from.own_conversion(), from.completed(x)));
+                   converted(own_conversion(), from.own_conversion(), from.closed_form(x)));
   }
 
   Value apply(Unary operation, const Value& x) const {
@@ -58,11 +61,11 @@ class Calculator {
       // The error of an element of the state covers its way through memory.
       if (x.is_state && operation == Unary::stored) return checked(x);
       return held_in(x.held, through_memory(conversion(context_.memory(operation)),
-                                            own_conversion(), completed(x)));
+                                            own_conversion(), closed_form(x)));
     }
     const Form a = operand(x);
     if (operation == Unary::abs) return make(larger(model_, a, negated(a)));
-    return make(enclosing(detail::rounded(model_, exact_unary(operation, set_of(tightened(a)))),
+    return make(enclosing(rounded(model_, exact_unary(operation, set_of(tightened(a)))),
                           integral(operation, a.centre)));
   }
 
@@ -71,7 +74,7 @@ class Calculator {
     const double centre = nearest(bracket(operation, a.centre, Precision::beyond_double)).value;
     const Form linear = a.node != 0 ? evaluated(model_, operation, a, centre) : unbounded(centre);
     if (is_bounded(linear)) return make(linear);
-    return make(enclosing(detail::evaluated(model_, operation, set_of(a)), centre));
+    return make(enclosing(evaluated(model_, operation, set_of(a)), centre));
   }
 
   Value apply(Binary operation, const Value& a, const Value& b) const {
@@ -112,11 +115,11 @@ class Calculator {
     return truncated(x.centre, integers).value_or(0);
   }
 
-  Bound bound(const Value& x) const { return to_bound(range(tightened(completed(x))), x.centre); }
+  Bound bound(const Value& x) const { return to_bound(range(tightened(closed_form(x))), x.centre); }
 
   Bound store(Format output, const Value& x, Flags& flags) const {
     const Set<double> set =
-        detail::converted(conversion(output), own_conversion(), range(tightened(completed(x))));
+        converted(conversion(output), own_conversion(), range(tightened(closed_form(x))));
     flags |= set.flags;
     return to_bound(set, x.centre);
   }
@@ -145,41 +148,32 @@ class Calculator {
                           weight.centre));
   }
 
-  /// Under a declared order each term is complete before it joins the sum.
-  Value accumulate(Order order, Value total, const Value& term, std::uint64_t times) const {
-    Value batch = order.kind() == Order::Kind::any ? term : make(completed(term));
-    if (order.kind() == Order::Kind::source) {
-      for (; times > 0; --times) total = add(total, batch, order);
-      return total;
-    }
-    for (; times > 1; times /= 2) {
-      if (times % 2 == 1) total = add(total, batch, order);
-      batch = add(batch, batch, order);
-    }
-    return times == 1 ? add(total, batch, order) : total;
+  Value completed(const Value& x) const { return make(closed_form(x)); }
+
+  // This and `multiply` take most of the time. Flattening keeps their forms in registers.
+  [[gnu::flatten]] Value add(const Value& a, const Value& b, Order order,
+                             bool subtract = false) const {
+    const Form second = as_term(model_, checked(b));
+    const Form sum = merged(as_term(model_, checked(a)), subtract ? negated(second) : second);
+    return make(order.kind() == Order::Kind::source ? closed(additions({}), sum) : sum);
   }
 
   Value finish_sum(Order order, const Value& total, std::uint64_t terms, bool with_start) const {
     if (order.kind() == Order::Kind::any) return total;
     if (order.kind() == Order::Kind::compensated)
       return make(closed_by_kahan(model_, total, terms));
-    try {
-      return make(closed(additions(order), total, depth_of(order, terms, with_start)));
-    } catch (const Error& error) {
-      refuse(error.what());
-      return total;
-    }
+    return make(closed(additions(order), total, declared_depth(order, terms, with_start)));
   }
 
   void add_start(Order order, OpenDot<Value>& dot, const Value& start) const {
-    dot.ordinary = State<Value>(accumulate(order, make({}), start, 1));
+    dot.ordinary = State<Value>(accumulated(*this, order, make({}), start, 1));
   }
 
   void add_product(Order order, OpenDot<Value>& dot, const Value& a, const Value& b,
                    std::uint64_t times) const {
     dot.units = joined(dot.units, context_.units(held_of(a), held_of(b)));
-    dot.ordinary = State<Value>(
-        accumulate(order, *Operand(*this, dot.ordinary), apply(Binary::multiply, a, b), times));
+    dot.ordinary = State<Value>(accumulated(*this, order, *Operand(*this, dot.ordinary),
+                                            apply(Binary::multiply, a, b), times));
   }
 
   /// Affine has no rules for tensor cores, nor for a sum that rounds to odd where others do not.
@@ -221,11 +215,11 @@ class Calculator {
     return x;
   }
 
-  Form completed(const Value& x) const {
+  Form closed_form(const Value& x) const {
     if (x.count > 2) note_unordered_sum(x.count);
     return is_open(x) ? closed(additions({}), checked(x)) : checked(x);
   }
-  Form operand(const Value& x) const { return flushed(model_, completed(x)); }
+  Form operand(const Value& x) const { return flushed(model_, closed_form(x)); }
   Set<double> set_of(const Form& x) const { return explained(model_, range(x)); }
 
   Form cut_to(Format format, const Value& x) const {
@@ -236,24 +230,16 @@ class Calculator {
     return make(multiplied(model_, cut_to(context_.operand(), a), cut_to(context_.operand(), b)));
   }
 
-  // These two take most of the time. Flattening keeps their forms in registers.
   [[gnu::flatten]] Value multiply(const Value& a, const Value& b) const {
     if (context_.operand() != context_.format()) return multiply_cut(a, b);
     return make(multiplied(model_, operand(a), operand(b)));
-  }
-
-  [[gnu::flatten]] Value add(const Value& a, const Value& b, Order order,
-                             bool subtract = false) const {
-    const Form second = as_term(model_, checked(b));
-    const Form sum = merged(as_term(model_, checked(a)), subtract ? negated(second) : second);
-    return make(order.kind() == Order::Kind::source ? closed(additions({}), sum) : sum);
   }
 
   Form quotient(const Form& a, const Form& b) const {
     const bool varies = a.node != 0 || b.node != 0;
     const Form linear = varies ? divided(model_, a, b) : unbounded(a.centre / b.centre);
     if (is_bounded(linear)) return linear;
-    return enclosing(detail::divided(model_, set_of(a), set_of(b)), linear.centre);
+    return enclosing(divided(model_, set_of(a), set_of(b)), linear.centre);
   }
 
   Form power(const Form& x, const Form& y) const {
@@ -261,7 +247,7 @@ class Calculator {
     const bool varies = x.node != 0 || y.node != 0;
     const Form linear = varies ? raised(model_, x, y, centre) : unbounded(centre);
     if (is_bounded(linear)) return linear;
-    return enclosing(detail::raised(model_, set_of(x), set_of(y)), centre);
+    return enclosing(raised(model_, set_of(x), set_of(y)), centre);
   }
 
   static Bound to_bound(const Set<double>& set, double centre) {
@@ -270,15 +256,6 @@ class Calculator {
 
   Context context_;
   const Model& model_;
-};
-
-inline const Calculator& for_sums(const Calculator& calculator) { return calculator; }
-
-}  // namespace affine
-
-template <>
-struct CalculatorOf<AffineForm> {
-  using type = affine::Calculator;
 };
 
 template struct Rules<AffineForm>;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <concepts>
+#include <functional>
 #include <optional>
 
 #include <errbound/number/ball_rules.hpp>
@@ -24,17 +25,22 @@ namespace {
 using SetRules = Rules<FastEnclosure>;
 using SetSums = BoundRules<FastEnclosure>;
 
-/// The rule gets each operand as a set.
-template <class Rule, std::same_as<Ball>... Operands>
-auto ask_sets(Target target, const Rule& rule, const Operands&... operands) {
-  const BallVisit visit(operands...);
-  return in_default_modes([&] { return rule(to_enclosure(target, operands)...); });
-}
+constexpr auto apply_to_sets = [](const auto&... all) { return SetRules::apply(all...); };
 
-template <class Rule, std::same_as<Ball>... Operands>
-Ball by_sets(Target target, const Rule& rule, const Operands&... operands) {
-  const BallVisit visit(operands...);
-  return in_default_modes([&] { return to_ball(target, rule(to_enclosure(target, operands)...)); });
+/// Calls a rule of Bounded with a set in place of each ball. A set that it gives becomes a ball.
+template <class Rule, class... Arguments>
+auto by_sets(Target target, const Rule& rule, const Arguments&... arguments) {
+  const auto across = [target]<class V>(const V& x) {
+    if constexpr (std::same_as<V, Ball>) {
+      return to_enclosure(target, x);
+    } else if constexpr (std::same_as<V, State<FastEnclosure>>) {
+      return to_ball(target, x);
+    } else {
+      return x;
+    }
+  };
+  const BallVisit visit(arguments...);
+  return in_default_modes([&] { return across(rule(target, across(arguments)...)); });
 }
 
 /// A loop meets the same literal, mean or divisor again and again. Each `Rule` has its own memory.
@@ -62,10 +68,7 @@ Ball completed(Target target, const Ball& x) {
     return own;
   if (x.count() < 2 && x.stamp() != BallTag::delicate) return x;
   return remembered(target, x, [&] {
-    const auto stored = [&](const auto& set) {
-      return SetRules::apply(target, Unary::stored, set);
-    };
-    const Ball value = by_sets(target, stored, x);
+    const Ball value = by_sets(target, apply_to_sets, Unary::stored, x);
     return value.radius == infinity ? x : value;
   });
 }
@@ -107,13 +110,6 @@ std::optional<Ball> product_of(Target target, const Ball& a, const Ball& b) {
   return product;
 }
 
-Ball combined(Target target, Binary operation, const Ball& a, const Ball& b) {
-  const auto rule = [&](const auto& x, const auto& y) {
-    return SetRules::apply(target, operation, x, y);
-  };
-  return by_sets(target, rule, a, b);
-}
-
 /// Whether division has one relative limit for all operands.
 bool divides_alike(Target target) {
   const Accuracy& accuracy = Context(target).model.functions[Operation::divide];
@@ -129,8 +125,9 @@ std::optional<Ball> quotient_of(Target target, const Ball& a, const Ball& b) {
   if (!ball::has_rules(target) || !divides_alike(target)) return {};
   const Ball dividend = completed(target, a);
   const Ball divisor = completed(target, b);
-  const Ball reciprocal = remembered(
-      target, divisor, [&] { return combined(target, Binary::divide, exact_ball(1, 0), divisor); });
+  const Ball reciprocal = remembered(target, divisor, [&] {
+    return by_sets(target, apply_to_sets, Binary::divide, exact_ball(1, 0), divisor);
+  });
   std::optional<Ball> quotient = product_of(target, dividend, reciprocal);
   if (quotient && !quotient->is_exact() && !ball::is_wide(target)) {
     // So that 6 / 3 has the reference 2. It moves by less than 2^-48 of itself.
@@ -143,7 +140,7 @@ std::optional<Ball> quotient_of(Target target, const Ball& a, const Ball& b) {
 }  // namespace
 
 Ball BallLibrary::input(Target target, double stored) {
-  return by_sets(target, [&] { return SetRules::input(target, stored); });
+  return by_sets(target, SetRules::input, stored);
 }
 
 template <>
@@ -173,30 +170,29 @@ void ArrayRules<Ball, double>::input(Target target, std::span<const double> stor
 }
 
 /// f64 holds every result of f32, and a ball what flushing makes of them.
-Ball BallLibrary::convert(Target target, Target from, Ball x) {
-  const BallVisit visit(x);
+State<Ball> Rules<Ball>::convert(Target target, Target from, S x) {
+  const BallVisit visit(x.value);
   note_format_of_ball(from.format);
   note_format_of_ball(target.format);
-  if (Ball own = x; ball::has_rules(target) && ball::is_wide(target) && ball::has_rules(from) &&
-                    ball::complete(own, ball::is_wide(from))) {
+  if (S own = x; ball::has_rules(target) && ball::is_wide(target) && ball::has_rules(from) &&
+                 ball::complete(own.value, ball::is_wide(from))) {
     return own;
   }
-  return in_default_modes(
-      [&] { return to_ball(target, SetRules::convert(target, from, to_enclosure(from, x))); });
+  return in_default_modes([&] {
+    return S(to_ball(target, SetRules::convert(target, from, to_enclosure(from, x.value))));
+  });
 }
 
 Ball BallLibrary::apply(Target target, Unary operation, Ball x) {
   const BallVisit visit(x);
-  const Ball result = by_sets(
-      target, [&](const auto& set) { return SetRules::apply(target, operation, set); }, x);
+  const Ball result = by_sets(target, apply_to_sets, operation, x);
   const bool jumps = operation >= Unary::floor && operation <= Unary::round;
   if (jumps && !result.is_exact()) note_balls_gave_out();
   return result;
 }
 
-Ball BallLibrary::apply(Target target, Operation operation, Ball x) {
-  return by_sets(
-      target, [&](const auto& set) { return SetRules::apply(target, operation, set); }, x);
+State<Ball> Rules<Ball>::apply(Target target, Operation operation, S x) {
+  return S(by_sets(target, apply_to_sets, operation, x.value));
 }
 
 Ball BallLibrary::apply(Target target, Binary operation, Ball a, Ball b) {
@@ -209,7 +205,7 @@ Ball BallLibrary::apply(Target target, Binary operation, Ball a, Ball b) {
   if (operation == Binary::divide) {
     if (const std::optional<Ball> quotient = quotient_of(target, a, b)) return *quotient;
   }
-  return combined(target, operation, a, b);
+  return by_sets(target, apply_to_sets, operation, a, b);
 }
 
 Ball BallLibrary::retry(Target target, Binary operation, Ball a, Ball b) {
@@ -220,7 +216,7 @@ Ball BallLibrary::retry(Target target, Binary operation, Ball a, Ball b) {
           : sum_of(target, as_term(target, a),
                    as_term(target, operation == Binary::add ? b : ball::negated(b)),
                    ball_setting->rounds_each_addition);
-  return result ? *result : combined(target, operation, a, b);
+  return result ? *result : by_sets(target, apply_to_sets, operation, a, b);
 }
 
 Ball BallLibrary::accumulate(Target target, Order order, Ball total, Ball term,
@@ -232,7 +228,7 @@ Ball BallLibrary::accumulate(Target target, Order order, Ball total, Ball term,
       (kind == Order::Kind::any || ball::complete(own, ball::is_wide(target)))) {
     if (const auto sum = sum_of(target, total, own, kind == Order::Kind::source)) return *sum;
   }
-  const auto rule = [&](State<FastEnclosure> sum, const auto& addend) {
+  const auto rule = [&](Target, State<FastEnclosure> sum, const auto& addend) {
     SetSums::accumulate(target, order, sum, addend, times);
     return sum;
   };
@@ -241,17 +237,11 @@ Ball BallLibrary::accumulate(Target target, Order order, Ball total, Ball term,
 
 Ball BallLibrary::finish_sum(Target target, Order order, Ball total, std::uint64_t terms,
                              bool with_start) {
-  const auto rule = [&](const auto& sum) {
-    return SetSums::finish_sum(target, order, sum, terms, with_start);
-  };
-  return by_sets(target, rule, total);
+  return by_sets(target, SetSums::finish_sum, order, total, terms, with_start);
 }
 
 Ball BallLibrary::select(Target target, Condition condition, Ball a, Ball b) {
-  const auto rule = [&](const auto& x, const auto& y) {
-    return SetRules::select(target, condition, x, y);
-  };
-  return by_sets(target, rule, a, b);
+  return by_sets(target, SetRules::select, condition, a, b);
 }
 
 Condition BallLibrary::compare(Target target, Relation relation, Ball a, Ball b, bool same) {
@@ -259,62 +249,51 @@ Condition BallLibrary::compare(Target target, Relation relation, Ball a, Ball b,
   if (const std::optional<Ordered> both = ordered(target, a, b)) {
     return relates<double>(relation, both->sign, 0);
   }
-  const auto rule = [&](const auto& x, const auto& y) {
+  const auto rule = [&](Target, const auto& x, const auto& y) {
     return SetRules::compare(target, relation, x, same ? x : y);
   };
-  const Condition condition = ask_sets(target, rule, a, b);
+  const Condition condition = by_sets(target, rule, a, b);
   // The narrower sets might decide it, and the two sides of a choice may be far apart.
   if (!condition.is_decided()) note_balls_gave_out();
   return condition;
 }
 
-std::uint64_t BallLibrary::to_integer(Target target, Ball x, int digits, bool is_signed) {
-  return ask_sets(
-      target, [&](const auto& set) { return SetRules::to_integer(target, set, digits, is_signed); },
-      x);
+std::uint64_t Rules<Ball>::to_integer(Target target, S x, int digits, bool is_signed) {
+  return by_sets(target, SetRules::to_integer, x.value, digits, is_signed);
 }
 
-Bound BallLibrary::bound(Target target, Ball x) {
-  return ask_sets(
-      target, [&](const auto& set) { return SetRules::bound(target, set); }, x);
-}
+Bound Rules<Ball>::bound(Target target, S x) { return by_sets(target, SetRules::bound, x.value); }
 
-std::string BallLibrary::text(Target target, Ball x) {
-  return ask_sets(
-      target, [&](const auto& set) { return SetRules::text(target, set); }, x);
+std::string Rules<Ball>::text(Target target, S x) {
+  return by_sets(target, SetRules::text, x.value);
 }
 
 Bound BallLibrary::store(Target target, Format output, Ball x, std::uint32_t& flags) {
   const BallVisit visit(x);
-  const Bound bound = ask_sets(
-      target, [&](const auto& set) { return SetSums::store(target, output, set, flags); }, x);
+  const Bound bound = by_sets(target, SetSums::store, output, x, std::ref(flags));
   if (flags != 0) note_balls_gave_out();
   return bound;
 }
 
 State<Ball> BoundRules<Ball>::loosen(Target target, const S& x, std::uint64_t roundings,
                                      std::uint64_t underflows, double scale) {
-  const auto rule = [&](const auto& set) {
-    return SetSums::loosen(target, set, roundings, underflows, scale);
-  };
-  return S(by_sets(target, rule, x.value));
+  return S(by_sets(target, SetSums::loosen, x.value, roundings, underflows, scale));
 }
 
 State<Ball> BoundRules<Ball>::narrow(Target target, const S& x, Format format) {
   const BallVisit visit(x.value);
   note_format_of_ball(format);
-  return S(by_sets(
-      target, [&](const auto& set) { return SetSums::narrow(target, set, format); }, x.value));
+  return S(by_sets(target, SetSums::narrow, x.value, format));
 }
 
 State<Ball> BoundRules<Ball>::rescale(Target target, const S& weight, const S& x, const S& maximum,
                                       Stages stages) {
-  const auto rule = [&](const auto&... sets) { return SetSums::rescale(target, sets..., stages); };
-  return S(by_sets(target, rule, weight.value, x.value, maximum.value));
+  return S(by_sets(target, SetSums::rescale, weight.value, x.value, maximum.value, stages));
 }
 
 State<Ball> BoundRules<Ball>::unwritten() {
-  return S(by_sets({Format::f64, false, Rounding::nearest}, SetSums::unwritten));
+  return S(by_sets({Format::f64, false, Rounding::nearest},
+                   [](Target) { return SetSums::unwritten(); }));
 }
 
 }  // namespace errbound::detail

@@ -3,8 +3,6 @@
 // Between balls and the sets of Bounded, whose rules serve wherever no inline one does.
 // Both directions need the default modes. docs/balls.md has the proofs in full.
 
-#include <concepts>
-
 #include <errbound/number/ball.hpp>
 
 #include "number/running.hpp"
@@ -15,11 +13,12 @@ namespace errbound::detail {
 /// `ball_setting` as it was, since the caller may keep that in registers.
 class BallVisit : Visit {
  public:
-  template <std::same_as<Ball>... Operands>
-  explicit BallVisit(const Operands&... operands) {
+  /// Arguments that are no balls do not count.
+  template <class... Arguments>
+  explicit BallVisit(const Arguments&... arguments) {
     ball_setting = this_place.analysis->balls;
-    if (((std::uint64_t{0} | ... | operands.tag) & ball_setting->foreign) == 0) return;
-    (meet_stamp(operands), ...);
+    if (((std::uint64_t{0} | ... | tag_of(arguments)) & ball_setting->foreign) == 0) return;
+    (meet_stamp(tag_of(arguments)), ...);
     ball_setting = this_place.analysis->balls;
   }
   ~BallVisit() { ball_setting = before_; }
@@ -27,7 +26,9 @@ class BallVisit : Visit {
   BallVisit& operator=(const BallVisit&) = delete;
 
  private:
-  static void meet_stamp(const Ball& x);
+  static std::uint64_t tag_of(const Ball& x) { return x.tag; }
+  static std::uint64_t tag_of(const auto&) { return 0; }
+  static void meet_stamp(std::uint64_t tag);
 
   const BallSetting* before_ = ball_setting;
 };

@@ -1,8 +1,7 @@
-#include <algorithm>
 #include <bit>
 #include <map>
 
-#include <errbound/kernels/attention.hpp>
+#include <errbound/number/attention.hpp>
 #include <errbound/number/ball_arithmetic.hpp>
 #include <errbound/number/session.hpp>
 
@@ -21,10 +20,8 @@ constinit BallSetting first_ball_setting;
 
 /// Needs the lock.
 const Analysis* analysis_stamped(std::uint64_t stamp) {
-  for (const auto& analysis : analyses().all) {
-    if (analysis->balls.load()->stamp == stamp) return analysis.get();
-  }
-  return nullptr;
+  return find_analysis([stamp](const Analysis& one) { return one.balls.load()->stamp == stamp; })
+      .get();
 }
 
 /// A number with seven bits set, which no running analysis has, and no other setting ever; 0 once
@@ -67,9 +64,7 @@ BallSession::BallSession(const Arithmetic& arithmetic, Formats declared)
   const Setting& setting = analysis.setting;
   const std::lock_guard lock(analyses().mutex);
   const int stamp = free_stamp(setting);
-  const auto& all = analyses().all;
-  const bool is_first =
-      std::all_of(all.begin(), all.end(), [](const auto& one) { return !one->is_in_balls(); });
+  const bool is_first = !find_analysis(std::mem_fn(&Analysis::is_in_balls));
   BallSetting& balls = is_first && stamp != 0 ? first_ball_setting : analysis.own_balls;
   const bool as_written = arithmetic.order.kind() == Order::Kind::source;
   balls.single = padded_units(setting[Format::f32]);
@@ -99,8 +94,8 @@ BallSession::~BallSession() {
 
 bool BallSession::serves() { return !running().balls_gave_out; }
 
-void BallVisit::meet_stamp(const Ball& x) {
-  const std::uint64_t stamp = BallTag::of(0, x.stamp() & ~BallTag::delicate, 0);
+void BallVisit::meet_stamp(std::uint64_t tag) {
+  const std::uint64_t stamp = tag & BallTag::of(0, BallTag::delicate - 1, 0);
   if (stamp == 0 || stamp == no_ball_stamp || stamp == running().balls.load()->stamp) return;
   std::unique_lock lock(analyses().mutex);
   const Analysis* other = analysis_stamped(stamp);

@@ -6,30 +6,23 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <concepts>
 #include <cstdint>
 #include <string>
 
 #include <errbound/verify/report.hpp>
 
-#include "number/forward.hpp"
+#include "number/bound_rules.hpp"
 #include "rules/softmax.hpp"
 #include "rules/tensor_cores.hpp"
 
 namespace errbound::detail {
 
-inline void refuse_foreign_value() {
-  refuse(
-      "a value was computed under another profile or order, outside this analysis; compute it "
-      "inside the kernel, and not in a static variable");
-}
-
 template <EndType End, BeyondDouble Reference>
-class BoundCalculator {
+class Calculator<Enclosure<End, Reference>> {
  public:
   using Value = Enclosure<End, Reference>;
 
-  explicit BoundCalculator(Target target) : context_(target), model_(context_.model) {}
+  explicit Calculator(Target target) : context_(target), model_(context_.model) {}
 
   Value constant(Nearest written) const {
     const double reference = round_to(context_.format(), written, Rounding::nearest);
@@ -37,16 +30,14 @@ class BoundCalculator {
   }
   /// Loading from another storage format is a conversion, which may flush.
   Value input(double stored) const {
-    const bool is_stored =
-        std::isnan(stored) || format_up(info(context_.storage), stored) == stored;
-    const Model& memory = conversion(is_stored ? context_.storage : context_.format());
+    const Model& memory = context_.loading(stored);
     return arrived(converted(conversion(context_.format()), memory, input_set<End>(memory, stored)),
                    Reference{stored}, memory.format.format);
   }
   Value unwritten() const {
     return make(Set<End>::anything(flag::unwritten), Reference{not_a_number});
   }
-  Value convert(const BoundCalculator& from, const Value& x) const {
+  Value convert(const Calculator& from, const Value& x) const {
     return arrived(from.stored_in(context_.format(), x), x.reference, x.held);
   }
 
@@ -127,23 +118,74 @@ class BoundCalculator {
                 weight.reference);
   }
 
- protected:
-  const Context& context() const { return context_; }
-  const Model& model() const { return model_; }
+  Value finish_sum(Order order, const Value& total, std::uint64_t terms, bool with_start) const {
+    if (order.kind() == Order::Kind::any) return total;
+    if (order.kind() == Order::Kind::compensated) {
+      return make(closed_by_kahan(model_, terms_of(total), terms), total.reference);
+    }
+    return make(closed(context_.additions(total.units, order), terms_of(total),
+                       declared_depth(order, terms, with_start)),
+                total.reference);
+  }
 
-  Value make(const Terms<End>& terms, const Reference& reference) const {
-    return {terms, reference, context_.setting.origin, context_.format()};
+  void add_start(Order order, OpenDot<Value>& dot, const Value& start) const {
+    dot.start = order.kind() == Order::Kind::any ? use_of(start) : BlockUse{.others = 1};
+    add_term(order, dot, start, 1);
   }
-  Value make(const Set<End>& set, const Reference& reference) const {
-    return make(closed_terms(set), reference);
+
+  void add_product(Order order, OpenDot<Value>& dot, const Value& a, const Value& b,
+                   std::uint64_t times) const {
+    const DotUnits units = context_.units(a.held, b.held);
+    dot.units = joined(dot.units, units);
+    if (context_.cores(units).empty()) {
+      add_term(order, dot, apply(Binary::multiply, a, b), times);
+      return;
+    }
+    const Factor x = block_factor(a, b);
+    const Factor y = block_factor(b, a);
+    dot.lifted = std::max(dot.lifted, product_up(x.lifted, y.lifted));
+    const Set<End> product = multiplied(model_, x.values, y.values);
+    add_term(order, dot, make(product, a.reference * b.reference), times);
   }
-  template <class Values>
-  requires std::same_as<Values, Terms<End>> || std::same_as<Values, Set<End>> Value
-  make(const Values& values, const Reference& reference, Format held)
-  const {
-    Value result = make(values, reference);
-    if (holds(result.held, held)) result.held = held;
-    return result;
+
+  Value finish_dot(Order order, const OpenDot<Value>& dot, std::uint64_t terms,
+                   bool with_start) const {
+    Value total = *Operand(*this, dot.ordinary);
+    if (order.kind() != Order::Kind::source) total.units = joined(total.units, dot.units);
+    total = finish_sum(order, total, terms, with_start);
+    if (context_.cores(dot.units).empty() || terms == 0) return total;
+    const BlockUse use = joined(dot.start, {1, float_up(count_up(terms)), 0, float_up(dot.lifted)});
+    // The sum stays open, since whatever is added to it later may be the unit's accumulator.
+    if (order.kind() == Order::Kind::any) {
+      total.blocks = use;
+      return total;
+    }
+    const Set<End> in_blocks = on_tensor_cores(terms_of(*Operand(*this, dot.open)), use, dot.units);
+    return make(hull(set_of(total), in_blocks), total.reference);
+  }
+
+  Value add(const Value& a, const Value& b, Order order) const {
+    const Terms<End> first = as_addend(model_, terms_of(a));
+    const Terms<End> second = as_addend(model_, terms_of(b));
+    if (always_cancel_infinities(model_, first, second)) {
+      return make(Set<End>::only_nan(first.flags | second.flags), a.reference + b.reference);
+    }
+    Value sum = make(merged(first, second), a.reference + b.reference);
+    if (a.blocks.dots > 0 || b.blocks.dots > 0) sum.blocks = joined(use_of(a), use_of(b));
+    sum.units = joined(a.units, b.units);
+    return order.kind() == Order::Kind::source ? make(set_of(sum), sum.reference) : sum;
+  }
+
+  Value completed(const Value& x) const { return make(set_of(x), x.reference); }
+
+ private:
+  /// `held` counts only if it is narrower than this format.
+  Value make(const Terms<End>& terms, const Reference& reference, Format held = Format::f64) const {
+    const Format own = context_.format();
+    return {terms, reference, context_.setting.origin, holds(own, held) ? held : own};
+  }
+  Value make(const Set<End>& set, const Reference& reference, Format held = Format::f64) const {
+    return make(closed_terms(set), reference, held);
   }
 
   const Terms<End>& terms_of(const Value& x) const {
@@ -217,29 +259,53 @@ class BoundCalculator {
     return covers(format, context_.format()) ? read(model_, values) : rounded(model_, values);
   }
 
-  Set<End> factor(const Value& x) const { return cut_to(context_.operand(), x); }
-
-  Value add(const Value& a, const Value& b, Order order) const {
-    const Terms<End> first = as_addend(model_, terms_of(a));
-    const Terms<End> second = as_addend(model_, terms_of(b));
-    if (always_cancel_infinities(model_, first, second)) {
-      return make(Set<End>::only_nan(first.flags | second.flags), a.reference + b.reference);
-    }
-    Value sum = make(merged(first, second), a.reference + b.reference);
-    if (a.blocks.dots > 0 || b.blocks.dots > 0) sum.blocks = joined(use_of(a), use_of(b));
-    sum.units = joined(a.units, b.units);
-    return order.kind() == Order::Kind::source ? make(set_of(sum), sum.reference) : sum;
-  }
-
   Set<End> combine(Binary operation, const Value& a, const Value& b) const {
     if (operation == Binary::multiply) {
-      return &a == &b ? squared(model_, factor(a)) : multiplied(model_, factor(a), factor(b));
+      const Set<End> first = cut_to(context_.operand(), a);
+      return &a == &b ? squared(model_, first)
+                      : multiplied(model_, first, cut_to(context_.operand(), b));
     }
     const Set<End> x = operand(a);
     const Set<End> y = operand(b);
     if (operation == Binary::divide) return divided(model_, x, y);
     if (operation == Binary::pow) return raised(model_, x, y);
     return operation == Binary::min ? -larger(model_, -x, -y) : larger(model_, x, y);
+  }
+
+  struct Factor {
+    Set<End> values;
+    double lifted;  ///< At least 2^e, for the exponent e that the unit gives it.
+  };
+
+  void add_term(Order order, OpenDot<Value>& dot, const Value& term, std::uint64_t times) const {
+    const auto add_to = [&](State<Value>& total, Order own, const Value& addend) {
+      total = State<Value>(accumulated(*this, own, *Operand(*this, total), addend, times));
+    };
+    add_to(dot.ordinary, order, term);
+    const bool has_cores =
+        !context_.setting.platform->tensor_cores.empty() && context_.format() != Format::f64;
+    if (has_cores && order.kind() != Order::Kind::any) {
+      add_to(dot.open, Order::any(), completed(term));
+    }
+  }
+
+  /// Tensor cores take no f32. Unless an operand format is declared, such a factor becomes TF32, or
+  /// takes the format of its partner. A subnormal counts as the smallest normal number of its
+  /// format, and a zero as that of f32.
+  Factor block_factor(const Value& x, const Value& partner) const {
+    const Context& own = context_;
+    Factor factor{cut_to(own.operand(), x),
+                  std::max(info(x.held).smallest_normal, info(own.operand()).smallest_normal)};
+    Format taken_in = x.held;
+    if (x.held == Format::f32 && own.operand() == Format::f32) {
+      factor.values = hull(cut_to(Format::tf32, x), cut_to(partner.held, x));
+      factor.lifted = info(partner.held).smallest_normal;
+      taken_in = partner.held;
+    }
+    factor.values = flushed_below(own.core_flush(taken_in), factor.values);
+    const double size = double_up(exact_abs(factor.values).hi);
+    factor.lifted = size == 0 ? info(Format::f32).smallest_normal : std::max(size, factor.lifted);
+    return factor;
   }
 
   static Bound to_bound(const Set<End>& set, const Reference& reference) {
@@ -255,45 +321,5 @@ class BoundCalculator {
   Context context_;
   const Model& model_;
 };
-
-template <EndType End, BeyondDouble Reference>
-struct CalculatorOf<Enclosure<End, Reference>> {
-  using type = BoundCalculator<End, Reference>;
-};
-
-template <class Value>
-State<Value> BoundRules<Value>::loosen(Target target, const S& x, std::uint64_t roundings,
-                                       std::uint64_t underflows, double scale) {
-  return calculate<Value>(target, [&](const auto& with) {
-    return S(with.loosen(*Operand(with, x), roundings, underflows, scale));
-  });
-}
-
-template <class Value>
-State<Value> BoundRules<Value>::narrow(Target target, const S& x, Format format) {
-  return calculate<Value>(
-      target, [&](const auto& with) { return S(with.narrow(*Operand(with, x), format)); });
-}
-
-template <class Value>
-State<Value> BoundRules<Value>::rescale(Target target, const S& weight, const S& x,
-                                        const S& maximum, Stages stages) {
-  return calculate<Value>(target, [&](const auto& with) {
-    return S(
-        with.rescale(*Operand(with, weight), *Operand(with, x), *Operand(with, maximum), stages));
-  });
-}
-
-template <class Value>
-State<Value> BoundRules<Value>::unwritten() {
-  return calculate<Value>({Format::f64, false, Rounding::nearest},
-                          [](const auto& with) { return S(with.unwritten()); });
-}
-
-template <class Value>
-Bound BoundRules<Value>::store(Target target, Format output, const S& x, std::uint32_t& flags) {
-  return calculate<Value>(
-      target, [&](const auto& with) { return with.store(output, *Operand(with, x), flags); });
-}
 
 }  // namespace errbound::detail

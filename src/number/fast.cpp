@@ -1,4 +1,4 @@
-#include "number/bounded_sums.hpp"
+#include "number/bounded.hpp"
 
 namespace errbound::detail {
 

@@ -1,11 +1,12 @@
 #pragma once
 
 // Defines Rules<Value> from an engine's Calculator: it sets the host's modes and turns literals
-// into values. An engine's source file specialises CalculatorOf, then instantiates Rules.
+// into values. An engine's source file specialises Calculator, then instantiates Rules.
 
 #include <concepts>
 #include <optional>
 #include <string>
+#include <type_traits>
 
 #include <errbound/number/values.hpp>
 #include <errbound/verify/tolerance.hpp>
@@ -17,33 +18,16 @@
 
 namespace errbound::detail {
 
-template <class C, class V = typename C::Value>
-concept Calculator = std::constructible_from<C, Target> &&
-    requires(const C& calculator, const V& x, Relation relation, IntegerRange range) {
-  { calculator.constant(Nearest{}) } -> std::same_as<V>;
-  { calculator.input(0.0) } -> std::same_as<V>;
-  { calculator.convert(calculator, x) } -> std::same_as<V>;
-  { calculator.apply(Unary::abs, x) } -> std::same_as<V>;
-  { calculator.apply(Operation::exp, x) } -> std::same_as<V>;
-  { calculator.apply(Binary::add, x, x) } -> std::same_as<V>;
-  { calculator.fma(x, x, x) } -> std::same_as<V>;
-  { calculator.select(Condition(true), x, x) } -> std::same_as<V>;
-  { calculator.compare(relation, x, x) } -> std::same_as<Condition>;
-  { calculator.to_integer(x, range) } -> std::same_as<std::uint64_t>;
-  { calculator.bound(x) } -> std::same_as<Bound>;
-  { calculator.text(x) } -> std::same_as<std::string>;
-};
-
+/// The rules of one engine in one Target, from which it is made. It has the operations of Rules, on
+/// values in place of states, and `constant` for a literal.
 template <class Value>
-struct CalculatorOf;
+class Calculator;
 
 /// The value of a state. Unless that is a literal, it is not copied.
-template <Calculator C>
+template <class Value>
 class Operand {
  public:
-  using Value = typename C::Value;
-
-  Operand(const C& calculator, const State<Value>& state) : state_(state) {
+  Operand(const Calculator<Value>& calculator, const State<Value>& state) : state_(state) {
     meet(state.owner);
     if (!state.computed) constant_.emplace(calculator.constant(nearest(state.literal)));
   }
@@ -60,43 +44,46 @@ class Operand {
   std::optional<Value> constant_;
 };
 
-template <class Value, std::invocable<const typename CalculatorOf<Value>::type&> Work>
+/// A value that the work gives becomes a state.
+template <class Value, std::invocable<const Calculator<Value>&> Work>
 auto calculate(Target target, const Work& work) {
+  using Given = std::invoke_result_t<Work, const Calculator<Value>&>;
+  using Returned = std::conditional_t<std::same_as<Given, Value>, State<Value>, Given>;
   const Visit visit;
   count_operation<Value>();
-  return in_default_modes([&] { return work(typename CalculatorOf<Value>::type(target)); });
+  return in_default_modes([&] { return static_cast<Returned>(work(Calculator<Value>(target))); });
 }
 
 template <class Value>
 State<Value> Rules<Value>::input(Target target, double stored) {
-  return calculate<Value>(target, [&](const auto& with) { return S(with.input(stored)); });
+  return calculate<Value>(target, [&](const auto& with) { return with.input(stored); });
 }
 
 template <class Value>
 State<Value> Rules<Value>::convert(Target target, Target from, const S& x) {
-  return calculate<Value>(target, [&]<Calculator C>(const C& with) {
-    const C source(from);
-    return S(with.convert(source, *Operand(source, x)));
+  return calculate<Value>(target, [&](const auto& with) {
+    const Calculator<Value> source(from);
+    return with.convert(source, *Operand(source, x));
   });
 }
 
 template <class Value>
 State<Value> Rules<Value>::apply(Target target, Unary operation, const S& x) {
   return calculate<Value>(
-      target, [&](const auto& with) { return S(with.apply(operation, *Operand(with, x))); });
+      target, [&](const auto& with) { return with.apply(operation, *Operand(with, x)); });
 }
 
 template <class Value>
 State<Value> Rules<Value>::apply(Target target, Operation operation, const S& x) {
   return calculate<Value>(
-      target, [&](const auto& with) { return S(with.apply(operation, *Operand(with, x))); });
+      target, [&](const auto& with) { return with.apply(operation, *Operand(with, x)); });
 }
 
 template <class Value>
 State<Value> Rules<Value>::apply(Target target, Binary operation, const S& a, const S& b) {
   return calculate<Value>(target, [&](const auto& with) {
     const Operand first(with, a);
-    return S(with.apply(operation, *first, Operand(with, b).beside(first)));
+    return with.apply(operation, *first, Operand(with, b).beside(first));
   });
 }
 
@@ -104,7 +91,7 @@ template <class Value>
 State<Value> Rules<Value>::fma(Target target, const S& a, const S& b, const S& c) {
   return calculate<Value>(target, [&](const auto& with) {
     const Operand first(with, a);
-    return S(with.fma(*first, Operand(with, b).beside(first), *Operand(with, c)));
+    return with.fma(*first, Operand(with, b).beside(first), *Operand(with, c));
   });
 }
 
@@ -112,7 +99,7 @@ template <class Value>
 State<Value> Rules<Value>::select(Target target, Condition condition, const S& a, const S& b) {
   if (condition.is_decided()) return condition.reference() ? a : b;
   return calculate<Value>(target, [&](const auto& with) {
-    return S(with.select(condition, *Operand(with, a), *Operand(with, b)));
+    return with.select(condition, *Operand(with, a), *Operand(with, b));
   });
 }
 
@@ -156,8 +143,6 @@ std::string Rules<Value>::text(Target target, const S& x) {
 /// What the engines of single values share. A cast that C++ leaves undefined gives 0.
 template <Point T>
 struct PointCalculator {
-  using Value = T;
-
   static T select(Condition condition, const T& a, const T& b) {
     return condition.reference() ? a : b;
   }

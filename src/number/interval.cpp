@@ -1,9 +1,6 @@
 // Interval: Boost.Interval with a rounding policy that is safe under any flags, and functions from
 // MPFR. As in IEEE 1788, an interval holds reals only: it leaves out NaN, and may be empty.
 
-#include <concepts>
-#include <limits>
-
 #include <boost/numeric/interval/arith.hpp>
 #include <boost/numeric/interval/arith2.hpp>
 #include <boost/numeric/interval/checking.hpp>
@@ -63,17 +60,18 @@ double middle(Ends x) {
   return x.lo == -x.hi ? 0 : std::clamp(x.lo / 2 + x.hi / 2, x.lo, x.hi);
 }
 
-class IntervalCalculator {
- public:
-  using Value = Ends;
+}  // namespace
 
-  explicit IntervalCalculator(Target target) : context_(target) {}
+template <>
+class Calculator<Ends> {
+ public:
+  explicit Calculator(Target target) : context_(target) {}
 
   Ends round(const Set<double>& x) const { return outward(context_.model.format, x); }
 
   Ends constant(Nearest written) const { return round({below(written), above(written)}); }
   Ends input(double stored) const { return round({stored, stored}); }
-  Ends convert(const IntervalCalculator&, Ends x) const { return round(to_set(x)); }
+  Ends convert(const Calculator&, Ends x) const { return round(to_set(x)); }
 
   Ends apply(Unary operation, Ends x) const {
     if (is_store(operation))
@@ -138,22 +136,16 @@ class IntervalCalculator {
   Context context_;
 };
 
-}  // namespace
-
-template <>
-struct CalculatorOf<Ends> {
-  using type = IntervalCalculator;
-};
 template struct Rules<Ends>;
 
 State<Ends> interval_between(Target target, Literal lower, Literal upper) {
-  return calculate<Ends>(target, [&](const IntervalCalculator& with) {
+  return calculate<Ends>(target, [&](const auto& with) {
     const Set<double> ends{below(nearest(lower)), above(nearest(upper))};
     if (!(ends.lo <= ends.hi)) {
       throw Error("an interval's ends must be in order, but they are " + number_text(ends.lo) +
                   " and " + number_text(ends.hi));
     }
-    return State<Ends>(with.round(ends));
+    return with.round(ends);
   });
 }
 

@@ -62,13 +62,6 @@ ReplayState& replay() {
 /// The lengths of the calls of `sum` and `dot` that this thread is inside.
 thread_local std::vector<std::uint64_t> named_sums;
 
-template <std::totally_ordered V>
-void raise_to(std::atomic<V>& most, V value) {
-  V known = most.load(std::memory_order_relaxed);
-  while (value > known && !most.compare_exchange_weak(known, value)) {
-  }
-}
-
 int significant_bits(double x) {
   constexpr std::uint64_t leading_bit = std::uint64_t{1} << 52;
   return 53 - std::countr_zero(std::bit_cast<std::uint64_t>(x) | leading_bit);
@@ -90,11 +83,10 @@ SourceSum scaled(SourceSum source, double factor) {
 
 }  // namespace
 
-class ReplayCalculator {
+template <>
+class Calculator<Replayed> {
  public:
-  using Value = Replayed;
-
-  explicit ReplayCalculator(Target target) : context_(target) {
+  explicit Calculator(Target target) : context_(target) {
     if (fault_.kind == Kind::none) ++met_.operations;
   }
 
@@ -111,7 +103,7 @@ class ReplayCalculator {
     raise_to(met_.input_bits, significant_bits(stored));
     return result(cut_if(Kind::inputs, {flushes ? 0 : stored}));
   }
-  Replayed convert(const ReplayCalculator&, const Replayed& x) const {
+  Replayed convert(const Calculator&, const Replayed& x) const {
     return stored(x, context_.format());
   }
 
@@ -396,10 +388,6 @@ class ReplayCalculator {
   Counters& met_ = *replay_.met;
 };
 
-template <>
-struct CalculatorOf<Replayed> {
-  using type = ReplayCalculator;
-};
 template struct Rules<Replayed>;
 
 ReplaySession::ReplaySession(const Arithmetic& arithmetic, Formats declared, const Fault& fault)
@@ -462,9 +450,9 @@ Order ReplayRules::begin_sum(Order order, std::uint64_t terms) {
 void ReplayRules::end_sum() { named_sums.pop_back(); }
 
 void ReplayRules::accumulate(Target target, S& total, const S& term, std::uint64_t times) {
-  total = calculate<Replayed>(target, [&](const ReplayCalculator& with) {
-    return S(with.added(*Operand(with, total), *Operand(with, term),
-                        std::max<std::uint64_t>(times, 1), times, true));
+  total = calculate<Replayed>(target, [&](const auto& with) {
+    return with.added(*Operand(with, total), *Operand(with, term),
+                      std::max<std::uint64_t>(times, 1), times, true);
   });
 }
 

@@ -7,15 +7,15 @@
 #include "number/forward.hpp"
 
 namespace errbound::detail {
-namespace {
 
-class RoundedCalculator : public PointCalculator<double> {
+template <>
+class Calculator<double> : public PointCalculator<double> {
  public:
-  explicit RoundedCalculator(Target target) : context_(target) {}
+  explicit Calculator(Target target) : context_(target) {}
 
   double constant(Nearest written) const { return round(written); }
   double input(double stored) const { return round(nearest(stored)); }
-  double convert(const RoundedCalculator&, double x) const { return input(x); }
+  double convert(const Calculator&, double x) const { return input(x); }
 
   double apply(Unary operation, double x) const {
     if (!is_store(operation)) return apply_to_point(operation, x);
@@ -82,12 +82,6 @@ class RoundedCalculator : public PointCalculator<double> {
   Context context_;
 };
 
-}  // namespace
-
-template <>
-struct CalculatorOf<double> {
-  using type = RoundedCalculator;
-};
 template struct Rules<double>;
 
 }  // namespace errbound::detail

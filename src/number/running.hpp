@@ -14,6 +14,7 @@
 // repeated, with the analysis open.
 
 #include <atomic>
+#include <concepts>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
@@ -22,7 +23,6 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <errbound/number/ball.hpp>
@@ -89,6 +89,22 @@ struct Analyses {
   std::vector<std::atomic<std::uint64_t>*> spare_marks;
 };
 Analyses& analyses();
+
+/// Needs the lock.
+template <std::predicate<const Analysis&> Test>
+std::shared_ptr<Analysis> find_analysis(const Test& test) {
+  for (const std::shared_ptr<Analysis>& analysis : analyses().all) {
+    if (test(*analysis)) return analysis;
+  }
+  return nullptr;
+}
+
+template <std::totally_ordered V>
+void raise_to(std::atomic<V>& most, V value) {
+  V known = most.load(std::memory_order_relaxed);
+  while (value > known && !most.compare_exchange_weak(known, value)) {
+  }
+}
 
 /// This thread's analysis, and what it writes into its values. A guest has them for one operation.
 struct Place {

@@ -2,9 +2,7 @@
 
 // How the simulated runs round. This is a statistical model; docs/typical.md describes it.
 
-#include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>

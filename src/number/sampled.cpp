@@ -15,11 +15,10 @@
 
 namespace errbound::detail {
 
-class SampleCalculator {
+template <>
+class Calculator<Sample> {
  public:
-  using Value = Sample;
-
-  explicit SampleCalculator(Target target) : context_(target), model_(context_.model) {}
+  explicit Calculator(Target target) : context_(target), model_(context_.model) {}
 
   /// Every other run takes the written value, or in f64 one that is a gap away.
   Sample constant(Nearest written) const {
@@ -56,7 +55,7 @@ class SampleCalculator {
            (size == 0 || format_up(storage, stored) == stored);
   }
 
-  Sample convert(const SampleCalculator& from, const Sample& x) const {
+  Sample convert(const Calculator& from, const Sample& x) const {
     return narrow(from.closed(x), context_.format());
   }
 
@@ -413,23 +412,14 @@ class SampleCalculator {
   const Model& model_;
 };
 
-template <>
-struct CalculatorOf<Sample> {
-  using type = SampleCalculator;
-};
 template struct Rules<Sample>;
 
 namespace {
 
 /// Before a total changes in place.
-void take_over(const SampleCalculator& with, State<Sample>& total) {
+void take_over(const Calculator<Sample>& with, State<Sample>& total) {
   if (total.computed && total.owner == this_place.owner) return;
   total = State<Sample>(*Operand(with, total));
-}
-
-template <std::invocable<const SampleCalculator&> Work>
-State<Sample> sample(Target target, const Work& work) {
-  return calculate<Sample>(target, [&](const auto& with) { return State<Sample>(work(with)); });
 }
 
 }  // namespace
@@ -437,7 +427,7 @@ State<Sample> sample(Target target, const Work& work) {
 template <class Value, std::floating_point Stored>
 void ArrayRules<Value, Stored>::input(Target target, std::span<const Stored> stored,
                                       State<Value>* inputs) {
-  calculate<Sample>(target, [&](const SampleCalculator& with) {
+  calculate<Sample>(target, [&](const auto& with) {
     const State<Sample> plain(with.input(1));
     for (const Stored& x : stored) {
       count_operation<Sample>();
@@ -455,7 +445,7 @@ template struct ArrayRules<Sample, float>;
 template struct ArrayRules<Sample, double>;
 
 void SampleRules::add_to(Target target, S& total, const S& term) {
-  calculate<Sample>(target, [&](const SampleCalculator& with) {
+  calculate<Sample>(target, [&](const auto& with) {
     take_over(with, total);
     if (&total == &term) return with.add_to(total.value, Sample(total.value));
     with.add_to(total.value, *Operand(with, term));
@@ -465,7 +455,7 @@ void SampleRules::add_to(Target target, S& total, const S& term) {
 
 void SampleRules::accumulate(Target target, Order order, S& total, const S& term,
                              std::uint64_t times) {
-  calculate<Sample>(target, [&](const SampleCalculator& with) {
+  calculate<Sample>(target, [&](const auto& with) {
     take_over(with, total);
     with.accumulate(order, total.value, *Operand(with, term), times);
     total.owner = this_place.owner;
@@ -474,35 +464,34 @@ void SampleRules::accumulate(Target target, Order order, S& total, const S& term
 
 State<Sample> SampleRules::finish_sum(Target target, Order order, const S& total,
                                       std::uint64_t terms, bool with_start) {
-  return sample(target, [&](const SampleCalculator& with) {
+  return calculate<Sample>(target, [&](const auto& with) {
     return with.finish_sum(order, *Operand(with, total), terms, with_start);
   });
 }
 
 State<Sample> SampleRules::product_in_dot(Target target, const S& a, const S& b) {
-  return sample(target, [&](const SampleCalculator& with) {
+  return calculate<Sample>(target, [&](const auto& with) {
     return with.product_in_dot(*Operand(with, a), *Operand(with, b));
   });
 }
 
 bool SampleRules::uses_tensor_cores(Target target) {
-  return SampleCalculator(target).uses_tensor_cores();
+  return Calculator<Sample>(target).uses_tensor_cores();
 }
 
 State<Sample> SampleRules::loosen(Target target, const S& x, std::uint64_t roundings) {
-  return sample(target, [&](const SampleCalculator& with) {
-    return with.loosen(*Operand(with, x), roundings);
-  });
+  return calculate<Sample>(
+      target, [&](const auto& with) { return with.loosen(*Operand(with, x), roundings); });
 }
 
 State<Sample> SampleRules::either(Target target, const S& first, const S& second) {
-  return sample(target, [&](const SampleCalculator& with) {
+  return calculate<Sample>(target, [&](const auto& with) {
     return with.either(*Operand(with, first), *Operand(with, second));
   });
 }
 
 State<Sample> SampleRules::narrow(Target target, const S& x, Format format) {
-  return sample(target, [&](const SampleCalculator& with) {
+  return calculate<Sample>(target, [&](const auto& with) {
     // At another scale, even a value that the format holds is rounded.
     Sample own = *Operand(with, x);
     own.exact = own.exact && own.centre.high == 0;
@@ -511,21 +500,18 @@ State<Sample> SampleRules::narrow(Target target, const S& x, Format format) {
 }
 
 State<Sample> SampleRules::disturb(Target target, const S& x, double deviation, double seed) {
-  return sample(target, [&](const SampleCalculator& with) {
-    return with.disturb(*Operand(with, x), deviation, seed);
-  });
+  return calculate<Sample>(
+      target, [&](const auto& with) { return with.disturb(*Operand(with, x), deviation, seed); });
 }
 
 State<Sample> SampleRules::rescale(Target target, const S& drift, double step) {
-  return sample(target, [&](const SampleCalculator& with) {
-    return with.rescale(*Operand(with, drift), step);
-  });
+  return calculate<Sample>(
+      target, [&](const auto& with) { return with.rescale(*Operand(with, drift), step); });
 }
 
 Band SampleRules::store(Target target, Format output, const S& x, PerRun& squares) {
-  return calculate<Sample>(target, [&](const SampleCalculator& with) {
-    return with.store(output, *Operand(with, x), squares);
-  });
+  return calculate<Sample>(
+      target, [&](const auto& with) { return with.store(output, *Operand(with, x), squares); });
 }
 
 }  // namespace errbound::detail

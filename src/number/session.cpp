@@ -51,15 +51,6 @@ int mark_of_thread() { return 0; }
 void mark_thread(int) {}
 #endif
 
-/// Needs the lock.
-template <std::predicate<const Analysis&> Test>
-Shared find_analysis(const Test& test) {
-  for (const Shared& analysis : analyses().all) {
-    if (test(*analysis)) return analysis;
-  }
-  return nullptr;
-}
-
 Shared analysis_with(Owner id) {
   return find_analysis([id](const Analysis& analysis) { return analysis.id == id; });
 }
@@ -317,9 +308,7 @@ void note_undecided_branch(Owner owner) {
 
 void note_unordered_sum(std::uint64_t terms) {
   Analysis& analysis = running();
-  std::uint64_t longest = analysis.longest_unordered_sum.load(std::memory_order_relaxed);
-  while (terms > longest && !analysis.longest_unordered_sum.compare_exchange_weak(longest, terms)) {
-  }
+  raise_to(analysis.longest_unordered_sum, terms);
   // Balls may now close sums of this length themselves. As trees, they have no rule for them.
   const auto inline_terms = static_cast<std::uint32_t>(std::min<std::uint64_t>(terms, 63));
   const std::uint32_t known =

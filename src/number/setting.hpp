@@ -17,6 +17,7 @@
 #include <errbound/number/values.hpp>
 
 #include "number/running.hpp"
+#include "rules/directed.hpp"
 #include "rules/model.hpp"
 
 namespace errbound::detail {
@@ -57,7 +58,6 @@ const Setting& setting_of(const Arithmetic& arithmetic, Formats declared);
 
 /// The models that analyses under this profile use. Only tests change them.
 Platform& platform_of(const Profile& profile);
-inline Models& models_of(const Profile& profile) { return platform_of(profile).operations; }
 
 /// Fails the running analysis once the kernel returns. Outside one, it throws Error.
 void refuse(const std::string& message);
@@ -81,6 +81,11 @@ struct Context {
 
   Format format() const { return model.format.format; }
 
+  /// The conversion by which an input arrives: from storage, if that holds it.
+  const Model& loading(double stored) const {
+    const bool is_stored = std::isnan(stored) || format_up(info(storage), stored) == stored;
+    return setting.conversion(is_stored ? storage : format());
+  }
   /// What `stored` or `passed` rounds to.
   Format memory(Unary operation) const {
     return operation == Unary::stored || holds(storage, Format::f32) ? storage : format();
@@ -127,13 +132,6 @@ struct Context {
       return traits(own).cores_may_flush ? info(own).smallest_normal : 0;
     };
     return std::max(below(held), below(operand()));
-  }
-
-  /// What a dot may flush its inputs below, on their way to it or on tensor cores.
-  double input_flush() const {
-    return std::max({model.flush_below, setting.conversion(storage).flush_below,
-                     setting.conversion(operand()).flush_below,
-                     cores().empty() ? 0 : core_flush(storage)});
   }
 
   const Setting& setting;

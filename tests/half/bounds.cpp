@@ -43,9 +43,10 @@ Bounds bounds_in(const Setup& setup, const Body<E>& body, const Arguments& in) {
   const auto kernel = [&](auto a, auto b, auto c, auto d, const In<E>& x, const In<E>& y) {
     return body({{a, b, c, d}, {x, y}});
   };
-  const errbound::Tolerance tolerance = errbound::detail::analyze_in<errbound::detail::Declared, E>(
-      setup.arithmetic, {setup.compute, setup.storage}, kernel, in.arrays[0], in.arrays[1],
-      in.arrays[2], in.arrays[3], in.scalars[0], in.scalars[1]);
+  const errbound::Tolerance tolerance =
+      errbound::detail::analyze_for<errbound::detail::Declared, E>(
+          errbound::Need(), setup.arithmetic, {setup.compute, setup.storage}, kernel, in.arrays[0],
+          in.arrays[1], in.arrays[2], in.arrays[3], in.scalars[0], in.scalars[1]);
   if (tolerance.undecided_branch) throw errbound::Error("a built-in kernel branched");
   return tolerance.outputs.front().bounds;
 }

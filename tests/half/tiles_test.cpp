@@ -22,8 +22,9 @@ Bounds tiled_bounds(const Setup& setup, const Values& a, const Values& b, double
     }
     return total;
   };
-  return errbound::detail::analyze_in<errbound::detail::Declared, errbound::Fast>(
-             setup.arithmetic, {setup.compute, setup.storage}, kernel, a, b, Values{start})
+  return errbound::detail::analyze_for<errbound::detail::Declared, errbound::Fast>(
+             errbound::Need(), setup.arithmetic, {setup.compute, setup.storage}, kernel, a, b,
+             Values{start})
       .outputs[0]
       .bounds;
 }

@@ -49,7 +49,7 @@ struct ProgramStep {
     return next;
   }
 
-  detail::Iteration<detail::FastEnclosure> under(const errbound::Arithmetic& arithmetic) {
+  detail::Iteration under(const errbound::Arithmetic& arithmetic) {
     return detail::iteration_of<detail::Declared, errbound::Fast, false>(
         arithmetic, {program.compute, program.storage}, *this);
   }

@@ -29,7 +29,8 @@ Arithmetic private_copy(errbound::Profile profile, Rounding rounding = Rounding:
 }
 
 Model& model_of(const Arithmetic& arithmetic, Format format) {
-  return errbound::detail::models_of(arithmetic.profile)[static_cast<std::size_t>(format)];
+  return errbound::detail::platform_of(arithmetic.profile)
+      .operations[static_cast<std::size_t>(format)];
 }
 
 Model& conversions_of(const Arithmetic& arithmetic, Format format) {

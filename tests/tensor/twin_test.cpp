@@ -334,8 +334,8 @@ TEST_CASE("each operation means the same when it is tuned") {
   const std::vector<float> x = drawn(120, 9);
   const std::vector<float> w = drawn(72, 10);
   const auto analyze_as = [&](detail::Tuning tuning) {
-    return detail::analyze_in<float, Fast>({}, {.tuning = tuning}, kernel, tensor(x, {4, 5, 6}),
-                                           tensor(w, {4, 2, 3, 3}));
+    return detail::analyze_for<float, Fast>(errbound::Need(), {}, {.tuning = tuning}, kernel,
+                                            tensor(x, {4, 5, 6}), tensor(w, {4, 2, 3, 3}));
   };
   const Tolerance twins = analyze_as(detail::Tuning::never);
   const Tolerance tuned = analyze_as(detail::Tuning::always);

@@ -157,12 +157,6 @@ Tolerance analyze_for(std::optional<Need> need, const Arithmetic& arithmetic, Fo
   return detail::with_typical_band<F>(std::move(tolerance), arithmetic, declared, kernel, args...);
 }
 
-template <FormatTag F, BoundEngine E, class Kernel, class... Args>
-Tolerance analyze_in(const Arithmetic& arithmetic, Formats declared, Kernel& kernel,
-                     const Args&... args) {
-  return detail::analyze_for<F, E>(Need(), arithmetic, declared, kernel, args...);
-}
-
 }  // namespace detail
 
 /// Returns the proven bound and the typical band of every output element. It runs the kernel in
@@ -173,7 +167,8 @@ Tolerance analyze_in(const Arithmetic& arithmetic, Formats declared, Kernel& ker
 /// on bad usage. Analyses in different threads run at once.
 template <StorageType F, BoundEngine E = Fast, class Kernel, class... Args>
 Tolerance analyze(const Arithmetic& arithmetic, Kernel&& kernel, const Args&... args) {
-  return detail::analyze_in<F, E>(arithmetic, {format_of<F>, format_of<F>}, kernel, args...);
+  return detail::analyze_for<F, E>(Need(), arithmetic, {format_of<F>, format_of<F>}, kernel,
+                                   args...);
 }
 
 /// The proven bound alone. A check against it is never `suspect`.

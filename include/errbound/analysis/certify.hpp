@@ -1,6 +1,6 @@
 #pragma once
 
-#include <concepts>
+#include <functional>
 #include <vector>
 
 #include <errbound/analysis/certificate.hpp>
@@ -11,30 +11,9 @@ namespace errbound {
 namespace detail {
 
 /// A gradient template and its arguments, as the library calls it. A Session must be in force.
-class ERRBOUND_API GradientRuns {
- public:
-  virtual Evaluation in_doubles(const std::vector<double>& point) const = 0;
-  virtual Evaluation in_intervals(const std::vector<double>& point) const = 0;
-
- protected:
-  ~GradientRuns() = default;
-};
-
-/// `Run` takes a point, and a number of the type in which to run.
-template <std::invocable<const std::vector<double>&, double> Run>
-class GradientRunsOf final : public GradientRuns {
- public:
-  explicit GradientRunsOf(Run run) : run_(run) {}
-
-  Evaluation in_doubles(const std::vector<double>& point) const override {
-    return run_(point, 0.0);
-  }
-  Evaluation in_intervals(const std::vector<double>& point) const override {
-    return run_(point, Interval<double>{});
-  }
-
- private:
-  Run run_;
+struct GradientRuns {
+  std::function<Evaluation(const std::vector<double>& point)> in_doubles;
+  std::function<Evaluation(const std::vector<double>& point)> in_intervals;
 };
 
 ERRBOUND_API Certificate certify_runs(const Objective& objective, const Demand& demand,
@@ -53,10 +32,12 @@ ERRBOUND_API Certificate certify_runs(const Objective& objective, const Demand& 
 template <class Gradient, class... Args>
 Certificate certify(const Objective& objective, const Demand& demand, const Solution& result,
                     Gradient&& gradient, const Args&... args) {
-  const auto run = [&]<Real T>(const std::vector<double>& point, T) {
-    return detail::evaluate<T>({Format::f64, Format::f64}, gradient, point, args...);
+  const auto run_in = [&]<Real T>(T) {
+    return [&](const std::vector<double>& point) {
+      return detail::evaluate<T>({Format::f64, Format::f64}, gradient, point, args...);
+    };
   };
-  return detail::certify_runs(objective, demand, result, detail::GradientRunsOf(run));
+  return detail::certify_runs(objective, demand, result, {run_in(0.0), run_in(Interval<double>{})});
 }
 
 }  // namespace errbound

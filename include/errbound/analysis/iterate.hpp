@@ -1,6 +1,5 @@
 #pragma once
 
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -30,8 +29,7 @@ class ERRBOUND_API Schedule {
 namespace detail {
 
 /// The schedule counts from step 0, and begins no earlier than the start.
-template <class Value>
-ERRBOUND_API Tolerance analyze_iteration(const Iteration<Value>& iteration, const Start& start,
+ERRBOUND_API Tolerance analyze_iteration(const Iteration& iteration, const Start& start,
                                          const Schedule& schedule);
 
 }  // namespace detail

@@ -2,7 +2,6 @@
 
 #include <iosfwd>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <errbound/analysis/analyze.hpp>

@@ -8,9 +8,9 @@
 #include <memory>
 #include <ranges>
 #include <span>
-#include <string>
 #include <tuple>
 #include <type_traits>
+#include <variant>
 #include <vector>
 
 #include <errbound/analysis/evaluate.hpp>
@@ -121,37 +121,33 @@ Stepper<typename T::Engine::Value> stepper_in(Step& step, const Args&... args) {
   };
 }
 
-/// A step and its arithmetic, but for the part that depends on the engine.
-struct Stepping {
+/// A step in each number type, and its arithmetic.
+struct Iteration {
   Arithmetic arithmetic;
   Formats declared;
   Target target;
   Stepper<AffineForm> affine;
+  std::variant<Stepper<FastEnclosure>, Stepper<PreciseEnclosure>> plain;
   Stepper<Sample> sampled{};  ///< Without it there is no typical band.
   /// Whether the last state too passes through the storage format, before the output's.
   bool stores_last = false;
+  /// Whether to finish the run in Bounded, even if it is far behind the one in Affine.
+  bool always_plain = false;
 
   Format output() const { return arithmetic.output.value_or(declared.compute); }
 };
 
-template <class Value>
-struct Iteration : Stepping {
-  Stepper<Value> plain;
-  /// Whether to finish the run in Bounded, even if it is far behind the one in Affine.
-  bool always_plain = false;
-};
-
 template <FormatTag F, BoundEngine E, bool IsScalar, class Step, class... Args>
-Iteration<typename E::Value> iteration_of(const Arithmetic& arithmetic, Formats declared,
-                                          Step& step, const Args&... args) {
-  return {{arithmetic, declared, Access::target<Affine<F>>(),
-           detail::stepper_in<Affine<F>, IsScalar>(step, args...)},
+Iteration iteration_of(const Arithmetic& arithmetic, Formats declared, Step& step,
+                       const Args&... args) {
+  return {arithmetic, declared, Access::target<Affine<F>>(),
+          detail::stepper_in<Affine<F>, IsScalar>(step, args...),
           detail::stepper_in<Bounded<F, E>, IsScalar>(step, args...)};
 }
 
 template <FormatTag F, BoundEngine E, bool IsScalar, class Step, class... Args>
-Iteration<typename E::Value> sampled_iteration_of(const Arithmetic& arithmetic, Formats declared,
-                                                  Step& step, const Args&... args) {
+Iteration sampled_iteration_of(const Arithmetic& arithmetic, Formats declared, Step& step,
+                               const Args&... args) {
   auto iteration = detail::iteration_of<F, E, IsScalar>(arithmetic, declared, step, args...);
   iteration.sampled =
       detail::stepper_in<number::Number<engine::Sampling, F>, IsScalar>(step, args...);

@@ -4,13 +4,11 @@
 
 #include <cstddef>
 #include <iosfwd>
-#include <optional>
 #include <ranges>
 #include <span>
 #include <string>
 #include <tuple>
 #include <type_traits>
-#include <utility>
 #include <vector>
 
 #include <errbound/analysis/iterate.hpp>
@@ -54,8 +52,7 @@ ERRBOUND_API Start resumed_from(const Checkpoint& checkpoint, const Arithmetic& 
                                 Formats declared);
 
 /// Throws Error unless there are two states or more, alike in size, and their steps rise.
-template <class Value>
-ERRBOUND_API StretchReport check_stretches(Iteration<Value> iteration,
+ERRBOUND_API StretchReport check_stretches(Iteration iteration,
                                            std::span<const Checkpoint> checkpoints, Need need);
 
 template <std::ranges::range R>

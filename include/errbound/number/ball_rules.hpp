@@ -18,9 +18,7 @@ namespace errbound::detail {
 /// Operands are copies, so that a caller's own can stay in registers.
 struct ERRBOUND_API BallLibrary {
   ERRBOUND_HOST_DEVICE ERRBOUND_FALLBACK static Ball input(Target target, double stored);
-  ERRBOUND_HOST_DEVICE static Ball convert(Target target, Target from, Ball x);
   ERRBOUND_HOST_DEVICE static Ball apply(Target target, Unary operation, Ball x);
-  ERRBOUND_HOST_DEVICE static Ball apply(Target target, Operation operation, Ball x);
   ERRBOUND_HOST_DEVICE static Ball apply(Target target, Binary operation, Ball a, Ball b);
   /// The same, where an inline rule has declined.
   ERRBOUND_HOST_DEVICE ERRBOUND_FALLBACK static Ball retry(Target target, Binary operation, Ball a,
@@ -33,10 +31,6 @@ struct ERRBOUND_API BallLibrary {
   ERRBOUND_HOST_DEVICE static Ball select(Target target, Condition condition, Ball a, Ball b);
   ERRBOUND_HOST_DEVICE static Condition compare(Target target, Relation relation, Ball a, Ball b,
                                                 bool same);
-  ERRBOUND_HOST_DEVICE static std::uint64_t to_integer(Target target, Ball x, int digits,
-                                                       bool is_signed);
-  static Bound bound(Target target, Ball x);
-  static std::string text(Target target, Ball x);
   static Bound store(Target target, Format output, Ball x, std::uint32_t& flags);
 };
 
@@ -93,7 +87,7 @@ ERRBOUND_INLINE bool try_to_multiply(Target target, const Ball& a, const Ball& b
 #endif
 
 template <>
-struct Rules<Ball> {
+struct ERRBOUND_API Rules<Ball> {
   using S = State<Ball>;
 
   ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static S input(Target target, double stored) {
@@ -104,9 +98,7 @@ struct Rules<Ball> {
     return S(result);
   }
 
-  ERRBOUND_HOST_DEVICE static S convert(Target target, Target from, const S& x) {
-    return S(BallLibrary::convert(target, from, x.value));
-  }
+  ERRBOUND_HOST_DEVICE static S convert(Target target, Target from, S x);
 
   ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static S apply(Target target, Unary operation, const S& x) {
     ERRBOUND_ON_HOST(
@@ -114,9 +106,7 @@ struct Rules<Ball> {
     return S(BallLibrary::apply(target, operation, x.value));
   }
 
-  ERRBOUND_HOST_DEVICE static S apply(Target target, Operation operation, const S& x) {
-    return S(BallLibrary::apply(target, operation, x.value));
-  }
+  ERRBOUND_HOST_DEVICE static S apply(Target target, Operation operation, S x);
 
   ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static S apply(Target target, Binary operation, const S& a,
                                                       const S& b) {
@@ -146,13 +136,10 @@ struct Rules<Ball> {
     return BallLibrary::compare(target, relation, a.value, b.value, &a == &b);
   }
 
-  ERRBOUND_HOST_DEVICE static std::uint64_t to_integer(Target target, const S& x, int digits,
-                                                       bool is_signed) {
-    return BallLibrary::to_integer(target, x.value, digits, is_signed);
-  }
-
-  static Bound bound(Target target, const S& x) { return BallLibrary::bound(target, x.value); }
-  static std::string text(Target target, const S& x) { return BallLibrary::text(target, x.value); }
+  ERRBOUND_HOST_DEVICE static std::uint64_t to_integer(Target target, S x, int digits,
+                                                       bool is_signed);
+  static Bound bound(Target target, S x);
+  static std::string text(Target target, S x);
 
  private:
   ERRBOUND_INLINE static bool try_to_apply(Target target, Binary operation, const Ball& a,

@@ -4,16 +4,7 @@
 
 #include <errbound/number/functions.hpp>
 
-namespace errbound {
-namespace detail {
-
-/// The number type in which a function of floats takes these arguments.
-template <class... Ts>
-using Single = Rebind<Common<Ts...>, float>;
-
-}  // namespace detail
-
-namespace number {
+namespace errbound::number {
 
 template <class... T>
 requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto fabs(const T&... x) { return abs(x...); }
@@ -22,34 +13,22 @@ requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmin(A a, B b) { retur
 template <class A, class B>
 requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmax(A a, B b) { return max(a, b); }
 
-#define ERRBOUND_ROW(name, ...)                                                       \
-  template <class... T>                                                               \
-  requires detail::OneNumber<T...> ERRBOUND_HOST_DEVICE auto name##f(const T&... x) { \
-    return name(detail::Single<T>(x)...);                                             \
+#define ERRBOUND_IN_FLOAT(name, arity)                        \
+  template <class... T>                                       \
+  requires(sizeof...(T) == (arity) && detail::Operands<T...>) \
+      ERRBOUND_HOST_DEVICE auto name##f(T... x) {             \
+    using Single = Rebind<detail::Common<T...>, float>;       \
+    return name(Single(x)...);                                \
   }
+#define ERRBOUND_ROW(name, ...) ERRBOUND_IN_FLOAT(name, 1)
 ERRBOUND_FUNCTIONS(ERRBOUND_ROW)
 ERRBOUND_INTEGRAL_FUNCTIONS(ERRBOUND_ROW)
-ERRBOUND_ROW(fabs, ERRBOUND_STANDARD)
+ERRBOUND_IN_FLOAT(fabs, 1)
+ERRBOUND_IN_FLOAT(fmin, 2)
+ERRBOUND_IN_FLOAT(fmax, 2)
+ERRBOUND_IN_FLOAT(pow, 2)
+ERRBOUND_IN_FLOAT(fma, 3)
 #undef ERRBOUND_ROW
+#undef ERRBOUND_IN_FLOAT
 
-template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fminf(A a, B b) {
-  return min(detail::Single<A, B>(a), detail::Single<A, B>(b));
-}
-template <class A, class B>
-requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto fmaxf(A a, B b) {
-  return max(detail::Single<A, B>(a), detail::Single<A, B>(b));
-}
-template <class... T>
-requires detail::TwoOperands<T...> ERRBOUND_HOST_DEVICE auto powf(T... x) {
-  using Single = detail::Single<T...>;
-  return pow(Single(x)...);
-}
-template <class A, class B, class C>
-requires detail::Operands<A, B, C> ERRBOUND_HOST_DEVICE auto fmaf(A a, B b, C c) {
-  using T = detail::Single<A, B, C>;
-  return fma(T(a), T(b), T(c));
-}
-
-}  // namespace number
-}  // namespace errbound
+}  // namespace errbound::number

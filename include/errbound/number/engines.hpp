@@ -10,19 +10,23 @@
 #include <errbound/number/values.hpp>
 
 namespace errbound {
+namespace detail::engine {
+
+template <class V, Rounding Direction = Rounding::nearest>
+struct Of {
+  using Value = V;
+  static constexpr Rounding rounding = Direction;
+};
+
+}  // namespace detail::engine
+
 namespace number {
 
 /// Proves bounds in the host's doubles.
-struct Fast {
-  using Value = detail::FastEnclosure;
-  static constexpr Rounding rounding = Rounding::nearest;
-};
+struct Fast : detail::engine::Of<detail::FastEnclosure> {};
 
 /// Proves the same bounds in 256-bit MPFR numbers.
-struct Precise {
-  using Value = detail::PreciseEnclosure;
-  static constexpr Rounding rounding = Rounding::nearest;
-};
+struct Precise : detail::engine::Of<detail::PreciseEnclosure> {};
 
 }  // namespace number
 
@@ -34,44 +38,16 @@ concept BoundEngine = std::same_as<E, Fast> || std::same_as<E, Precise>;
 
 namespace detail::engine {
 
-struct Balls {
-  using Value = Ball;
-  static constexpr Rounding rounding = Rounding::nearest;
-};
-
 /// Its scalars are those of Fast, and its tensors have tuned operations.
 struct Tuned : Fast {};
-
-struct Intervals {
-  using Value = Ends;
-  static constexpr Rounding rounding = Rounding::nearest;
-};
-
-struct Linearised {
-  using Value = AffineForm;
-  static constexpr Rounding rounding = Rounding::nearest;
-};
-
-struct Multiprecision {
-  using Value = Wide;
-  static constexpr Rounding rounding = Rounding::nearest;
-};
-
-struct Sampling {
-  using Value = Sample;
-  static constexpr Rounding rounding = Rounding::nearest;
-};
-
-struct Replaying {
-  using Value = Replayed;
-  static constexpr Rounding rounding = Rounding::nearest;
-};
-
+struct Balls : Of<Ball> {};
+struct Intervals : Of<Ends> {};
+struct Linearised : Of<AffineForm> {};
+struct Multiprecision : Of<Wide> {};
+struct Sampling : Of<Sample> {};
+struct Replaying : Of<Replayed> {};
 template <Rounding Direction>
-struct Software {
-  using Value = double;
-  static constexpr Rounding rounding = Direction;
-};
+struct Software : Of<double, Direction> {};
 
 }  // namespace detail::engine
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// `sum` and `dot` in the number types that simulate a device.
+// `sum` and `dot` in the number types that gather their terms, or simulate a device.
 
 #include <cstddef>
 
@@ -8,6 +8,26 @@
 #include <errbound/number/ordered_sum.hpp>
 
 namespace errbound::detail {
+
+/// Gathers the terms of a sum that has an order.
+template <GatheringType T>
+class OpenSum {
+ public:
+  ERRBOUND_HOST_DEVICE explicit OpenSum(Order order) : order_(order) {}
+
+  ERRBOUND_HOST_DEVICE void add(const T& term, std::size_t times = 1) {
+    RulesOf<T>::accumulate(Access::target<T>(), order_, Access::state(total_), Access::state(term),
+                           times);
+  }
+  ERRBOUND_HOST_DEVICE T finish(std::size_t terms, bool with_start = false) const {
+    return Access::make<T>(RulesOf<T>::finish_sum(Access::target<T>(), order_,
+                                                  Access::state(total_), terms, with_start));
+  }
+
+ private:
+  Order order_;
+  T total_ = 0;
+};
 
 /// The terms join in the order written.
 ERRBOUND_HOST_DEVICE constexpr Order one_accumulator() { return Order::lanes(1); }
@@ -23,16 +43,11 @@ ERRBOUND_HOST_DEVICE constexpr Order any_tree_of(std::size_t leaves) {
 template <SampledType T, ElementFunction Term>
 ERRBOUND_HOST_DEVICE T chain_of(Order order, const Term& term, std::size_t size,
                                 const T* start = nullptr, bool all_alike = false) {
-  const Target target = Access::target<T>();
-  T total = 0;
-  const auto add = [&](const T& x, std::size_t times) {
-    SampleRules::accumulate(target, order, Access::state(total), Access::state(x), times);
-  };
-  if (start != nullptr) add(*start, 1);
+  OpenSum<T> total(order);
+  if (start != nullptr) total.add(*start);
   const std::size_t times = all_alike ? size : 1;
-  for (std::size_t i = 0; i < size; i += times) add(term(i), times);
-  return Access::make<T>(
-      SampleRules::finish_sum(target, order, Access::state(total), size, start != nullptr));
+  for (std::size_t i = 0; i < size; i += times) total.add(term(i), times);
+  return total.finish(size, start != nullptr);
 }
 
 /// Strided accumulators, any tree in each group of them, and then the groups and a tail in any

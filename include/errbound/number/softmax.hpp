@@ -7,6 +7,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <numbers>
 #include <optional>
 #include <span>
@@ -44,34 +45,26 @@ T rescaled(const T& weight, const T& x, const T& maximum, Stages stages) {
                                              Access::state(x), Access::state(maximum), stages));
 }
 
-enum class Traversal : std::uint8_t { forward, backward };
-
-/// The index of the element that a pass over `size` of them meets at this step.
-constexpr std::size_t index_at(Traversal traversal, std::size_t step, std::size_t size) {
-  return traversal == Traversal::forward ? step : size - 1 - step;
-}
-
 /// Gives each weight the typical errors of the rescalings that follow it, if an online softmax goes
-/// through x this way. None meets more than `most`.
-template <SampledType T>
-void rescale_along(Traversal traversal, std::span<const T> x, std::span<T> weights,
-                   std::uint64_t most) {
+/// through them in this order. None meets more than `most`.
+template <SampledType T, std::random_access_iterator Iterator>
+void rescale_along(Iterator x, Iterator weights, std::size_t size, std::uint64_t most) {
   std::vector<double> maxima;
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    const double own = x[index_at(traversal, i, x.size())].bound().reference;
+  for (std::size_t i = 0; i < size; ++i) {
+    const double own = x[i].bound().reference;
     maxima.push_back(
         maxima.empty() || Bits(own).rank() > Bits(maxima.back()).rank() ? own : maxima.back());
   }
   T drift = 1;
   std::uint64_t rescalings = 0;
-  for (std::size_t i = x.size(); i-- > 1;) {
+  for (std::size_t i = size; i-- > 1;) {
     const Bits before(maxima[i - 1]);
     if (rescalings < most && before.is_finite() && Bits(maxima[i]).rank() > before.rank()) {
       drift = Access::make<T>(SampleRules::rescale(Access::target<T>(), Access::state(drift),
                                                    maxima[i - 1] - maxima[i]));
       ++rescalings;
     }
-    if (rescalings > 0) weights[index_at(traversal, i - 1, x.size())] *= drift;
+    if (rescalings > 0) weights[i - 1] *= drift;
   }
 }
 
@@ -209,8 +202,8 @@ requires SampledType<T> Exponentials<T> exponentials(std::span<const T> given, s
   if (family == Family::softmax || family == Family::attention_in_parts) {
     // A pass rescales only the weights that it meets before the maximum, so none gets both.
     const std::uint64_t most = depth_of(ambient_order<T>(), terms) + 1;
-    rescale_along<T>(Traversal::forward, x, result.summed, most);
-    rescale_along<T>(Traversal::backward, x, result.summed, most);
+    rescale_along<T>(x.begin(), result.summed.begin(), x.size(), most);
+    rescale_along<T>(x.rbegin(), result.summed.rbegin(), x.size(), most);
   }
   return result;
 }

@@ -3,7 +3,6 @@
 #include <atomic>
 #include <concepts>
 #include <cstddef>
-#include <type_traits>
 
 #include <errbound/arithmetic/order.hpp>
 #include <errbound/number/engines.hpp>
@@ -37,26 +36,6 @@ struct Subscript {
   const Terms* terms;
   ERRBOUND_CALLS_HOST
   ERRBOUND_HOST_DEVICE ValueOf<Terms> operator()(std::size_t i) const { return (*terms)[i]; }
-};
-
-/// Gathers the terms of a sum that has an order.
-template <GatheringType T>
-class OpenSum {
- public:
-  ERRBOUND_HOST_DEVICE explicit OpenSum(Order order) : order_(order) {}
-
-  ERRBOUND_HOST_DEVICE void add(const T& term, std::size_t times = 1) {
-    RulesOf<T>::accumulate(Access::target<T>(), order_, Access::state(total_), Access::state(term),
-                           times);
-  }
-  ERRBOUND_HOST_DEVICE T finish(std::size_t terms, bool with_start = false) const {
-    return Access::make<T>(RulesOf<T>::finish_sum(Access::target<T>(), order_,
-                                                  Access::state(total_), terms, with_start));
-  }
-
- private:
-  Order order_;
-  T total_ = 0;
 };
 
 ERRBOUND_CALLS_HOST

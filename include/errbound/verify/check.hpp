@@ -1,16 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
-#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <span>
 #include <string>
-#include <utility>
-#include <variant>
 #include <vector>
 
 #include <errbound/verify/environment.hpp>
@@ -161,18 +157,16 @@ ERRBOUND_LEAN inline void add_patterns(Report& report, const Evidence& evidence)
 }
 
 /// Takes back a rejection that the outputs' leeway explains.
-ERRBOUND_LEAN inline void apply_leeway(Report& report, const Tolerance& tolerance,
-                                       std::span<const Result> results,
-                                       const std::vector<std::size_t>& positions) {
+ERRBOUND_LEAN inline void apply_leeway(Report& report, std::span<const Result> results,
+                                       const std::vector<const Output*>& outputs) {
   const std::string* note = nullptr;
-  for (const std::size_t position : positions) {
-    const Leeway& leeway = tolerance.outputs[position].leeway;
-    if (!leeway.reaches.empty()) note = &leeway.note;
+  for (const Output* output : outputs) {
+    if (!output->leeway.reaches.empty()) note = &output->leeway.note;
   }
   if (note == nullptr) return;
   const bool and_band = report.verdict == Verdict::suspect;
   for (std::size_t i = 0; i < results.size(); ++i) {
-    if (!is_within_leeway(tolerance.outputs[positions[i]], results[i], and_band)) return;
+    if (!is_within_leeway(*outputs[i], results[i], and_band)) return;
   }
   report.verdict = Verdict::inconclusive;
   report.basis = Basis::statistics;
@@ -183,22 +177,18 @@ ERRBOUND_LEAN inline void apply_leeway(Report& report, const Tolerance& toleranc
 ERRBOUND_LEAN inline void fill_report(Report& report, const Tolerance& tolerance,
                                       std::span<const Result> results, Need need) {
   const DefaultEnvironment environment;
-  const std::vector<std::size_t> positions = match_positions(tolerance, results);
+  const std::vector<const Output*> outputs = match(tolerance, results);
   if (tolerance.undecided_branch) new_line(report.notes) << undecided_branch_note;
   Checker checker(tolerance, need, report);
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    checker.add(tolerance.outputs[positions[i]], results[i]);
-  }
+  for (std::size_t i = 0; i < results.size(); ++i) checker.add(*outputs[i], results[i]);
   checker.finish();
-  if (needs_a_cause(report)) apply_leeway(report, tolerance, results, positions);
+  if (needs_a_cause(report)) apply_leeway(report, results, outputs);
   if (needs_a_cause(report)) {
     for (const std::string& caveat : tolerance.caveats) new_line(report.notes) << caveat;
   } else if (report.violations == 0 || !tolerance.undecided_branch) {
     return;
   }
-  for (std::size_t i = 0; i < results.size(); ++i) {
-    add_patterns(report, {tolerance.outputs[positions[i]], results[i]});
-  }
+  for (std::size_t i = 0; i < results.size(); ++i) add_patterns(report, {*outputs[i], results[i]});
 }
 
 }  // namespace detail

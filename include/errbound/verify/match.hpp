@@ -74,16 +74,16 @@ ERRBOUND_LEAN inline void require_fit(const Output& output, const Result& result
   }
 }
 
-/// The position of each result's output.
-ERRBOUND_LEAN inline std::vector<std::size_t> match_positions(const Tolerance& tolerance,
-                                                              std::span<const Result> results) {
-  std::vector<std::size_t> positions(results.size());
+/// The output of each result.
+ERRBOUND_LEAN inline std::vector<const Output*> match(const Tolerance& tolerance,
+                                                      std::span<const Result> results) {
+  std::vector<const Output*> outputs(results.size());
   std::size_t elements = 0;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Output& output = find_output(tolerance, results, i);
-    positions[i] = static_cast<std::size_t>(&output - tolerance.outputs.data());
+    outputs[i] = &output;
     for (std::size_t earlier = 0; earlier < i; ++earlier) {
-      if (positions[earlier] != positions[i]) continue;
+      if (outputs[earlier] != &output) continue;
       std::string message;
       Prose(message) << "output '" << output.name << "' has two results";
       refuse_result(message);
@@ -92,16 +92,6 @@ ERRBOUND_LEAN inline std::vector<std::size_t> match_positions(const Tolerance& t
     elements += output.size();
   }
   if (elements == 0) throw Error("there is no element to check");
-  return positions;
-}
-
-/// The output of each result.
-inline std::vector<const Output*> match(const Tolerance& tolerance,
-                                        std::span<const Result> results) {
-  std::vector<const Output*> outputs;
-  for (const std::size_t position : match_positions(tolerance, results)) {
-    outputs.push_back(&tolerance.outputs[position]);
-  }
   return outputs;
 }
 

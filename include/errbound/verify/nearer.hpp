@@ -2,15 +2,12 @@
 
 // Which of two results is nearer the truth.
 
-#include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <ostream>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include <errbound/verify/check.hpp>
 
@@ -39,28 +36,19 @@ struct Comparison {
 
 namespace detail {
 
-inline void measure(Contender& own, const std::vector<Bits>& errors,
-                    const std::vector<Bits>& others) {
+inline void measure(Contender& own, const Output& output, const Observations& got,
+                    const Observations& other) {
   Bits largest(0.0);
-  for (std::size_t i = 0; i < errors.size(); ++i) {
-    if (errors[i].rank() > largest.rank()) largest = errors[i];
-    if (errors[i].rank() < others[i].rank()) ++own.nearer_in;
+  MeanSquare errors;
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    const Bits reference(output[i].reference);
+    const Bits error = distance(got[i].value, reference);
+    if (error.rank() > largest.rank()) largest = error;
+    if (error.rank() < distance(other[i].value, reference).rank()) ++own.nearer_in;
+    if (error.is_finite()) errors.add(error.value());
   }
   largest.store(own.max_error);
-  largest.store(own.rms_error);
-  if (!largest.is_finite() || largest.rank() == 0) return;
-  double squares = 0;
-  for (const Bits error : errors) squares += std::pow(error.value() / largest.value(), 2);
-  own.rms_error = largest.value() * std::sqrt(squares / static_cast<double>(errors.size()));
-}
-
-inline std::vector<Bits> errors_of(const Output& output, const Result& result) {
-  const Observations got(result);
-  std::vector<Bits> errors;
-  for (std::size_t i = 0; i < got.size(); ++i) {
-    errors.push_back(distance(got[i].value, Bits(output[i].reference)));
-  }
-  return errors;
+  (largest.is_finite() ? Bits(errors.root()) : largest).store(own.rms_error);
 }
 
 }  // namespace detail
@@ -76,10 +64,8 @@ inline Comparison compare(const Tolerance& tolerance, const Result& first, const
   }
   Comparison both{
       Nearer::neither, {check(tolerance, first, need)}, {check(tolerance, second, need)}};
-  const std::vector<detail::Bits> first_errors = detail::errors_of(output, first);
-  const std::vector<detail::Bits> second_errors = detail::errors_of(output, second);
-  detail::measure(both.first, first_errors, second_errors);
-  detail::measure(both.second, second_errors, first_errors);
+  detail::measure(both.first, output, detail::Observations(first), detail::Observations(second));
+  detail::measure(both.second, output, detail::Observations(second), detail::Observations(first));
   const auto order =
       detail::Bits(both.first.rms_error).rank() - detail::Bits(both.second.rms_error).rank();
   if (order != 0) both.nearer = order < 0 ? Nearer::first : Nearer::second;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
-#include <vector>
 
 #include <errbound/verify/element_needs.hpp>
 #include <errbound/verify/mean_square.hpp>

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <charconv>
+#include <concepts>
 #include <cstddef>
 #include <cstdio>
 #include <string>
@@ -71,6 +72,14 @@ class Prose {
  private:
   std::string* text_;
 };
+
+/// What a function writes, as a string of its own.
+template <class... Pieces, std::invocable<Prose, const Pieces&...> Write>
+std::string written(const Write& write, const Pieces&... pieces) {
+  std::string text;
+  write(Prose(text), pieces...);
+  return text;
+}
 
 /// Writes a further line, until the next one is added.
 ERRBOUND_LEAN inline Prose new_line(std::vector<std::string>& lines) {

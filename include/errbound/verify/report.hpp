@@ -215,23 +215,13 @@ ERRBOUND_LEAN inline void write_report(Prose text, const Report& report) {
   text << "\n";
 }
 
-inline std::string describe(const Bound& bound) {
-  std::string text;
-  write_bound(Prose(text), bound);
-  return text;
-}
+inline std::string describe(const Bound& bound) { return written(write_bound, bound); }
 
 inline std::string describe_use(const double& used) {
-  std::string text;
-  write_use(Prose(text), used, of_tolerance);
-  return text;
+  return written(write_use, used, of_tolerance);
 }
 
-inline std::string headline(const Report& report) {
-  std::string text;
-  write_headline(Prose(text), report);
-  return text;
-}
+inline std::string headline(const Report& report) { return written(write_headline, report); }
 
 }  // namespace detail
 

@@ -29,11 +29,7 @@ ERRBOUND_LEAN inline void write_shape(Prose text, const Shape& shape) {
   text << " elements";
 }
 
-inline std::string describe(const Shape& shape) {
-  std::string text;
-  write_shape(Prose(text), shape);
-  return text;
-}
+inline std::string describe(const Shape& shape) { return written(write_shape, shape); }
 
 /// Drops the extents of 1, so that a row, a column and a vector are alike.
 ERRBOUND_LEAN inline Shape squeezed(const Shape& shape) {

@@ -26,9 +26,7 @@ ERRBOUND_LEAN inline void write_element(Prose text, const std::string& output, c
 }
 
 inline std::string element_text(const std::string& output, const Shape& shape, std::size_t index) {
-  std::string text;
-  write_element(Prose(text), output, shape, index);
-  return text;
+  return written(write_element, output, shape, index);
 }
 
 inline std::string number_text(const double& value, int digits = 0) {

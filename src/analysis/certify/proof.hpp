@@ -2,8 +2,6 @@
 
 // The proof. Its steps are numbered as in docs/certify.md, which derives each one.
 
-#include <span>
-
 #include "analysis/certify/problem.hpp"
 
 namespace errbound::detail::convex {

@@ -149,10 +149,10 @@ class AffineState {
 };
 
 /// Nothing, if the dense method should take over.
-std::optional<Progress> run_by(Method method, const Stepping& stepping,
+std::optional<Progress> run_by(Method method, const Iteration& iteration,
                                const Advance<Form>& advance, const Start& start,
                                const Schedule& schedule) {
-  AffineState state(stepping.target, start, method);
+  AffineState state(iteration.target, start, method);
   Progress progress;
   Endurance endurance{start.step};
   double largest = state.health().largest;
@@ -173,7 +173,7 @@ std::optional<Progress> run_by(Method method, const Stepping& stepping,
     stage.endurance = endurance;
     stage.decided = step == wanted && !Session::finish().undecided_branch;
     if (stage.decided)
-      stage.bounds = state.bounds(stepping.output(), is_stored(stepping, schedule, wanted));
+      stage.bounds = state.bounds(iteration.output(), is_stored(iteration, schedule, wanted));
     if (endurance.last_with_power != wanted) progress.widest = infinity;
   }
   progress.findings = Session::finish();
@@ -182,15 +182,15 @@ std::optional<Progress> run_by(Method method, const Stepping& stepping,
 
 }  // namespace
 
-Progress run_affine(const Stepping& stepping, const Start& start, const Schedule& schedule) {
+Progress run_affine(const Iteration& iteration, const Start& start, const Schedule& schedule) {
   // Up to here the dense method costs little more than the step itself.
   constexpr std::size_t small_state = 16;
-  const Advance<Form> advance = stepping.affine();
+  const Advance<Form> advance = iteration.affine();
   if (start.values.size() > small_state) {
-    std::optional<Progress> sparse = run_by(Method::sparse, stepping, advance, start, schedule);
+    std::optional<Progress> sparse = run_by(Method::sparse, iteration, advance, start, schedule);
     if (sparse) return std::move(*sparse);
   }
-  return run_by(Method::dense, stepping, advance, start, schedule).value();
+  return run_by(Method::dense, iteration, advance, start, schedule).value();
 }
 
 }  // namespace errbound::detail

@@ -66,17 +66,16 @@ Health health_of(Target target, const std::vector<State<Value>>& state) {
 }
 
 template <std::invocable Run>
-auto in_session(const Stepping& stepping, const Run& run) {
-  const Session session(stepping.arithmetic, stepping.declared);
+auto in_session(const Iteration& iteration, const Run& run) {
+  const Session session(iteration.arithmetic, iteration.declared);
   return Session::settle(run);
 }
 
 /// The steps in Bounded, until a radius passes `widest`.
 template <class Value>
-Progress run_plain(const Iteration<Value>& iteration, const Start& start, const Schedule& schedule,
-                   double widest) {
+Progress run_plain(const Iteration& iteration, const Advance<Value>& advance, const Start& start,
+                   const Schedule& schedule, double widest) {
   const Target target = iteration.target;
-  const Advance<Value> advance = iteration.plain();
   std::vector<State<Value>> state = start_state<Value>(target, start);
   Progress progress;
   Endurance endurance{start.step};
@@ -147,8 +146,7 @@ void require_same_size(std::size_t state, std::size_t returned) {
                           returned));
 }
 
-template <class Value>
-Tolerance analyze_iteration(const Iteration<Value>& iteration, const Start& start,
+Tolerance analyze_iteration(const Iteration& iteration, const Start& start,
                             const Schedule& schedule) {
   if (start.values.empty()) throw Error("the state has no elements");
   const DefaultEnvironment environment;
@@ -157,9 +155,11 @@ Tolerance analyze_iteration(const Iteration<Value>& iteration, const Start& star
   // Once Bounded is this far behind, it is not worth its time. But Affine's centres are doubles,
   // and too coarse to be the references of f64.
   const bool keeps_plain = iteration.always_plain || iteration.declared.compute == Format::f64;
-  Progress plain = in_session(iteration, [&] {
-    return run_plain(iteration, start, schedule, keeps_plain ? infinity : 4 * affine.widest);
-  });
+  const double widest = keeps_plain ? infinity : 4 * affine.widest;
+  const auto run = [&](const auto& stepper) {
+    return run_plain(iteration, stepper(), start, schedule, widest);
+  };
+  Progress plain = in_session(iteration, [&] { return std::visit(run, iteration.plain); });
 
   Evaluation evaluation{{}, plain.findings};
   evaluation.findings.order_used = plain.findings.order_used || affine.findings.order_used;
@@ -190,11 +190,6 @@ Tolerance analyze_iteration(const Iteration<Value>& iteration, const Start& star
   }
   return tolerance;
 }
-
-template Tolerance analyze_iteration(const Iteration<FastEnclosure>&, const Start&,
-                                     const Schedule&);
-template Tolerance analyze_iteration(const Iteration<PreciseEnclosure>&, const Start&,
-                                     const Schedule&);
 
 }  // namespace detail
 }  // namespace errbound

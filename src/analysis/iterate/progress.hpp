@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <errbound/analysis/iterate.hpp>
+#include <errbound/verify/mean_square.hpp>
 
 #include "rules/flags.hpp"
 #include "rules/nearest.hpp"
@@ -20,22 +21,16 @@ namespace errbound::detail {
 struct Health {
   Health(std::span<const double> references, std::span<const double> radii) {
     std::size_t inexact = 0;
+    MeanSquare of_inexact;
     for (std::size_t i = 0; i < radii.size(); ++i) {
       const bool finite = radii[i] < infinity;
       is_finite = is_finite && finite;
       if (finite) widest = std::max(widest, radii[i]);
       if (std::isfinite(references[i])) largest = std::max(largest, std::fabs(references[i]));
       inexact += radii[i] != 0 ? 1 : 0;
+      if (radii[i] != 0 && std::isfinite(references[i])) of_inexact.add(references[i]);
     }
-    double squares = 0;
-    std::size_t counted = 0;
-    for (std::size_t i = 0; i < radii.size() && largest > 0; ++i) {
-      if (radii[i] == 0 || !std::isfinite(references[i])) continue;
-      squares += (references[i] / largest) * (references[i] / largest);
-      ++counted;
-    }
-    const double rms =
-        counted == 0 ? 0 : largest * std::sqrt(squares / static_cast<double>(counted));
+    const double rms = of_inexact.root();
     const auto is_blind = [rms](double radius) { return radius != 0 && !(radius < rms / 4); };
     has_power = 10 * static_cast<std::size_t>(std::ranges::count_if(radii, is_blind)) <= inexact;
   }
@@ -109,8 +104,8 @@ std::vector<State<Value>> start_state(Target target, const Start& start) {
 }
 
 /// Whether the state after this step passes through the storage format.
-inline bool is_stored(const Stepping& stepping, const Schedule& schedule, std::size_t step) {
-  return stepping.stores_last || step < schedule.last();
+inline bool is_stored(const Iteration& iteration, const Schedule& schedule, std::size_t step) {
+  return iteration.stores_last || step < schedule.last();
 }
 
 template <class Value>
@@ -119,9 +114,9 @@ void store_state(Target target, std::vector<State<Value>>& state) {
 }
 
 /// The steps in Affine, until its bounds are of no more use. Both runs need a Session.
-Progress run_affine(const Stepping& stepping, const Start& start, const Schedule& schedule);
+Progress run_affine(const Iteration& iteration, const Start& start, const Schedule& schedule);
 
 /// The states of the schedule in simulated runs, for the typical band.
-Evaluation run_sampled(const Stepping& stepping, Start start, const Schedule& schedule);
+Evaluation run_sampled(const Iteration& iteration, Start start, const Schedule& schedule);
 
 }  // namespace errbound::detail

@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <initializer_list>
 #include <ostream>
 #include <variant>
 
 #include <fmt/core.h>
 
-#include "rules/directed.hpp"
+#include "number/setting.hpp"
 
 namespace errbound {
 namespace detail {
@@ -18,16 +17,6 @@ namespace {
 double neighbour_above(Format format, double x) {
   if (x == -infinity) return -info(format).largest;
   return std::isfinite(x) ? format_up(info(format), next_up(x)) : x;
-}
-
-/// Smaller values may become zero on their way out.
-double flushed_below(const Profile& profile, std::initializer_list<Format> on_the_way) {
-  double limit = 0;
-  for (const Format format : on_the_way) {
-    if (!profile[format].may_flush || profile[format].conversions_keep_subnormals) continue;
-    limit = std::max(limit, info(format).smallest_normal);
-  }
-  return limit;
 }
 
 }  // namespace
@@ -42,7 +31,11 @@ Start resumed_from(const Checkpoint& checkpoint, const Arithmetic& arithmetic, F
   const Format output = arithmetic.output.value_or(declared.compute);
   const bool rounds_again = !holds(output, storage);
   const bool overflows_to_nan = !info(output).has_infinity || !info(storage).has_infinity;
-  const double flushed = flushed_below(arithmetic.profile, {declared.compute, storage, output});
+  const Setting& setting = setting_of(arithmetic, declared);
+  // Smaller values may become zero on their way out.
+  const double flushed =
+      std::max({setting.conversion(declared.compute).flush_below,
+                setting.conversion(storage).flush_below, setting.conversion(output).flush_below});
   const auto above = [&](double x) {
     if (std::isnan(x) && overflows_to_nan) return infinity;
     const double next = neighbour_above(storage, rounds_again ? neighbour_above(output, x) : x);
@@ -69,8 +62,7 @@ Start resumed_from(const Checkpoint& checkpoint, const Arithmetic& arithmetic, F
   return start;
 }
 
-template <class Value>
-StretchReport check_stretches(Iteration<Value> iteration, std::span<const Checkpoint> checkpoints,
+StretchReport check_stretches(Iteration iteration, std::span<const Checkpoint> checkpoints,
                               Need need) {
   if (checkpoints.size() < 2) throw Error("a stretch needs two states: give the first one too");
   std::vector<std::size_t> steps;
@@ -93,10 +85,6 @@ StretchReport check_stretches(Iteration<Value> iteration, std::span<const Checkp
   }
   return report;
 }
-
-template StretchReport check_stretches(Iteration<FastEnclosure>, std::span<const Checkpoint>, Need);
-template StretchReport check_stretches(Iteration<PreciseEnclosure>, std::span<const Checkpoint>,
-                                       Need);
 
 }  // namespace detail
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <utility>
 
 #include "rules/tensor_cores.hpp"
 
@@ -77,26 +76,14 @@ Deviation either_deviation(const Deviation& a, const Deviation& b) {
           .flushed_below = std::min(a.flushed_below, b.flushed_below)};
 }
 
-DeviationRules::DeviationRules(Arithmetic arithmetic, Formats declared)
-    : arithmetic_(std::move(arithmetic)),
-      declared_(declared),
-      context_({declared.compute, true, Rounding::nearest}, setting_of(arithmetic_, declared)),
-      model_(make_model(arithmetic_.profile, declared.compute)),
-      operand_(arithmetic_.operand.value_or(declared.compute)) {
-  if (holds(operand_, declared.compute)) operand_ = declared.compute;
-  for (std::size_t i = 0; i < formats.size(); ++i) {
-    conversions_[i] = make_conversion_model(arithmetic_.profile, formats[i].format);
-  }
-}
-
-const Model& DeviationRules::conversion(Format format) const {
-  return conversions_[static_cast<std::size_t>(format)];
-}
+DeviationRules::DeviationRules(const Arithmetic& arithmetic, Formats declared)
+    : context_({declared.compute, true, Rounding::nearest}, setting_of(arithmetic, declared)),
+      output_(arithmetic.output.value_or(declared.compute)) {}
 
 Deviation DeviationRules::moved(const Deviation& x, Format from, Format to) const {
   if (from == to) return x;
-  const Model& target = conversion(to);
-  const Deviation read = after_flush(conversion(from), x);
+  const Model& target = context_.setting.conversion(to);
+  const Deviation read = after_flush(context_.setting.conversion(from), x);
   if (covers(from, to) || (x.exact_in && holds(to, *x.exact_in) && x.reach() <= info(to).largest)) {
     return after_flush(target, read);
   }
@@ -105,15 +92,15 @@ Deviation DeviationRules::moved(const Deviation& x, Format from, Format to) cons
 
 /// Between two narrow formats, a value that was kept wide may be rounded to each.
 Deviation DeviationRules::loaded(const Deviation& x) const {
-  const Format storage = declared_.storage;
-  const Format compute = declared_.compute;
+  const Format storage = context_.storage;
+  const Format compute = context_.format();
   const Deviation arrived = moved(x, storage, compute);
   if (covers(storage, compute) || !holds(compute, storage)) return arrived;
   return moved(arrived, compute, storage);
 }
 
 Deviation DeviationRules::input(InputRange range) const {
-  const FormatInfo& storage = info(declared_.storage);
+  const FormatInfo& storage = info(context_.storage);
   const double lo = -format_up(storage, -range.lo);
   const double hi = format_up(storage, range.hi);
   const int sign = lo >= 0 ? 1 : -static_cast<int>(hi <= 0);
@@ -124,23 +111,23 @@ Deviation DeviationRules::input(InputRange range) const {
 }
 
 Deviation DeviationRules::stored(const Deviation& x) const {
-  return loaded(moved(x, declared_.compute, declared_.storage));
+  return loaded(moved(x, context_.format(), context_.storage));
 }
 
 Deviation DeviationRules::output(const Deviation& x) const {
-  return moved(x, declared_.compute, arithmetic_.output.value_or(declared_.compute));
+  return moved(x, context_.format(), output_);
 }
 
 /// x, or what cutting it to the format makes of it, as an operation reads it.
 Deviation DeviationRules::factor(const Deviation& x, Format format) const {
   Deviation read = after_flush(model_, x);
-  if (format == declared_.compute) return read;
-  const Model& target = conversion(format);
+  if (format == context_.format()) return read;
+  const Model& target = context_.setting.conversion(format);
   if (x.exact_in && covers(*x.exact_in, format)) return after_flush(target, read);
   // As in `Bounded`, an input is cut as it stands, and a computed value at any scale.
   const Scale scale = x.exact_in ? Scale::known : Scale::unknown;
   const Deviation cut = after_rounding(target, target.rounding_error(), scale, read);
-  if (covers(format, declared_.compute)) return cut;
+  if (covers(format, context_.format())) return cut;
   return after_rounding(model_, model_.operation, Scale::known, cut);
 }
 
@@ -169,13 +156,13 @@ Deviation DeviationRules::multiplied(const Deviation& a, const Deviation& b) con
 }
 
 Deviation DeviationRules::product(const Deviation& a, const Deviation& b) const {
-  return multiplied(factor(a, operand_), factor(b, operand_));
+  return multiplied(factor(a, context_.operand()), factor(b, context_.operand()));
 }
 
 /// What the additions add to the error, if the computed terms' sizes total at most `mass`. It is an
 /// affine function of the mass, rounded up.
 double DeviationRules::charge(double mass, std::uint64_t count) const {
-  const Order order = arithmetic_.order;
+  const Order order = context_.setting.order;
   const std::uint64_t depth = depth_of(order, count);
   if (count < 2) return 0;
   if (order.kind() == Order::Kind::compensated) {
@@ -233,7 +220,7 @@ Deviation DeviationRules::sum(std::span<const AlikeTerms> terms) const {
   // Claim: in source order the terms pass through (n - 1)(n + 2) / 2 additions in all, and the
   // error of k additions is at most k / (n - 1) times that of n - 1, since it is convex in k.
   double charged_mass = mass;
-  if (arithmetic_.order.kind() == Order::Kind::source) {
+  if (context_.setting.order.kind() == Order::Kind::source) {
     charged_mass = std::min(mass, product_up(widest_term, count_up(count + 2) / 2));
   }
   total.largest = sum_up(total.largest, charge(charged_mass, count));
@@ -251,15 +238,16 @@ Deviation DeviationRules::sum(std::span<const AlikeTerms> terms) const {
 
 Deviation DeviationRules::dot(const Deviation& a, const Deviation& b, std::uint64_t terms) const {
   DeviationRules adding = *this;
-  adding.model_ = context_.additions(context_.units(), arithmetic_.order);
+  adding.model_ = context_.additions(context_.units(), context_.setting.order);
   if (context_.cores().empty()) return adding.sum(std::array{AlikeTerms{product(a, b), terms}});
   // Tensor cores take no f32, and count a subnormal factor as its format's smallest normal number.
-  const bool is_single = operand_ == Format::f32 && holds(declared_.storage, Format::f32);
-  const double flush = context_.core_flush(declared_.storage);
-  const Deviation x = after_flush(flush, factor(a, is_single ? Format::tf32 : operand_));
-  const Deviation y = after_flush(flush, factor(b, is_single ? Format::tf32 : operand_));
-  const double normal = std::max({info(declared_.storage).smallest_normal,
-                                  model_.format.smallest_normal, info(operand_).smallest_normal});
+  const bool is_single = context_.operand() == Format::f32 && holds(context_.storage, Format::f32);
+  const double flush = context_.core_flush(context_.storage);
+  const Deviation x = after_flush(flush, factor(a, is_single ? Format::tf32 : context_.operand()));
+  const Deviation y = after_flush(flush, factor(b, is_single ? Format::tf32 : context_.operand()));
+  const double normal =
+      std::max({info(context_.storage).smallest_normal, model_.format.smallest_normal,
+                info(context_.operand()).smallest_normal});
   const double lifted = product_up(std::max(x.reach(), normal), std::max(y.reach(), normal));
 
   const Deviation term = multiplied(x, y);

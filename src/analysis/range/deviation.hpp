@@ -4,7 +4,6 @@
 // set encloses the values, and not their distance from the true ones. docs/tables.md has the
 // proofs.
 
-#include <array>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -53,7 +52,7 @@ struct AlikeTerms {
 /// The operations of one arithmetic. They need the default floating-point environment.
 class DeviationRules {
  public:
-  DeviationRules(Arithmetic arithmetic, Formats declared);
+  DeviationRules(const Arithmetic& arithmetic, Formats declared);
 
   /// Any value of the storage format in the range, whose ends are first rounded outward.
   Deviation input(InputRange range) const;
@@ -73,14 +72,10 @@ class DeviationRules {
   Deviation multiplied(const Deviation& a, const Deviation& b) const;
   double charge(double mass, std::uint64_t count) const;
   double charge_in_blocks(double mass, std::uint64_t count, double lifted) const;
-  const Model& conversion(Format format) const;
 
-  Arithmetic arithmetic_;
-  Formats declared_;
   Context context_;
-  Model model_;
-  std::array<Model, formats.size()> conversions_;
-  Format operand_;
+  Model model_ = context_.model;
+  Format output_;
 };
 
 }  // namespace errbound::detail

@@ -1,0 +1,120 @@
+#pragma once
+
+// What Bounded and Affine share: the order of a sum, and BoundRules from their Calculators.
+
+#include <cstdint>
+
+#include <errbound/error.hpp>
+
+#include "number/forward.hpp"
+
+namespace errbound::detail {
+
+inline void refuse_foreign_value() {
+  refuse(
+      "a value was computed under another profile or order, outside this analysis; compute it "
+      "inside the kernel, and not in a static variable");
+}
+
+/// Under a declared order each term is complete before it joins the sum.
+template <class Value>
+Value accumulated(const Calculator<Value>& with, Order order, Value total, const Value& term,
+                  std::uint64_t times) {
+  Value batch = order.kind() == Order::Kind::any ? term : with.completed(term);
+  if (order.kind() == Order::Kind::source) {
+    for (; times > 0; --times) total = with.add(total, batch, order);
+    return total;
+  }
+  // Gathering terms is associative, so equal ones can be doubled.
+  for (; times > 1; times /= 2) {
+    if (times % 2 == 1) total = with.add(total, batch, order);
+    batch = with.add(batch, batch, order);
+  }
+  return times == 1 ? with.add(total, batch, order) : total;
+}
+
+/// `depth_of`, for a thread that may not throw. After a refusal it limits nothing.
+inline std::uint64_t declared_depth(Order order, std::uint64_t terms, bool with_start) {
+  try {
+    return depth_of(order, terms, with_start);
+  } catch (const Error& error) {
+    refuse(error.what());
+    return ~std::uint64_t{0};
+  }
+}
+
+template <class Value>
+void BoundRules<Value>::accumulate(Target target, Order order, S& total, const S& term,
+                                   std::uint64_t times) {
+  total = calculate<Value>(target, [&](const auto& with) {
+    return accumulated(with, order, *Operand(with, total), *Operand(with, term), times);
+  });
+}
+
+template <class Value>
+State<Value> BoundRules<Value>::finish_sum(Target target, Order order, const S& total,
+                                           std::uint64_t terms, bool with_start) {
+  return calculate<Value>(target, [&](const auto& with) {
+    return with.finish_sum(order, *Operand(with, total), terms, with_start);
+  });
+}
+
+template <class Value>
+void BoundRules<Value>::start_dot(Target target, Order order, OpenDot<Value>& total,
+                                  const S& start) {
+  calculate<Value>(target,
+                   [&](const auto& with) { with.add_start(order, total, *Operand(with, start)); });
+}
+
+template <class Value>
+void BoundRules<Value>::add_product(Target target, Order order, OpenDot<Value>& total, const S& a,
+                                    const S& b, std::uint64_t times) {
+  count_operation<Value>();  // The other number types take two for this.
+  calculate<Value>(target, [&](const auto& with) {
+    const Operand first(with, a);
+    with.add_product(order, total, *first, Operand(with, b).beside(first), times);
+  });
+}
+
+template <class Value>
+State<Value> BoundRules<Value>::finish_dot(Target target, Order order, const OpenDot<Value>& total,
+                                           std::uint64_t terms, bool with_start) {
+  return calculate<Value>(
+      target, [&](const auto& with) { return with.finish_dot(order, total, terms, with_start); });
+}
+
+template <class Value>
+State<Value> BoundRules<Value>::loosen(Target target, const S& x, std::uint64_t roundings,
+                                       std::uint64_t underflows, double scale) {
+  return calculate<Value>(target, [&](const auto& with) {
+    return with.loosen(*Operand(with, x), roundings, underflows, scale);
+  });
+}
+
+template <class Value>
+State<Value> BoundRules<Value>::narrow(Target target, const S& x, Format format) {
+  return calculate<Value>(target,
+                          [&](const auto& with) { return with.narrow(*Operand(with, x), format); });
+}
+
+template <class Value>
+State<Value> BoundRules<Value>::rescale(Target target, const S& weight, const S& x,
+                                        const S& maximum, Stages stages) {
+  return calculate<Value>(target, [&](const auto& with) {
+    return with.rescale(*Operand(with, weight), *Operand(with, x), *Operand(with, maximum), stages);
+  });
+}
+
+template <class Value>
+State<Value> BoundRules<Value>::unwritten() {
+  return calculate<Value>({Format::f64, false, Rounding::nearest},
+                          [](const auto& with) { return with.unwritten(); });
+}
+
+template <class Value>
+Bound BoundRules<Value>::store(Target target, Format output, const S& x, std::uint32_t& flags) {
+  return calculate<Value>(
+      target, [&](const auto& with) { return with.store(output, *Operand(with, x), flags); });
+}
+
+}  // namespace errbound::detail
