@@ -1,4 +1,5 @@
 #include <bit>
+#include <functional>
 #include <map>
 
 #include <errbound/number/attention.hpp>
