@@ -9,11 +9,7 @@ vector_sources = files(
   'scan.cpp',
   'store.cpp',
   'sweep/band.cpp',
-  'sweep/bound_heat.cpp',
-  'sweep/bound_stencil.cpp',
-  'sweep/bound_store.cpp',
-  'sweep/run_steps.cpp',
-  'sweep/scatter.cpp',
+  'sweep/bound_step.cpp',
   'weights.cpp',
 )
 
@@ -26,7 +22,6 @@ tensor_sources = files(
   'stencil.cpp',
   'sweep/allowances.cpp',
   'sweep/heat.cpp',
-  'sweep/heat_factors.cpp',
   'sweep/proof.cpp',
   'sweep/stencil.cpp',
   'sweep/sweep.cpp',

@@ -56,9 +56,8 @@ Handle by_sweep(const Handle& x, kernels::Extents grid, const Handle& weights,
   const std::optional<std::vector<double>> factors = stored_values(weights);
   if (!start || !factors || context.format() != context.setting.declared.compute) return nullptr;
   const sweep::Stretch stretch{.start = std::span(*start), .last = steps};
-  std::optional<Gathered> swept =
-      sweep::stencil({context.setting, context.format(), running_record().with_band}, stretch, grid,
-                     *factors, window);
+  std::optional<Gathered> swept = sweep::stencil(
+      {context.setting, std::nullopt, running_record().with_band}, stretch, grid, *factors, window);
   if (!swept) return nullptr;
   const Handle node =
       node_read_by<Swept>({}, std::make_shared<const Output>(std::move(swept->output)));

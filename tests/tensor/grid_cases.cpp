@@ -138,7 +138,7 @@ cli::Request Case::request() const { return make_request(options, storage(), cli
 cli::Outcome Case::analyze(cli::Goal goal, detail::Tuning tuned, const cli::Leg* leg) const {
   cli::Request own = make_request(options, storage(), goal);
   own.need = Need();
-  own.tuned = tuned;
+  own.formats.tuning = tuned;
   own.leg = leg;
   return kernel_of(*this).run(own, inputs_of(*this, kernel_of(*this)));
 }

@@ -18,6 +18,7 @@
 #include <errbound/verify/check.hpp>
 
 #include "io/files.hpp"
+#include "tensor/built_in.hpp"
 #include "tensor/grid_cases.hpp"
 
 namespace errbound::test::grids {
@@ -282,7 +283,7 @@ TEST_CASE("swept grids do not depend on threads or on the host's modes") {
 #pragma omp parallel
     std::fesetround(FE_TONEAREST);
     omp_set_num_threads(threads);
-    CHECK(shared.by_tuned);
+    CHECK(is_tuned(shared));
     CHECK(are_equal(alone.outputs[0], shared.tolerance.outputs[0]));
     CHECK(check(alone, on_host(trial, 1, true)).verdict == Verdict::pass);
   }

@@ -54,6 +54,7 @@ std::optional<Allowances> Allowances::of(const Setting& setting, std::size_t ter
   const double flush = std::max(all.operations.flush_below, all.sum_flush);
   all.floor = (gain + 2 * n) * (flush + all.operations.tiny()) * all.growth;
   all.ordinary_size = 0x1p10 * all.floor / unit;
+  all.largest_sum = all.operations.largest;
   return all;
 }
 

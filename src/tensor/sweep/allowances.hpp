@@ -49,6 +49,7 @@ struct Allowances {
   double floor = 0;  ///< All that underflow and flushing may do to a sum of products.
   /// Above this size, the floor is lost beside the roundings.
   double ordinary_size = 0;
+  double largest_sum = 0;  ///< Beyond this, a step is out of scope.
 
   double host_error = 0;    ///< Of a centre, over the total size of its terms.
   double host_padding = 0;  ///< For a sum of offsets.

@@ -1,5 +1,6 @@
 // The rules of a proof, on vectors of balls. Highway includes this once for each target.
 // `Wide` says that the operations are in f64. docs/sweep.md has the proofs in full.
+// Balls are never `const` locals, which GCC 12 would keep in memory.
 
 #if defined(ERRBOUND_SWEEP_BALLS) == defined(HWY_TARGET_TOGGLE)
 #ifdef ERRBOUND_SWEEP_BALLS
@@ -8,120 +9,102 @@
 #define ERRBOUND_SWEEP_BALLS
 #endif
 
-#include <array>
-#include <cmath>
+#include <algorithm>
 #include <utility>
 
-#include "tensor/sweep/bound_steps.hpp"
-#include "tensor/sweep/lanes-inl.hpp"
+#include "tensor/lanes-inl.hpp"
+#include "tensor/sweep/scheme.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace errbound::detail::sweep::HWY_NAMESPACE {
 
-using V = Vector<double>;
-using Mask = hn::Mask<Tag<double>>;
-inline constexpr Tag<double> doubles;
-inline constexpr auto lanes = static_cast<std::ptrdiff_t>(hn::MaxLanes(doubles));
-
-HWY_INLINE V zero() { return hn::Zero(doubles); }
-HWY_INLINE V binade(V x) { return binades<double>(x); }
-HWY_INLINE Mask is_computed(V kinds) { return kinds >= all<double>(kind::computed); }
-HWY_INLINE bool any(Mask mask) { return !hn::AllFalse(doubles, mask); }
+using namespace tuned::HWY_NAMESPACE;
 
 struct Ball {
-  V centre;
-  V low;
-  V up;
-  V down;
+  Lanes centre = 0;
+  Lanes low = 0;
+  Lanes up = 0;
+  Lanes down = 0;
 };
 
-template <bool Wide>
-HWY_INLINE Ball load(const double* cell, std::ptrdiff_t stride) {
-  return {hn::LoadU(doubles, cell), Wide ? hn::LoadU(doubles, cell + plane::low * stride) : zero(),
-          hn::LoadU(doubles, cell + plane::up * stride),
-          hn::LoadU(doubles, cell + plane::down * stride)};
-}
+HWY_INLINE Ball ball_of(const Factor& x) { return {x.centre, x.low, x.up, x.down}; }
 
 template <bool Wide>
-HWY_INLINE void store(const Ball& x, double* cell, std::ptrdiff_t stride) {
-  hn::Store(x.centre, doubles, cell);
-  hn::Store(x.up, doubles, cell + plane::up * stride);
-  hn::Store(x.down, doubles, cell + plane::down * stride);
-  if (Wide) hn::Store(x.low, doubles, cell + plane::low * stride);
+HWY_INLINE Ball ball_at(const double* cell, std::size_t stride) {
+  return {load(cell), Wide ? load(cell + plane::low * stride) : 0, load(cell + plane::up * stride),
+          load(cell + plane::down * stride)};
 }
 
-HWY_INLINE Ball choose(Mask first, const Ball& a, const Ball& b) {
-  return {hn::IfThenElse(first, a.centre, b.centre), hn::IfThenElse(first, a.low, b.low),
-          hn::IfThenElse(first, a.up, b.up), hn::IfThenElse(first, a.down, b.down)};
+template <bool Wide>
+HWY_INLINE void put(const Ball& x, double* cell, std::size_t stride) {
+  store(x.centre, cell);
+  store(x.up, cell + plane::up * stride);
+  store(x.down, cell + plane::down * stride);
+  if (Wide) store(x.low, cell + plane::low * stride);
 }
 
-HWY_INLINE Ball only(Mask kept, const Ball& x) {
-  return choose(kept, x, {zero(), zero(), zero(), zero()});
+HWY_INLINE Ball where(Mask first, const Ball& a, const Ball& b) {
+  return {where(first, a.centre, b.centre), where(first, a.low, b.low), where(first, a.up, b.up),
+          where(first, a.down, b.down)};
 }
-HWY_INLINE Ball opposite(const Ball& x) {
-  return {hn::Neg(x.centre), hn::Neg(x.low), x.down, x.up};
-}
-HWY_INLINE Mask is_point(const Ball& x) { return x.up + x.down == zero(); }
+
+HWY_INLINE Ball opposite(const Ball& x) { return {-x.centre, -x.low, x.down, x.up}; }
+HWY_INLINE Mask is_point(const Ball& x) { return x.up + x.down == 0; }
 /// Short of the host's rounding, no value is larger.
-HWY_INLINE V size_of(const Ball& x) { return hn::Abs(x.centre) + hn::Max(x.up, x.down); }
+HWY_INLINE Lanes size_of(const Ball& x) { return abs(x.centre) + max(x.up, x.down); }
+/// No value is smaller in size. It may be negative.
+HWY_INLINE Lanes least_size_of(const Ball& x) { return abs(x.centre) - (x.up + x.down) * padding; }
 
-HWY_INLINE Ball widened(const Ball& x, V error, V factor) {
+HWY_INLINE Ball widened(const Ball& x, Lanes error, Lanes factor = padding) {
   return {x.centre, x.low, (x.up + error) * factor, (x.down + error) * factor};
 }
 
 // Centres in two doubles.
 
-HWY_INLINE V product_residual(V a, V b, V product) {
-#if HWY_NATIVE_FMA
-  return hn::MulSub(a, b, product);
-#else
-  std::array<std::array<double, lanes>, 3> parts{};
-  hn::StoreU(a, doubles, parts[0].data());
-  hn::StoreU(b, doubles, parts[1].data());
-  hn::StoreU(product, doubles, parts[2].data());
-  for (std::size_t i = 0; i < parts[0].size(); ++i) {
-    parts[0][i] = std::fma(parts[0][i], parts[1][i], -parts[2][i]);
-  }
-  return hn::LoadU(doubles, parts[0].data());
-#endif
-}
-
-/// Knuth's two-sum.
-HWY_INLINE V sum_residual(V a, V b, V sum) {
-  const V part = sum - a;
-  return (a - (sum - part)) + (b - part);
-}
-
 /// Adds only the centres.
 template <bool Wide>
 HWY_INLINE void add_centre(Ball& total, const Ball& term) {
-  const V sum = total.centre + term.centre;
-  if (Wide) total.low += sum_residual(total.centre, term.centre, sum) + term.low;
-  total.centre = sum;
+  Pair sum = exact_sum(total.centre, term.centre);
+  if (Wide) total.low += sum.low + term.low;
+  total.centre = sum.high;
 }
 
 /// Multiplies only the centre.
 template <bool Wide>
-HWY_INLINE Ball centre_times(Ball x, V factor) {
-  const V product = x.centre * factor;
-  if (Wide) x.low = hn::MulAdd(x.low, factor, product_residual(x.centre, factor, product));
-  x.centre = product;
-  return x;
-}
-
-template <bool Wide>
-HWY_INLINE Ball centre_times(const Ball& x, V factor, V factor_low) {
-  Ball product = centre_times<Wide>(x, factor);
-  if (Wide) product.low = hn::MulAdd(x.centre, factor_low, product.low);
-  return product;
+HWY_INLINE Ball centre_times(const Ball& x, Lanes factor) {
+  if (!Wide) return {x.centre * factor, x.low, x.up, x.down};
+  Pair product = exact_product(x.centre, factor);
+  return {product.high, mul_add(x.low, factor, product.low), x.up, x.down};
 }
 
 /// Leaves the low part below half a gap of the centre, and their sum as it was.
 template <bool Wide>
-HWY_INLINE Ball normalised(Ball x) {
+HWY_INLINE Ball normalised(const Ball& x) {
   if (!Wide) return x;
-  const V sum = x.centre + x.low;
-  return {sum, sum_residual(x.centre, x.low, sum), x.up, x.down};
+  Pair sum = exact_sum(x.centre, x.low);
+  return {sum.high, sum.low, x.up, x.down};
+}
+
+// Products with a positive factor.
+
+/// Claim: w x - w0 x0 = w (x - x0) + (w - w0) x0, where w is at most `most`. This is for centres
+/// that are not negative, and leaves the host's rounding to the caller.
+template <bool Wide>
+HWY_INLINE Ball positive_product(const Ball& x, const Ball& factor, Lanes most) {
+  Ball product = centre_times<Wide>(x, factor.centre);
+  if (Wide) product.low = mul_add(x.centre, factor.low, product.low);
+  return normalised<Wide>({product.centre, product.low, mul_add(x.up, most, x.centre * factor.up),
+                           mul_add(x.down, most, x.centre * factor.down)});
+}
+
+/// The real products, for either sign. Of two points, it is exact.
+template <bool Wide>
+HWY_INLINE Ball real_product(const Allowances& allowed, const Ball& x, const Ball& factor) {
+  const Mask is_negative = x.centre < 0;
+  Ball size = positive_product<Wide>(where(is_negative, opposite(x), x), factor,
+                                     (factor.centre + factor.up) * padding);
+  size = widened(size, where(!is_point(size), size.centre * allowed.host_error));
+  return where(is_negative, opposite(size), size);
 }
 
 // Signs. Rounding and flushing keep them, so a sum of terms of one sign has that sign.
@@ -133,12 +116,12 @@ struct Signs {
 
 /// Where the difference is rounded, it is far larger than the low part.
 HWY_INLINE Signs signs_of(const Ball& x) {
-  return {(x.centre - x.down) + x.low >= zero(), (x.centre + x.up) + x.low <= zero()};
+  return {(x.centre - x.down) + x.low >= 0, (x.centre + x.up) + x.low <= 0};
 }
 
 HWY_INLINE Ball not_below_zero(const Ball& x, Mask holds) {
-  const Mask moves = hn::AndNot(signs_of(x).never_negative, holds);
-  return choose(moves, {x.centre, zero(), (x.up + hn::Abs(x.low)) * all(padding), x.centre}, x);
+  return where(holds && !signs_of(x).never_negative,
+               {x.centre, 0, (x.up + abs(x.low)) * padding, x.centre}, x);
 }
 
 /// The centre must have the sign too.
@@ -149,190 +132,165 @@ HWY_INLINE Ball with_signs(const Ball& x, const Signs& signs) {
 
 /// A centre that decays for ever would slow the host down.
 HWY_INLINE Ball without_dust(const Allowances& allowed, const Ball& x) {
-  const Mask is_negligible =
-      hn::AndNot(x.centre == zero(), hn::Abs(x.centre) < all(allowed.negligible));
-  return choose(is_negligible,
-                widened({zero(), zero(), x.up, x.down}, all(allowed.negligible), all(padding)), x);
+  return where(abs(x.centre) > 0 && abs(x.centre) < allowed.negligible,
+               widened({0, 0, x.up, x.down}, allowed.negligible), x);
+}
+
+// The clamp.
+
+HWY_INLINE Ball at_most(const Ball& x, Lanes limit) {
+  const Lanes over = (x.centre - limit) + x.low;
+  const Lanes down = max(mul_add(over, -1 / padding, x.down), 0) * padding;
+  return where(over > 0, {limit, 0, 0, down},
+               {x.centre, x.low, min(x.up, over * -padding), x.down});
+}
+
+/// As `larger` in rules/operations.hpp: a comparison may take a negative subnormal for zero.
+HWY_INLINE Ball at_least_zero(const Lattice& lattice, const Ball& x) {
+  const double subnormals = lattice.flush_below;
+  const Lanes end = mul_add(x.centre, 1 / padding, x.up) * padding;
+  const Lanes kept = min((x.down - x.centre) * padding, subnormals);
+  Ball limited = subnormals == 0
+                     ? not_below_zero(x, x.centre >= 0)
+                     : Ball{x.centre, x.low, x.up, min(x.down, (x.centre + subnormals) * padding)};
+  return where(x.centre < 0, {0, 0, max(end, 0), where(end > -subnormals, kept)}, limited);
 }
 
 // Roundings.
 
 /// Claim: a flush adds zero to a set that reaches into the subnormals, and nothing else. The low
 /// part is left to the padding that follows.
-HWY_INLINE Ball flushed(const Lattice& lattice, Ball x) {
-  const V limit = all(lattice.flush_below);
-  const V size = hn::Abs(x.centre);
-  const V nearest = size - hn::IfThenElse(x.centre > zero(), x.down, x.up) * all(padding);
-  const V lost = hn::IfThenElseZero(nearest < limit, x.centre);
-  return {x.centre, x.low, hn::Max(x.up, hn::Neg(lost)), hn::Max(x.down, lost)};
+HWY_INLINE Ball flushed(const Lattice& lattice, const Ball& x) {
+  const Lanes nearest = abs(x.centre) - where(x.centre > 0, x.down, x.up) * padding;
+  const Lanes lost = where(nearest < lattice.flush_below, x.centre);
+  return {x.centre, x.low, max(x.up, -lost), max(x.down, lost)};
 }
 
-HWY_INLINE V gap_at(const Lattice& lattice, V x) {
-  return hn::Max(binade(x) * all(lattice.epsilon), all(lattice.least_gap));
+HWY_INLINE Lanes gap_at(const Lattice& lattice, Lanes x) {
+  return max(binade(x) * lattice.epsilon, lattice.least_gap);
 }
 
-/// Claim: nothing up to `end` is rounded to more than this above it, for a format narrower than
-/// f64. No rounding passes the next value of the format. To nearest, that value is out of reach if
-/// it is farther than the error of a rounding; what remains are the wider formats, whose errors
-/// total less than 2^-10 of half a gap (model.cpp).
-HWY_INLINE V rise_of(const Lattice& lattice, V end) {
-  const V gap = gap_at(lattice, end);
-  const V shift = gap * all(0x1.8p52);
-  const V to_nearest = ((end + shift) - shift) - end;
-  const V to_next = hn::IfThenElse(to_nearest < zero(), to_nearest + gap, to_nearest);
+/// Claim: nothing up to an end is rounded to more than this above it. No rounding passes the next
+/// value of the format. To nearest, that value is out of reach if it is farther than the error of a
+/// rounding; what remains are the wider formats, whose errors total less than 2^-10 of half a gap
+/// (model.cpp).
+HWY_INLINE Lanes rise(const Lattice& lattice, Lanes to_nearest, Lanes gap, Mask is_reached) {
+  const Lanes to_next = where(to_nearest < 0, to_nearest + gap, to_nearest);
   if (lattice.directed) return to_next;
-  Mask is_reached = to_next <= gap * all(lattice.share);
-  if (lattice.may_truncate) is_reached = hn::Or(is_reached, end < zero());
-  return hn::IfThenElse(is_reached, to_next, gap * all(0x1p-11));
+  return where(is_reached || to_next <= gap * lattice.share, to_next, gap * 0x1p-11);
 }
 
-/// The results of rounding to a format narrower than f64. Unless the ball is a point, its centre
-/// may carry one rounding of the host.
-HWY_INLINE Ball rounded_to(const Allowances& allowed, const Lattice& lattice, Ball x) {
-  const V slack = hn::IfThenZeroElse(hn::And(is_point(x), x.low == zero()),
-                                     hn::MulAdd(size_of(x), all(0x1p-50), all(allowed.negligible)));
+/// Of the upper end of x, moved out by `slack`.
+template <bool ToDouble>
+HWY_INLINE Lanes rise_of(const Lattice& lattice, const Ball& x, Lanes slack) {
+  if (!ToDouble) {
+    const Lanes end = x.centre + (x.up + slack);
+    const Lanes gap = gap_at(lattice, end);
+    const Lanes shift = gap * 0x1.8p52;
+    return rise(lattice, ((end + shift) - shift) - end, gap,
+                all_lanes(lattice.may_truncate) && end < 0);
+  }
+  auto [end, rest] = exact_sum(x.centre, (x.up + slack) + x.low);
+  const Lanes shift = where(abs(end) < lattice.least_normal, copysign(lattice.least_normal, end));
+  const Lanes to_nearest = (((end + shift) - shift) - end) - rest;
+  // Above a negative power of two lies the smaller gap.
+  return rise(lattice, to_nearest, gap_at(lattice, max(end, end * (1 - 0x1p-53))), to_nearest >= 0);
+}
+
+/// The results of rounding to f64, or else to a narrower format. Unless the ball is a point, the
+/// host may have rounded it: its low part in one product, or else its centre once.
+template <bool ToDouble>
+HWY_INLINE Ball rounded(const Allowances& allowed, const Lattice& lattice, const Ball& x) {
+  const Lanes inexact =
+      ToDouble ? mul_add(abs(x.centre), 0x1p-52, x.up + x.down + abs(x.low)) : size_of(x);
+  const Lanes slack =
+      where(!(is_point(x) && x.low == 0), mul_add(inexact, 0x1p-50, allowed.negligible));
   // The slack counts once so that the host's ends are outside the true ones, and once for the way
   // back to offsets.
-  const V up = x.up + slack;
-  const V down = x.down + slack;
-  x.up = (up + slack + rise_of(lattice, x.centre + up)) * all(padding);
-  x.down = (down + slack + rise_of(lattice, down - x.centre)) * all(padding);
-  return x;
+  return {x.centre, x.low, (x.up + 2 * slack + rise_of<ToDouble>(lattice, x, slack)) * padding,
+          (x.down + 2 * slack + rise_of<ToDouble>(lattice, opposite(x), slack)) * padding};
 }
 
-/// The same as `rise_of`, in f64, for the end `centre` + `offset`.
-HWY_INLINE V rise_in_double(const Lattice& lattice, V centre, V offset) {
-  const V end = centre + offset;
-  const V normal = all(lattice.least_normal);
-  const V shift = hn::IfThenElseZero(hn::Abs(end) < normal, hn::CopySign(normal, end));
-  const V to_nearest = (((end + shift) - shift) - end) - sum_residual(centre, offset, end);
-  // Above a negative power of two lies the smaller gap.
-  const V gap = gap_at(lattice, hn::Max(end, end * all(1 - 0x1p-53)));
-  const V to_next = hn::IfThenElse(to_nearest < zero(), to_nearest + gap, to_nearest);
-  if (lattice.directed) return to_next;
-  const Mask is_reached = hn::Or(to_nearest >= zero(), to_next <= gap * all(lattice.share));
-  return hn::IfThenElse(is_reached, to_next, gap * all(0x1p-11));
-}
-
-/// The results of rounding to f64. Unless the ball is a point, its low part may carry the roundings
-/// of one product.
-HWY_INLINE Ball rounded_to_double(const Allowances& allowed, Ball x) {
-  const V error = hn::MulAdd(x.up + x.down + hn::Abs(x.low), all(0x1p-50),
-                             hn::MulAdd(hn::Abs(x.centre), all(0x1p-102), all(allowed.negligible)));
-  const V slack = hn::IfThenZeroElse(hn::And(is_point(x), x.low == zero()), error);
-  const V up = x.up + slack;
-  const V down = x.down + slack;
-  const V rise = rise_in_double(allowed.operations, x.centre, up + x.low);
-  const V fall = rise_in_double(allowed.operations, hn::Neg(x.centre), down - x.low);
-  x.up = (up + slack + rise) * all(padding);
-  x.down = (down + slack + fall) * all(padding);
-  return x;
-}
-
+/// What a device makes of the real product of x and a factor.
 template <bool Wide>
-HWY_INLINE Ball rounded(const Allowances& allowed, const Ball& x) {
-  return Wide ? rounded_to_double(allowed, x) : rounded_to(allowed, allowed.operations, x);
-}
-
-// Sums.
-
-/// Claim: all additions but the last err by at most this, short of underflow. None has a real
-/// result above `partial`, times the growth, so each errs by its share of the gap there. Or else,
-/// their real results total at most the inner depth times the terms' `size`.
-HWY_INLINE V inner_error(const Allowances& allowed, V additions, V partial, V size) {
-  const V floor = all(allowed.floor);
-  const V growth = all(allowed.growth);
-  const V by_count = additions * binade((partial + floor) * growth);
-  const V by_depth = hn::MulAdd(all(allowed.inner_depth), size, additions * floor) * growth;
-  return hn::Min(by_count, by_depth) * all(allowed.operations.unit());
+HWY_INLINE Ball multiplied(const Allowances& allowed, const Ball& x, const Ball& factor) {
+  const Lattice& lattice = allowed.operations;
+  return rounded<Wide>(allowed, lattice,
+                       flushed(lattice, real_product<Wide>(allowed, flushed(lattice, x), factor)));
 }
 
 /// A sum in any grouping, with all that zeros, exact terms and subnormals allow to be saved.
 template <bool Wide>
 class CarefulSum {
  public:
-  HWY_INLINE CarefulSum()
-      : total_{zero(), zero(), zero(), zero()},
-        positive_(zero()),
-        negative_(zero()),
-        size_(zero()),
-        count_(zero()),
-        least_(all(HUGE_VAL)),
-        grain_(all(HUGE_VAL)),
-        signs_(signs_of(total_)) {}
+  HWY_INLINE CarefulSum() : signs_(signs_of(total_)) {}
 
   /// `signs` are those of the real product, which the padding of `term` may hide.
   HWY_INLINE void add(const Ball& term, const Signs& signs) {
     add_centre<true>(total_, term);
     total_.up += term.up;
     total_.down += term.down;
-    positive_ += hn::Max(term.centre + term.up, zero());
-    negative_ += hn::Max(term.down - term.centre, zero());
-    const V size = size_of(term);
-    const Mask counts = size > zero();
+    positive_ += max(term.centre + term.up, 0);
+    negative_ += max(term.down - term.centre, 0);
+    const Lanes size = size_of(term);
     size_ += size;
-    count_ += hn::IfThenElseZero(counts, all(1.0));
-    least_ = hn::IfThenElse(counts, hn::Min(least_, size), least_);
-    const V grain = hn::IfThenElseZero(is_point(term), lowest_bit(size));
-    grain_ = hn::IfThenElse(counts, hn::Min(grain_, grain), grain_);
-    signs_ = {hn::And(signs_.never_negative, signs.never_negative),
-              hn::And(signs_.never_positive, signs.never_positive)};
+    count_ += where(size > 0, 1);
+    least_ = where(size > 0, min(least_, size), least_);
+    grain_ = min(grain_, where(is_point(term), step_of(size)));
+    signs_ = {signs_.never_negative && signs.never_negative,
+              signs_.never_positive && signs.never_positive};
   }
 
-  HWY_INLINE V count() const { return count_; }
-  HWY_INLINE V size() const { return size_; }
+  HWY_INLINE Lanes count() const { return count_; }
 
-  /// The rules are those of sum_rules.hpp, but for the inner error and the last rounding.
+  /// The rules are those of rules/sums.hpp, but for the inner error and the last rounding.
   HWY_INLINE Ball closed(const Allowances& allowed) const {
     const Lattice& lattice = allowed.operations;
-    const Mask is_long = count_ > all(2.0);
-    const V additions = hn::Max(count_ - all(2.0), zero());
-    const V mass = hn::Max(positive_, negative_);
-    // A partial sum leaves out a term. The low parts are within the growth.
-    const V partial = hn::Min(mass, size_ - hn::Min(least_, size_));
-    const V flushes = hn::IfThenElseZero(is_long, hn::Floor(count_ * all(0.5)));
-    const V underflow =
-        hn::MulAdd(additions, all(lattice.tiny()), flushes * all(allowed.sum_flush));
-    const V by_host =
-        hn::IfThenElseZero(hn::Or(is_long, grain_ == zero()), size_ * all(allowed.host_error));
+    const Mask is_long = count_ > 2;
+    const Lanes additions = max(count_ - 2, 0);
+    const Lanes flushes = where(is_long, ceil((count_ - 1) * 0.5));
+    const Lanes underflow = mul_add(additions, lattice.tiny(), flushes * allowed.sum_flush);
+    const Lanes by_host = where(is_long || grain_ == 0, size_ * allowed.host_error);
     Ball sum = normalised<true>(total_);
-    V error = inner_error(allowed, additions, partial, size_) + underflow + by_host;
-    if (!Wide) error += hn::Abs(std::exchange(sum.low, zero()));
-    Ball open = widened(sum, error, all(allowed.host_padding));
-    Ball last = rounded<Wide>(allowed, choose(is_long, open, flushed(lattice, open)));
-    Ball result = choose(count_ > all(1.0), last, open);
-
-    const Mask is_exact = hn::And(grain_ >= all(std::max(lattice.least_gap, allowed.sum_flush)),
-                                  has_masses_within(grain_ * all(2 / lattice.epsilon), sum));
-    return choose(is_exact, {sum.centre, zero(), zero(), zero()},
-                  with_signs(without_dust(allowed, result), signs_));
+    Lanes error = inner_error(allowed, additions) + underflow + by_host;
+    if (!Wide) error += abs(std::exchange(sum.low, Lanes(0)));
+    Ball open = widened(sum, error, allowed.host_padding);
+    Ball last = rounded<Wide>(allowed, lattice, where(is_long, open, flushed(lattice, open)));
+    const Mask is_exact = grain_ >= std::max(lattice.least_gap, allowed.sum_flush) &&
+                          has_masses_within(grain_ * (2 / lattice.epsilon), sum);
+    return where(is_exact, Ball{sum.centre},
+                 with_signs(without_dust(allowed, where(count_ > 1, last, open)), signs_));
   }
 
  private:
+  /// Claim: all additions but the last err by at most this, short of underflow. A partial sum
+  /// leaves out a term, so none has a real result above `partial`, times the growth, and each errs
+  /// by its share of the gap there. Or else, their real results total at most the inner depth times
+  /// the terms' size. The low parts are within the growth.
+  HWY_INLINE Lanes inner_error(const Allowances& allowed, Lanes additions) const {
+    const Lanes partial = min(max(positive_, negative_), size_ - min(least_, size_));
+    const Lanes by_count = additions * binade((partial + allowed.floor) * allowed.growth);
+    const Lanes by_depth =
+        mul_add(allowed.inner_depth, size_, additions * allowed.floor) * allowed.growth;
+    return min(by_count, by_depth) * allowed.operations.unit();
+  }
+
   /// For terms that are all multiples of the grain. In f64 the host may have rounded one mass down
   /// to the limit, but then the masses do not give the sum.
-  HWY_INLINE Mask has_masses_within(V limit, const Ball& sum) const {
-    const Mask is_within = hn::Max(positive_, negative_) <= limit;
+  HWY_INLINE Mask has_masses_within(Lanes limit, const Ball& sum) const {
+    const Mask is_within = max(positive_, negative_) <= limit;
     if (!Wide) return is_within;
-    const Mask gives_sum = hn::And(sum.centre == positive_ - negative_, sum.low == zero());
-    return hn::And(hn::And(is_within, hn::Min(positive_, negative_) < limit), gives_sum);
+    return is_within && min(positive_, negative_) < limit && sum.centre == positive_ - negative_ &&
+           sum.low == 0;
   }
 
-  /// The largest power of two that x, which is positive, is a multiple of.
-  static HWY_INLINE V lowest_bit(V x) {
-    const hn::RebindToUnsigned<Tag<double>> words;
-    const auto bits = hn::BitCast(words, x);
-    const V rest = hn::BitCast(doubles, hn::And(bits, bits - hn::Set(words, 1)));
-    return hn::IfThenElse(binade(x) == x, x, x - rest);
-  }
-
-  Ball total_;
-  V positive_;
-  V negative_;
-  V size_;
-  V count_;
-  V least_;  ///< Of the sizes that are not zero.
-  V grain_;  ///< Divides every term; zero unless they are all exact.
+  Ball total_{};
+  Lanes positive_ = 0;
+  Lanes negative_ = 0;
+  Lanes size_ = 0;
+  Lanes count_ = 0;
+  Lanes least_ = infinity;  ///< Of the sizes that are not zero.
+  Lanes grain_ = infinity;  ///< Divides every term; zero unless they are all exact.
   Signs signs_;
 };
 

@@ -1,183 +1,317 @@
-#include "tensor/sweep/band.hpp"
+// The typical band, from sixteen real runs in the host's own float or double. A run's state is the
+// real one times its density; see sample_rounding.hpp. This is a statistical model, and proves
+// nothing.
 
+#include <algorithm>
 #include <array>
 #include <cfenv>
 #include <cstdint>
 #include <limits>
 #include <vector>
 
+#include "analysis/typical.hpp"
 #include "number/host.hpp"
 #include "number/sample_rounding.hpp"
-#include "tensor/sweep/scatter.hpp"
+#include "tensor/pages.hpp"
+#include "tensor/sweep/scheme.hpp"
 #include "tensor/sweep/sweep.hpp"
 
-namespace errbound::detail::sweep {
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "tensor/sweep/band.cpp"
+#include <hwy/foreach_target.h>
+
+#include "tensor/sets-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace errbound::detail::sweep::HWY_NAMESPACE {
 namespace {
 
-/// A run's direction of rounding. The host flushes, since it is slow on subnormals.
-class RunModes {
+using namespace tuned::HWY_NAMESPACE;
+
+/// Gives the host a run's direction of rounding. It flushes too, since it is slow on subnormals.
+void set_modes(const Model& model, std::size_t run) {
+  if (model.directed) {
+    const double of_positive = detail::lean_of(model, 1, run);
+    const int either_sign = of_positive > 0 ? FE_UPWARD : FE_DOWNWARD;
+    std::fesetround(of_positive == detail::lean_of(model, -1, run) ? either_sign : FE_TOWARDZERO);
+  }
+#ifdef __SSE2_MATH__
+  _mm_setcsr(_mm_getcsr() | 0x8040);
+#endif
+}
+
+/// The steps of one run. T is the format of the operations.
+template <std::floating_point T>
+class Run {
  public:
-  explicit RunModes(int rounding) : rounding_(rounding) {
-    if (rounding_ != FE_TONEAREST) std::fesetround(rounding_);
-#ifdef __SSE2_MATH__
-    _mm_setcsr(_mm_getcsr() | flush_bits);
-#endif
+  Run(const Setting& setting, const Scheme& scheme, std::size_t run)
+      : scheme_(scheme), memory_(setting.conversion(setting.declared.storage)), run_(run) {
+    auto [taps, reciprocals] = scheme.constants_of(run);
+    // Half the runs start from the largest weight, which errs most of the usual orders; the others
+    // go forward or backward.
+    const std::size_t order = (run + run / 4) % 4;
+    if (order >= 2) std::reverse(taps.begin(), taps.end());
+    if (order % 2 == 0) {
+      std::stable_sort(taps.begin(), taps.end(),
+                       [](const Tap& a, const Tap& b) { return a.size.centre > b.size.centre; });
+    }
+    for (const Tap& tap : taps) {
+      terms_.emplace_back(tap.offset, tap.is_negative ? -tap.size.centre : tap.size.centre);
+    }
+    std::copy(reciprocals.begin(), reciprocals.end(), reciprocals_.begin());
+    // Noise frees a run from a value on which it stagnates, so half the runs have none. Under
+    // directed rounding the bias outweighs it.
+    if (run % 2 == 1 && !setting[setting.declared.compute].directed) {
+      noise_ = static_cast<T>(epsilon * std::sqrt(12 * 2 * scheme.variance));
+    }
   }
-  ~RunModes() {
-#ifdef __SSE2_MATH__
-    _mm_setcsr(_mm_getcsr() & ~flush_bits);
-#endif
-    if (rounding_ != FE_TONEAREST) std::fesetround(FE_TONEAREST);
+
+  HWY_NOINLINE void take_step(std::size_t step, Slice<T> slice) const {
+    const auto seed = static_cast<std::uint32_t>(mixed(run_, step) | 1);
+    const bool fuses = run_ % 8 >= 4;  // If the host can.
+    const bool is_mean = scheme_.mean.has_value();
+    for (std::size_t i = slice.begin; i < slice.end; i += batch * width) {
+      Batch sums = fuses ? sums_at<true>(slice.from + i) : sums_at<false>(slice.from + i);
+      if (noise_ != 0) each(sums, [&](V x, std::size_t) HWY_ATTR { return with_noise(x, seed); });
+      const std::uint8_t* const kinds = &scheme_.layout.kinds[i];
+      if (is_mean) each(sums, [&](V x, std::size_t at) HWY_ATTR { return mean_of(x, kinds + at); });
+      if (slice.is_stored) each(sums, [&](V x, std::size_t) HWY_ATTR { return in_memory(x); });
+      if (!are_all_computed<batch * width>(kinds)) {
+        each(sums, [&](V x, std::size_t at) HWY_ATTR {
+          return hn::IfThenElse(kinds_at(kinds + at) >= all(kind::computed), x,
+                                hn::Load(d, slice.from + i + at));
+        });
+      }
+#pragma GCC unroll 4
+      for (std::size_t k = 0; k < batch; ++k) hn::Store(sums[k], d, slice.to + i + k * width);
+    }
   }
-  RunModes(const RunModes&) = delete;
-  RunModes& operator=(const RunModes&) = delete;
 
  private:
-  static constexpr unsigned flush_bits = 0x8040;
+  using D = hn::CappedTag<T, cell_group / batch>;
+  using V = hn::Vec<D>;
+  using Batch = std::array<V, batch>;
+  static constexpr D d{};
+  static constexpr std::size_t width = hn::MaxLanes(d);
+  static constexpr T epsilon = std::numeric_limits<T>::epsilon();
 
-  int rounding_;
+  static HWY_INLINE V all(T x) { return hn::Set(d, x); }
+
+  /// Replaces each vector, which starts so many cells into the batch.
+  template <std::invocable<V, std::size_t> Change>
+  static HWY_INLINE void each(Batch& values, const Change& change) {
+#pragma GCC unroll 4
+    for (std::size_t k = 0; k < batch; ++k) values[k] = change(values[k], k * width);
+  }
+
+  static HWY_INLINE V kinds_at(const std::uint8_t* kinds) {
+    const auto words = hn::PromoteTo(hn::Rebind<std::int32_t, D>(),
+                                     hn::LoadU(hn::Rebind<std::uint8_t, D>(), kinds));
+    if constexpr (std::same_as<T, float>) {
+      return hn::ConvertTo(d, words);
+    } else {
+      return hn::PromoteTo(d, words);
+    }
+  }
+
+  template <bool Fuses>
+  HWY_INLINE Batch sums_at(const T* cell) const {
+    Batch sums;
+    sums.fill(all(0));
+    for (const std::pair<std::ptrdiff_t, T>& term : terms_) {
+      each(sums, [&](V sum, std::size_t at) HWY_ATTR {
+        const V value = hn::LoadU(d, cell + term.first + at);
+        return Fuses ? hn::MulAdd(value, all(term.second), sum) : sum + value * all(term.second);
+      });
+    }
+    return sums;
+  }
+
+  /// A uniform relative error. Equal values get equal ones, as they get equal roundings on a
+  /// device.
+  HWY_INLINE V with_noise(V x, std::uint32_t seed) const {
+    const hn::RebindToUnsigned<D> words;
+    auto bits = hn::BitCast(words, x);
+    if constexpr (std::same_as<T, float>) {
+      bits = hn::ShiftRight<9>(hn::Mul(bits, hn::Set(words, seed)));
+    } else {
+#if HWY_TARGET == HWY_SCALAR
+      const auto product = hn::Set(words, (hn::GetLane(bits) & 0xffff'ffff) * seed);
+#else
+      const hn::Repartition<std::uint32_t, D> halves;
+      const auto product = hn::MulEven(hn::BitCast(halves, bits), hn::Set(halves, seed));
+#endif
+      bits = hn::ShiftRight<12>(hn::ShiftLeft<32>(product));
+    }
+    return hn::MulAdd(x * all(noise_), hn::Or(hn::BitCast(d, bits), all(1)) - all(1.5), x);
+  }
+
+  HWY_INLINE V mean_of(V sum, const std::uint8_t* kinds) const {
+    V reciprocal = all(reciprocals_[0]);
+    if (!are_all_computed<width>(kinds)) {
+#pragma GCC unroll 4
+      for (std::size_t k = 1; k < reciprocals_.size(); ++k) {
+        reciprocal = hn::IfThenElse(kinds_at(kinds) == all(static_cast<T>(kind::computed + k)),
+                                    all(reciprocals_[k]), reciprocal);
+      }
+    }
+    return hn::Min(hn::Max(sum * reciprocal, all(0)), all(hottest_));
+  }
+
+  /// It rounds as the host's mode says.
+  HWY_INLINE V in_memory(V x) const {
+    const V binade = hn::And(x, all(std::numeric_limits<T>::infinity()));
+    const V gap = hn::CopySign(hn::Max(binade * all(memory_epsilon_), all(memory_least_gap_)), x);
+    const V shift = gap * all(1 / epsilon);
+    const V kept = (x + shift) - shift;
+    if (!memory_.may_truncate || memory_.directed) return kept;
+    return hn::IfThenElse(hn::Abs(kept) > hn::Abs(x), kept - gap, kept);
+  }
+
+  const Scheme& scheme_;
+  const Model& memory_;
+  std::size_t run_;
+  std::vector<std::pair<std::ptrdiff_t, T>> terms_;  ///< In the order in which they are added.
+  ByKind<T> reciprocals_{};
+  T noise_ = 0;
+  T hottest_ = static_cast<T>(densities[run_]);
+  T memory_epsilon_ = static_cast<T>(memory_.format.epsilon);
+  T memory_least_gap_ = static_cast<T>(memory_.format.smallest_subnormal);
 };
 
-int rounding_of(const Model& model, std::size_t run) {
-  if (!model.directed) return FE_TONEAREST;
-  const double of_positive = lean_of(model, 1, run);
-  if (of_positive != lean_of(model, -1, run)) return FE_TOWARDZERO;
-  return of_positive > 0 ? FE_UPWARD : FE_DOWNWARD;
+/// Each run ends in its own plane, and the last plane is spare.
+template <std::floating_point T>
+void carry_out(const Setting& setting, const Stretch& stretch, const Scheme& scheme,
+               const Planes<T>& planes, std::size_t run) {
+  const auto state_after = [&](std::size_t steps) {
+    return planes[(stretch.steps() - steps) % 2 == 0 ? run : sample_runs];
+  };
+  for_each_block(scheme.layout.size, [&](std::size_t begin, std::size_t end) {
+    const auto copy = [&, state = state_after(0)](auto values) HWY_ATTR {
+      const auto density = static_cast<T>(densities[run]);
+      const std::uint8_t* const kinds = scheme.layout.kinds.data();
+#pragma omp simd
+      for (std::size_t i = begin; i < end; ++i) {
+        state[i] = static_cast<T>(values[i]) * (kinds[i] == kind::hidden ? 0 : density);
+      }
+    };
+    std::visit(copy, stretch.start);
+  });
+  const Run<T> own(setting, scheme, run);
+  const auto on_cells = [&](std::size_t step, std::size_t begin, std::size_t end) {
+    const Model& model = setting[setting.declared.compute];
+    const HostModes restored;
+    set_modes(model, run);
+    own.take_step(step, {state_after(step), state_after(step + 1), 0, begin, end,
+                         scheme.allowed.memory && stretch.is_stored(step + 1)});
+    if (model.directed) std::fesetround(FE_TONEAREST);
+  };
+  sweep(scheme.layout, 2 * sizeof(T), stretch.steps(), on_cells);
+}
+
+/// The most that a device loses to underflow in one step. The runs do not follow it there.
+double underflow_of(const Scheme& scheme) {
+  const Allowances& allowed = scheme.allowed;
+  if (!allowed.memory) return allowed.floor / allowed.scale;
+  // The runs flush, so they do not round to a memory's gaps that are subnormal, as bf16 has.
+  const double normal = allowed.operations.least_normal;
+  const double unseen = allowed.memory->least_gap < normal ? normal : 0;
+  const double of_cell = std::max(allowed.memory->flush_below, unseen);
+  return (allowed.floor + std::max(scheme.gain, 1.0) * of_cell) / allowed.scale;
+}
+
+/// As SampleRules::store, for the cells of a block. Returns their squares.
+template <std::floating_point T>
+HWY_NOINLINE PerRun fill_bands(const Planes<T>& runs, const Layout& layout, std::size_t begin,
+                               std::size_t end, const Model& memory, double underflow,
+                               std::span<const Bound> bounds, std::span<Band> bands) {
+  std::array<Lanes, sample_runs> squares;
+  squares.fill(0);
+  for (std::size_t i = begin; i < end; i += lanes) {
+    const std::size_t count = std::min(lanes, end - i);
+    std::array<std::array<double, lanes>, 3> cells{};
+    for (std::size_t j = 0; j < count; ++j) {
+      cells[0][j] = bounds[i + j].reference;
+      cells[1][j] = bounds[i + j].hi - bounds[i + j].lo;
+      cells[2][j] = layout.kinds[i + j];
+    }
+    const Lanes reference = load(cells[0].data());
+    const Lanes width = load(cells[1].data());
+    const Mask has_errors = width > 0 && load(cells[2].data()) >= kind::computed;
+    std::array<Lanes, sample_runs> errors;
+    Lanes mean = 0;
+    Lanes mean_size = 0;
+    for (std::size_t k = 0; k < sample_runs; ++k) {
+      errors[k] = where(has_errors, fma(reference, -densities[k], load(runs[k] + i)) * spacings[k]);
+      mean += errors[k] * (1.0 / sample_runs);
+      mean_size += abs(errors[k]) * (1.0 / sample_runs);
+    }
+    const Lanes unit = max(mean_size, std::numeric_limits<double>::min());
+    const Lanes per_unit = 1 / unit;
+    Lanes variance = 0;
+    for (Lanes& error : errors) {
+      error = (error - mean) * per_unit;
+      variance += error * error * (1.0 / (sample_runs - 1));
+    }
+    const Lanes per_variance = 1 / variance;
+    for (std::size_t k = 0; k < sample_runs; ++k) {
+      squares[k] += where(variance > 0, errors[k] * errors[k] * per_variance);
+    }
+    const Lanes farthest = abs(reference) + 15 * mean_size;
+    const Mask is_known = farthest <= memory.format.largest;
+    const auto spreads = each_of(where(is_known, sqrt(variance) * unit, infinity));
+    const auto slacks =
+        each_of(where(is_known, 2 * abs(mean) + rounding_in(memory, abs(reference), farthest) +
+                                    min(width, underflow)));
+    for (std::size_t j = 0; j < count; ++j) bands[i + j] = {spreads[j], slacks[j]};
+  }
+  PerRun totals{};
+  for (std::size_t k = 0; k < sample_runs; ++k) totals[k] = total_of(squares[k]);
+  return totals;
 }
 
 template <std::floating_point T>
-class Runs {
- public:
-  Runs(const Setting& setting, const Stretch& stretch, const Layout& layout,
-       const RunStepping<T>& stepping)
-      : setting_(setting),
-        stretch_(stretch),
-        layout_(layout),
-        stepping_(stepping),
-        planes_(layout, sample_runs + 1) {
-    for (std::size_t run = 0; run < sample_runs; ++run) carry_out(run);
+void add_band_in(const Setting& setting, const Stretch& stretch, const Scheme& scheme,
+                 Output& output) {
+  const Layout& layout = scheme.layout;
+  const Planes<T> planes(layout, sample_runs + 1);
+  for (std::size_t run = 0; run < sample_runs; ++run) {
+    carry_out(setting, stretch, scheme, planes, run);
   }
-
-  /// Of up to Scatter::cells cells, from the start of a group.
-  void fill_bands(std::size_t first, std::span<const Bound> bounds, std::span<Band> bands,
-                  const Model& output, PerRun& squares) const {
-    std::array<double, Scatter::cells> references{};
-    references.fill(not_a_number);
-    for (std::size_t i = 0; i < bounds.size(); ++i) {
-      if (layout_.kinds[first + i] >= kind::computed && bounds[i].lo != bounds[i].hi) {
-        references[i] = bounds[i].reference;
-      }
-    }
-    Scatter scatter{};
-    scatter_of(planes_[0] + first, planes_.stride(),
-               std::span(references).first(whole_groups(bounds.size())), scatter, squares);
-    // As SampleRules::store. In f64 the reference is itself rounded.
-    const bool whole_gap =
-        output.directed || output.may_truncate || output.format.format == Format::f64;
-    const double most_underflow = stepping_.floor * static_cast<double>(stretch_.steps());
-    for (std::size_t i = 0; i < bounds.size(); ++i) {
-      const Bound& bound = bounds[i];
-      const double size = std::fabs(bound.reference);
-      const double farthest = size + 15 * scatter.mean_size[i];
-      double rounding = gap_at(output.format, farthest) * (whole_gap ? 1 : 0.5);
-      if (size < output.flush_below) rounding = std::max(rounding, size);
-      const double underflow = std::min(bound.hi - bound.lo, most_underflow);
-      bands[i] =
-          farthest <= output.format.largest
-              ? Band{scatter.spread[i], 2 * std::fabs(scatter.mean[i]) + rounding + underflow}
-              : Band{infinity, 0};
-    }
+  const double underflow = underflow_of(scheme) * static_cast<double>(stretch.steps());
+  std::vector<Band> bands = tuned::large_vector<Band>(layout.size);
+  std::vector<PerRun> of_blocks(tuned::parts_of(layout.size, block_cells));
+  for_each_block(layout.size, [&](std::size_t begin, std::size_t end) {
+    of_blocks[begin / block_cells] =
+        fill_bands(planes, layout, begin, end, setting.conversion(output.format), underflow,
+                   output.bounds, bands);
+  });
+  PerRun squares{};
+  for (const PerRun& own : of_blocks) {
+    for (std::size_t k = 0; k < sample_runs; ++k) squares[k] += own[k];
   }
-
- private:
-  /// The last step writes the run's own plane.
-  T* state_after(std::size_t run, std::size_t steps) const {
-    return planes_[(stretch_.steps() - steps) % 2 == 0 ? run : sample_runs];
-  }
-
-  void load(std::size_t run) const {
-    T* const state = state_after(run, 0);
-    for_each_block(layout_.size, [&](std::size_t begin, std::size_t end) {
-      const auto copy = [&](auto values) {
-        const auto density = static_cast<T>(densities[run]);
-        const std::uint8_t* const kinds = layout_.kinds.data();
-#pragma omp simd
-        for (std::size_t i = begin; i < end; ++i) {
-          state[i] = static_cast<T>(values[i]) * (kinds[i] == kind::hidden ? 0 : density);
-        }
-      };
-      std::visit(copy, stretch_.start);
-    });
-  }
-
-  Finish<T> finish_of(std::size_t run, bool is_stored) const {
-    const Formats formats = setting_.declared;
-    Finish<T> finish;
-    finish.fuses = run % 8 >= 4;
-    // Noise frees a run from a value on which it stagnates, so half the runs have none. Under
-    // directed rounding the bias outweighs it.
-    if (run % 2 == 1 && !setting_[formats.compute].directed) {
-      finish.noise = static_cast<T>(std::numeric_limits<T>::epsilon() *
-                                    std::sqrt(12 * 2 * stepping_.variance));
-    }
-    if (formats.storage != formats.compute && is_stored) {
-      const Model& memory = setting_.conversion(formats.storage);
-      finish.memory_epsilon = static_cast<T>(memory.format.epsilon);
-      finish.memory_least_gap = static_cast<T>(memory.format.smallest_subnormal);
-      finish.memory_truncates = memory.may_truncate && !memory.directed;
-    }
-    return finish;
-  }
-
-  void carry_out(std::size_t run) const {
-    load(run);
-    const RunStep<T> take_step = stepping_.step_of(run);
-    const int rounding = rounding_of(setting_[setting_.declared.compute], run);
-    const std::array finishes{finish_of(run, true), finish_of(run, stretch_.stores_last)};
-    const auto on_cells = [&](std::size_t step, std::ptrdiff_t begin, std::ptrdiff_t end) {
-      Finish<T> finish = finishes[step + 1 < stretch_.steps() ? 0 : 1];
-      finish.seed = static_cast<std::uint32_t>(mixed(run, step));
-      const RunModes modes(rounding);
-      take_step(finish, {state_after(run, step), state_after(run, step + 1), 0,
-                         layout_.kinds.data(), begin, end});
-    };
-    sweep(layout_, 2 * sizeof(T), stretch_.steps(), on_cells);
-  }
-
-  const Setting& setting_;
-  const Stretch& stretch_;
-  const Layout& layout_;
-  const RunStepping<T>& stepping_;
-  Planes<T> planes_;
-};
+  set_typical_band(output, std::move(bands), squares);
+}
 
 }  // namespace
 
-template <std::floating_point T>
-Bands band_of(const Setting& setting, const Stretch& stretch, const Layout& layout,
-              const RunStepping<T>& stepping, const Output& proven) {
-  const Runs<T> runs(setting, stretch, layout, stepping);
-  const Model& output = setting.conversion(proven.format);
-  Bands bands{tuned::large_vector<Band>(layout.size)};
-  std::vector<PerRun> totals(block_count(layout.size));
-  for_each_block(layout.size, [&](std::size_t begin, std::size_t end) {
-    PerRun squares{};
-    for (std::size_t first = begin; first < end; first += Scatter::cells) {
-      const std::size_t count = std::min(Scatter::cells, end - first);
-      runs.fill_bands(first, std::span(proven.bounds).subspan(first, count),
-                      std::span(bands.elements).subspan(first, count), output, squares);
-    }
-    totals[begin / block_cells] = squares;
-  });
-  for (const PerRun& squares : totals) {
-    for (std::size_t k = 0; k < sample_runs; ++k) bands.squares[k] += squares[k];
-  }
-  return bands;
+void banded(const Setting& setting, const Stretch& stretch, const Scheme& scheme, Output& output) {
+  (scheme.allowed.is_wide ? add_band_in<double> : add_band_in<float>)(setting, stretch, scheme,
+                                                                      output);
 }
 
-template Bands band_of(const Setting&, const Stretch&, const Layout&, const RunStepping<float>&,
-                       const Output&);
-template Bands band_of(const Setting&, const Stretch&, const Layout&, const RunStepping<double>&,
-                       const Output&);
+}  // namespace errbound::detail::sweep::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace errbound::detail::sweep {
+
+HWY_EXPORT(banded);
+
+void add_band(const Setting& setting, const Stretch& stretch, const Scheme& scheme,
+              Output& output) {
+  HWY_DYNAMIC_DISPATCH(banded)(setting, stretch, scheme, output);
+}
 
 }  // namespace errbound::detail::sweep
+#endif

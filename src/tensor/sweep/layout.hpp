@@ -2,87 +2,72 @@
 
 // A grid, or a batch of them, is one row of cells. A neighbour is a fixed distance away.
 
-#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
-#include <span>
+#include <cstring>
 #include <vector>
 
-#include "tensor/pages.hpp"
+#include "tensor/block.hpp"
+#include "tensor/buffer.hpp"
 
 namespace errbound::detail::sweep {
 
-/// Steps begin and end at multiples of this, which the lanes of every vector divide.
-inline constexpr std::size_t cell_group = 16;
+/// A step takes so many vectors at once, so that they share the loads of each weight.
+inline constexpr std::size_t batch = 4;
+/// Steps begin and end at multiples of this, which the cells of every batch divide.
+inline constexpr std::size_t cell_group = 64;
 
-constexpr std::size_t whole_groups(std::size_t cells) {
-  return (cells + cell_group - 1) / cell_group * cell_group;
-}
-
-/// What a step does with a cell. Higher kinds are the kernel's own.
+/// What a step does with a cell.
 namespace kind {
 inline constexpr std::uint8_t kept = 0;
 /// It is kept too, but counts as zero until the last step is over.
 inline constexpr std::uint8_t hidden = 1;
+/// In a mean, each hidden neighbour adds one to this.
 inline constexpr std::uint8_t computed = 2;
-inline constexpr std::uint8_t count = 7;
 }  // namespace kind
-
-/// A number for each kind, with room for any vector.
-template <std::floating_point T>
-using ByKind = std::array<T, cell_group>;
 
 struct Layout {
   Layout(std::size_t cells, std::size_t farthest_neighbour)
       : size(cells),
-        reach(whole_groups(farthest_neighbour)),
-        kinds(whole_groups(cells), kind::kept) {}
+        reach(tuned::rounded_up(farthest_neighbour, cell_group)),
+        kinds(tuned::rounded_up(cells, cell_group), kind::kept) {}
 
   std::size_t size;
   std::size_t reach;
   std::vector<std::uint8_t> kinds;
 };
 
-/// Arrays of one number for each cell, which is not yet set. Zeros lie within reach around each.
+/// Whether so many cells are all of the kind `computed` itself. It needs no vector unit.
+template <std::size_t Count>
+bool are_all_computed(const std::uint8_t* kinds) {
+  static constexpr auto computed = [] {
+    std::array<std::uint8_t, Count> all{};
+    all.fill(kind::computed);
+    return all;
+  }();
+  return std::memcmp(kinds, computed.data(), Count) == 0;
+}
+
+/// Arrays of one number for each cell. Zeros lie within reach around each.
 template <std::floating_point T>
 class Planes {
  public:
   Planes(const Layout& layout, std::size_t count)
-      : stride_(staggered(layout.kinds.size() + 2 * layout.reach)),
-        memory_(std::allocator<T>().allocate(total(count)), Release{total(count)}) {
-    ask_for_huge_pages(std::as_writable_bytes(std::span(memory_.get(), total(count))));
-    const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(memory_.get()) % line / sizeof(T);
-    first_ = memory_.get() + skipped + layout.reach;
-    for (std::size_t plane = 0; plane < count; ++plane) {
-      std::fill((*this)[plane] - layout.reach, (*this)[plane], 0);
-      std::fill((*this)[plane] + layout.size, (*this)[plane] + stride_ - layout.reach, 0);
-    }
-  }
+      : reach_(layout.reach),
+        // Planes that lay whole pages apart would compete for the same sets of the cache.
+        stride_(tuned::rounded_up(layout.kinds.size() + 2 * reach_, 4096 / sizeof(T)) +
+                std::size_t{11} * 64 / sizeof(T)),
+        memory_(count * stride_) {}
 
-  T* operator[](std::size_t plane) const { return first_ + plane * stride_; }
-  std::ptrdiff_t stride() const { return static_cast<std::ptrdiff_t>(stride_); }
+  T* operator[](std::size_t plane) const { return &memory_[plane * stride_ + reach_]; }
+  std::size_t stride() const { return stride_; }
 
  private:
-  static constexpr std::size_t line = 64;
-
-  struct Release {
-    std::size_t size;
-    void operator()(T* memory) const { std::allocator<T>().deallocate(memory, size); }
-  };
-
-  /// Planes that lay whole pages apart would compete for the same sets of the cache.
-  static std::size_t staggered(std::size_t cells) {
-    constexpr std::size_t page = 4096 / sizeof(T);
-    return (cells + page - 1) / page * page + 11 * line / sizeof(T);
-  }
-  std::size_t total(std::size_t count) const { return count * stride_ + line; }
-
+  std::size_t reach_;
   std::size_t stride_;
-  std::unique_ptr<T, Release> memory_;
-  T* first_ = nullptr;
+  tuned::Buffer<T> memory_;
 };
 
 /// One step on some of the cells.
@@ -90,10 +75,10 @@ template <std::floating_point T>
 struct Slice {
   const T* from;
   T* to;
-  std::ptrdiff_t stride;  ///< From one plane of a state to the next.
-  const std::uint8_t* kinds;
-  std::ptrdiff_t begin;
-  std::ptrdiff_t end;
+  std::size_t stride;  ///< From one plane of a state to the next.
+  std::size_t begin;
+  std::size_t end;
+  bool is_stored;  ///< Whether the results pass through the memory.
 };
 
 }  // namespace errbound::detail::sweep

@@ -1,43 +1,18 @@
 // Takes a state of balls through the steps, and turns it into bounds.
 
-#include "tensor/sweep/proof.hpp"
-
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cmath>
 #include <vector>
 
 #include "analysis/iterate/progress.hpp"
-#include "number/host.hpp"
 #include "rules/rounding.hpp"
+#include "tensor/pages.hpp"
+#include "tensor/sweep/scheme.hpp"
 #include "tensor/sweep/sweep.hpp"
 
 namespace errbound::detail::sweep {
 namespace {
-
-/// Enough to see that bounds have power, if they have it by a wide margin.
-struct Margin {
-  void add(double reference, double radius) {
-    if (radius == 0) return;
-    squares += reference * reference;
-    widest = std::max(widest, radius);
-    ++inexact;
-  }
-  void add(const Margin& other) {
-    squares += other.squares;
-    widest = std::max(widest, other.widest);
-    inexact += other.inexact;
-  }
-  bool is_wide() const {
-    return inexact == 0 || (std::isnormal(squares) &&
-                            8 * widest < std::sqrt(squares / static_cast<double>(inexact)));
-  }
-
-  double squares = 0;
-  double widest = 0;
-  std::size_t inexact = 0;
-};
 
 /// Claim: to nearest, nothing up to `end` is converted to more than this. The roundings on the way
 /// total less than 2^-10 of half a gap (model.cpp), and the last is monotone. The rule of Bounded
@@ -53,15 +28,8 @@ double highest_conversion(const Model& to, double end) {
 
 class BallState {
  public:
-  BallState(const Setting& setting, const Stretch& stretch, const Layout& layout,
-            const BoundStepping& stepping)
-      : setting_(setting),
-        stretch_(stretch),
-        layout_(layout),
-        stepping_(stepping),
-        allowed_(stepping.allowed),
-        parts_(allowed_.is_wide ? 4 : 3),
-        planes_(layout, 2 * parts_) {}
+  BallState(const Setting& setting, const Stretch& stretch, const Scheme& scheme)
+      : setting_(setting), stretch_(stretch), scheme_(scheme) {}
 
   /// Goes back to the start.
   void load() {
@@ -72,17 +40,11 @@ class BallState {
   }
 
   void advance(std::size_t steps) {
-    const auto on_cells = [&](std::size_t step, std::ptrdiff_t begin, std::ptrdiff_t end) {
+    const auto on_cells = [&](std::size_t step, std::size_t begin, std::size_t end) {
       if (!is_in_scope()) return;
-      const std::size_t before = done_ + step;
-      const Slice<double> slice{state_after(before),
-                                state_after(before + 1),
-                                planes_.stride(),
-                                layout_.kinds.data(),
-                                begin,
-                                end};
-      note(stepping_.step(slice));
-      if (allowed_.memory && is_stored(before + 1)) note(bound_store(allowed_, slice));
+      const std::size_t after = done_ + step + 1;
+      note(bound_step(scheme_, {state_after(after - 1), state_after(after), planes_.stride(), begin,
+                                end, allowed_.memory && stretch_.is_stored(after)}));
     };
     sweep(layout_, 2 * parts_ * sizeof(double), steps, on_cells);
     done_ += steps;
@@ -93,46 +55,26 @@ class BallState {
 
   /// As `iterate` judges it.
   bool has_power() const {
-    const double* state = state_after(done_);
-    const std::ptrdiff_t stride = planes_.stride();
-    const double unscale = 1 / allowed_.scale;
-    const auto reference_and_radius = [&](std::size_t i) {
-      if (layout_.kinds[i] == kind::hidden) {
-        const Bound bound = at_start(i);
-        return std::pair(bound.reference, reach_of(bound).value());
-      }
-      const double* cell = state + i;
-      return std::pair(*cell * unscale,
-                       std::max(cell[plane::up * stride], cell[plane::down * stride]) * unscale);
-    };
-    std::vector<Margin> margins(block_count(layout_.size));
+    std::vector<double> references = tuned::large_vector<double>(layout_.size);
+    std::vector<double> radii = tuned::large_vector<double>(layout_.size);
     for_each_block(layout_.size, [&](std::size_t begin, std::size_t end) {
-      Margin margin;
       for (std::size_t i = begin; i < end; ++i) {
-        const auto [reference, radius] = reference_and_radius(i);
-        margin.add(reference, radius);
+        const Bound bound = bound_at(i, false);
+        references[i] = bound.reference;
+        radii[i] = reach_of(bound).value();
       }
-      margins[begin / block_cells] = margin;
     });
-    Margin whole;
-    for (const Margin& margin : margins) whole.add(margin);
-    if (whole.is_wide()) return true;
-    std::vector<double> references(layout_.size);
-    std::vector<double> radii(layout_.size);
-    for (std::size_t i = 0; i < layout_.size; ++i) {
-      std::tie(references[i], radii[i]) = reference_and_radius(i);
-    }
     return Health(references, radii).has_power;
   }
 
-  Gathered gather(Format output) const {
+  Gathered gather(std::optional<Format> output) const {
     std::atomic<Flags> flags = 0;
     const auto fill = [&](std::size_t first, std::span<Bound> piece) {
       flags |= fill_bounds(output, first, piece);
     };
     Gathered gathered;
     gathered.output.name = "result";
-    gathered.output.format = output;
+    gathered.output.format = output.value_or(setting_.declared.compute);
     gathered.output.bounds = tuned::large_filled<Bound>(layout_.size, fill);
     gathered.flags = flags;
     return gathered;
@@ -140,10 +82,6 @@ class BallState {
 
  private:
   double* state_after(std::size_t steps) const { return planes_[steps % 2 * parts_]; }
-
-  bool is_stored(std::size_t steps) const {
-    return stretch_.stores_last || steps < stretch_.steps();
-  }
 
   void note(const Seen& seen) {
     if (seen.may_leave_scope) may_leave_scope_ = true;
@@ -163,16 +101,9 @@ class BallState {
                    flushed(setting_.conversion(formats.storage), set));
   }
 
-  Bound at_start(std::size_t cell) const {
-    const double value =
-        std::visit([cell](auto values) -> double { return values[cell]; }, stretch_.start);
-    const Set<double> set = loaded(value, cell);
-    return {value, set.lo, set.hi};
-  }
-
   template <std::floating_point F>
   void load_cells(std::span<const F> values, std::size_t begin, std::size_t end) {
-    const std::ptrdiff_t stride = planes_.stride();
+    const std::size_t stride = planes_.stride();
     const double scale = allowed_.scale;
     const double largest = info(setting_.declared.storage).largest;
     const double limit = std::min(largest, allowed_.operations.largest / scale);
@@ -201,8 +132,15 @@ class BallState {
 
   /// Claim: rounding is monotone, so a result that is a double is within the doubles nearest to the
   /// ends. One that has another rounding to come needs the ends rounded outward.
-  Bound computed_at(const double* cell, bool is_outward) const {
-    const std::ptrdiff_t stride = planes_.stride();
+  Bound bound_at(std::size_t i, bool is_outward) const {
+    if (layout_.kinds[i] < kind::computed) {
+      const double value =
+          std::visit([i](auto values) -> double { return values[i]; }, stretch_.start);
+      const Set<double> set = loaded(value, i);
+      return {value, set.lo, set.hi};
+    }
+    const double* cell = state_after(done_) + i;
+    const std::size_t stride = planes_.stride();
     const double unscale = 1 / allowed_.scale;
     double up = cell[plane::up * stride];
     double down = cell[plane::down * stride];
@@ -215,21 +153,20 @@ class BallState {
         is_outward ? -product_up(sum_up(down, -centre), unscale) : (centre - down) * unscale;
     const double hi =
         is_outward ? product_up(sum_up(centre, up), unscale) : (centre + up) * unscale;
-    return {centre * unscale, std::max(lo, stepping_.results.lo) + 0.0,
-            std::min(hi, stepping_.results.hi) + 0.0};
+    return {centre * unscale, std::max(lo, scheme_.results.lo) + 0.0,
+            std::min(hi, scheme_.results.hi) + 0.0};
   }
 
-  Flags fill_bounds(Format output, std::size_t first, std::span<Bound> piece) const {
+  Flags fill_bounds(std::optional<Format> given, std::size_t first, std::span<Bound> piece) const {
     const Formats formats = setting_.declared;
+    const Format output = given.value_or(formats.compute);
     const Model& to = setting_.conversion(output);
     const Model& from = setting_.conversion(formats.compute);
     const bool rounds = !covers(formats.compute, output);
-    const double* state = state_after(done_);
     Flags flags = 0;
     for (std::size_t i = first; Bound & bound : piece) {
       const bool is_computed = layout_.kinds[i] >= kind::computed;
-      bound = is_computed ? computed_at(state + i, rounds) : at_start(i);
-      ++i;
+      bound = bound_at(i++, rounds || !given);
       if (output == formats.compute) continue;
       const bool is_held =
           (!is_computed || stretch_.stores_last) && covers(formats.storage, output);
@@ -248,11 +185,11 @@ class BallState {
 
   const Setting& setting_;
   const Stretch& stretch_;
-  const Layout& layout_;
-  const BoundStepping& stepping_;
-  const Allowances& allowed_;
-  std::size_t parts_;
-  Planes<double> planes_;
+  const Scheme& scheme_;
+  const Layout& layout_ = scheme_.layout;
+  const Allowances& allowed_ = scheme_.allowed;
+  std::size_t parts_ = allowed_.is_wide ? 4 : 3;
+  Planes<double> planes_{layout_, 2 * parts_};
   std::size_t done_ = 0;
   std::atomic<bool> may_leave_scope_ = false;
   std::atomic<std::size_t> most_terms_ = 0;
@@ -269,21 +206,33 @@ std::size_t last_step_with_power(BallState& state, const Stretch& stretch) {
   return last;
 }
 
-}  // namespace
-
-std::optional<Proof> prove_stretch(const Setting& setting, Format output, const Stretch& stretch,
-                                   const Layout& layout, const BoundStepping& stepping) {
-  BallState state(setting, stretch, layout, stepping);
+std::optional<Swept> proven(const Job& job, const Stretch& stretch, const Scheme& scheme) {
+  BallState state(job.setting, stretch, scheme);
   state.load();
   state.advance(stretch.steps());
   if (!state.is_in_scope()) return std::nullopt;
-  Proof proof{state.gather(output), state.most_terms()};
-  if (stretch.steps() > 1 && !state.has_power()) {
-    proof.note = giving_out_note(last_step_with_power(state, stretch) + 1, stretch.last);
+  const bool has_given_out = job.output && stretch.steps() > 1 && !state.has_power();
+  Swept proof{state.gather(job.output), state.most_terms()};
+  if (has_given_out) {
+    proof.gathered.output.notes.push_back(
+        giving_out_note(last_step_with_power(state, stretch) + 1, stretch.last));
     // An overflow of bounds that were already too wide says nothing about the kernel.
     proof.gathered.flags = 0;
   }
   return proof;
+}
+
+}  // namespace
+
+std::optional<Swept> swept(const Job& job, const Stretch& stretch, const Scheme& scheme) {
+  if (stretch.steps() == 0 || stretch.size() == 0) return std::nullopt;
+  std::optional<Swept> all = proven(job, stretch, scheme);
+  if (!all || !job.with_band) return all;
+  Output& output = all->gathered.output;
+  if (!std::all_of(output.bounds.begin(), output.bounds.end(), is_exact)) {
+    add_band(job.setting, stretch, scheme, output);
+  }
+  return all;
 }
 
 }  // namespace errbound::detail::sweep

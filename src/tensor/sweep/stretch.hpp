@@ -18,7 +18,8 @@ namespace errbound::detail::sweep {
 
 struct Job {
   const Setting& setting;
-  Format output;
+  /// Without one the result is an operand: it may be rounded later, and it gets no notes.
+  std::optional<Format> output;
   bool with_band;
 };
 
@@ -31,6 +32,8 @@ struct Stretch {
   bool stores_last = false;  ///< See Stepping.
 
   std::size_t steps() const { return last - first; }
+  /// Whether the state after so many of them passes through the memory.
+  bool is_stored(std::size_t count) const { return stores_last || count < steps(); }
   std::size_t size() const {
     return std::visit([](auto values) { return values.size(); }, start);
   }
