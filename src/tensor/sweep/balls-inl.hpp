@@ -87,24 +87,22 @@ HWY_INLINE Ball normalised(const Ball& x) {
 
 // Products with a positive factor.
 
-/// Claim: w x - w0 x0 = w (x - x0) + (w - w0) x0, where w is at most `most`. This is for centres
-/// that are not negative, and leaves the host's rounding to the caller.
+/// Claim: w x - w0 x0 = w (x - x0) + (w - w0) x0, where w is at most `most`. The host's rounding is
+/// left to the caller.
 template <bool Wide>
-HWY_INLINE Ball positive_product(const Ball& x, const Ball& factor, Lanes most) {
+HWY_INLINE Ball product_of(const Ball& x, const Ball& factor, Lanes most) {
   Ball product = centre_times<Wide>(x, factor.centre);
   if (Wide) product.low = mul_add(x.centre, factor.low, product.low);
-  return normalised<Wide>({product.centre, product.low, mul_add(x.up, most, x.centre * factor.up),
-                           mul_add(x.down, most, x.centre * factor.down)});
+  product.up = mul_add(x.up, most, max(x.centre * factor.up, x.centre * -factor.down));
+  product.down = mul_add(x.down, most, max(x.centre * factor.down, x.centre * -factor.up));
+  return normalised<Wide>(product);
 }
 
-/// The real products, for either sign. Of two points, it is exact.
+/// With the host's rounding. Of two points, it is exact.
 template <bool Wide>
 HWY_INLINE Ball real_product(const Allowances& allowed, const Ball& x, const Ball& factor) {
-  const Mask is_negative = x.centre < 0;
-  Ball size = positive_product<Wide>(where(is_negative, opposite(x), x), factor,
-                                     (factor.centre + factor.up) * padding);
-  size = widened(size, where(!is_point(size), size.centre * allowed.host_error));
-  return where(is_negative, opposite(size), size);
+  Ball product = product_of<Wide>(x, factor, (factor.centre + factor.up) * padding);
+  return widened(product, where(!is_point(product), abs(product.centre) * allowed.host_error));
 }
 
 // Signs. Rounding and flushing keep them, so a sum of terms of one sign has that sign.

@@ -82,17 +82,19 @@ class Run {
                                 hn::Load(d, slice.from + i + at));
         });
       }
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (std::size_t k = 0; k < batch; ++k) hn::Store(sums[k], d, slice.to + i + k * width);
     }
   }
 
  private:
-  using D = hn::CappedTag<T, cell_group / batch>;
+  using D = hn::CappedTag<T, 16>;
   using V = hn::Vec<D>;
-  using Batch = std::array<V, batch>;
   static constexpr D d{};
   static constexpr std::size_t width = hn::MaxLanes(d);
+  /// So many vectors share the loads of each weight, and each branch.
+  static constexpr std::size_t batch = std::min<std::size_t>(cell_group / width, 8);
+  using Batch = std::array<V, batch>;
   static constexpr T epsilon = std::numeric_limits<T>::epsilon();
 
   static HWY_INLINE V all(T x) { return hn::Set(d, x); }
@@ -100,7 +102,7 @@ class Run {
   /// Replaces each vector, which starts so many cells into the batch.
   template <std::invocable<V, std::size_t> Change>
   static HWY_INLINE void each(Batch& values, const Change& change) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (std::size_t k = 0; k < batch; ++k) values[k] = change(values[k], k * width);
   }
 
@@ -116,9 +118,11 @@ class Run {
 
   template <bool Fuses>
   HWY_INLINE Batch sums_at(const T* cell) const {
-    Batch sums;
-    sums.fill(all(0));
-    for (const std::pair<std::ptrdiff_t, T>& term : terms_) {
+    Batch sums{};
+    each(sums, [&](V, std::size_t at) HWY_ATTR {
+      return hn::LoadU(d, cell + terms_.front().first + at) * all(terms_.front().second);
+    });
+    for (const std::pair<std::ptrdiff_t, T>& term : std::span(terms_).subspan(1)) {
       each(sums, [&](V sum, std::size_t at) HWY_ATTR {
         const V value = hn::LoadU(d, cell + term.first + at);
         return Fuses ? hn::MulAdd(value, all(term.second), sum) : sum + value * all(term.second);
@@ -131,19 +135,20 @@ class Run {
   /// device.
   HWY_INLINE V with_noise(V x, std::uint32_t seed) const {
     const hn::RebindToUnsigned<D> words;
-    auto bits = hn::BitCast(words, x);
+    const auto bits = hn::BitCast(words, x);
     if constexpr (std::same_as<T, float>) {
-      bits = hn::ShiftRight<9>(hn::Mul(bits, hn::Set(words, seed)));
+      const auto hash = hn::BitCast(hn::RebindToSigned<D>(), hn::Mul(bits, hn::Set(words, seed)));
+      return hn::MulAdd(x, hn::ConvertTo(d, hash) * all(noise_ * 0x1p-32F), x);
     } else {
 #if HWY_TARGET == HWY_SCALAR
-      const auto product = hn::Set(words, (hn::GetLane(bits) & 0xffff'ffff) * seed);
+      const auto hash = hn::Set(words, hn::GetLane(bits) * seed);
 #else
       const hn::Repartition<std::uint32_t, D> halves;
-      const auto product = hn::MulEven(hn::BitCast(halves, bits), hn::Set(halves, seed));
+      const auto hash = hn::MulEven(hn::BitCast(halves, bits), hn::Set(halves, seed));
 #endif
-      bits = hn::ShiftRight<12>(hn::ShiftLeft<32>(product));
+      const V fraction = hn::BitCast(d, hn::ShiftRight<12>(hn::ShiftLeft<32>(hash)));
+      return hn::MulAdd(x * all(noise_), hn::Or(fraction, all(1)) - all(1.5), x);
     }
-    return hn::MulAdd(x * all(noise_), hn::Or(hn::BitCast(d, bits), all(1)) - all(1.5), x);
   }
 
   HWY_INLINE V mean_of(V sum, const std::uint8_t* kinds) const {

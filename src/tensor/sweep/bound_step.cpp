@@ -75,6 +75,7 @@ HWY_NOINLINE void redo_carefully(const Scheme& scheme, const Slice<double>& slic
 
 /// A tap as the quick rule reads it.
 struct QuickTap {
+  QuickTap() = default;
   QuickTap(const Tap& tap, std::size_t stride, double host_padding)
       : offset(tap.offset),
         raises((tap.is_negative ? plane::down : plane::up) * stride),
@@ -86,53 +87,69 @@ struct QuickTap {
     if (detail::binade(centre) == centre && low == 0 && up + down == 0) rounded_bits = 0;
   }
 
-  std::ptrdiff_t offset;
-  std::size_t raises;
-  std::size_t lowers;
+  std::ptrdiff_t offset = 0;
+  std::size_t raises = 0;
+  std::size_t lowers = 0;
   Factor weight;
-  double size;
+  double size = 0;
   /// Masks a product's binade. A power of two only scales the roundings that a ball already holds.
   double rounded_bits = infinity;
 };
 
-struct QuickSum {
+/// In a mean, the offsets are those of `product_of` for centres that are not negative.
+template <bool Wide, bool IsMean, std::ranges::random_access_range Taps>
+HWY_INLINE Ball real_sum(const Taps& taps, const double* cell, std::size_t stride) {
   Ball total{};
-  Lanes spread = 0;        ///< Both offsets together. No product is farther from its centre.
-  Lanes size = 0;          ///< Of all products.
-  Lanes least = infinity;  ///< The smallest product's, with the whole spread.
-  Lanes binades = 0;       ///< Of the products that are rounded.
-  // Only in a mean.
+  const std::size_t count = taps.size();
+#pragma GCC unroll 7
+  for (std::size_t j = 0; j < count; ++j) {
+    const QuickTap& tap = taps[j];
+    const double* const own = cell + tap.offset;
+    Ball x{load(own), Wide ? load(own + plane::low * stride) : 0, load(own + tap.raises),
+           load(own + tap.lowers)};
+    if (Wide) {
+      add_centre<Wide>(total, centre_times<Wide>(x, tap.weight.centre));
+    } else {
+      total.centre = mul_add(x.centre, tap.weight.centre, total.centre);
+    }
+    total.up = mul_add(x.up, tap.size, total.up);
+    total.down = mul_add(x.down, tap.size, total.down);
+    if (!IsMean) continue;
+    if (Wide) total.low = mul_add(x.centre, tap.weight.low, total.low);
+    total.up = mul_add(abs(x.centre), tap.weight.up, total.up);
+    total.down = mul_add(abs(x.centre), tap.weight.down, total.down);
+  }
+  return normalised<Wide>(total);
+}
+
+/// Of the products in a sum.
+struct Sizes {
+  Lanes spread;  ///< Both offsets together. No product is farther than that from its centre.
+  Lanes total;
+  Lanes least = infinity;  ///< With the whole spread.
+  Lanes binades = 0;       ///< Of those that are rounded.
+  // Only for a mean.
   Lanes terms = 0;   ///< That are not exactly zero.
   Lanes lowest = 0;  ///< Of the cells' centres, and zero.
 };
 
-/// In a mean, the offsets are those of `positive_product`.
-template <bool Wide, bool IsMean>
-HWY_INLINE void add_product(QuickSum& sum, const QuickTap& tap, const double* cell,
-                            std::size_t stride) {
-  Ball x{load(cell), Wide ? load(cell + plane::low * stride) : 0, load(cell + tap.raises),
-         load(cell + tap.lowers)};
-  Ball& total = sum.total;
-  if (Wide) {
-    add_centre<Wide>(total, centre_times<Wide>(x, tap.weight.centre));
-  } else {
-    total.centre = mul_add(x.centre, tap.weight.centre, total.centre);
+template <std::ranges::random_access_range Taps>
+HWY_INLINE Sizes sizes_at(const Taps& taps, const double* cell, Lanes spread) {
+  const std::size_t count = taps.size();
+  // The spread need count only once. What is left of the rest covers the host's rounding of it.
+  Sizes sum{spread, spread * ((1 - static_cast<double>(count)) * (1 - 0x1p-20))};
+#pragma GCC unroll 7
+  for (std::size_t j = 0; j < count; ++j) {
+    const QuickTap& tap = taps[j];
+    const double* const own = cell + tap.offset;
+    const Lanes size = mul_add(abs(load(own)), tap.size, spread);
+    sum.total += size;
+    sum.least = min(sum.least, size);
+    sum.binades += hn::And(size.raw, Lanes(tap.rounded_bits).raw);
+    sum.terms += where(load(own) + load(own + tap.raises) + load(own + tap.lowers) > 0, 1);
+    sum.lowest = min(sum.lowest, load(own));
   }
-  total.up = mul_add(x.up, tap.size, total.up);
-  total.down = mul_add(x.down, tap.size, total.down);
-  if (!IsMean) return;
-  if (Wide) total.low = mul_add(x.centre, tap.weight.low, total.low);
-  total.up = mul_add(abs(x.centre), tap.weight.up, total.up);
-  total.down = mul_add(abs(x.centre), tap.weight.down, total.down);
-  sum.terms += where(x.centre + x.up + x.down > 0, 1);
-  sum.lowest = min(sum.lowest, x.centre);
-}
-
-HWY_INLINE void add_size(QuickSum& sum, const QuickTap& tap, const double* cell) {
-  const Lanes own = mul_add(abs(load(cell)), tap.size, sum.spread);
-  sum.size += own;
-  sum.least = min(sum.least, own);
-  sum.binades += hn::And(own.raw, Lanes(tap.rounded_bits).raw);
+  return sum;
 }
 
 /// Claim: each product errs by its share of the gap at its size, and so does the last addition. A
@@ -151,16 +168,17 @@ class QuickCharge {
         most_error_(((terms - 1) * unit_ + host_error_) * growth_) {}
 
   /// `additions` are those before the last. Their error is as in CarefulSum.
-  HWY_INLINE Ball closed(const QuickSum& sum, Lanes additions) const {
-    const Lanes reach = abs(sum.total.centre) + sum.spread;
-    const Lanes partial = min((sum.size + reach) * 0.5, sum.size - (sum.least - sum.spread));
-    const Lanes inner = min(binade(mul_add(partial, growth_, floor_)) * (additions * unit_),
-                            mul_add(sum.size, depth_unit_, floor_));
+  HWY_INLINE Ball closed(const Ball& total, const Sizes& sum, Lanes additions) const {
+    const Lanes reach = abs(total.centre) + sum.spread;
+    const Lanes partial = min(mul_add(sum.total + reach, growth_ / 2, floor_),
+                              mul_add(sum.total - (sum.least - sum.spread), growth_, floor_));
+    const Lanes inner =
+        min(binade(partial) * (additions * unit_), mul_add(sum.total, depth_unit_, floor_));
     const Lanes last =
-        binade(mul_add(reach, host_padding_, mul_add(sum.size, most_error_, floor_)));
+        binade(mul_add(reach, host_padding_, mul_add(sum.total, most_error_, floor_)));
     const Lanes error =
-        mul_add(sum.binades + last, unit_, mul_add(sum.size, host_error_, floor_)) + inner;
-    return {sum.total.centre, sum.total.low, sum.total.up + error, sum.total.down + error};
+        mul_add(sum.binades + last, unit_, mul_add(sum.total, host_error_, floor_)) + inner;
+    return {total.centre, total.low, total.up + error, total.down + error};
   }
 
  private:
@@ -183,91 +201,73 @@ HWY_INLINE Ball quick_mean(const Scheme& scheme, const Ball& total, std::size_t 
   const Lanes top = (total.centre + total.up) * most * allowed.host_padding;
   const Lanes rounding =
       min(binade(top), max(top, allowed.scale) * 0.5) * allowed.operations.unit();
-  return at_most(
-      widened(positive_product<Wide>(total, factor, most), rounding, allowed.host_padding),
-      allowed.scale);
+  return at_most(widened(product_of<Wide>(total, factor, most), rounding, allowed.host_padding),
+                 allowed.scale);
 }
 
-/// Puts right the cells that are kept, zero or not ordinary, whose terms total `size`.
-template <bool Wide>
-HWY_INLINE void amend(const Scheme& scheme, const Slice<double>& slice, std::size_t i,
-                      Mask is_ordinary, Lanes size, double largest, Seen& seen) {
-  const Mask computed = kinds_at(scheme, i) >= kind::computed;
-  seen.may_leave_scope |= any(!(size <= largest));
-  if (any(computed && is_ordinary)) seen.most_terms = scheme.taps.size();
-  put<Wide>(where(computed, where(size > 0, ball_at<Wide>(slice.to + i, slice.stride), Ball{}),
-                  ball_at<Wide>(slice.from + i, slice.stride)),
-            slice.to + i, slice.stride);
-  const Mask chosen = computed && !is_ordinary && size > 0;
-  if (any(chosen)) redo_carefully<Wide>(scheme, slice, i, chosen, seen);
-}
-
-template <bool Wide, bool IsMean>
-HWY_NOINLINE Seen compute(const Scheme& scheme, const Slice<double>& whole) {
+template <bool Wide, bool IsMean, std::ranges::random_access_range Taps>
+HWY_NOINLINE Seen compute(const Scheme& scheme, const Slice<double>& whole, Taps taps) {
   // The stores could change the original, for all that the compiler knows.
   Slice<double> slice = whole;
   const Allowances& allowed = scheme.allowed;
-  std::vector<QuickTap> taps;
-  taps.reserve(scheme.taps.size());
-  for (const Tap& tap : scheme.taps) taps.emplace_back(tap, slice.stride, allowed.host_padding);
+  for (std::size_t j = 0; j < taps.size(); ++j) {
+    taps[j] = {scheme.taps[j], slice.stride, allowed.host_padding};
+  }
   const auto count = static_cast<double>(taps.size());
   QuickCharge charge(allowed, count);
   const double largest = (allowed.largest_sum - allowed.floor) / allowed.growth;
   // With one or two terms, where each end lies between the format's values matters.
   const double ordinary = count > 2 ? allowed.ordinary_size : infinity;
+  const std::uint8_t* const kinds = scheme.layout.kinds.data();
   Seen seen;
-  for (std::size_t first = slice.begin; first < slice.end; first += batch * lanes) {
-    const double* const cell = slice.from + first;
-    std::array<QuickSum, batch> sums{};
-    for (const QuickTap& tap : taps) {
-#pragma GCC unroll 4
-      for (std::size_t k = 0; k < batch; ++k) {
-        add_product<Wide, IsMean>(sums[k], tap, cell + k * lanes + tap.offset, slice.stride);
-      }
-    }
-#pragma GCC unroll 4
-    for (QuickSum& sum : sums) sum.spread = sum.total.up + sum.total.down;
-    for (const QuickTap& tap : taps) {
-#pragma GCC unroll 4
-      for (std::size_t k = 0; k < batch; ++k) add_size(sums[k], tap, cell + k * lanes + tap.offset);
-    }
-    std::array<Mask, batch> are_ordinary;
-    std::array<Lanes, batch> sizes;
-    Mask all_are_ordinary = all_lanes(true);
-#pragma GCC unroll 4
-    for (std::size_t k = 0; k < batch; ++k) {
-      QuickSum& sum = sums[k];
-      const std::size_t i = first + k * lanes;
-      // The spread need count only once. What is left of the rest covers the host's rounding of it.
-      sizes[k] = sum.size = mul_add(sum.spread, (1 - count) * (1 - 0x1p-20), sum.size);
-      sum.total = normalised<Wide>(sum.total);
-      Ball total = charge.closed(sum, (IsMean ? sum.terms : count) - 2);
-      put<Wide>(IsMean ? quick_mean<Wide>(scheme, total, i) : total, slice.to + i, slice.stride);
-      // Not all terms are exact, and the sum is not near the ends of the format's range. In a mean
-      // no term is negative, and else none is zero.
-      are_ordinary[k] =
-          sum.size <= largest &&
-          (IsMean ? sum.terms > 2 && sum.lowest >= 0 && total.centre - 2 * total.down > ordinary &&
-                        !is_point(ball_at<Wide>(slice.from + i, slice.stride))
-                  : sum.least > sum.spread && sum.spread > 0 && sum.size > ordinary);
-      all_are_ordinary = all_are_ordinary && are_ordinary[k];
-    }
-    if (HWY_LIKELY(!any(!all_are_ordinary) &&
-                   are_all_computed<batch * lanes>(&scheme.layout.kinds[first]))) {
+  for (std::size_t i = slice.begin; i < slice.end; i += lanes) {
+    // In one loop with the charge, the chain of operations would be too long to overlap the next.
+    put<Wide>(real_sum<Wide, IsMean>(taps, slice.from + i, slice.stride), slice.to + i,
+              slice.stride);
+  }
+  for (std::size_t i = slice.begin; i < slice.end; i += lanes) {
+    Ball total = ball_at<Wide>(slice.to + i, slice.stride);
+    Sizes sum = sizes_at(taps, slice.from + i, total.up + total.down);
+    total = charge.closed(total, sum, (IsMean ? sum.terms : count) - 2);
+    Ball result = IsMean ? quick_mean<Wide>(scheme, total, i) : total;
+    // Not all terms are exact, and the sum is not near the ends of the format's range. In a mean
+    // no term is negative, and else none is zero.
+    const Mask is_ordinary =
+        sum.total <= largest &&
+        (IsMean ? sum.terms > 2 && sum.lowest >= 0 && total.centre - 2 * total.down > ordinary &&
+                      !is_point(ball_at<Wide>(slice.from + i, slice.stride))
+                : sum.least > sum.spread && sum.spread > 0 && sum.total > ordinary);
+    if (HWY_LIKELY(hn::AllTrue(tag, is_ordinary.raw) && are_all_computed<lanes>(kinds + i))) {
+      put<Wide>(result, slice.to + i, slice.stride);
       seen.most_terms = taps.size();
       continue;
     }
-    for (std::size_t k = 0; k < batch; ++k) {
-      amend<Wide>(scheme, whole, first + k * lanes, are_ordinary[k], sizes[k], largest, seen);
-    }
+    const Mask computed = kinds_at(scheme, i) >= kind::computed;
+    seen.may_leave_scope |= any(!(sum.total <= largest));
+    if (any(computed && is_ordinary)) seen.most_terms = taps.size();
+    put<Wide>(where(computed, where(sum.total > 0, result, Ball{}),
+                    ball_at<Wide>(slice.from + i, slice.stride)),
+              slice.to + i, slice.stride);
+    const Mask chosen = computed && !is_ordinary && sum.total > 0;
+    if (any(chosen)) redo_carefully<Wide>(scheme, whole, i, chosen, seen);
   }
   return seen;
 }
 
+/// The usual counts of taps have loops that are unrolled.
+template <bool Wide>
+Seen compute(const Scheme& scheme, const Slice<double>& slice) {
+  const std::size_t count = scheme.taps.size();
+  if (scheme.mean) return compute<Wide, true>(scheme, slice, std::array<QuickTap, 5>());
+  if (count == 3) return compute<Wide, false>(scheme, slice, std::array<QuickTap, 3>());
+  if (count == 5) return compute<Wide, false>(scheme, slice, std::array<QuickTap, 5>());
+  if (count == 7) return compute<Wide, false>(scheme, slice, std::array<QuickTap, 7>());
+  return compute<Wide, false>(scheme, slice, std::vector<QuickTap>(count));
+}
+
 template <bool Wide>
 Seen step_in(const Scheme& scheme, const Slice<double>& slice) {
-  Seen seen =
-      scheme.mean ? compute<Wide, true>(scheme, slice) : compute<Wide, false>(scheme, slice);
+  Seen seen = compute<Wide>(scheme, slice);
   // A ball keeps the unrounded values too, since a device may leave the conversion out.
   for (std::size_t i = slice.begin; slice.is_stored && i < slice.end; i += lanes) {
     const Lattice& memory = *scheme.allowed.memory;

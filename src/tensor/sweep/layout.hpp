@@ -14,9 +14,7 @@
 
 namespace errbound::detail::sweep {
 
-/// A step takes so many vectors at once, so that they share the loads of each weight.
-inline constexpr std::size_t batch = 4;
-/// Steps begin and end at multiples of this, which the cells of every batch divide.
+/// Steps begin and end at multiples of this, which the cells that they take at once divide.
 inline constexpr std::size_t cell_group = 64;
 
 /// What a step does with a cell.

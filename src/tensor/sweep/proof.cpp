@@ -61,7 +61,7 @@ class BallState {
       for (std::size_t i = begin; i < end; ++i) {
         const Bound bound = bound_at(i, false);
         references[i] = bound.reference;
-        radii[i] = reach_of(bound).value();
+        radii[i] = std::max(bound.hi - bound.reference, bound.reference - bound.lo);
       }
     });
     return Health(references, radii).has_power;

@@ -15,7 +15,7 @@ namespace errbound::detail::sweep {
 namespace {
 
 constexpr std::size_t cache_bytes = 640 << 10;
-constexpr std::size_t front_bytes = 48 << 10;
+constexpr std::size_t front_bytes = 96 << 10;
 constexpr std::size_t least_share = 4096;
 
 void for_each_task(std::size_t tasks, const tuned::Worker& work) {
