@@ -12,17 +12,20 @@
 namespace errbound::detail::tuned {
 namespace {
 
+/// It is called for each reader.
+using SweptState = std::function<std::shared_ptr<const Output>()>;
+
 class Swept : public Reader {
  public:
-  Swept(const Node& node, Run::Record&, const std::shared_ptr<const Output>& output)
-      : memory_(node.context().setting.conversion(output->format)), output_(*output) {}
+  Swept(const Node& node, Run::Record&, const SweptState& state)
+      : memory_(node.context().setting.conversion(node.held)), output_(state()) {}
 
   Block read(std::size_t first, std::size_t count) override {
     for (std::size_t i = 0; i < count; ++i) {
-      const Bound& bound = output_.bounds[first + i];
+      const Bound& bound = output_->bounds[first + i];
       put(room_, i, Set<double>{bound.lo, bound.hi}, {bound.reference});
-      if (output_.typical.empty()) continue;
-      const Band& own = output_.typical.elements[first + i];
+      if (output_->typical.empty()) continue;
+      const Band& own = output_->typical.elements[first + i];
       const double size = std::fabs(bound.reference);
       room_.variance[i] = bound.lo == bound.hi ? 0 : own.spread * own.spread + least_variance;
       room_.common[i] = own.spread;
@@ -33,7 +36,7 @@ class Swept : public Reader {
 
  private:
   const Model& memory_;
-  const Output& output_;
+  std::shared_ptr<const Output> output_;
   Room room_;
 };
 
@@ -47,25 +50,6 @@ std::optional<std::vector<double>> stored_values(const Handle& x) {
     std::copy_n(reader->read(first, count).reference, count, std::back_inserter(values));
   });
   return values;
-}
-
-Handle by_sweep(const Handle& x, kernels::Extents grid, const Handle& weights,
-                kernels::Extents window, std::size_t steps) {
-  const Context context = x->context();
-  const std::optional<std::vector<double>> start = stored_values(x);
-  const std::optional<std::vector<double>> factors = stored_values(weights);
-  if (!start || !factors || context.format() != context.setting.declared.compute) return nullptr;
-  const sweep::Stretch stretch{.start = std::span(*start), .last = steps};
-  std::optional<Gathered> swept = sweep::stencil(
-      {context.setting, std::nullopt, running_record().with_band}, stretch, grid, *factors, window);
-  if (!swept) return nullptr;
-  const Handle node =
-      node_read_by<Swept>({}, std::make_shared<const Output>(std::move(swept->output)));
-  node->size = x->size;
-  node->target = x->target;
-  node->held = context.format();
-  node->terms_each = steps * weights->size;
-  return node;
 }
 
 Handle by_steps(Handle x, kernels::Extents grid, const Handle& weights, kernels::Extents window,
@@ -103,6 +87,46 @@ Handle by_steps(Handle x, kernels::Extents grid, const Handle& weights, kernels:
                    {{{grids, static_cast<std::int64_t>(cells + corners.size())}, next}});
   }
   return x;
+}
+
+Handle by_sweep(const Handle& x, kernels::Extents grid, const Handle& weights,
+                kernels::Extents window, std::size_t steps) {
+  const Context context = x->context();
+  std::optional<std::vector<double>> start = stored_values(x);
+  const std::optional<std::vector<double>> factors = stored_values(weights);
+  if (!start || !factors || context.format() != context.setting.declared.compute) return nullptr;
+  const sweep::Job job{context.setting, std::nullopt, running_record().with_band};
+  const auto after = [=, values = std::make_shared<const std::vector<double>>(std::move(*start))](
+                         std::size_t count) -> std::shared_ptr<const Output> {
+    const sweep::Stretch stretch{
+        .start = std::span(*values), .last = count, .stores_last = count < steps};
+    std::optional<Gathered> swept = sweep::stencil(job, stretch, grid, *factors, window);
+    return swept ? std::make_shared<const Output>(std::move(swept->output)) : nullptr;
+  };
+  const auto node_of = [&](SweptState state) {
+    Handle node = node_read_by<Swept>({}, std::move(state));
+    node->size = x->size;
+    node->target = x->target;
+    node->held = context.format();
+    node->terms_each = steps * weights->size;
+    return node;
+  };
+  const std::shared_ptr<const Output> last = after(steps);
+  if (!last) return nullptr;
+  Handle result = node_of([last] { return std::shared_ptr(last); });
+  if (use_declared_order() != Order::any()) return result;
+
+  // The sweep closes the last step's sums, but a later addition may regroup them. Only then are
+  // they read as open sums, from a second sweep that stops a step earlier.
+  Handle before = x;
+  if (steps > 1) {
+    before = node_of([after, steps] { return after(steps - 1); });
+    before->share = x->size;
+  }
+  const auto both = std::make_shared<std::array<Handle, 2>>(
+      std::array{by_steps(before, grid, weights, window, 1), result});
+  both->front()->when_closed = result;
+  return {both, both->front().get()};
 }
 
 }  // namespace

@@ -15,6 +15,7 @@
 #include <hwy/targets.h>
 
 #include <errbound/analysis/stretches.hpp>
+#include <errbound/tensor.hpp>
 #include <errbound/verify/check.hpp>
 
 #include "io/files.hpp"
@@ -222,6 +223,50 @@ TEST_CASE("a power of two may lift a subnormal that was kept wide, and round it 
     results.insert(results.end(), {left, held(held(lifted + first) + last), right});
   }
   require_within(by_path(trial), results);
+}
+
+TEST_CASE("a swept stencil's last sums may be regrouped with a later addition") {
+  property::Random random(11);
+  const std::vector<float> weights{0.3F, -0.5F, 0.2F};
+  std::vector<float> x(20'000);
+  std::vector<float> y(x.size());
+  for (float& value : x) value = static_cast<float>(random.fraction());
+  for (float& value : y) value = static_cast<float>(1000 + random.fraction());
+  const auto step_from = [&](const std::vector<float>& state, std::vector<float> totals) {
+    for (std::size_t i = 1; i + 1 < state.size(); ++i) {
+      for (std::size_t j = 0; j < 3; ++j)
+        totals[i] = std::fma(weights[j], state[i + j - 1], totals[i]);
+    }
+    totals.front() += state.front();
+    totals.back() += state.back();
+    return totals;
+  };
+  std::vector<float> state = x;
+  for (std::size_t steps = 1; steps <= 3; ++steps) {
+    const auto kernel = [steps](auto u, auto w, auto v) { return v + stencil(u, w, steps); };
+    const Tolerance tolerance =
+        analyze<float>(profile("ieee"), kernel, tensor(x), tensor(weights), tensor(y));
+    REQUIRE(tolerance.tuned_terms > 0);
+    const Report report = check(tolerance, step_from(state, y));
+    CHECK_MESSAGE(report.verdict == Verdict::pass, to_string(report));
+    state = step_from(state, std::vector<float>(x.size()));
+  }
+}
+
+TEST_CASE("a swept stencil in f64 holds the unrounded results that a later operation may see") {
+  property::Random random(12);
+  const std::vector<double> weights{0.3};
+  std::vector<double> x(40'000);
+  for (double& value : x) value = random.fraction();
+  const auto kernel = [](auto u, auto w) { return stencil(u, w); };
+  const Tolerance tolerance = prove<double>(profile("ieee"), kernel, tensor(x), tensor(weights));
+  REQUIRE(tolerance.tuned_terms > 0);
+  std::size_t held = 0;
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    const Bound& bound = tolerance.outputs[0][i];
+    held += std::fma(0.3, x[i], -bound.lo) >= 0 && std::fma(0.3, x[i], -bound.hi) <= 0 ? 1 : 0;
+  }
+  CHECK(held == x.size());
 }
 
 TEST_CASE("an output in the sweep may saturate") {
