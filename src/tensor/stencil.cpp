@@ -57,11 +57,15 @@ Handle by_steps(Handle x, kernels::Extents grid, const Handle& weights, kernels:
   const std::size_t cells = grid[0] * grid[1] * grid[2];
   const std::size_t grids = x->size / cells;
   const std::vector<std::size_t> offsets = box_indices(grid, {}, window);
-  const std::vector<std::size_t> corners = box_indices(
-      grid, {}, {grid[0] - window[0] + 1, grid[1] - window[1] + 1, grid[2] - window[2] + 1});
-  const auto listed = [](const std::vector<std::size_t>& all) {
-    return Axis{all.size(), 0, {all.begin(), all.end()}};
-  };
+  const kernels::Extents inner{grid[0] - window[0] + 1, grid[1] - window[1] + 1,
+                               grid[2] - window[2] + 1};
+  const std::vector<std::size_t> corners = box_indices(grid, {}, inner);
+  const auto stride = [](std::size_t size) { return static_cast<std::int64_t>(size); };
+  const Arrangement into_windows{{{grids, stride(cells)},
+                                  {inner[0], stride(grid[1] * grid[2])},
+                                  {inner[1], stride(grid[2])},
+                                  {inner[2], 1},
+                                  {offsets.size(), 0, {offsets.begin(), offsets.end()}}}};
   // The next state is picked from the last one and the new cells, side by side.
   Axis next{cells};
   for (std::size_t i = 0; i < cells; ++i) next.offsets.push_back(static_cast<std::int64_t>(i));
@@ -75,16 +79,14 @@ Handle by_steps(Handle x, kernels::Extents grid, const Handle& weights, kernels:
   const Handle may_skip = rearranged(is_zero, {{{grids * corners.size(), 0}, {offsets.size(), 1}}});
   const Order order = use_declared_order();
   for (std::size_t step = 0; step < steps; ++step) {
-    const Handle windows = rearranged(
-        x, {{{grids, static_cast<std::int64_t>(cells)}, listed(corners), listed(offsets)}});
+    const Handle windows = rearranged(x, into_windows);
     const auto products = [&] { return apply(Binary::multiply, factors, windows); };
     // A kernel may leave a zero weight out, and then a NaN under it has no effect.
     Handle totals =
         sum(either(where(may_skip, zero, products()), products()), offsets.size(), order);
     if (step + 1 < steps) totals = tuned::apply(Unary::stored, totals);
     const std::array both{x, totals};
-    x = rearranged(joined(both, grids),
-                   {{{grids, static_cast<std::int64_t>(cells + corners.size())}, next}});
+    x = rearranged(joined(both, grids), {{{grids, stride(cells + corners.size())}, next}});
   }
   return x;
 }

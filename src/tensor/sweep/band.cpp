@@ -74,9 +74,14 @@ class Run {
       Batch sums = fuses ? sums_at<true>(slice.from + i) : sums_at<false>(slice.from + i);
       if (noise_ != 0) each(sums, [&](V x, std::size_t) HWY_ATTR { return with_noise(x, seed); });
       const std::uint8_t* const kinds = &scheme_.layout.kinds[i];
-      if (is_mean) each(sums, [&](V x, std::size_t at) HWY_ATTR { return mean_of(x, kinds + at); });
+      const bool is_plain = are_all_computed<batch * width>(kinds);
+      if (is_mean) {
+        each(sums, [&](V x, std::size_t at) HWY_ATTR {
+          return clamped(x * (is_plain ? all(reciprocals_[0]) : reciprocals_at(kinds + at)));
+        });
+      }
       if (slice.is_stored) each(sums, [&](V x, std::size_t) HWY_ATTR { return in_memory(x); });
-      if (!are_all_computed<batch * width>(kinds)) {
+      if (!is_plain) {
         each(sums, [&](V x, std::size_t at) HWY_ATTR {
           return hn::IfThenElse(kinds_at(kinds + at) >= all(kind::computed), x,
                                 hn::Load(d, slice.from + i + at));
@@ -151,17 +156,17 @@ class Run {
     }
   }
 
-  HWY_INLINE V mean_of(V sum, const std::uint8_t* kinds) const {
-    V reciprocal = all(reciprocals_[0]);
-    if (!are_all_computed<width>(kinds)) {
+  HWY_INLINE V reciprocals_at(const std::uint8_t* kinds) const {
+    V found = all(reciprocals_[0]);
 #pragma GCC unroll 4
-      for (std::size_t k = 1; k < reciprocals_.size(); ++k) {
-        reciprocal = hn::IfThenElse(kinds_at(kinds) == all(static_cast<T>(kind::computed + k)),
-                                    all(reciprocals_[k]), reciprocal);
-      }
+    for (std::size_t k = 1; k < reciprocals_.size(); ++k) {
+      found = hn::IfThenElse(kinds_at(kinds) == all(static_cast<T>(kind::computed + k)),
+                             all(reciprocals_[k]), found);
     }
-    return hn::Min(hn::Max(sum * reciprocal, all(0)), all(hottest_));
+    return found;
   }
+
+  HWY_INLINE V clamped(V x) const { return hn::Min(hn::Max(x, all(0)), all(hottest_)); }
 
   /// It rounds as the host's mode says.
   HWY_INLINE V in_memory(V x) const {
