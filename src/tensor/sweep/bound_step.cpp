@@ -217,7 +217,7 @@ HWY_NOINLINE Seen compute(const Scheme& scheme, const Slice<double>& whole, Taps
   QuickCharge charge(allowed, count);
   const double largest = (allowed.largest_sum - allowed.floor) / allowed.growth;
   // With one or two terms, where each end lies between the format's values matters.
-  const double ordinary = count > 2 ? allowed.ordinary_size : infinity;
+  const double ordinary = count > 2 ? allowed.ordinary_size : HUGE_VAL;
   const std::uint8_t* const kinds = scheme.layout.kinds.data();
   Seen seen;
   for (std::size_t i = slice.begin; i < slice.end; i += lanes) {
