@@ -29,7 +29,7 @@ inline bool favours_a_sign(std::span<const double> values) {
   double total = 0;
   double sizes = 0;
   double count = 0;
-  std::array<double, 4> signs{};
+  std::array<double, 4> surpluses{};
   for (const double x : values) {
     total += x;
     sizes += std::fabs(x);
@@ -37,11 +37,12 @@ inline bool favours_a_sign(std::span<const double> values) {
     ++count;
     const std::uint64_t hash =
         std::bit_cast<std::uint64_t>(std::fabs(x)) * 0x9e3779b97f4a7c15 >> 61;
-    for (std::size_t i = 0; i < signs.size(); ++i)
-      signs[i] += ((hash >> i & 1) != 0) == (x > 0) ? 1 : -1;
+    for (std::size_t i = 0; i < surpluses.size(); ++i)
+      surpluses[i] += ((hash >> i & 1) != 0) == (x > 0) ? 1 : -1;
   }
   return is_one_sided(total, sizes) ||
-         std::any_of(signs.begin(), signs.end(), [count](double x) { return x * x > 14 * count; });
+         std::any_of(surpluses.begin(), surpluses.end(),
+                     [count](double x) { return x * x > 14 * count; });
 }
 
 struct Striding {
