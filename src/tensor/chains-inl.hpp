@@ -1,12 +1,5 @@
 // From a sum's terms to the figures that the band's model takes: its largest partial sum and its
-// drift. All is statistical. It is included once for each target.
-
-#if defined(ERRBOUND_TENSOR_CHAINS) == defined(HWY_TARGET_TOGGLE)
-#ifdef ERRBOUND_TENSOR_CHAINS
-#undef ERRBOUND_TENSOR_CHAINS
-#else
-#define ERRBOUND_TENSOR_CHAINS
-#endif
+// drift. All is statistical.
 
 #include <numeric>
 #include <vector>
@@ -249,5 +242,3 @@ class Surveyor {
 
 }  // namespace errbound::detail::tuned::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

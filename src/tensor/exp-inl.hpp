@@ -1,12 +1,5 @@
 // exp, for each of Highway's targets. Every claim holds whether or not mul_add is fused.
 
-#if defined(ERRBOUND_TENSOR_EXP) == defined(HWY_TARGET_TOGGLE)
-#ifdef ERRBOUND_TENSOR_EXP
-#undef ERRBOUND_TENSOR_EXP
-#else
-#define ERRBOUND_TENSOR_EXP
-#endif
-
 #include <numbers>
 
 #include "tensor/lanes-inl.hpp"
@@ -80,5 +73,3 @@ HWY_INLINE Pair exp_of(Pair x) {
 
 }  // namespace errbound::detail::tuned::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

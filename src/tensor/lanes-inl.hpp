@@ -1,13 +1,8 @@
 // Vectors of doubles that read as formulas, and exact sums and products of them (Knuth's and
-// Dekker's; see Joldes, Muller and Popescu, ACM TOMS 44, 2017). It is included once for each of
-// Highway's targets.
-
-#if defined(ERRBOUND_TENSOR_LANES) == defined(HWY_TARGET_TOGGLE)
-#ifdef ERRBOUND_TENSOR_LANES
-#undef ERRBOUND_TENSOR_LANES
-#else
-#define ERRBOUND_TENSOR_LANES
-#endif
+// Dekker's; see Joldes, Muller and Popescu, ACM TOMS 44, 2017).
+//
+// A source includes one `-inl` header, once for each of Highway's targets. Each of them includes
+// only one other, so none needs a guard.
 
 #include <hwy/highway.h>
 
@@ -216,5 +211,3 @@ HWY_INLINE Lanes padded(Lanes x) { return x * padding; }
 
 }  // namespace errbound::detail::tuned::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,11 +1,4 @@
-// A profile's limits, in lanes; see rules/operations.hpp. It is included once for each target.
-
-#if defined(ERRBOUND_TENSOR_LIMITS) == defined(HWY_TARGET_TOGGLE)
-#ifdef ERRBOUND_TENSOR_LIMITS
-#undef ERRBOUND_TENSOR_LIMITS
-#else
-#define ERRBOUND_TENSOR_LIMITS
-#endif
+// A profile's limits, in lanes; see rules/operations.hpp.
 
 #include "tensor/sets-inl.hpp"
 
@@ -63,5 +56,3 @@ HWY_INLINE Moments approximation_of(const Model& model, Lanes value, Lanes limit
 
 }  // namespace errbound::detail::tuned::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,16 +1,8 @@
-// The rules that gather a sum's terms, in lanes; see rules/sums.hpp. It is included once for each
-// target.
-
-#if defined(ERRBOUND_TENSOR_OPEN_SUMS) == defined(HWY_TARGET_TOGGLE)
-#ifdef ERRBOUND_TENSOR_OPEN_SUMS
-#undef ERRBOUND_TENSOR_OPEN_SUMS
-#else
-#define ERRBOUND_TENSOR_OPEN_SUMS
-#endif
+// The rules that gather a sum's terms, in lanes; see rules/sums.hpp.
 
 #include "rules/sums.hpp"
+#include "tensor/limits-inl.hpp"
 #include "tensor/operations.hpp"
-#include "tensor/sets-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace errbound::detail::tuned::HWY_NAMESPACE {
@@ -135,5 +127,3 @@ HWY_INLINE Moments additions_of(const Model& model, Lanes total, Lanes count, La
 
 }  // namespace errbound::detail::tuned::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,15 +1,7 @@
-// The factors of a matrix product, laid out for it, and the products themselves. It is included
-// once for each target.
+// The factors of a matrix product, laid out for it, and the products themselves.
 //
 // These are errbound's own loops and no BLAS's: the proof must know how they round, the band must
 // see their partial sums, and f64 needs a compensated form.
-
-#if defined(ERRBOUND_TENSOR_PANELS) == defined(HWY_TARGET_TOGGLE)
-#ifdef ERRBOUND_TENSOR_PANELS
-#undef ERRBOUND_TENSOR_PANELS
-#else
-#define ERRBOUND_TENSOR_PANELS
-#endif
 
 #include <algorithm>
 #include <cmath>
@@ -18,8 +10,7 @@
 
 #include "rules/resonance.hpp"
 #include "tensor/buffer.hpp"
-#include "tensor/operations.hpp"
-#include "tensor/sets-inl.hpp"
+#include "tensor/chains-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace errbound::detail::tuned::HWY_NAMESPACE {
@@ -486,5 +477,3 @@ HWY_NOINLINE inline void multiply_in_pairs(const Patch& patch, std::size_t first
 
 }  // namespace errbound::detail::tuned::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

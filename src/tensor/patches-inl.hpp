@@ -1,17 +1,8 @@
-// The totals of a matrix product's elements, a patch at a time. It is included once for each
-// target.
-
-#if defined(ERRBOUND_TENSOR_PATCHES) == defined(HWY_TARGET_TOGGLE)
-#ifdef ERRBOUND_TENSOR_PATCHES
-#undef ERRBOUND_TENSOR_PATCHES
-#else
-#define ERRBOUND_TENSOR_PATCHES
-#endif
+// The totals of a matrix product's elements, a patch at a time.
 
 #include <mutex>
 
 #include "rules/scales.hpp"
-#include "tensor/chains-inl.hpp"
 #include "tensor/panels-inl.hpp"
 #include "tensor/product_plan.hpp"
 
@@ -570,5 +561,3 @@ class PatchTotals {
 
 }  // namespace errbound::detail::tuned::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,15 +1,7 @@
-// One row of a family's operand, held whole. It is included once for each target.
-
-#if defined(ERRBOUND_TENSOR_ROW_VALUES) == defined(HWY_TARGET_TOGGLE)
-#ifdef ERRBOUND_TENSOR_ROW_VALUES
-#undef ERRBOUND_TENSOR_ROW_VALUES
-#else
-#define ERRBOUND_TENSOR_ROW_VALUES
-#endif
+// One row of a family's operand, held whole.
 
 #include "tensor/buffer.hpp"
 #include "tensor/chains-inl.hpp"
-#include "tensor/limits-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace errbound::detail::tuned::HWY_NAMESPACE {
@@ -61,7 +53,6 @@ HWY_INLINE DoubleDouble total_of(Pair x) {
     total = total + detail::exact_sum(each_of(x.high)[j], each_of(x.low)[j]);
   return total;
 }
-HWY_INLINE double first_of(Lanes x) { return hn::GetLane(x.raw); }
 
 class RowValues {
  public:
@@ -179,5 +170,3 @@ inline void fill_with(const Set<double>& set, std::size_t count, const Planes<do
 
 }  // namespace errbound::detail::tuned::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,15 +1,8 @@
 // The rules for one rounding, in lanes. For ordinary numbers they give the ends that
-// rules/rounding.hpp does; the scalar rules take all others. It is included once for each target.
-
-#if defined(ERRBOUND_TENSOR_SETS) == defined(HWY_TARGET_TOGGLE)
-#ifdef ERRBOUND_TENSOR_SETS
-#undef ERRBOUND_TENSOR_SETS
-#else
-#define ERRBOUND_TENSOR_SETS
-#endif
+// rules/rounding.hpp does; the scalar rules take all others.
 
 #include "rules/band.hpp"
-#include "tensor/lanes-inl.hpp"
+#include "tensor/exp-inl.hpp"
 #include "tensor/node.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -173,5 +166,3 @@ HWY_INLINE void put(const Planes<double*>& out, std::size_t i, const Model& mode
 
 }  // namespace errbound::detail::tuned::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -15,7 +15,6 @@
 #define HWY_TARGET_INCLUDE "tensor/weights.cpp"
 #include <hwy/foreach_target.h>
 
-#include "tensor/exp-inl.hpp"
 #include "tensor/row_values-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();

@@ -1,13 +1,6 @@
-// The rules of a proof, on vectors of balls. Highway includes this once for each target.
+// The rules of a proof, on vectors of balls.
 // `Wide` says that the operations are in f64. docs/sweep.md has the proofs in full.
 // Balls are never `const` locals, which GCC 12 would keep in memory.
-
-#if defined(ERRBOUND_SWEEP_BALLS) == defined(HWY_TARGET_TOGGLE)
-#ifdef ERRBOUND_SWEEP_BALLS
-#undef ERRBOUND_SWEEP_BALLS
-#else
-#define ERRBOUND_SWEEP_BALLS
-#endif
 
 #include <algorithm>
 #include <utility>
@@ -294,5 +287,3 @@ class CarefulSum {
 
 }  // namespace errbound::detail::sweep::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif
