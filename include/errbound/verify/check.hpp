@@ -10,7 +10,6 @@
 #include <vector>
 
 #include <errbound/verify/environment.hpp>
-#include <errbound/verify/leeway.hpp>
 #include <errbound/verify/match.hpp>
 #include <errbound/verify/need.hpp>
 #include <errbound/verify/output_pass.hpp>
@@ -154,6 +153,31 @@ ERRBOUND_LEAN inline void add_patterns(Report& report, const Evidence& evidence)
   const IndexSet& bad = report.verdict == Verdict::suspect ? evidence.bad() : evidence.outside();
   if (!bad.empty()) Places(evidence.output(), bad, report.causes).describe();
   if (needs_a_cause(report)) Patterns(evidence).describe(report.causes);
+}
+
+/// Every element is inside its bound but for its leeway. With `and_band`, the same goes for the
+/// band, which a result that is outside the bound need not meet.
+ERRBOUND_LEAN inline bool is_within_leeway(const Output& output, const Result& result,
+                                           bool and_band) {
+  const Observations all(result);
+  WholeOutput whole;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Observed got = all[i];
+    const Bound& bound = output[i];
+    const Bits leeway = leeway_of(output, i);
+    if (!leeway.is_finite()) continue;
+    if (is_outside(got, bound) && distance(got, Bits(bound.lo)).rank() > leeway.rank() &&
+        distance(got, Bits(bound.hi)).rank() > leeway.rank()) {
+      return false;
+    }
+    const Bits reach = typical_reach(output, i);
+    if (!and_band || !reach.is_finite() || !got.value.is_finite()) continue;
+    const Bits error = distance(got, Bits(bound.reference));
+    if (error.rank() > Bits(reach.value() + leeway.value()).rank()) return false;
+    const Band& band = output.typical[i];
+    if (!is_exact(bound)) whole.add(error, {band.spread, band.slack + leeway.value()});
+  }
+  return Bits(whole.used(output.typical)).rank() <= Bits(1.0).rank();
 }
 
 /// Takes back a rejection that the outputs' leeway explains.

@@ -3,7 +3,6 @@
 // What the assertions of all test frameworks share.
 
 #include <ostream>
-#include <string>
 #include <utility>
 
 #include <errbound/verify/report.hpp>
@@ -17,13 +16,9 @@ class Expectation {
 
   explicit operator bool() const { return report_.verdict == expected_; }
 
-  std::string text() const {
-    return "expected " + std::string(name(expected_)) + ", and the report says\n" +
-           to_string(report_);
-  }
-
   friend std::ostream& operator<<(std::ostream& stream, const Expectation& expectation) {
-    return stream << expectation.text();
+    return stream << "expected " << expectation.expected_ << ", and the report says\n"
+                  << expectation.report_;
   }
 
  private:

@@ -17,7 +17,7 @@ inline ::testing::AssertionResult gtest_result(const char*, const char* expressi
                                                Verdict expected, const Report& report) {
   const Expectation expectation(expected, report);
   if (expectation) return ::testing::AssertionSuccess();
-  return ::testing::AssertionFailure() << expression << ": " << expectation.text();
+  return ::testing::AssertionFailure() << expression << ": " << expectation;
 }
 
 }  // namespace errbound::detail

@@ -34,10 +34,10 @@ class Power {
   void add_inexact(const Observed& got, const Bound& bound, Bits width, Bits typical_width) {
     ++count_;
     if (Bits(bound.reference).is_finite()) references_.add(bound.reference);
-    add_sizes(got, width, typical_width);
+    const Bits tighter = typical_width.rank() < width.rank() ? typical_width : width;
+    add_sizes(got, width, tighter);
     if (!needs_.is_missed(bound, blind_spot(got, width))) return;
     ++unproven_;
-    const Bits tighter = typical_width.rank() < width.rank() ? typical_width : width;
     if (!needs_.is_missed(bound, blind_spot(got, tighter))) return;
     ++blind_;
     if (got.value.is_finite() && needs_.is_missed(bound, blind_spot(got, Bits(0.0)))) ++hidden_;
@@ -111,11 +111,9 @@ class Power {
   bool has_band() const { return !output_.typical.empty(); }
   bool sees_exact() const { return has_power(blind_exact_, printed_exact_); }
 
-  ERRBOUND_LEAN void add_sizes(const Observed& got, Bits width, Bits typical_width) {
+  ERRBOUND_LEAN void add_sizes(const Observed& got, Bits width, Bits tighter) {
     proven_.add(key_of(blind_spot(got, width)));
-    if (!has_band()) return;
-    tighter_.add(
-        key_of(blind_spot(got, typical_width.rank() < width.rank() ? typical_width : width)));
+    if (has_band()) tighter_.add(key_of(blind_spot(got, tighter)));
   }
 
   ERRBOUND_LEAN void add_sizes_at_step(std::size_t step) {
@@ -128,13 +126,13 @@ class Power {
       got_.prefetch(later);
       const std::size_t i = sampled_index(number, step);
       if (!is_exact(output_[i]))
-        add_sizes(got_[i], reach_of(output_[i]), typical_reach(output_, i));
+        add_sizes(got_[i], reach_of(output_[i]), tighter_reach(output_, i));
     }
   }
 
   ERRBOUND_LEAN void bracket() {
-    proven_.reset();
-    tighter_.reset();
+    proven_ = {};
+    tighter_ = {};
     if (got_.size() <= few) return;
     add_sizes_at_step(sample_step(got_.size()));
     proven_.bracket(spreads_);

@@ -227,9 +227,7 @@ inline std::string headline(const Report& report) { return written(write_headlin
 
 ERRBOUND_LEAN inline std::string to_string(const Report& report) {
   const detail::DefaultEnvironment environment;
-  std::string text;
-  detail::write_report(detail::Prose(text), report);
-  return text;
+  return detail::written(detail::write_report, report);
 }
 
 inline std::ostream& operator<<(std::ostream& stream, const Report& report) {

@@ -96,37 +96,29 @@ class Result {
   ERRBOUND_LEAN Shape shape() const { return shape_.empty() ? Shape{size()} : shape_; }
 
  private:
-  /// A shared_ptr to it destroys the whole copy, whatever the type of its scalars.
-  struct Copy {};
-  template <detail::ResultScalar S>
-  struct CopyOf : Copy {
-    std::vector<S> scalars;
-  };
-
   template <detail::ResultRange R>
   void copy(const R& range) {
     using V = std::ranges::range_value_t<R>;
     using S = detail::ScalarOf<V>;
     if constexpr (detail::NarrowType<S>) stored_ = format_of<S>;
-    const auto own =
-        std::make_shared<CopyOf<std::conditional_t<detail::NarrowType<S>, float, S>>>();
-    copy_ = own;
-    auto& scalars = own->scalars;
+    const auto scalars =
+        std::make_shared<std::vector<std::conditional_t<detail::NarrowType<S>, float, S>>>();
+    copy_ = scalars;
     for (const V& value : range) {
       for (const auto& scalar : detail::Parts<V>::split(value)) {
         if constexpr (detail::NarrowType<S>) {
-          scalars.push_back(detail::to_single(scalar));
+          scalars->push_back(detail::to_single(scalar));
         } else {
-          scalars.push_back(scalar);
+          scalars->push_back(scalar);
         }
       }
     }
-    values_ = Values(std::span(std::as_const(scalars)));
+    values_ = Values(std::span(std::as_const(*scalars)));
   }
 
   Values values_;
   std::optional<Format> stored_;
-  std::shared_ptr<Copy> copy_;
+  std::shared_ptr<const void> copy_;
   std::string name_;
   Shape shape_;
 };

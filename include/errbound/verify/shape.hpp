@@ -32,12 +32,9 @@ ERRBOUND_LEAN inline void write_shape(Prose text, const Shape& shape) {
 inline std::string describe(const Shape& shape) { return written(write_shape, shape); }
 
 /// Drops the extents of 1, so that a row, a column and a vector are alike.
-ERRBOUND_LEAN inline Shape squeezed(const Shape& shape) {
-  Shape kept;
-  for (const std::size_t extent : shape) {
-    if (extent != 1) kept.push_back(extent);
-  }
-  return kept;
+ERRBOUND_LEAN inline Shape squeezed(Shape shape) {
+  std::erase(shape, std::size_t{1});
+  return shape;
 }
 
 }  // namespace detail

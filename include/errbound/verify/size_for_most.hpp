@@ -105,13 +105,6 @@ class SizeForMost {
     within_.clear();
   }
 
-  ERRBOUND_LEAN void reset() {
-    lower_ = 1;
-    upper_ = ~SizeKey{0};
-    above_upper_ = from_upper_ = from_lower_ = 0;
-    within_.clear();
-  }
-
   /// Of the `count` sizes that were added; 0 if the bracket has missed it.
   ERRBOUND_LEAN SizeKey find(std::size_t count) {
     if (count == 0) return key_of_zero;
