@@ -44,7 +44,6 @@ analysis_sources = files(
   'analysis/iterate/deviations.cpp',
   'analysis/iterate/ellipsoid.cpp',
   'analysis/iterate/iterate.cpp',
-  'analysis/iterate/sampled_run.cpp',
   'analysis/iterate/stretches.cpp',
   'analysis/iterate/zonotope.cpp',
   'analysis/lost_terms.cpp',

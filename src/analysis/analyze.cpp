@@ -79,7 +79,7 @@ bool wants_order_advice(const Tolerance& tolerance, Need need) {
     return !has_power(blind, inexact);
   };
   return tolerance.unordered_sum.terms >= long_sum && !tolerance.undecided_branch &&
-         std::any_of(tolerance.outputs.begin(), tolerance.outputs.end(), is_useless);
+         std::ranges::any_of(tolerance.outputs, is_useless);
 }
 
 void add_order_advice(Tolerance& tolerance, const Tolerance& as_trees) {
@@ -121,8 +121,7 @@ Tolerance hull(const Tolerance& first, const Tolerance& second) {
   const auto alike = [](const Output& a, const Output& b) {
     return a.name == b.name && a.shape == b.shape && a.format == b.format;
   };
-  if (!std::equal(first.outputs.begin(), first.outputs.end(), second.outputs.begin(),
-                  second.outputs.end(), alike)) {
+  if (!std::ranges::equal(first.outputs, second.outputs, alike)) {
     throw Error("hull: the outputs of the two tolerances differ in name, shape or format");
   }
   Tolerance both = first;

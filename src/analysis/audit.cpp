@@ -23,9 +23,8 @@ using Values = std::vector<std::vector<double>>;
 class Auditor {
  public:
   Auditor(const Subject& subject, Allclose allclose)
-      : tolerance_(subject.analyze(subject.arithmetic)),
-        budget_(subject, tolerance_),
-        right_(values_of(tolerance_.outputs)) {
+      : tolerance_(subject.analyze(subject.arithmetic)), budget_(subject, tolerance_) {
+    for (const Output& output : tolerance_.outputs) right_.push_back(values_of(output));
     audit_.arithmetic = tolerance_.arithmetic;
     audit_.tolerance = allclose;
     if (tolerance_.undecided_branch) throw Error(std::string("audit: ") + undecided_branch_note);
@@ -44,23 +43,19 @@ class Auditor {
   }
 
  private:
-  static Values values_of(const std::vector<Output>& outputs) {
-    Values all;
-    for (const Output& output : outputs) {
-      all.emplace_back();
-      for (const Bound& bound : output.bounds) {
-        all.back().push_back(stored_in(output.format, bound.reference));
-      }
-    }
-    return all;
+  static std::vector<double> values_of(const Output& output) {
+    std::vector<double> values;
+    for (const Bound& bound : output.bounds)
+      values.push_back(stored_in(output.format, bound.reference));
+    return values;
   }
 
   std::optional<Values> values_under(const Fault& fault) const {
-    std::optional<Replay> replay = replayed(subject_, fault, tolerance_);
+    const std::optional<Replay> replay = replayed(subject_, fault, tolerance_);
     if (!replay) return std::nullopt;
-    std::vector<Output> outputs;
-    for (Gathered& gathered : replay->outputs) outputs.push_back(std::move(gathered.output));
-    return values_of(outputs);
+    Values values;
+    for (const Gathered& gathered : replay->outputs) values.push_back(values_of(gathered.output));
+    return values;
   }
 
   /// Rounded down, so that "impossible" is proven.
@@ -127,7 +122,8 @@ class Auditor {
   std::vector<Fault> faults_for(const Encounters& met) const {
     using enum Fault::Kind;
     std::vector<Fault> faults;
-    const std::uint64_t terms = terms_in(longest_sums(met), met);
+    const Scope longest = longest_sums(met);
+    const std::uint64_t terms = terms_in(longest, met);
     for (const Format format : narrower_formats(subject_)) {
       const Arithmetic& arithmetic = subject_.arithmetic;
       const bool on_cores =
@@ -138,23 +134,21 @@ class Auditor {
       if (!is_declared && !holds(format, subject_.formats.storage)) {
         faults.push_back({met.products ? operands : inputs, format});
       }
-      if (terms > 1 && format != Format::tf32) faults.push_back({accumulator, format});
+      if (terms > 1 && format != Format::tf32)
+        faults.push_back({.kind = accumulator, .format = format, .scope = all_sums(met)});
     }
     if (terms > 1) {
-      faults.push_back({.kind = lost, .terms = {terms - 1, terms}});
-      faults.push_back({.kind = doubled, .terms = {0, 1}});
+      faults.push_back({.kind = lost, .terms = {terms - 1, terms}, .scope = longest});
+      faults.push_back({.kind = doubled, .terms = {0, 1}, .scope = longest});
     }
     constexpr std::uint64_t warp = 32;
-    if (terms > 2 * warp) faults.push_back({.kind = lost, .terms = {terms - warp, terms}});
+    if (terms > 2 * warp)
+      faults.push_back({.kind = lost, .terms = {terms - warp, terms}, .scope = longest});
     if (met.subnormals && !subject_.arithmetic.profile[subject_.formats.compute].may_flush) {
       faults.push_back({.kind = flush});
     }
     if (met.steps > 0U) faults.push_back({.kind = steps, .extra_steps = -1});
     if (met.steps) faults.push_back({.kind = steps, .extra_steps = 1});
-    for (Fault& fault : faults) {
-      if (fault.kind == accumulator) fault.scope = all_sums(met);
-      if (fault.kind == lost || fault.kind == doubled) fault.scope = longest_sums(met);
-    }
     return faults;
   }
 
@@ -233,11 +227,10 @@ Audit audit(const Subject& subject, Allclose tolerance) {
 
 std::string to_string(const Audit& audit) {
   const detail::DefaultEnvironment environment;
-  const auto through = std::count_if(audit.bugs.begin(), audit.bugs.end(),
-                                     [](const PlantedBug& bug) { return bug.let_through; });
+  const auto through = std::ranges::count_if(audit.bugs, &PlantedBug::let_through);
   std::string text = fmt::format(
-      "rtol {}, atol {}: false alarms are {}, and {} of {} get through\n  arithmetic  {}\n  alarms "
-      "     {}\n\n",
+      "rtol {}, atol {}: false alarms are {}, and {} of {} get through\n"
+      "  arithmetic  {}\n  alarms      {}\n\n",
       audit.tolerance.rtol, audit.tolerance.atol, name(audit.false_alarms), through,
       detail::count_text(audit.bugs.size(), "planted bug"), audit.arithmetic,
       detail::false_alarm_text(audit));

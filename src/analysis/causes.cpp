@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <concepts>
+#include <functional>
 
 #include <fmt/format.h>
 
@@ -62,9 +63,8 @@ std::string rivals_of(const Trial& best, const Inquiry& inquiry, const Merit& me
   std::vector<const Trial*> near{&best};
   for (const Trial& trial : inquiry.trials()) {
     if (merit(trial) < merit(best) - rival_bits) continue;
-    const auto kin = std::find_if(near.begin(), near.end(), [&](const Trial* own) {
-      return are_of_one_family(own->fault, trial.fault);
-    });
+    const auto kin = std::ranges::find_if(
+        near, [&](const Trial* own) { return are_of_one_family(own->fault, trial.fault); });
     if (kin == near.end()) {
       near.push_back(&trial);
     } else if (merit(trial) > merit(**kin)) {
@@ -79,13 +79,13 @@ std::string rivals_of(const Trial& best, const Inquiry& inquiry, const Merit& me
 }
 
 bool fits_other_terms(const Trial& best, const Inquiry& inquiry) {
-  return std::any_of(inquiry.trials().begin(), inquiry.trials().end(), [&](const Trial& trial) {
+  return std::ranges::any_of(inquiry.trials(), [&](const Trial& trial) {
     return trial.fault.kind == best.fault.kind && trial.fault.terms != best.fault.terms &&
            trial.weight() + trial.cost > best.weight() + best.cost - rival_bits;
   });
 }
 
-std::string advice_on(const Fault& fault, const Subject& subject, std::span<const Result> results) {
+std::string advice_on(const Fault& fault, const Inquiry& inquiry) {
   using enum Fault::Kind;
   const auto declare = [&](std::string_view role) {
     return fmt::format("; if that is meant, declare {} as the {}", name(fault.format), role);
@@ -94,19 +94,17 @@ std::string advice_on(const Fault& fault, const Subject& subject, std::span<cons
   if (fault.kind == none && fault.rounding == Rounding::nearest) return declare("output format");
   if (fault.kind == accumulator || fault.kind == operations)
     return declare("format of the operations");
-  Arithmetic other = subject.arithmetic;
+  Arithmetic other = inquiry.subject().arithmetic;
   other.operand = fault.format;
-  return fault.kind == operands && passing(subject, other, results) ? declare("operand format")
-                                                                    : "";
+  return fault.kind == operands && passing(inquiry, other) ? declare("operand format") : "";
 }
 
-std::string match_text(const Trial& best, const Inquiry& inquiry, std::span<const Result> results) {
-  const auto weight = [](const Trial& own) { return own.weight(); };
+std::string match_text(const Trial& best, const Inquiry& inquiry) {
   return fmt::format(
       "the result{} matches {}{}{}{}", best.agreement.is_confined ? ", where it is bad," : "",
-      name_of(best.fault, inquiry.met()), advice_on(best.fault, inquiry.subject(), results),
+      name_of(best.fault, inquiry.met()), advice_on(best.fault, inquiry),
       fits_other_terms(best, inquiry) ? "; other terms with the same total would do too" : "",
-      rivals_of(best, inquiry, weight));
+      rivals_of(best, inquiry, std::mem_fn(&Trial::weight)));
 }
 
 std::string correlation_text(const Trial& best, const Inquiry& inquiry) {
@@ -136,17 +134,15 @@ std::optional<std::string> try_rarer_faults(Inquiry& inquiry) {
 }
 
 /// The explanations that predict no element, for a result that matches none.
-std::optional<std::string> weaker_cause(const Inquiry& inquiry, std::span<const Result> results) {
-  if (std::optional<std::string> cause = other_declaration(inquiry, results)) return cause;
+std::optional<std::string> weaker_cause(const Inquiry& inquiry) {
+  if (std::optional<std::string> cause = other_declaration(inquiry)) return cause;
   const Trial* sums = narrow_by_size(inquiry);
   if (sums == nullptr) return std::nullopt;
   return fmt::format("the errors are of the size that {} gives, in another order",
                      describe(sums->fault, inquiry.met()));
 }
 
-void search_causes(Report& report, const Subject& subject, const Tolerance& tolerance,
-                   std::span<const Result> results) {
-  Inquiry inquiry(subject, tolerance, results);
+void search_causes(Lines& causes, Inquiry inquiry) {
   Lines moved;
   Lines unwritten;
   Lines patterns;
@@ -161,15 +157,14 @@ void search_causes(Report& report, const Subject& subject, const Tolerance& tole
   const std::optional<std::string> in_part =
       unwritten.empty() && inquiry.has_replays() ? try_rarer_faults(inquiry) : std::nullopt;
   try_other_terms(inquiry);
-  Lines& causes = report.causes;
   if (const Trial* best = inquiry.best()) {
     if (best->agreement.is_confined && !unwritten.empty()) return;
     for (const std::string& line : unwritten) std::erase(causes, line);
-    causes.push_back(match_text(*best, inquiry, results));
+    causes.push_back(match_text(*best, inquiry));
   } else if (in_part) {
     causes.push_back(*in_part);
   } else if (patterns.empty()) {
-    if (const auto cause = weaker_cause(inquiry, results)) causes.push_back(*cause);
+    if (const auto cause = weaker_cause(inquiry)) causes.push_back(*cause);
   }
 }
 
@@ -180,7 +175,7 @@ void add_causes(Report& report, const Subject& subject, const Tolerance& toleran
   if (!needs_a_cause(report) || !subject.replay) return;
   const DefaultEnvironment environment;
   ReplayBudget budget(subject, tolerance);
-  search_causes(report, budget.subject(), tolerance, results);
+  search_causes(report.causes, Inquiry(budget.subject(), tolerance, results));
   if (const auto note = budget.note("causes were not tried")) report.notes.push_back(*note);
 }
 

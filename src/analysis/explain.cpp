@@ -65,15 +65,11 @@ std::vector<std::string> caveats_for(const Profile& profile) {
 }
 
 std::vector<std::string> advice_for(const Findings& findings) {
-  std::vector<std::string> advice;
   if (~findings.longest_unordered_sum == 0) {
-    advice.emplace_back(
-        "a recurrence counts as one endless sum; mark where it is stored with stored(x)");
-  } else if (findings.longest_unordered_sum >= long_sum && !findings.order_used) {
-    advice.emplace_back(
-        "an order does not reach a plain loop, so first add with errbound::sum or errbound::dot");
+    return {"a recurrence counts as one endless sum; mark where it is stored with stored(x)"};
   }
-  return advice;
+  if (findings.longest_unordered_sum < long_sum || findings.order_used) return {};
+  return {"an order does not reach a plain loop, so first add with errbound::sum or errbound::dot"};
 }
 
 }  // namespace errbound::detail

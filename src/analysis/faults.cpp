@@ -115,9 +115,8 @@ std::vector<Scope> single_loops(const Encounters& met) {
     const Scope scope{.loops_only = true, .layer = layer};
     const std::uint64_t terms = terms_in(scope, met);
     const auto is_as_long = [terms](std::uint64_t own) { return own - terms <= 1; };
-    const bool has_scope_by_length =
-        std::count(met.named_lengths.begin(), met.named_lengths.end(), terms) == 1 &&
-        std::count_if(met.layers.begin(), met.layers.end(), is_as_long) == 1;
+    const bool has_scope_by_length = std::ranges::count(met.named_lengths, terms) == 1 &&
+                                     std::ranges::count_if(met.layers, is_as_long) == 1;
     if (terms > 1 && !has_scope_by_length) scopes.push_back(scope);
   }
   return scopes;
@@ -149,10 +148,7 @@ std::optional<Replay> replayed(const Subject& subject, const Fault& fault,
     const auto alike = [](const Gathered& own, const Output& output) {
       return own.output.bounds.size() == output.bounds.size();
     };
-    if (std::equal(replay.outputs.begin(), replay.outputs.end(), tolerance.outputs.begin(),
-                   tolerance.outputs.end(), alike)) {
-      return replay;
-    }
+    if (std::ranges::equal(replay.outputs, tolerance.outputs, alike)) return replay;
   } catch (const std::bad_alloc&) {
     throw;
   } catch (const std::exception&) {

@@ -73,7 +73,7 @@ double resolution(const Evidence& own, std::size_t index) {
 
 Inquiry::Inquiry(const Subject& subject, const Tolerance& tolerance,
                  std::span<const Result> results)
-    : subject_(subject), tolerance_(tolerance) {
+    : subject_(subject), tolerance_(tolerance), results_(results) {
   const std::vector<const Output*> outputs = match(tolerance, results);
   for (std::size_t i = 0; i < results.size(); ++i) evidence_.emplace_back(*outputs[i], results[i]);
   if (std::optional<Replay> without_fault = replay({})) {
@@ -180,9 +180,7 @@ Agreement Inquiry::attempt(const Fault& fault, double cost, const Predict& predi
 }
 
 const Trial* Inquiry::best() const {
-  const auto found =
-      std::max_element(trials_.begin(), trials_.end(),
-                       [](const Trial& a, const Trial& b) { return a.weight() < b.weight(); });
+  const auto found = std::ranges::max_element(trials_, {}, &Trial::weight);
   return found != trials_.end() && found->is_telling() ? &*found : nullptr;
 }
 

@@ -48,6 +48,7 @@ class Inquiry {
   Inquiry(const Subject& subject, const Tolerance& tolerance, std::span<const Result> results);
 
   const Subject& subject() const { return subject_; }
+  std::span<const Result> results() const { return results_; }
   const std::vector<Evidence>& evidence() const { return evidence_; }
   const std::vector<Trial>& trials() const { return trials_; }
   /// Whether the kernel can be replayed at all. If not, it has met nothing.
@@ -88,6 +89,7 @@ class Inquiry {
 
   const Subject& subject_;
   const Tolerance& tolerance_;
+  std::span<const Result> results_;
   std::vector<Evidence> evidence_;
   Replay right_;
   bool has_replays_ = false;
@@ -117,10 +119,8 @@ const Trial* narrow_in_part(const Inquiry& inquiry);
 const Trial* narrow_by_size(const Inquiry& inquiry);
 
 /// Whether the result passes under another declaration, in words.
-std::optional<std::string> other_declaration(const Inquiry& inquiry,
-                                             std::span<const Result> results);
+std::optional<std::string> other_declaration(const Inquiry& inquiry);
 /// The tolerance under another declaration, if the result passes there.
-std::optional<Tolerance> passing(const Subject& subject, const Arithmetic& other,
-                                 std::span<const Result> results);
+std::optional<Tolerance> passing(const Inquiry& inquiry, const Arithmetic& other);
 
 }  // namespace errbound::detail

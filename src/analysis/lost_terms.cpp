@@ -130,8 +130,8 @@ bool is_same(const Fault& a, const Fault& b) {
 }
 
 bool was_tried(const Inquiry& inquiry, const Fault& fault) {
-  return std::any_of(inquiry.trials().begin(), inquiry.trials().end(),
-                     [&](const Trial& trial) { return is_same(trial.fault, fault); });
+  return std::ranges::any_of(inquiry.trials(),
+                             [&](const Trial& trial) { return is_same(trial.fault, fault); });
 }
 
 /// The best few of the candidates that fit every witness.
@@ -144,11 +144,12 @@ class Screen {
     for (const Fault::Kind kind : {Fault::Kind::lost, Fault::Kind::doubled}) {
       const double miss = miss_of(set, kind == Fault::Kind::lost ? -1 : 1);
       if (!(miss <= 1)) continue;
-      const Candidate found{
-          {.kind = kind, .terms = set, .scope = scope_}, cost + cost_of(kind, set), miss};
-      const auto is_known = [&](const Candidate& own) { return is_same(own.fault, found.fault); };
-      if (std::any_of(best_.begin(), best_.end(), is_known)) continue;
-      best_.insert(std::upper_bound(best_.begin(), best_.end(), found), found);
+      const Fault fault{.kind = kind, .terms = set, .scope = scope_};
+      const auto is_known = [&](const Candidate& own) { return is_same(own.fault, fault); };
+      if (std::ranges::any_of(best_, is_known)) continue;
+      const double total = cost + cost_of(kind, set);
+      const Candidate found{fault, total, total + std::log2(miss + 1.0 / 64)};
+      best_.insert(std::ranges::upper_bound(best_, found.rank, {}, &Candidate::rank), found);
       if (best_.size() > most_replays) best_.pop_back();
     }
   }
@@ -163,10 +164,7 @@ class Screen {
   struct Candidate {
     Fault fault;
     double cost;
-    double miss;
-
-    double rank() const { return cost + std::log2(miss + 1.0 / 64); }
-    bool operator<(const Candidate& other) const { return rank() < other.rank(); }
+    double rank;  ///< The least is the best.
   };
 
   /// In allowances.
@@ -197,7 +195,7 @@ Scope scope_of(const SourceSum& sum, const Encounters& met) {
 
 /// Errors far below what the first or the last term gives are not from lost terms.
 bool is_near_a_term(const Inquiry& inquiry, const Scope& scope) {
-  return std::any_of(inquiry.trials().begin(), inquiry.trials().end(), [&](const Trial& trial) {
+  return std::ranges::any_of(inquiry.trials(), [&](const Trial& trial) {
     return trial.fault.kind == Fault::Kind::lost && trial.fault.scope == scope &&
            trial.agreement.size < 256;
   });
@@ -274,8 +272,7 @@ void try_lost_terms_widely(Inquiry& inquiry) {
               {{.kind = Fault::Kind::lost, .terms = set, .scope = scope}, cost + scope_cost});
         });
   }
-  std::stable_sort(candidates.begin(), candidates.end(),
-                   [](const Trial& a, const Trial& b) { return a.cost < b.cost; });
+  std::ranges::stable_sort(candidates, {}, &Trial::cost);
   candidates.resize(std::min<std::size_t>(candidates.size(), replays));
   for (const Trial& candidate : candidates) {
     if (inquiry.is_settled()) return;

@@ -27,7 +27,7 @@ void try_narrow_output(Inquiry& inquiry, Format format, Rounding rounding) {
     const Format output = own.output().format;
     return holds(format, output) && (rounding == Rounding::nearest || format != output);
   };
-  if (std::all_of(inquiry.evidence().begin(), inquiry.evidence().end(), is_declared)) return;
+  if (std::ranges::all_of(inquiry.evidence(), is_declared)) return;
   const auto predict = [&](const Evidence& own, std::size_t i) {
     // Earlier roundings may tip an element over to the next value.
     const double reference = own.reference(i).value();
@@ -101,7 +101,7 @@ void try_intermediates(Inquiry& inquiry, Format format) {
     cost += std::log2(static_cast<double>(stages.size()));
     ValueStage chosen;
     for (const ValueStage stage : stages) {
-      if (std::count(found.stages.begin(), found.stages.end(), stage) > 0) continue;
+      if (std::ranges::count(found.stages, stage) > 0) continue;
       next = stage;
       const double own = inquiry.attempt(found, cost).correlation;
       next = {};
@@ -185,16 +185,9 @@ double merit_in_part(const Trial& trial) {
 
 const Trial* narrow_in_part(const Inquiry& inquiry) {
   constexpr double least_bits = 10;
-  const Trial* best = nullptr;
-  double most = -HUGE_VAL;
-  for (const Trial& trial : inquiry.trials()) {
-    if (merit_in_part(trial) <= most) continue;
-    best = &trial;
-    most = merit_in_part(trial);
-  }
-  const bool is_telling =
-      best != nullptr && odds_of_correlation(inquiry, *best) >= least_bits + best->cost;
-  return is_telling ? best : nullptr;
+  const auto best = std::ranges::max_element(inquiry.trials(), {}, merit_in_part);
+  if (best == inquiry.trials().end() || merit_in_part(*best) == -HUGE_VAL) return nullptr;
+  return odds_of_correlation(inquiry, *best) >= least_bits + best->cost ? &*best : nullptr;
 }
 
 const Trial* narrow_by_size(const Inquiry& inquiry) {

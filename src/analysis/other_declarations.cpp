@@ -23,7 +23,7 @@ Profile as_met(Profile profile, const Inquiry& inquiry) {
     const std::vector<TensorCore>& declared = subject.arithmetic.profile.tensor_cores;
     const int bits =
         subject.arithmetic.operand ? info(*subject.arithmetic.operand).precision : met.input_bits;
-    return std::count(declared.begin(), declared.end(), unit) == 0 &&
+    return std::ranges::count(declared, unit) == 0 &&
            (!met.products || met.named_lengths.empty() || 2 * bits > unit.fraction_bits + 1);
   });
   return profile;
@@ -39,10 +39,10 @@ Profile essence_of(Profile profile, const Inquiry& inquiry) {
     const auto is_stored_so = [&](const Evidence& own) {
       return own.output().format == format.format;
     };
-    const bool is_used =
-        format.format == subject.formats.storage || format.format == subject.formats.compute ||
-        format.format == subject.arithmetic.operand ||
-        std::any_of(inquiry.evidence().begin(), inquiry.evidence().end(), is_stored_so);
+    const bool is_used = format.format == subject.formats.storage ||
+                         format.format == subject.formats.compute ||
+                         format.format == subject.arithmetic.operand ||
+                         std::ranges::any_of(inquiry.evidence(), is_stored_so);
     if (!is_used) profile[format.format] = {};
     if (!met.subnormals) profile[format.format].may_flush = false;
     for (const Operation operation : operations) {
@@ -100,8 +100,7 @@ std::string_view difference(const Profile& other, const Profile& declared) {
 }
 
 /// The tightest profile that the result passes under, unless its errors are far below even that.
-std::optional<std::string> nearest_profile(const Inquiry& inquiry,
-                                           std::span<const Result> results) {
+std::optional<std::string> nearest_profile(const Inquiry& inquiry) {
   // Recordings of an H100's fp8 unit take 1/30 of the room that its profile gives them.
   constexpr double least_used = 1.0 / 256;
   const Arithmetic& declared = inquiry.subject().arithmetic;
@@ -112,11 +111,11 @@ std::optional<std::string> nearest_profile(const Inquiry& inquiry,
     Arithmetic other = declared;
     other.profile = as_met(known, inquiry);
     const Profile essence = essence_of(other.profile, inquiry);
-    if (std::count(tried.begin(), tried.end(), essence) > 0) continue;
+    if (std::ranges::count(tried, essence) > 0) continue;
     tried.push_back(essence);
-    const std::optional<Tolerance> tolerance = passing(inquiry.subject(), other, results);
+    const std::optional<Tolerance> tolerance = passing(inquiry, other);
     if (!tolerance) continue;
-    const Room room = room_in(*tolerance, results);
+    const Room room = room_in(*tolerance, inquiry.results());
     if (room.width >= nearest.width) continue;
     nearest = room;
     cause = fmt::format("{}: the result passes under profile {}",
@@ -127,11 +126,10 @@ std::optional<std::string> nearest_profile(const Inquiry& inquiry,
 
 }  // namespace
 
-std::optional<Tolerance> passing(const Subject& subject, const Arithmetic& other,
-                                 std::span<const Result> results) {
+std::optional<Tolerance> passing(const Inquiry& inquiry, const Arithmetic& other) {
   try {
-    Tolerance tolerance = subject.analyze(other);
-    if (check(tolerance, results)) return tolerance;
+    Tolerance tolerance = inquiry.subject().analyze(other);
+    if (check(tolerance, inquiry.results())) return tolerance;
   } catch (const OverBudget&) {
     // The report's note says what was left out.
   } catch (const Error&) {
@@ -140,15 +138,13 @@ std::optional<Tolerance> passing(const Subject& subject, const Arithmetic& other
   return std::nullopt;
 }
 
-std::optional<std::string> other_declaration(const Inquiry& inquiry,
-                                             std::span<const Result> results) {
+std::optional<std::string> other_declaration(const Inquiry& inquiry) {
   Arithmetic other = inquiry.subject().arithmetic;
-  if (std::exchange(other.order, Order::any()) != Order::any() &&
-      passing(inquiry.subject(), other, results)) {
+  if (std::exchange(other.order, Order::any()) != Order::any() && passing(inquiry, other)) {
     return "another order of summation: the result passes under order any";
   }
   if (!inquiry.has_replays() || !could_be_rounding(inquiry)) return std::nullopt;
-  return nearest_profile(inquiry, results);
+  return nearest_profile(inquiry);
 }
 
 }  // namespace errbound::detail

@@ -124,14 +124,12 @@ class ProbeSearch {
   std::string why_not() const {
     if (subject_.replay && !varies_) {
       return "the kernel's outputs do not depend on the arrays to fill; inout(p, n) copies its "
-             "data "
-             "too early, so pass in(p, n) and out(p, n)";
+             "data too early, so pass in(p, n) and out(p, n)";
     }
     if (functions_) return "the kernel divides or calls a math function, which may round";
     return fmt::format(
         "even on inputs of 1 and -1, {} rounds a sum of up to {} terms, a constant or a result; "
-        "try "
-        "a smaller size or a wider output format",
+        "try a smaller size or a wider output format",
         name(subject_.formats.compute), longest_sum_);
   }
 
@@ -150,7 +148,7 @@ class ProbeSearch {
 Tolerance find_probe(const Subject& subject, const ProbeValues& before,
                      const std::function<void(const ProbeValues&)>& fill) {
   const auto is_empty = [](const std::vector<double>& input) { return input.empty(); };
-  if (before.empty() || std::any_of(before.begin(), before.end(), is_empty)) {
+  if (before.empty() || std::ranges::any_of(before, is_empty)) {
     throw Error("probe: give the arrays to fill, each with its size");
   }
   try {

@@ -58,9 +58,7 @@ void ReplayBudget::spend(const std::string& purpose, std::uint64_t held_back) {
     --replays_left_;
     return;
   }
-  if (std::find(left_out_.begin(), left_out_.end(), purpose) == left_out_.end()) {
-    left_out_.push_back(purpose);
-  }
+  if (std::ranges::count(left_out_, purpose) == 0) left_out_.push_back(purpose);
   throw OverBudget();
 }
 

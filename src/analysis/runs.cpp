@@ -61,9 +61,7 @@ double largest_error(const Output& run, const Output& proven) {
 std::string table_of(const Runs& runs, std::size_t position) {
   const Output& proven = runs.tolerance.outputs[position];
   if (proven.bounds.empty()) return proven.name + ": no elements\n";
-  const auto widest = std::max_element(
-      proven.bounds.begin(), proven.bounds.end(),
-      [](const Bound& a, const Bound& b) { return half_width(a) < half_width(b); });
+  const auto widest = std::ranges::max_element(proven.bounds, {}, half_width);
   const auto index = static_cast<std::size_t>(widest - proven.bounds.begin());
   std::string text;
   const auto row = [&text](const std::string& name, const std::string& value,

@@ -45,9 +45,7 @@ Band moved(Band band, double from, double to) {
   return {band.spread, band.slack + std::fabs(from - to)};
 }
 
-bool is_all_exact(const Output& output) {
-  return std::all_of(output.bounds.begin(), output.bounds.end(), is_exact);
-}
+bool is_all_exact(const Output& output) { return std::ranges::all_of(output.bounds, is_exact); }
 
 /// An output that is exact needs no band to have one.
 Band band_of(const Output& output, std::size_t index) {
@@ -58,8 +56,7 @@ Band band_of(const Output& output, std::size_t index) {
 }  // namespace
 
 bool wants_typical_band(const Tolerance& tolerance) {
-  return !tolerance.undecided_branch &&
-         !std::all_of(tolerance.outputs.begin(), tolerance.outputs.end(), is_all_exact);
+  return !tolerance.undecided_branch && !std::ranges::all_of(tolerance.outputs, is_all_exact);
 }
 
 TypicalBand typical_band(std::vector<Band> bands, const PerRun& squares, std::size_t inexact) {
@@ -67,8 +64,8 @@ TypicalBand typical_band(std::vector<Band> bands, const PerRun& squares, std::si
 }
 
 void set_typical_band(Output& output, std::vector<Band> bands, const PerRun& squares) {
-  const auto inexact = static_cast<std::size_t>(
-      std::count_if(output.bounds.begin(), output.bounds.end(), std::not_fn(is_exact)));
+  const auto inexact =
+      static_cast<std::size_t>(std::ranges::count_if(output.bounds, std::not_fn(is_exact)));
   output.typical = typical_band(std::move(bands), squares, inexact);
 }
 

@@ -5,6 +5,8 @@
 #include <charconv>
 #include <optional>
 
+#include <fmt/core.h>
+
 #include <errbound/error.hpp>
 
 namespace errbound {
@@ -67,22 +69,12 @@ Order parse_order(std::string_view text) {
 }
 
 std::string to_string(Order order) {
-  const std::string count = std::to_string(order.count());
-  switch (order.kind()) {
-    case Order::Kind::source:
-      return "source";
-    case Order::Kind::depth:
-      return "depth=" + count;
-    case Order::Kind::lanes:
-      return "lanes=" + count;
-    case Order::Kind::grid:
-      return "grid=" + count + "x" + std::to_string(order.width());
-    case Order::Kind::compensated:
-      return "compensated";
-    case Order::Kind::any:
-      break;
-  }
-  return "any";
+  using enum Order::Kind;
+  if (order.kind() == depth) return fmt::format("depth={}", order.count());
+  if (order.kind() == lanes) return fmt::format("lanes={}", order.count());
+  if (order.kind() == grid) return fmt::format("grid={}x{}", order.count(), order.width());
+  if (order.kind() == compensated) return "compensated";
+  return order.kind() == source ? "source" : "any";
 }
 
 std::uint64_t depth_of(Order order, std::uint64_t terms, bool with_start) {

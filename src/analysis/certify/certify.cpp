@@ -36,8 +36,7 @@ void require_valid(const Objective& objective, const Demand& demand, const Solut
 }
 
 bool is_finite(const std::vector<Printed>& values) {
-  return std::all_of(values.begin(), values.end(),
-                     [](const Printed& x) { return std::isfinite(x.value); });
+  return std::ranges::all_of(values, [](const Printed& x) { return std::isfinite(x.value); });
 }
 
 /// Biases that are not given start from zero.

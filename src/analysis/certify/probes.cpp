@@ -1,8 +1,8 @@
-#include "analysis/certify/probes.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
+
+#include "analysis/certify/search.hpp"
 
 namespace errbound::detail::convex {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <optional>
 
-#include "analysis/certify/probes.hpp"
+#include "analysis/certify/search.hpp"
 
 namespace errbound::detail::convex {
 namespace {

@@ -1,8 +1,10 @@
 #pragma once
 
-// Finds a point near the optimum. No proof rests on it: a poor point only gives a wide radius.
+// Chooses the points of the proof. No proof rests on the choice: a poor point only gives a wide
+// radius, and a poor aim only makes the proof fail.
 
 #include <cstddef>
+#include <vector>
 
 #include "analysis/certify/problem.hpp"
 
@@ -23,5 +25,16 @@ struct Found {
 
 /// The point with the least residual that the search meets; at worst, the start.
 Found minimise(const Problem& problem, const Point& start, const Search& search);
+
+struct Aim {
+  /// For each free bias, a move of the free biases that should raise its gradient by 1 and leave
+  /// the others' as they are. They need not be finite.
+  std::vector<Point> moves;
+  /// About how much rounding the biases to doubles changes their gradient.
+  double granularity = 0;
+};
+
+/// Aims the probes of the biases.
+Aim aim_probes(const Problem& problem, const Point& centre);
 
 }  // namespace errbound::detail::convex

@@ -44,6 +44,21 @@ namespace detail {
 namespace {
 
 template <class Value>
+std::vector<State<Value>> start_state(Target target, const Start& start) {
+  std::vector<State<Value>> state;
+  state.reserve(start.values.size());
+  for (std::size_t i = 0; i < start.values.size(); ++i) {
+    state.push_back(start_element<Value>(target, start, i));
+  }
+  return state;
+}
+
+template <class Value>
+void store_state(Target target, std::vector<State<Value>>& state) {
+  for (State<Value>& x : state) x = Rules<Value>::apply(target, Unary::stored, x);
+}
+
+template <class Value>
 Stage stage_of(Target target, Format output, const std::vector<State<Value>>& state) {
   Stage stage;
   stage.bounds.reserve(state.size());
@@ -95,6 +110,30 @@ Progress run_plain(const Iteration& iteration, const Advance<Value>& advance, co
   }
   progress.findings = Session::finish();
   return progress;
+}
+
+/// The states of the schedule in simulated runs, for the typical band.
+Evaluation run_sampled(const Iteration& iteration, Start start, const Schedule& schedule) {
+  const Target target = iteration.target;
+  const Advance<Sample> advance = iteration.sampled();
+  start.ranges.clear();  // As a rule, a device goes on from the very values that it stored.
+  std::vector<State<Sample>> state = start_state<Sample>(target, start);
+  Evaluation evaluation;
+  std::size_t step = start.step;
+  for (const std::size_t wanted : schedule.steps()) {
+    for (; step < wanted; ++step) {
+      advance(step, state);
+      if (is_stored(iteration, schedule, step + 1)) store_state(target, state);
+    }
+    Gathered& gathered = evaluation.outputs.emplace_back();
+    for (const State<Sample>& x : state) {
+      gathered.output.bounds.push_back(Rules<Sample>::bound(target, x));
+      gathered.output.typical.elements.push_back(
+          SampleRules::store(target, iteration.output(), x, gathered.squares));
+    }
+  }
+  evaluation.findings = Session::finish();
+  return evaluation;
 }
 
 bool has_finite_ends(const Bound& bound) {

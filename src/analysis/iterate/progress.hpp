@@ -93,30 +93,12 @@ State<Value> start_element(Target target, const Start& start, std::size_t index)
   return With::convert(target, given, With::input(given, start.values[index]));
 }
 
-template <class Value>
-std::vector<State<Value>> start_state(Target target, const Start& start) {
-  std::vector<State<Value>> state;
-  state.reserve(start.values.size());
-  for (std::size_t i = 0; i < start.values.size(); ++i) {
-    state.push_back(start_element<Value>(target, start, i));
-  }
-  return state;
-}
-
 /// Whether the state after this step passes through the storage format.
 inline bool is_stored(const Iteration& iteration, const Schedule& schedule, std::size_t step) {
   return iteration.stores_last || step < schedule.last();
 }
 
-template <class Value>
-void store_state(Target target, std::vector<State<Value>>& state) {
-  for (State<Value>& x : state) x = Rules<Value>::apply(target, Unary::stored, x);
-}
-
-/// The steps in Affine, until its bounds are of no more use. Both runs need a Session.
+/// The steps in Affine, until its bounds are of no more use. It needs a Session.
 Progress run_affine(const Iteration& iteration, const Start& start, const Schedule& schedule);
-
-/// The states of the schedule in simulated runs, for the typical band.
-Evaluation run_sampled(const Iteration& iteration, Start start, const Schedule& schedule);
 
 }  // namespace errbound::detail
