@@ -71,7 +71,8 @@ Array::Result Array::as_result() const {
                 " can be an input but not a result, since rounding to it is not modelled");
   }
   const std::lock_guard lock(elements_->mutex);
-  return elements_->result();
+  if (!elements_->known_result) elements_->known_result = elements_->result();
+  return *elements_->known_result;
 }
 
 }  // namespace errbound

@@ -65,7 +65,7 @@ class BinaryElements final : public Elements {
 
   Array::Result result() const override {
     if constexpr (std::integral<T>) {
-      if (as_doubles_.empty()) as_doubles_ = doubles();
+      as_doubles_ = doubles();
       return std::span<const double>(as_doubles_);
     } else {
       return values_;

@@ -36,7 +36,7 @@ void take_type(std::string_view& text) {
 bool opens_bracket(std::string_view text) { return text.starts_with('[') || text.starts_with('{'); }
 
 /// What stands between the brackets of [1 2; 3 4], as MATLAB and Julia write it.
-Array parse_semicolons(const std::shared_ptr<const Text>& text, std::string_view inside) {
+Array parse_semicolons(const Text& text, std::string_view inside) {
   // One semicolon ends a row, and n of them step along dimension n. Those at the end only add
   // extents of 1.
   inside = inside.substr(0, inside.find_last_not_of("; \t\n") + 1);
@@ -53,7 +53,7 @@ Array parse_semicolons(const std::shared_ptr<const Text>& text, std::string_view
     pages.add_row(line, row.empty_before > 0 ? Fields{} : row.fields);
     inside.remove_prefix(std::min(inside.find(';'), inside.size()));
     const std::size_t run = std::min(inside.find_first_not_of(';'), inside.size());
-    if (run == 2) text->refuse(inside, "two semicolons join columns; write each row in one piece");
+    if (run == 2) text.refuse(inside, "two semicolons join columns; write each row in one piece");
     inside.remove_prefix(run);
     if (run > 2) {
       std::fill_n(subscripts.begin(), run - 3, 1);
@@ -66,8 +66,7 @@ Array parse_semicolons(const std::shared_ptr<const Text>& text, std::string_view
 
 class BracketParser {
  public:
-  BracketParser(std::shared_ptr<const Text> text, std::string_view from)
-      : text_(std::move(text)), rest_(from) {}
+  BracketParser(const Text& text, std::string_view from) : text_(text), rest_(from) {}
 
   /// Several prints, one after the other, are the rows of one array.
   Array parse() {
@@ -116,7 +115,7 @@ class BracketParser {
         return;
       }
     }
-    text_->refuse(rest_, "expected a closing parenthesis");
+    text_.refuse(rest_, "expected a closing parenthesis");
   }
 
   bool has_semicolons() const {
@@ -126,7 +125,7 @@ class BracketParser {
 
   Array read_semicolons(bool call) {
     const std::size_t close = rest_.find(']');
-    if (close == npos) text_->refuse(rest_, "this bracket is never closed");
+    if (close == npos) text_.refuse(rest_, "this bracket is never closed");
     Array array = parse_semicolons(text_, rest_.substr(1, close - 1));
     rest_.remove_prefix(close + 1);
     if (call) skip_call_end();
@@ -137,7 +136,7 @@ class BracketParser {
   }
 
   [[noreturn]] void refuse_rest() const {
-    text_->refuse(rest_, quote(rest_.substr(0, rest_.find('\n'))) + " is outside the brackets");
+    text_.refuse(rest_, quote(rest_.substr(0, rest_.find('\n'))) + " is outside the brackets");
   }
 
   void read_item(std::size_t depth) {
@@ -145,7 +144,7 @@ class BracketParser {
     const bool list = opens_bracket(rest_);
     // The first number fixes the depth of them all.
     if (list && fields_.empty() && depth < most_dimensions) shape_.push_back(0);
-    if (list != (depth < shape_.size())) text_->refuse(rest_, "the brackets are nested unevenly");
+    if (list != (depth < shape_.size())) text_.refuse(rest_, "the brackets are nested unevenly");
     if (list) {
       read_list(depth);
     } else {
@@ -160,19 +159,19 @@ class BracketParser {
     std::size_t count = 0;
     std::size_t commas = 0;
     for (; !take(close); ++count) {
-      if (rest_.empty()) text_->refuse(start, "this bracket is never closed");
+      if (rest_.empty()) text_.refuse(start, "this bracket is never closed");
       // In [0,5 1,5] the commas are not separators.
       if (commas != 0 && commas != count) {
-        text_->refuse(rest_, "the list is separated partly by commas and partly by spaces");
+        text_.refuse(rest_, "the list is separated partly by commas and partly by spaces");
       }
       read_item(depth + 1);
       if (take(',')) ++commas;
     }
-    if (count == 0) text_->refuse(start, "the array is empty");
+    if (count == 0) text_.refuse(start, "the array is empty");
     if (shape_[depth] == 0) shape_[depth] = count;
     if (count != shape_[depth]) {
-      text_->refuse(start, "this row has " + count_text(count, "element") + ", but the first has " +
-                               std::to_string(shape_[depth]));
+      text_.refuse(start, "this row has " + count_text(count, "element") + ", but the first has " +
+                              std::to_string(shape_[depth]));
     }
   }
 
@@ -185,12 +184,12 @@ class BracketParser {
     if (field.empty() && !rest_.starts_with(',')) field = rest_.substr(0, 1);
     rest_.remove_prefix(field.size());
     field = unquoted(field);  // JSON has no other way to write NaN.
-    if (!parse_numeral(field)) refuse_field(*text_, field);
+    if (!parse_numeral(field)) refuse_field(text_, field);
     fields_.push_back(field);
     if (call) skip_call_end();
   }
 
-  std::shared_ptr<const Text> text_;
+  const Text& text_;
   std::string_view rest_;
   Shape shape_;
   Fields fields_;
@@ -218,7 +217,7 @@ std::optional<std::string_view> bracketed_print(std::string_view line) {
   return std::nullopt;
 }
 
-Array parse_brackets(const std::shared_ptr<const Text>& text, std::string_view from) {
+Array parse_brackets(const Text& text, std::string_view from) {
   return BracketParser(text, from).parse();
 }
 

@@ -15,15 +15,15 @@ namespace {
 
 // Each function for a kind of line takes a trimmed one, and gives nothing if it is of another kind.
 
-template <class Heading>
-struct WithRest {
-  Heading heading;
+struct PageHeading {
+  PageIndex index;
   std::string_view rest;  ///< A row or a scale may share the line.
 };
 
-struct ColumnRange {
+struct ColumnsHeading {
   std::size_t first;
   std::size_t last;
+  std::string_view rest;
 };
 
 /// "3,4" or "3, 4".
@@ -66,7 +66,7 @@ std::optional<std::string_view> after_name(std::string_view line) {
 }
 
 /// "(1,2,.,.) =", "[:, :, 1, 2] =" or "ans(:,:,1,2) =".
-std::optional<WithRest<PageIndex>> page_heading(std::string_view line) {
+std::optional<PageHeading> page_heading(std::string_view line) {
   const std::size_t close = std::min(line.find(") ="), line.find("] ="));
   if (close == std::string_view::npos) return std::nullopt;
   const std::size_t open = line.find_last_of("([", close);
@@ -83,11 +83,11 @@ std::optional<WithRest<PageIndex>> page_heading(std::string_view line) {
       std::count(subscripts->begin(), subscripts->end(), 0) > 0) {
     return std::nullopt;
   }
-  return {{{*subscripts, leads}, trimmed(line.substr(close + 3))}};
+  return PageHeading{{*subscripts, leads}, trimmed(line.substr(close + 3))};
 }
 
 /// "Columns 1 to 8", "Columns 1 through 8", "Columns 9 and 10:" or "Column 9".
-std::optional<WithRest<ColumnRange>> columns_heading(std::string_view line) {
+std::optional<ColumnsHeading> columns_heading(std::string_view line) {
   const bool several = take_prefix(line, "Columns ");
   if (!several && !take_prefix(line, "Column ")) return std::nullopt;
   const std::optional<std::size_t> first = take_number(line);
@@ -97,13 +97,13 @@ std::optional<WithRest<ColumnRange>> columns_heading(std::string_view line) {
     const std::size_t length = std::min(length_of_last_column(line, *first), line.size());
     last = number_in(line.substr(0, length));
     if (!last) return std::nullopt;
-    return {{{*first, *last}, trimmed(line.substr(length))}};
+    return ColumnsHeading{*first, *last, trimmed(line.substr(length))};
   }
   if (several && (take_prefix(line, " through ") || take_prefix(line, " and "))) {
     last = take_number(line);
   }
   if (!last || !(line.empty() || line == ":")) return std::nullopt;
-  return {{{*first, *last}, line.substr(line.size())}};
+  return ColumnsHeading{*first, *last, line.substr(line.size())};
 }
 
 /// The factor of "0.01 *" or "Common scale factor is 1000".
@@ -192,24 +192,23 @@ bool is_named_number(std::string_view rest) {
 class DisplayParser {
  public:
   /// `labelled` allows "x: " before the first row, where the text shows that this is no title.
-  DisplayParser(const std::shared_ptr<const Text>& text, bool labelled)
-      : text_(text), pages_(text), labelled_(labelled) {}
+  DisplayParser(const Text& text, bool labelled) : text_(text), pages_(text), labelled_(labelled) {}
 
   Array parse() {
-    std::string_view rest = text_->contents();
+    std::string_view rest = text_.contents();
     for (std::string_view line; !(line = take_shown_line(rest)).empty();) {
-      if (ended_) text_->refuse(line, quote(line) + " follows the end of the array");
+      if (ended_) text_.refuse(line, quote(line) + " follows the end of the array");
       read_line(line);
     }
     Array array = pages_.array(stated_);
-    if (!stated_ && array.shape().size() == 1) require_no_hidden_cell(*text_);
+    if (!stated_ && array.shape().size() == 1) require_no_hidden_cell(text_);
     return array;
   }
 
  private:
   void read_line(std::string_view line) {
     if (const auto page = page_heading(line)) {
-      pages_.start_page(line, page->heading);
+      pages_.start_page(line, page->index);
       started_ = true;
       return read_values(page->rest);
     }
@@ -220,7 +219,7 @@ class DisplayParser {
     const std::optional<std::string_view> value = after_name(line);
     const std::optional<Shape> shape = shape_heading(value.value_or(line));
     if (shape || (value && value->empty())) {
-      if (started_) text_->refuse(line, "this starts a second array; give each a file of its own");
+      if (started_) text_.refuse(line, "this starts a second array; give each a file of its own");
       if (shape) state_shape(line, *shape);
       return;
     }
@@ -236,15 +235,15 @@ class DisplayParser {
 
   void state_shape(std::string_view line, const Shape& shape) {
     // libtorch shows only the real parts.
-    if (contains(line, "Complex")) text_->refuse(line, "complex arrays are not read");
-    if (stated_ && stated_->shape != shape) text_->refuse(line, "this is a second shape");
+    if (contains(line, "Complex")) text_.refuse(line, "complex arrays are not read");
+    if (stated_ && stated_->shape != shape) text_.refuse(line, "this is a second shape");
     stated_ = {shape, line};
   }
 
   void read_block(std::string_view line) {
     started_ = true;
     if (const auto columns = columns_heading(line)) {
-      pages_.start_columns(line, columns->heading.first, columns->heading.last);
+      pages_.start_columns(line, columns->first, columns->last);
       line = columns->rest;
     }
     read_values(line);
@@ -255,12 +254,11 @@ class DisplayParser {
     if (const auto factor = scale_factor(line)) return pages_.set_scale(line, *factor);
     const Fields row = words(line);
     // A stated shape shows a lost row by itself.
-    require_headings(*text_, std::exchange(titles_, {}), ' ',
-                     labelled_ || stated_ ? 0 : row.size());
+    require_headings(text_, std::exchange(titles_, {}), ' ', labelled_ || stated_ ? 0 : row.size());
     pages_.add_row(line, row);
   }
 
-  std::shared_ptr<const Text> text_;
+  const Text& text_;
   Pages pages_;
   bool labelled_;
   Fields titles_;
@@ -271,9 +269,9 @@ class DisplayParser {
 
 }  // namespace
 
-std::optional<Array> parse_display(const std::shared_ptr<const Text>& text) {
-  const bool labelled = has_footer(text->contents()) || is_named_number(text->contents());
-  if (!labelled && !has_display_heading(text->contents())) return std::nullopt;
+std::optional<Array> parse_display(const Text& text) {
+  const bool labelled = has_footer(text.contents()) || is_named_number(text.contents());
+  if (!labelled && !has_display_heading(text.contents())) return std::nullopt;
   return DisplayParser(text, labelled).parse();
 }
 

@@ -23,7 +23,7 @@ class Elements {
 
   virtual Nearest nearest(std::size_t index) const = 0;
   virtual std::optional<std::int64_t> whole(std::size_t index) const = 0;
-  /// It may fill a cache, so callers hold the mutex.
+  /// It may cost more than reading does, so an Array asks only when it must, and keeps the view.
   virtual Array::Result result() const = 0;
   /// The start of a message about one element: its file, its place and its value.
   virtual std::string describe(std::size_t index) const = 0;
@@ -35,7 +35,8 @@ class Elements {
 
   ElementType type{};      ///< Text has no format, and no size.
   bool is_stated = false;  ///< See BinaryLayout.
-  mutable std::mutex mutex;
+  mutable std::optional<Array::Result> known_result;
+  mutable std::mutex mutex;  ///< Guards known_result, and what result() stores.
 };
 
 inline std::optional<std::int64_t> as_whole(double x) {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <map>
 #include <optional>
 #include <span>
 #include <utility>
 
 #include "io/elements.hpp"
 #include "io/numeral.hpp"
-#include "io/printed_intervals.hpp"
 
 namespace errbound::detail {
 namespace {
@@ -43,8 +43,7 @@ Printed sum_of(const Printed& a, const Printed& b) {
 /// Keeps the digits, so that each use rounds them once.
 class EntryElements final : public Elements {
  public:
-  EntryElements(std::shared_ptr<const Text> text, std::size_t size, std::vector<Entry> entries,
-                Meaning meaning)
+  EntryElements(Text text, std::size_t size, std::vector<Entry> entries, Meaning meaning)
       : text_(std::move(text)), size_(size), entries_(std::move(entries)), meaning_(meaning) {
     std::stable_sort(entries_.begin(), entries_.end(), comes_before);
   }
@@ -73,28 +72,25 @@ class EntryElements final : public Elements {
   }
 
   Array::Result result() const override {
-    if (intervals_.empty()) {
-      const std::vector<Printed> own = meaning_ == Meaning::printed ? as_printed() : as_exact();
-      std::vector<Printed> intervals(size_);
-      for (std::size_t i = 0; i < own.size(); ++i) {
-        const Entry& entry = entries_[i];
-        if (std::isinf(own[i].value) && numeral(entry).kind != Numeral::Kind::infinite) {
-          throw Error(describe(entry.position) + " is too large for f64");
-        }
-        Printed& element = intervals[entry.position];
-        const bool repeats = i > 0 && entries_[i - 1].position == entry.position;
-        element = repeats ? sum_of(element, own[i]) : own[i];
+    const std::vector<Printed> own = meaning_ == Meaning::printed ? as_printed() : as_exact();
+    intervals_.assign(size_, {});
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      const Entry& entry = entries_[i];
+      if (std::isinf(own[i].value) && numeral(entry).kind != Numeral::Kind::infinite) {
+        throw Error(describe(entry.position) + " is too large for f64");
       }
-      intervals_ = std::move(intervals);
+      Printed& element = intervals_[entry.position];
+      const bool repeats = i > 0 && entries_[i - 1].position == entry.position;
+      element = repeats ? sum_of(element, own[i]) : own[i];
     }
     return std::span<const Printed>(intervals_);
   }
 
   std::string describe(std::size_t index) const override {
     const std::span<const Entry> terms = at(index);
-    if (terms.empty()) return text_->origin() + ": an absent entry";
+    if (terms.empty()) return text_.origin() + ": an absent entry";
     const Entry& first = terms.front();
-    return text_->place(first.field) + (terms.size() > 1 ? "the sum that starts with " : "") +
+    return text_.place(first.field) + (terms.size() > 1 ? "the sum that starts with " : "") +
            quote(first.field) + (first.power == 0 ? "" : " times 1e" + std::to_string(first.power));
   }
 
@@ -124,14 +120,10 @@ class EntryElements final : public Elements {
   }
 
   std::vector<Printed> as_printed() const {
-    std::vector<std::vector<std::size_t>> by_printer;
-    for (std::size_t i = 0; i < entries_.size(); ++i) {
-      by_printer.resize(std::max<std::size_t>(by_printer.size(), entries_[i].printer + 1));
-      by_printer[entries_[i].printer].push_back(i);
-    }
+    std::map<std::uint32_t, std::vector<std::size_t>> by_printer;
+    for (std::size_t i = 0; i < entries_.size(); ++i) by_printer[entries_[i].printer].push_back(i);
     std::vector<Printed> intervals(entries_.size());
-    for (const std::vector<std::size_t>& members : by_printer) {
-      if (members.empty()) continue;
+    for (const auto& [printer, members] : by_printer) {
       std::deque<std::string> respelled;
       Fields fields;
       for (const std::size_t i : members) {
@@ -151,23 +143,20 @@ class EntryElements final : public Elements {
     return intervals;
   }
 
-  std::shared_ptr<const Text> text_;
+  Text text_;
   std::size_t size_;
   std::vector<Entry> entries_;
   Meaning meaning_;
-  // Only results need intervals, and they cost more than reading does.
   mutable std::vector<Printed> intervals_;
 };
 
 }  // namespace
 
-Array entry_array(std::shared_ptr<const Text> text, Shape shape, std::vector<Entry> entries,
-                  Meaning meaning) {
+Array entry_array(const Text& text, Shape shape, std::vector<Entry> entries, Meaning meaning) {
   const std::size_t size = element_count(shape);
   if (shape.size() == 2 && (shape[0] == 1 || shape[1] == 1)) shape = {size};
-  std::string origin = text->origin();
-  return {std::move(origin), std::move(shape),
-          std::make_shared<EntryElements>(std::move(text), size, std::move(entries), meaning)};
+  return {text.origin(), std::move(shape),
+          std::make_shared<EntryElements>(text, size, std::move(entries), meaning)};
 }
 
 }  // namespace errbound::detail

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -16,10 +15,10 @@ namespace errbound::detail {
 struct Entry {
   std::size_t position = 0;   ///< In row-major order.
   std::string_view field;     ///< A numeral, which is decimal if it is scaled.
-  std::uint32_t printer = 0;  ///< Entries of one printer share a format. Counts from 0.
+  std::uint32_t printer = 0;  ///< Entries of one printer share a format.
   std::int16_t power = 0;     ///< The field counts 10^power.
-  std::uint8_t sure_bits =
-      0;  ///< Unless 0, the printer erred by up to 2^-sure_bits before it rounded.
+  /// Unless 0, the printer erred by up to 2^-sure_bits before it rounded.
+  std::uint8_t sure_bits = 0;
   bool negated = false;
 };
 
@@ -32,7 +31,7 @@ enum class Meaning : std::uint8_t {
 
 /// An element without an entry is exactly zero, and one with several is their sum. A single row or
 /// column is a list.
-Array entry_array(std::shared_ptr<const Text> text, Shape shape, std::vector<Entry> entries,
+Array entry_array(const Text& text, Shape shape, std::vector<Entry> entries,
                   Meaning meaning = Meaning::printed);
 
 }  // namespace errbound::detail

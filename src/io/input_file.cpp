@@ -15,30 +15,22 @@
 
 namespace errbound::detail {
 
-void InputFile::Close::operator()(std::FILE* file) const {
-  if (file != stdin) std::fclose(file);
-}
-
-InputFile::InputFile(const std::filesystem::path& path) : origin_(printable(path.string())) {
-  file_.reset(std::fopen(path.c_str(), "rbe"));
-  struct stat status {};
-  if (!file_ || ::fstat(::fileno(file_.get()), &status) != 0) refuse(errno);
-  // The files that a kernel makes up as they are read claim to be empty.
-  if (S_ISREG(status.st_mode) && status.st_size > 0) seekable_size_ = status.st_size;
+InputFile::InputFile(const std::filesystem::path& path) : origin_("standard input"), file_(stdin) {
+  if (path != standard_input_name) {
+    origin_ = printable(path.string());
+    opened_.reset(std::fopen(path.c_str(), "rbe"));
+    file_ = opened_.get();
+    struct stat status {};
+    if (!opened_ || ::fstat(::fileno(file_), &status) != 0) refuse(errno);
+    // The files that a kernel makes up as they are read claim to be empty.
+    if (S_ISREG(status.st_mode) && status.st_size > 0) seekable_size_ = status.st_size;
+  }
   read_start();
 }
 
 InputFile::InputFile(std::string origin, std::string bytes)
     : origin_(std::move(origin)), held_(std::move(bytes)) {
   read_start();
-}
-
-InputFile InputFile::standard_input() {
-  InputFile input;
-  input.origin_ = "standard input";
-  input.file_.reset(stdin);
-  input.read_start();
-  return input;
 }
 
 std::uint64_t InputFile::size() { return seekable_size_ ? *seekable_size_ : piped_bytes().size(); }
@@ -85,7 +77,7 @@ std::string_view InputFile::text() {
 
 std::optional<int> InputFile::descriptor() const {
   if (!seekable_size_) return std::nullopt;
-  return ::fileno(file_.get());
+  return ::fileno(file_);
 }
 
 std::string_view InputFile::piped_bytes() {
@@ -104,9 +96,9 @@ void InputFile::read_start() {
 
 void InputFile::hold(std::uint64_t count) {
   std::array<char, 16384> chunk{};
-  while (file_ && held_.size() < count && std::feof(file_.get()) == 0) {
-    held_.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file_.get()));
-    if (std::ferror(file_.get()) != 0) refuse(errno);
+  while (file_ != nullptr && held_.size() < count && std::feof(file_) == 0) {
+    held_.append(chunk.data(), std::fread(chunk.data(), 1, chunk.size(), file_));
+    if (std::ferror(file_) != 0) refuse(errno);
   }
 }
 

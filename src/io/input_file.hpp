@@ -12,6 +12,8 @@
 
 namespace errbound::detail {
 
+inline constexpr std::string_view standard_input_name = "-";
+
 /// The bytes of a file or a pipe. Of a file, only the parts that are asked for are read.
 /// Every member throws Error, naming the file, if it cannot be read.
 class InputFile {
@@ -22,7 +24,6 @@ class InputFile {
   explicit InputFile(const std::filesystem::path& path);
   /// Bytes that are in memory already.
   InputFile(std::string origin, std::string bytes);
-  static InputFile standard_input();
 
   /// The name for messages.
   const std::string& origin() const { return origin_; }
@@ -51,18 +52,14 @@ class InputFile {
   std::string_view piped_bytes();
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const;
-  };
-
-  InputFile() = default;
   void read_start();
   /// Stops at the end of the file, or soon after `count` bytes are held.
   void hold(std::uint64_t count);
   [[noreturn]] void refuse(int error_number) const;
 
   std::string origin_;
-  std::unique_ptr<std::FILE, Close> file_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> opened_{nullptr, std::fclose};
+  std::FILE* file_ = nullptr;  ///< The opened one, or standard input.
   std::optional<std::uint64_t> seekable_size_;
   std::string held_;
 };

@@ -33,8 +33,7 @@ std::optional<std::string_view> from_banner(std::string_view rest) {
 
 class MarketParser {
  public:
-  MarketParser(std::shared_ptr<const Text> text, std::string_view from)
-      : text_(std::move(text)), rest_(from) {}
+  MarketParser(const Text& text, std::string_view from) : text_(text), rest_(from) {}
 
   Array parse() {
     read_banner();
@@ -42,8 +41,8 @@ class MarketParser {
     for (std::size_t done = 0; done < count; ++done) {
       const std::string_view line = next_line();
       if (line.empty()) {
-        text_->refuse(line, "the file ends after " + std::to_string(done) + " of its " +
-                                std::to_string(count) + " entries");
+        text_.refuse(line, "the file ends after " + std::to_string(done) + " of its " +
+                               std::to_string(count) + " entries");
       }
       if (sparse_) {
         read_triple(line);
@@ -53,8 +52,8 @@ class MarketParser {
     }
     const std::string_view extra = next_line();
     if (!extra.empty()) {
-      text_->refuse(extra, "this is one entry more than the " + std::to_string(count) +
-                               " that the sizes give");
+      text_.refuse(extra, "this is one entry more than the " + std::to_string(count) +
+                              " that the sizes give");
     }
     return entry_array(text_, {rows_, columns_}, std::move(entries_), meaning_);
   }
@@ -72,7 +71,7 @@ class MarketParser {
 
   Fields fields_of(std::string_view line, std::size_t count, const std::string& what) const {
     Fields fields = words(line);
-    if (fields.size() != count) text_->refuse_for(what, line);
+    if (fields.size() != count) text_.refuse_for(what, line);
     return fields;
   }
 
@@ -80,9 +79,9 @@ class MarketParser {
     std::string chosen = lower(word);
     if (is_among(chosen, known)) return chosen;
     if (chosen == "complex") {
-      text_->refuse(word, "complex matrices are not read; save the two parts as real ones");
+      text_.refuse(word, "complex matrices are not read; save the two parts as real ones");
     }
-    text_->refuse(word, fmt::format("{} is not one of {}", quote(word), fmt::join(known, ", ")));
+    text_.refuse(word, fmt::format("{} is not one of {}", quote(word), fmt::join(known, ", ")));
   }
 
   void read_banner() {
@@ -94,7 +93,7 @@ class MarketParser {
         choice(banner[3], {"real", "double", "integer", "unsigned-integer", "pattern"});
     if (type.ends_with("integer")) meaning_ = Meaning::exact;
     if (type == "pattern") meaning_ = Meaning::one;
-    if (type == "pattern" && !sparse_) text_->refuse(banner[3], "a pattern needs coordinates");
+    if (type == "pattern" && !sparse_) text_.refuse(banner[3], "a pattern needs coordinates");
     const std::string symmetry =
         choice(banner[4], {"general", "symmetric", "skew-symmetric", "hermitian"});
     mirrored_ = symmetry != "general";
@@ -106,8 +105,8 @@ class MarketParser {
     const std::optional<Numeral> numeral = parse_numeral(field);
     const std::int64_t value = numeral ? whole(*numeral).value_or(-1) : -1;
     if (std::cmp_less(value, least) || std::cmp_greater(value, most)) {
-      text_->refuse(field, quote(field) + " is not " + what + " from " + std::to_string(least) +
-                               " to " + std::to_string(most));
+      text_.refuse(field, quote(field) + " is not " + what + " from " + std::to_string(least) +
+                              " to " + std::to_string(most));
     }
     return static_cast<std::size_t>(value);
   }
@@ -119,8 +118,8 @@ class MarketParser {
                                  : fields_of(line, 2, "the numbers of rows and columns");
     rows_ = whole_in(sizes[0], 1, most_elements, "a number of rows");
     columns_ = whole_in(sizes[1], 1, most_elements, "a number of columns");
-    require_readable(text_->origin() + ", header", {rows_, columns_});
-    if (mirrored_ && rows_ != columns_) text_->refuse(line, "a symmetric matrix must be square");
+    require_readable(text_.origin() + ", header", {rows_, columns_});
+    if (mirrored_ && rows_ != columns_) text_.refuse(line, "a symmetric matrix must be square");
     const std::size_t size = rows_ * columns_;
     if (!sparse_) {
       row_ = top_of(0);
@@ -128,10 +127,10 @@ class MarketParser {
     }
     const std::size_t count = whole_in(sizes[2], 0, most_elements, "a number of entries");
     if (size > most_elements_at_any_ratio && size / highest_packing_ratio > count) {
-      text_->refuse(line, "the matrix is held dense, so above " +
-                              count_text(most_elements_at_any_ratio, "element") +
-                              " it must list 1 in " + std::to_string(highest_packing_ratio) +
-                              "; check a block of it");
+      text_.refuse(line, "the matrix is held dense, so above " +
+                             count_text(most_elements_at_any_ratio, "element") +
+                             " it must list 1 in " + std::to_string(highest_packing_ratio) +
+                             "; check a block of it");
     }
     return count;
   }
@@ -153,9 +152,9 @@ class MarketParser {
     // Writers that list the whole matrix would have its entries doubled.
     if (mirrored_ && row != column) {
       if (is_lower_.value_or(row > column) != (row > column)) {
-        text_->refuse(line,
-                      "a symmetric matrix lists one triangle, but this entry is in the other; "
-                      "if all are listed, write general in the banner");
+        text_.refuse(line,
+                     "a symmetric matrix lists one triangle, but this entry is in the other; "
+                     "if all are listed, write general in the banner");
       }
       is_lower_ = row > column;
     }
@@ -164,12 +163,12 @@ class MarketParser {
 
   void add(std::size_t row, std::size_t column, std::string_view field) {
     const std::optional<Numeral> x = parse_numeral(field);
-    if (!x) refuse_field(*text_, field);
+    if (!x) refuse_field(text_, field);
     if (meaning_ == Meaning::exact && !is_integer(field) && !whole(*x)) {
-      text_->refuse(field, quote(field) + " is not an integer; write real in the banner");
+      text_.refuse(field, quote(field) + " is not an integer; write real in the banner");
     }
     if (skew_ && row == column && whole(*x) != 0) {
-      text_->refuse(field, "the diagonal of a skew-symmetric matrix is zero");
+      text_.refuse(field, "the diagonal of a skew-symmetric matrix is zero");
     }
     entries_.push_back({.position = row * columns_ + column, .field = field});
     if (mirrored_ && row != column) {
@@ -177,7 +176,7 @@ class MarketParser {
     }
   }
 
-  std::shared_ptr<const Text> text_;
+  const Text& text_;
   std::string_view rest_;
   bool sparse_ = false;
   bool mirrored_ = false;
@@ -194,8 +193,8 @@ class MarketParser {
 
 }  // namespace
 
-std::optional<Array> parse_matrix_market(const std::shared_ptr<const Text>& text) {
-  const std::optional<std::string_view> from = from_banner(text->contents());
+std::optional<Array> parse_matrix_market(const Text& text) {
+  const std::optional<std::string_view> from = from_banner(text.contents());
   if (!from) return std::nullopt;
   return MarketParser(text, *from).parse();
 }

@@ -35,16 +35,13 @@ std::uint8_t sure_bits(std::string_view field, std::int16_t power) {
 
 }  // namespace
 
-Pages::Pages(std::shared_ptr<const Text> text)
-    : text_(std::move(text)), pages_{{{}, {{text_->contents()}}}} {}
-
 void Pages::start_page(std::string_view line, PageIndex index) {
   if (pages_.back().index.subscripts.empty() && open_block().width == 0) {
-    if (open_block().power != 0) text_->refuse(line, "the scale must follow each page's heading");
+    if (open_block().power != 0) text_.refuse(line, "the scale must follow each page's heading");
     pages_.pop_back();
   }
   if (index.subscripts.size() + 2 > most_dimensions) {
-    text_->refuse(line, "the array has more than " + count_text(most_dimensions, "dimension"));
+    text_.refuse(line, "the array has more than " + count_text(most_dimensions, "dimension"));
   }
   pages_.push_back({std::move(index), {{line}}});
 }
@@ -52,7 +49,7 @@ void Pages::start_page(std::string_view line, PageIndex index) {
 void Pages::start_columns(std::string_view line, std::size_t first, std::size_t last) {
   const std::size_t end = open_block().end();
   if (first != end + 1 || last < first) {
-    text_->refuse(line, "expected the columns from " + std::to_string(end + 1) + " on");
+    text_.refuse(line, "expected the columns from " + std::to_string(end + 1) + " on");
   }
   const std::int16_t power = open_block().power;
   if (end == 0) pages_.back().blocks.pop_back();
@@ -63,10 +60,10 @@ void Pages::set_scale(std::string_view line, std::string_view factor) {
   const std::optional<std::int64_t> power = power_of_ten(factor);
   // A subnormal scale would have lost digits.
   if (!power || *power < -307 || *power > 308) {
-    text_->refuse(line, "the scale " + quote(factor) + " is not a power of ten from 1e-307 to " +
-                            "1e308; print the values themselves");
+    text_.refuse(line, "the scale " + quote(factor) + " is not a power of ten from 1e-307 to " +
+                           "1e308; print the values themselves");
   }
-  if (!open_block().fields.empty()) text_->refuse(line, "a scale stands among the rows");
+  if (!open_block().fields.empty()) text_.refuse(line, "a scale stands among the rows");
   open_block().power = static_cast<std::int16_t>(*power);
 }
 
@@ -75,16 +72,16 @@ void Pages::add_row(std::string_view line, const Fields& row) {
   for (const std::string_view field : row) {
     if (field == structural_zero) continue;
     const std::optional<Numeral> x = parse_numeral(field);
-    if (!x) refuse_field(*text_, is_elision(line) ? line : field);
+    if (!x) refuse_field(text_, is_elision(line) ? line : field);
     if (block.power != 0 && x->kind == Numeral::Kind::hexadecimal) {
-      text_->refuse(field, "a hexadecimal number takes no scale");
+      text_.refuse(field, "a hexadecimal number takes no scale");
     }
   }
-  if (row.empty()) refuse_field(*text_, line.substr(0, 0));
+  if (row.empty()) refuse_field(text_, line.substr(0, 0));
   if (block.width == 0) block.width = row.size();
   if (row.size() != block.width) {
-    text_->refuse(line, "this row has " + count_text(row.size(), "number") + ", but should have " +
-                            std::to_string(block.width));
+    text_.refuse(line, "this row has " + count_text(row.size(), "number") + ", but should have " +
+                           std::to_string(block.width));
   }
   block.fields.insert(block.fields.end(), row.begin(), row.end());
 }
@@ -96,28 +93,28 @@ Shape Pages::page_extents() const {
   for (const Page& page : pages_) {
     const std::string_view line = page.blocks.front().line;
     for (const Block& block : page.blocks) {
-      if (block.rows() == 0) text_->refuse(block.line, "no numbers follow");
+      if (block.rows() == 0) text_.refuse(block.line, "no numbers follow");
       if (block.rows() != first.blocks.front().rows()) {
-        text_->refuse(block.line, "this part has " + count_text(block.rows(), "row") +
-                                      ", but the first has " +
-                                      std::to_string(first.blocks.front().rows()));
+        text_.refuse(block.line, "this part has " + count_text(block.rows(), "row") +
+                                     ", but the first has " +
+                                     std::to_string(first.blocks.front().rows()));
       }
     }
     if (page.blocks.back().end() != first.blocks.back().end()) {
-      text_->refuse(line, "this page has " + count_text(page.blocks.back().end(), "column") +
-                              ", but the first has " + std::to_string(first.blocks.back().end()));
+      text_.refuse(line, "this page has " + count_text(page.blocks.back().end(), "column") +
+                             ", but the first has " + std::to_string(first.blocks.back().end()));
     }
     const Shape& subscripts = page.index.subscripts;
     if (subscripts.size() != extents.size() || page.index.leads != first.index.leads ||
         !seen.insert(subscripts).second) {
-      text_->refuse(line, "this page starts a second array; give each a file of its own");
+      text_.refuse(line, "this page starts a second array; give each a file of its own");
     }
     for (std::size_t i = 0; i < extents.size(); ++i) {
       extents[i] = std::max(extents[i], subscripts[i]);
     }
   }
   if (byte_count(extents, 1) != pages_.size()) {
-    text_->refuse(pages_.back().blocks.front().line, "some pages of the array are missing");
+    text_.refuse(pages_.back().blocks.front().line, "some pages of the array are missing");
   }
   return extents;
 }
@@ -130,8 +127,8 @@ Array Pages::array(const std::optional<StatedShape>& stated) const {
   Shape shape = extents;
   shape.insert(leads ? shape.end() : shape.begin(), {rows, columns});
   if (stated && squeezed(stated->shape) != squeezed(shape)) {
-    text_->refuse(stated->line,
-                  quote(stated->line) + " does not fit the " + describe(shape) + " that are shown");
+    text_.refuse(stated->line,
+                 quote(stated->line) + " does not fit the " + describe(shape) + " that are shown");
   }
 
   std::vector<Entry> entries;

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -29,7 +28,7 @@ struct StatedShape {
 /// the part of the text that a refusal points to.
 class Pages {
  public:
-  explicit Pages(std::shared_ptr<const Text> text);
+  explicit Pages(const Text& text) : text_(text), pages_{{{}, {{text.contents()}}}} {}
 
   void start_page(std::string_view line, PageIndex index);
   /// Columns count from 1.
@@ -60,7 +59,7 @@ class Pages {
   /// The extents of the pages' subscripts. Refuses pages that do not fill them, or that differ.
   Shape page_extents() const;
 
-  std::shared_ptr<const Text> text_;
+  const Text& text_;
   std::vector<Page> pages_;
 };
 

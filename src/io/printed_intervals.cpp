@@ -12,14 +12,13 @@
 // has. So the coarser of those two places is safe, whichever kind it is. This assumes one printer,
 // which a table need not have: a place counts only if both the number's row and its column show it.
 
-#include "io/printed_intervals.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
 
 #include "io/numeral.hpp"
+#include "io/text.hpp"
 
 namespace errbound::detail {
 namespace {
@@ -183,8 +182,7 @@ Printed interval_of(Numeral x, const Printer& row, const Printer& column) {
 
 }  // namespace
 
-std::vector<Printed> printed_intervals(std::span<const std::string_view> fields,
-                                       std::size_t columns) {
+std::vector<Printed> printed_intervals(const Fields& fields, std::size_t columns) {
   if (columns == fields.size() && columns >= shortest_looped_row) columns = 1;
   const auto numeral = [&](std::size_t i) {
     return parse_numeral(fields[i], Mark::point_or_comma).value();

@@ -2,8 +2,9 @@
 
 namespace errbound::detail {
 
-std::optional<BinaryLayout> parse_raw_layout(const std::string& origin, std::string_view text) {
-  const Fields parts = words(text, ":");
+std::optional<StoredArray> read_raw(InputFile& file, std::string_view selector) {
+  const std::string& origin = file.origin();
+  const Fields parts = words(selector, ":");
   const std::optional<ElementType> type =
       parts.size() >= 2 ? find_element_type(parts[0]) : std::nullopt;
   // In "f32:bf16", the first is the name of an array.
@@ -23,19 +24,20 @@ std::optional<BinaryLayout> parse_raw_layout(const std::string& origin, std::str
       throw Error(origin + ": " + quote(parts[i]) + " is neither column-major nor big-endian");
     }
   }
-  return layout;
-}
-
-StoredArray read_raw(InputFile& file, const BinaryLayout& layout) {
-  require_readable(file.origin(), layout.shape);
+  // Raw bytes may start like anything, so only a size that does not fit shows a header.
+  if ((is_npy(file.start()) || is_archive(file.start())) &&
+      byte_count(layout.shape, layout.type.size) != file.size()) {
+    throw Error(origin + ": this file states its own shape; give one only for raw binary");
+  }
+  require_readable(origin, layout.shape);
   const std::uint64_t needed = *byte_count(layout.shape, layout.type.size);
   const bool pipe_has_more = !file.descriptor() && file.is_longer_than(needed);
   if (pipe_has_more || file.size() != needed) {
-    throw Error(file.origin() + ": the stated shape needs " +
+    throw Error(origin + ": the stated shape needs " +
                 describe_bytes(layout.shape, layout.type.size) + ", but the file has " +
                 (pipe_has_more ? "more" : std::to_string(file.size())));
   }
-  return {file.origin(), layout, file.part(0, file.size())};
+  return StoredArray{origin, layout, file.part(0, file.size())};
 }
 
 }  // namespace errbound::detail

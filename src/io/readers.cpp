@@ -13,10 +13,6 @@ namespace errbound {
 namespace detail {
 namespace {
 
-constexpr std::string_view standard_input_name = "-";
-
-bool is_archive(std::string_view start) { return is_zip(start) || is_safetensors(start); }
-
 std::string listed_members(const std::vector<Member>& members) {
   constexpr std::size_t most_shown = 12;
   std::string text;
@@ -68,15 +64,6 @@ ElementType stated_type(const InputFile& file, std::string_view selector) {
               " is not a type: choose from " + names);
 }
 
-StoredArray select_raw(InputFile& file, const BinaryLayout& layout) {
-  // Raw bytes may start like anything, so only a size that does not fit shows a header.
-  if ((is_npy(file.start()) || is_archive(file.start())) &&
-      byte_count(layout.shape, layout.type.size) != file.size()) {
-    throw Error(file.origin() + ": this file states its own shape; give one only for raw binary");
-  }
-  return read_raw(file, layout);
-}
-
 bool names_file(std::string_view path) {
   std::error_code ignored;
   const std::filesystem::file_status status = std::filesystem::status(path, ignored);
@@ -107,7 +94,7 @@ std::shared_ptr<InputFile> open_input(const std::filesystem::path& path) {
     throw Error("standard input: it is read twice; for several arrays, pipe .npz or safetensors " +
                 std::string("and write -:NAME"));
   }
-  auto input = std::make_shared<InputFile>(InputFile::standard_input());
+  auto input = std::make_shared<InputFile>(path);
   if (is_archive(input->start())) {
     input->piped_bytes();  // From here on it does not change, so threads can share it.
     archive = input;
@@ -117,9 +104,7 @@ std::shared_ptr<InputFile> open_input(const std::filesystem::path& path) {
 
 Array read_selected(InputFile& file, std::optional<std::string_view> selector) {
   const DefaultEnvironment environment;
-  if (const auto layout = parse_raw_layout(file.origin(), selector.value_or(""))) {
-    return binary_array(select_raw(file, *layout));
-  }
+  if (const auto raw = read_raw(file, selector.value_or(""))) return binary_array(*raw);
   if (is_npy(file.start())) {
     StoredArray stored = read_npy(file);
     if (selector) state_type(stored, stated_type(file, *selector));
@@ -131,8 +116,8 @@ Array read_selected(InputFile& file, std::optional<std::string_view> selector) {
     throw Error(file.origin() + ": raw binary needs a shape too, as in :" + type +
                 ":3x4, and text takes no type");
   }
-  const auto text = std::make_shared<const Text>(file.origin(), file.text());
-  if (is_heat_world(*text)) return parse_heat_world(text).state;
+  const Text text(file.origin(), file.text());
+  if (std::optional<Array> state = parse_heat_state(text)) return *std::move(state);
   if (std::optional<Array> matrix = parse_matrix_market(text)) return *std::move(matrix);
   if (std::optional<Array> display = parse_display(text)) return *std::move(display);
   return parse_table(text);
@@ -140,17 +125,13 @@ Array read_selected(InputFile& file, std::optional<std::string_view> selector) {
 
 }  // namespace detail
 
-Array read_array(const std::filesystem::path& path) {
-  return detail::read_selected(*detail::open_input(path));
-}
-
-Array read_array(const std::filesystem::path& path, std::string_view selector) {
+Array read_array(const std::filesystem::path& path, std::optional<std::string_view> selector) {
   return detail::read_selected(*detail::open_input(path), selector);
 }
 
 Array read_value(std::string_view number_or_path) {
-  const auto text = std::make_shared<const detail::Text>(number_or_path);
-  const std::string_view number = detail::trimmed(text->contents());
+  const detail::Text text(number_or_path);
+  const std::string_view number = detail::trimmed(text.contents());
   if (detail::parse_numeral(number)) return detail::text_array(text, {}, {number});
   if (const auto path = detail::file_before_selector(number_or_path)) {
     return read_array(*path, number_or_path.substr(path->size() + 1));

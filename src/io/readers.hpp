@@ -9,7 +9,6 @@
 #include <vector>
 
 #include <errbound/io/array.hpp>
-#include <errbound/io/heat_world.hpp>
 
 #include "io/binary_array.hpp"
 #include "io/input_file.hpp"
@@ -40,40 +39,38 @@ struct Member {
 
 bool is_zip(std::string_view start);
 bool is_safetensors(std::string_view start);
+inline bool is_archive(std::string_view start) { return is_zip(start) || is_safetensors(start); }
 /// Both are in the order of the file.
 std::vector<Member> npz_members(InputFile& file);
 std::vector<Member> safetensors_members(InputFile& file);
 
-/// The layout that "f32:3x4" or "f64:3x4:column-major:big-endian" states. Nothing if the text does
-/// not start with a type and a colon; throws Error if the rest is malformed.
-std::optional<BinaryLayout> parse_raw_layout(const std::string& origin, std::string_view text);
+/// Raw binary, as "f32:3x4" or "f64:3x4:column-major:big-endian" states it. Nothing if the selector
+/// does not start with a type and a colon. Throws Error if the rest is malformed, or unless the
+/// layout fills the file exactly.
+std::optional<StoredArray> read_raw(InputFile& file, std::string_view selector);
 
-/// Throws Error unless the layout fills the file exactly.
-StoredArray read_raw(InputFile& file, const BinaryLayout& layout);
-
-bool is_heat_world(const Text& text);
-HeatWorld parse_heat_world(const std::shared_ptr<const Text>& text);
+/// Nothing, unless the text is a heat world.
+std::optional<Array> parse_heat_state(const Text& text);
 
 /// Nothing, unless the text has Matrix Market's banner.
-std::optional<Array> parse_matrix_market(const std::shared_ptr<const Text>& text);
+std::optional<Array> parse_matrix_market(const Text& text);
 
 /// Nothing, unless the text has the headings or the footer of libtorch, Julia, MATLAB or Octave.
-std::optional<Array> parse_display(const std::shared_ptr<const Text>& text);
+std::optional<Array> parse_display(const Text& text);
 
 /// Rows of separated fields, or nested brackets, below any headings.
-Array parse_table(const std::shared_ptr<const Text>& text);
+Array parse_table(const Text& text);
 
 /// The part of a line where a bracketed print starts, past any label such as "x =".
 std::optional<std::string_view> bracketed_print(std::string_view line);
 
 /// Nested brackets, as numpy, torch, JSON and C write them. `from` reaches to the text's end.
-Array parse_brackets(const std::shared_ptr<const Text>& text, std::string_view from);
+Array parse_brackets(const Text& text, std::string_view from);
 
 /// Rows of separated fields. The last of the headings may name the columns.
-Array parse_rows(const std::shared_ptr<const Text>& text, Fields headings, std::string_view from);
+Array parse_rows(const Text& text, Fields headings, std::string_view from);
 
 /// Like text_array, but a single row or column is a list.
-Array table_array(const std::shared_ptr<const Text>& text, Shape shape, Fields fields,
-                  bool from_one_printer);
+Array table_array(const Text& text, Shape shape, Fields fields, bool from_one_printer);
 
 }  // namespace errbound::detail

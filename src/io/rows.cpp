@@ -17,8 +17,8 @@ bool names_row_numbers(std::string_view name) {
 
 class RowParser {
  public:
-  RowParser(std::shared_ptr<const Text> text, Fields headings, std::string_view from)
-      : text_(std::move(text)), headings_(std::move(headings)), rest_(from) {}
+  RowParser(const Text& text, Fields headings, std::string_view from)
+      : text_(text), headings_(std::move(headings)), rest_(from) {}
 
   Array parse() {
     std::string_view later_rows = rest_;
@@ -31,10 +31,10 @@ class RowParser {
       drop_index();
     } else {
       read_rows(first);
-      require_headings(*text_, headings_, separator_, columns_);
+      require_headings(text_, headings_, separator_, columns_);
       if (first.empty_before > 0 && fields_.size() == columns_ && separator_ != '\t' &&
           separator_ != '|') {
-        refuse_field(*text_, first_line.substr(0, 0));
+        refuse_field(text_, first_line.substr(0, 0));
       }
       if (headings_.empty()) {
         refuse_numbered_columns(first);
@@ -44,19 +44,19 @@ class RowParser {
       }
     }
     if (separator_ == ';' && columns_ == 1 && contains(fields_.front(), ",")) {
-      text_->refuse(first_line,
-                    quote(first_line) +
-                        " may be one number or two; remove the semicolons, and use decimal points");
+      text_.refuse(first_line,
+                   quote(first_line) +
+                       " may be one number or two; remove the semicolons, and use decimal points");
     }
-    require_numbers(*text_, fields_, separator_, columns_);
-    if (columns_ == 1) require_no_hidden_cell(*text_);
-    if (!has_names_) require_no_size_line(*text_, first_line, fields_, columns_);
+    require_numbers(text_, fields_, separator_, columns_);
+    if (columns_ == 1) require_no_hidden_cell(text_);
+    if (!has_names_) require_no_size_line(text_, first_line, fields_, columns_);
     const bool in_doubt = separator_ == ',' && !has_names_ &&
-                          !text_->contents().starts_with("sep=,") &&
+                          !text_.contents().starts_with("sep=,") &&
                           may_have_decimal_commas(fields_, columns_);
     const Shape shape{fields_.size() / columns_, columns_};
     const Array array = table_array(text_, shape, std::move(fields_), false);
-    return in_doubt ? only_as_result(*text_, first_line, array) : array;
+    return in_doubt ? only_as_result(text_, first_line, array) : array;
   }
 
  private:
@@ -76,12 +76,12 @@ class RowParser {
         if (!empty_row && is_empty_row(row.line)) empty_row = row.line;
         // Spreadsheets leave empty rows at the end, but not as "".
         if (trimmed(row.line) == "\"\"" && columns_ == 1)
-          refuse_field(*text_, row.line.substr(0, 0));
+          refuse_field(text_, row.line.substr(0, 0));
         continue;
       }
-      if (empty_row) refuse_empty_row(*text_, *empty_row);
-      if (row.empty_before > first.empty_before) refuse_field(*text_, row.line.substr(0, 0));
-      if (row.empty_before < first.empty_before) refuse_field(*text_, first.line.substr(0, 0));
+      if (empty_row) refuse_empty_row(text_, *empty_row);
+      if (row.empty_before > first.empty_before) refuse_field(text_, row.line.substr(0, 0));
+      if (row.empty_before < first.empty_before) refuse_field(text_, first.line.substr(0, 0));
       if (row.fields.size() != columns_) refuse_ragged(first, row);
       fields_.insert(fields_.end(), row.fields.begin(), row.fields.end());
     }
@@ -90,15 +90,15 @@ class RowParser {
   [[noreturn]] void refuse_ragged(const Row& first, const Row& row) const {
     for (const Row* each : {&first, &row}) {
       for (const std::string_view field : each->fields) {
-        if (!parse_numeral(field, Mark::point_or_comma)) refuse_field(*text_, field);
+        if (!parse_numeral(field, Mark::point_or_comma)) refuse_field(text_, field);
       }
     }
     const Row& shorter = row.fields.size() < columns_ ? row : first;
-    if (shorter.empty_after > 0) refuse_field(*text_, shorter.line.substr(shorter.line.size()));
+    if (shorter.empty_after > 0) refuse_field(text_, shorter.line.substr(shorter.line.size()));
     const bool may_be_decimal = separator_ == ',' && columns_ + row.fields.size() == 3;
-    text_->refuse(row.line, "this row has " + count_text(row.fields.size(), "field") +
-                                ", but the first row has " + std::to_string(columns_) +
-                                (may_be_decimal ? "; if the commas are decimal, use points" : ""));
+    text_.refuse(row.line, "this row has " + count_text(row.fields.size(), "field") +
+                               ", but the first row has " + std::to_string(columns_) +
+                               (may_be_decimal ? "; if the commas are decimal, use points" : ""));
   }
 
   /// Without its index, pandas writes a header that reads as data.
@@ -106,8 +106,8 @@ class RowParser {
     if (separator_ != ' ' && columns_ > 1 && fields_.size() > columns_ &&
         counts_up(first.fields, 0) &&
         std::none_of(fields_.begin() + std::ssize(first.fields), fields_.end(), is_integer)) {
-      text_->refuse(first.line, quote(first.line) + " may number the columns; start it with # " +
-                                    "if it does, or write 0.0 if it is data");
+      text_.refuse(first.line, quote(first.line) + " may number the columns; start it with # " +
+                                   "if it does, or write 0.0 if it is data");
     }
   }
 
@@ -115,9 +115,9 @@ class RowParser {
   void refuse_starred_row(std::string_view first_line) const {
     const std::string_view line = headings_.back();
     if (line.size() == first_line.size() && line.find_first_not_of("* ,") == std::string::npos) {
-      text_->refuse(line,
-                    "these stars may be numbers too wide for their fields; if they are a "
-                    "heading, start it with #");
+      text_.refuse(line,
+                   "these stars may be numbers too wide for their fields; if they are a "
+                   "heading, start it with #");
     }
   }
 
@@ -132,25 +132,25 @@ class RowParser {
     const bool is_numbered = columns_ > 1 && fields_.size() > columns_ &&
                              (counts_up(fields_, 0, columns_) || counts_up(fields_, 1, columns_));
     if (is_numbered && names == columns_ && names_row_numbers(header.fields.front())) {
-      text_->refuse(header.line,
-                    "the column " + quote(header.fields.front()) +
-                        " seems to number the rows; remove it, or rename it if it is data");
+      text_.refuse(header.line,
+                   "the column " + quote(header.fields.front()) +
+                       " seems to number the rows; remove it, or rename it if it is data");
     }
     if (names > columns_ && separator_ != ' ' && first.empty_before > header.empty_before) {
-      refuse_field(*text_, first.line.substr(0, 0));
+      refuse_field(text_, first.line.substr(0, 0));
     }
     if (names > columns_ && first.empty_after > 0) {
-      refuse_field(*text_, first.line.substr(first.line.size()));
+      refuse_field(text_, first.line.substr(first.line.size()));
     }
     if (2 * names == columns_ && header.empty_after == 0 && separator_ == ',' &&
         !contains(first.line, ", ") && std::all_of(fields_.begin(), fields_.end(), is_integer)) {
-      text_->refuse(first.line, quote(first.line) + " under " + count_text(names, "name") +
-                                    " may have decimal commas; use points, or name every column");
+      text_.refuse(first.line, quote(first.line) + " under " + count_text(names, "name") +
+                                   " may have decimal commas; use points, or name every column");
     }
     if (is_numbered && names + 1 == columns_) {
-      text_->refuse(first.line,
-                    "the first column has no name and seems to number the rows; "
-                    "remove it, or name it if it is data");
+      text_.refuse(first.line,
+                   "the first column has no name and seems to number the rows; "
+                   "remove it, or name it if it is data");
     }
   }
 
@@ -160,8 +160,8 @@ class RowParser {
       if (i % columns_ != 0) {
         kept.push_back(fields_[i]);
       } else if (!is_integer(fields_[i])) {
-        text_->refuse(fields_[i], "the first column has no name, but " + quote(fields_[i]) +
-                                      " is not a row number; name the column or remove it");
+        text_.refuse(fields_[i], "the first column has no name, but " + quote(fields_[i]) +
+                                     " is not a row number; name the column or remove it");
       }
     }
     fields_ = std::move(kept);
@@ -169,7 +169,7 @@ class RowParser {
     has_names_ = true;
   }
 
-  std::shared_ptr<const Text> text_;
+  const Text& text_;
   Fields headings_;
   std::string_view rest_;
   char separator_ = ' ';
@@ -180,7 +180,7 @@ class RowParser {
 
 }  // namespace
 
-Array parse_rows(const std::shared_ptr<const Text>& text, Fields headings, std::string_view from) {
+Array parse_rows(const Text& text, Fields headings, std::string_view from) {
   return RowParser(text, std::move(headings), from).parse();
 }
 

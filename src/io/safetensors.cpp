@@ -1,6 +1,7 @@
 #include "io/safetensors.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -39,9 +40,7 @@ class TensorHeaderParser {
   SafetensorsHeader parse(const std::string& text) {
     // The JSON parser would stop at it, and ignore the rest.
     if (text.find('\0') != std::string::npos) refuse("it holds a zero byte");
-    const auto watch = [this](int depth, Event event, const Json& value) {
-      return keeps(depth, event, value);
-    };
+    const auto watch = std::bind_front(&TensorHeaderParser::keeps, this);
     try {
       if (!Json::parse(text, watch).is_object()) refuse("it is not a JSON object");
     } catch (const Json::exception& error) {
@@ -127,21 +126,6 @@ class TensorHeaderParser {
   std::set<std::string> entry_keys_;
 };
 
-std::uint64_t safetensors_header_length(InputFile& file) {
-  if (!is_safetensors(file.start())) throw Error(file.origin() + ": this is not safetensors");
-  const std::uint64_t length = from_little_endian(file.start().substr(0, length_size));
-  const std::string claim = "it claims " + count_text(length, "byte");
-  if (length > longest_safetensors_header) {
-    throw Error(file.origin() + ", header: " + claim + ", above the limit of " +
-                std::to_string(longest_safetensors_header));
-  }
-  if (length > file.size() - length_size) {
-    throw Error(file.origin() + ", header: the file is truncated: " + claim + ", but only " +
-                std::to_string(file.size() - length_size) + " follow");
-  }
-  return length;
-}
-
 std::optional<ElementType> type_of(std::string_view dtype) {
   return find_element_type(dtype, &ElementType::safetensors_name);
 }
@@ -178,7 +162,17 @@ void require_tiling(const std::string& origin, const std::vector<TensorEntry>& t
 
 /// The tensors come in the order of their data.
 SafetensorsHeader read_header(InputFile& file) {
-  const std::uint64_t length = safetensors_header_length(file);
+  if (!is_safetensors(file.start())) throw Error(file.origin() + ": this is not safetensors");
+  const std::uint64_t length = from_little_endian(file.start().substr(0, length_size));
+  const std::string claim = "it claims " + count_text(length, "byte");
+  if (length > longest_safetensors_header) {
+    throw Error(file.origin() + ", header: " + claim + ", above the limit of " +
+                std::to_string(longest_safetensors_header));
+  }
+  if (length > file.size() - length_size) {
+    throw Error(file.origin() + ", header: the file is truncated: " + claim + ", but only " +
+                std::to_string(file.size() - length_size) + " follow");
+  }
   SafetensorsHeader header =
       TensorHeaderParser(file.origin()).parse(file.read(length_size, length));
   header.data_offset = length_size + length;

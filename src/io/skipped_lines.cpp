@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "io/field.hpp"
 #include "io/numeral.hpp"
 
@@ -21,16 +23,8 @@ bool is_raised_ten(std::string_view word) {
 
 /// In lower case, with " * " for each sign of a product.
 std::string with_plain_products(std::string_view title) {
-  const std::string small = lower(title);
-  std::string plain;
-  for (std::string_view rest = small; !rest.empty();) {
-    std::size_t length = 0;
-    for (const std::string_view sign : {"\u00d7", "\u00b7", "*"}) {
-      if (rest.starts_with(sign)) length = sign.size();
-    }
-    plain += length > 0 ? " * " : rest.substr(0, 1);
-    rest.remove_prefix(std::max<std::size_t>(length, 1));
-  }
+  std::string plain = lower(title);
+  for (const char* sign : {"*", "\u00d7", "\u00b7"}) boost::replace_all(plain, sign, " * ");
   return plain;
 }
 

@@ -39,8 +39,6 @@ bool is_as_wide(const detail::ElementType& type, Format format) {
   return stored && stored->size == type.size;
 }
 
-std::string suffix_for(std::string_view type) { return "add :" + std::string(type); }
-
 }  // namespace
 
 Array Array::stored_as(Format format) const {
@@ -59,15 +57,16 @@ Array Array::stored_as(Format format) const {
   if (!fits) {
     Array same = *this;
     if (own.size == 2 && evidence_for_bits(codes, Format::bf16) > 0) {
-      same.note_ = integers + " are read as numbers; if they are the bits of bf16 numbers, " +
-                   suffix_for("bf16") + " to its name";
+      same.note_ =
+          integers +
+          " are read as numbers; if they are the bits of bf16 numbers, add :bf16 to its name";
     }
     return same;
   }
   // numpy has f16, so integers are no more likely to be its bits than to be numbers.
   if (own.is_integer() && (format == Format::f16 || evidence_for_bits(codes, format) < 0)) {
-    throw Error(integers + " may be numbers, or the bits of " + target + " numbers; " +
-                suffix_for(own.name) + " to its name for numbers, or :" + target + " for bits");
+    throw Error(integers + " may be numbers, or the bits of " + target + " numbers; add :" +
+                std::string(own.name) + " to its name for numbers, or :" + target + " for bits");
   }
   std::string bytes;
   for (const std::uint16_t code : codes) {
@@ -78,13 +77,13 @@ Array Array::stored_as(Format format) const {
       {origin_, {*detail::find_element_type(target), shape_}, std::move(bytes)});
   if (own.is_integer()) {
     values.note_ = integers + " are read as the bits of " + target + " numbers; if they are " +
-                   "numbers themselves, " + suffix_for(own.name) + " to its name";
+                   "numbers themselves, add :" + std::string(own.name) + " to its name";
   }
   if (own.size == 1) {
     // Nothing in a file tells AMD's types from these, and their exponents' bias is one more.
     if (!own.is_integer()) values.note_ = origin_ + ": its raw bytes are read as " + target;
-    values.note_ += "; if they are " + target + "fnuz, which is worth half as much, " +
-                    suffix_for(target + "fnuz");
+    values.note_ +=
+        "; if they are " + target + "fnuz, which is worth half as much, add :" + target + "fnuz";
   }
   return values;
 }
@@ -94,7 +93,7 @@ Array Array::stored_as(Format one, Format other) const {
   if (!elements_->may_be_bits() || one == other || !is_as_wide(own, other)) return stored_as(one);
   if (!is_as_wide(own, one)) return stored_as(other);
   throw Error(origin_ + ": it may hold the bits of " + std::string(name(one)) + " or of " +
-              std::string(name(other)) + " numbers; " + suffix_for("TYPE") + " to its name");
+              std::string(name(other)) + " numbers; add :TYPE to its name");
 }
 
 }  // namespace errbound

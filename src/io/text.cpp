@@ -52,14 +52,17 @@ bool starts_hidden_cell(std::string_view line, std::size_t at) {
 }  // namespace
 
 Text::Text(std::string origin, std::string_view bytes)
-    : origin_(std::move(origin)), contents_(decoded(bytes, origin_)) {}
+    : origin_(std::move(origin)),
+      contents_(std::make_shared<std::string>(decoded(bytes, origin_))) {}
 
 Text::Text(std::string_view value)
-    : origin_(printable(value)), contents_(decoded(value)), is_file_(false) {}
+    : origin_(printable(value)),
+      contents_(std::make_shared<std::string>(decoded(value))),
+      is_file_(false) {}
 
 std::string Text::place(std::string_view part) const {
   if (!is_file_) return "";
-  const std::string_view before(contents_.data(), part.data());
+  const std::string_view before(contents_->data(), part.data());
   const std::string_view in_line = before.substr(before.rfind('\n') + 1);
   const auto line = 1 + std::count(before.begin(), before.end(), '\n');
   const auto column =

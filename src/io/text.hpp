@@ -16,7 +16,8 @@ namespace errbound::detail {
 /// Views into a Text. Each one's address tells its line and column, even when it is empty.
 using Fields = std::vector<std::string_view>;
 
-/// Decoded text that can name the place of any of its parts.
+/// Decoded text that can name the place of any of its parts. Copies share the contents, so any of
+/// them keeps the views valid.
 class Text {
  public:
   /// The contents of a file.
@@ -25,7 +26,7 @@ class Text {
   explicit Text(std::string_view value);
 
   const std::string& origin() const { return origin_; }
-  std::string_view contents() const { return contents_; }
+  std::string_view contents() const { return *contents_; }
 
   /// The start of a message about a view into the contents: "x.csv, line 3, column 7: ".
   std::string place(std::string_view part) const;
@@ -35,7 +36,7 @@ class Text {
 
  private:
   std::string origin_;
-  std::string contents_;
+  std::shared_ptr<const std::string> contents_;
   bool is_file_ = true;
 };
 
@@ -52,9 +53,12 @@ std::string decoded(std::string_view bytes, const std::string& origin = "the tex
 /// Throws Error if a file that starts with these bytes is not text.
 void require_text(const std::string& origin, std::string_view start);
 
+/// What each number of a table stands for. Every field must be a numeral. One whose whole interval
+/// lies beyond the doubles gets an infinite value. Needs the default floating-point environment.
+std::vector<Printed> printed_intervals(const Fields& fields, std::size_t columns);
+
 /// An array of fields that are all numerals. `from_one_printer` vouches that they share a format.
-Array text_array(std::shared_ptr<const Text> text, Shape shape, Fields fields,
-                 bool from_one_printer = false);
+Array text_array(const Text& text, Shape shape, Fields fields, bool from_one_printer = false);
 
 inline constexpr std::string_view blanks = " \t\n";
 

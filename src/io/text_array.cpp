@@ -4,7 +4,6 @@
 
 #include "io/elements.hpp"
 #include "io/numeral.hpp"
-#include "io/printed_intervals.hpp"
 #include "io/text.hpp"
 
 namespace errbound::detail {
@@ -13,7 +12,7 @@ namespace {
 /// Keeps the digits, so that each use rounds them once.
 class TextElements final : public Elements {
  public:
-  TextElements(std::shared_ptr<const Text> text, Fields fields, std::size_t columns)
+  TextElements(Text text, Fields fields, std::size_t columns)
       : text_(std::move(text)), fields_(std::move(fields)), columns_(columns) {}
 
   Nearest nearest(std::size_t index) const override { return detail::nearest(numeral(index)); }
@@ -22,20 +21,17 @@ class TextElements final : public Elements {
   }
 
   Array::Result result() const override {
-    if (intervals_.empty()) {
-      std::vector<Printed> intervals = printed_intervals(fields_, columns_);
-      for (std::size_t i = 0; i < intervals.size(); ++i) {
-        if (std::isinf(intervals[i].value) && numeral(i).kind != Numeral::Kind::infinite) {
-          throw Error(describe(i) + " is too large for f64");
-        }
+    intervals_ = printed_intervals(fields_, columns_);
+    for (std::size_t i = 0; i < intervals_.size(); ++i) {
+      if (std::isinf(intervals_[i].value) && numeral(i).kind != Numeral::Kind::infinite) {
+        throw Error(describe(i) + " is too large for f64");
       }
-      intervals_ = std::move(intervals);
     }
     return std::span<const Printed>(intervals_);
   }
 
   std::string describe(std::size_t index) const override {
-    return text_->place(fields_[index]) + quote(fields_[index]);
+    return text_.place(fields_[index]) + quote(fields_[index]);
   }
 
  private:
@@ -43,21 +39,18 @@ class TextElements final : public Elements {
     return parse_numeral(fields_[index], Mark::point_or_comma).value();
   }
 
-  std::shared_ptr<const Text> text_;
+  Text text_;
   Fields fields_;
   std::size_t columns_;
-  // Only results need intervals, and they cost more than reading does.
   mutable std::vector<Printed> intervals_;
 };
 
 }  // namespace
 
-Array text_array(std::shared_ptr<const Text> text, Shape shape, Fields fields,
-                 bool from_one_printer) {
+Array text_array(const Text& text, Shape shape, Fields fields, bool from_one_printer) {
   const std::size_t columns = from_one_printer || shape.empty() ? 1 : shape.back();
-  std::string origin = text->origin();
-  return {std::move(origin), std::move(shape),
-          std::make_shared<TextElements>(std::move(text), std::move(fields), columns)};
+  return {text.origin(), std::move(shape),
+          std::make_shared<TextElements>(text, std::move(fields), columns)};
 }
 
 }  // namespace errbound::detail

@@ -78,11 +78,11 @@ class ERRBOUND_API Array {
 
 /// Reads .npy, the only array of .npz or safetensors, the values of a heat world, or text,
 /// whichever the contents are. The path "-" is standard input.
-ERRBOUND_API Array read_array(const std::filesystem::path& path);
-
+///
 /// The selector names an array of an archive ("x"), the type whose bits integers hold ("bf16"),
 /// both ("x:bf16"), or the type and shape of raw binary ("f32:3x4").
-ERRBOUND_API Array read_array(const std::filesystem::path& path, std::string_view selector);
+ERRBOUND_API Array read_array(const std::filesystem::path& path,
+                              std::optional<std::string_view> selector = {});
 
 /// The number that the text spells, or else the FILE or FILE:SELECTOR that it names.
 ERRBOUND_API Array read_value(std::string_view number_or_path);

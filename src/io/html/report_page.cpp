@@ -61,26 +61,19 @@ class ReportPage {
                              : "The result may be right or wrong. The notes say why that is open.";
   }
 
-  std::string_view symbol() const {
-    constexpr std::array<std::string_view, 5> symbols{"✓", "✗", "", "!", "?"};
-    return symbols[static_cast<std::size_t>(report_.verdict)];
-  }
-
   Markup header(const Caption& caption) const {
     std::vector<Caption::Fact> facts;
-    const auto add = [&facts](const std::string& label, const std::vector<std::string>& lines) {
-      for (const std::string& line : lines) facts.push_back({label, line});
-    };
-    add("cause", report_.causes);
-    add("note", report_.notes);
+    for (const std::string& cause : report_.causes) facts.push_back({"cause", cause});
+    for (const std::string& note : report_.notes) facts.push_back({"note", note});
     facts.push_back({"arithmetic", report_.arithmetic});
     facts.insert(facts.end(), caption.facts.begin(), caption.facts.end());
+    constexpr std::array<std::string_view, 5> symbols{"✓", "✗", "", "!", "?"};
+    const std::string_view symbol = symbols[static_cast<std::size_t>(report_.verdict)];
     const std::string_view verdict = name(report_.verdict);
     return markup(
         "<header class=\"{}\">\n<p class=\"subject\">{}</p>\n"
         "<h1><span class=\"verdict\">{} {}</span> {}</h1>\n<p>{}</p>\n{}</header>\n",
-        {verdict, caption.title, symbol(), verdict, headline(report_), meaning(),
-         fact_list(facts)});
+        {verdict, caption.title, symbol, verdict, headline(report_), meaning(), fact_list(facts)});
   }
 
   std::string width_text(double half_width) const {

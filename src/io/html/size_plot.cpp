@@ -177,8 +177,7 @@ std::string size_page(const SizePlot& plot) {
       {plot.caption.title, fact_list(plot.caption.facts)});
   for (SizePlot::Chart chart : plot.charts) {
     for (SizePlot::Line& line : chart.lines) {
-      std::sort(line.points.begin(), line.points.end(),
-                [](const SizePlot::Point& a, const SizePlot::Point& b) { return a.size < b.size; });
+      std::ranges::sort(line.points, {}, &SizePlot::Point::size);
     }
     for (PlotLines rest = chart.lines; !rest.empty();) {
       // Figures share the lines evenly.
