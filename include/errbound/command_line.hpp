@@ -37,7 +37,7 @@ class Command {
   /// Gives the returned range its extents. Without them it is flat.
   [[nodiscard]] Command returning(const parameter::Extents& extents) const {
     Command copy = *this;
-    copy.definition_.returned = detail::declared_extents(extents);
+    copy.definition_.returned.emplace(extents.begin(), extents.end());
     return copy;
   }
 

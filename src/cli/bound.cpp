@@ -18,10 +18,6 @@
 namespace errbound::cli {
 namespace {
 
-bool names_cpp_header(const std::filesystem::path& path) {
-  return detail::is_among(path.extension().native(), {".hpp", ".hh", ".hxx", ".h", ".cuh"});
-}
-
 Provenance provenance_of(const BuiltIn& kernel, const Request& request, const Inputs& inputs) {
   Provenance provenance{std::string(kernel.name)};
   for (const Parameter& parameter : kernel.parameters) {
@@ -96,9 +92,9 @@ int bound_command(const Options& options) {
   if (path == "-" || std::filesystem::equivalent(path, "/dev/stdout", ignored)) {
     throw Error("-o: give a file, since standard output takes the summary");
   }
-  require_directory_of(path);
-  require_no_input(options, "-o", path);
-  const bool is_header = names_cpp_header(path);
+  require_destination(options);
+  const bool is_header =
+      detail::is_among(path.extension().native(), {".hpp", ".hh", ".hxx", ".h", ".cuh"});
   if (!is_header && !options.name.empty()) throw Error("--name is for a header: give -o FILE.hpp");
   const std::string prefix = detail::c_prefix(options.name, path);
 

@@ -57,12 +57,10 @@ void require_same_input(const Provenance& provenance, std::string_view assignmen
 
 bool confirms_all(const Provenance& provenance, const std::vector<std::string>& assignments) {
   const auto is_confirmed = [&](const InputDigest& input) {
-    return std::any_of(assignments.begin(), assignments.end(), [&](const std::string& given) {
-      return given.starts_with(input.name + "=");
-    });
+    const auto names_it = [&](const auto& given) { return given.starts_with(input.name + "="); };
+    return std::ranges::any_of(assignments, names_it);
   };
-  return !provenance.inputs.empty() &&
-         std::all_of(provenance.inputs.begin(), provenance.inputs.end(), is_confirmed);
+  return !provenance.inputs.empty() && std::ranges::all_of(provenance.inputs, is_confirmed);
 }
 
 }  // namespace
@@ -76,8 +74,7 @@ int check_command(const Options& options) {
   std::vector<std::string_view> outputs;
   for (const Output& output : tolerance.outputs) outputs.emplace_back(output.name);
   GivenResults given("result", options.results, outputs);
-  given.stored_as(tolerance);
-  given.require_match(tolerance);
+  given.fit_to(tolerance);
   const std::vector<Result> results = given.results();
 
   std::optional<Comparison> comparison;
@@ -85,8 +82,7 @@ int check_command(const Options& options) {
     if (results.size() > 1) throw Error("--versus compares two results: give only one other");
     const std::array<std::string_view, 1> output{results.front().name()};
     GivenResults rival("--versus", {*options.versus}, output);
-    rival.stored_as(tolerance);
-    rival.require_match(tolerance);
+    rival.fit_to(tolerance);
     comparison = compare(tolerance, results.front(), rival.results().front(), need);
   }
   Report report = check(tolerance, std::span<const Result>(results), need);
@@ -99,7 +95,7 @@ int check_command(const Options& options) {
       report.notes.back() += "; --input NAME=VALUE compares yours";
   }
   detail::require_mapped_files_unchanged();
-  return show(options, {options.table, tolerance, results}, report, comparison);
+  return show(options, tolerance, results, report, comparison);
 }
 
 }  // namespace errbound::cli

@@ -13,13 +13,6 @@
 
 namespace errbound::cli {
 
-inline void require_directory_of(const std::filesystem::path& file) {
-  std::error_code ignored;
-  if (file.has_parent_path() && !std::filesystem::is_directory(file.parent_path(), ignored)) {
-    throw Error("-o: there is no directory " + detail::quote(file.parent_path().string(), 400));
-  }
-}
-
 /// Whether a word of the command line names the file, by any path or link. A name may follow `=` or
 /// a comma, and may end at a comma or a colon.
 inline bool names_file(std::string_view word, const std::filesystem::path& file) {
@@ -51,6 +44,16 @@ inline void require_no_input(const Options& options, std::string_view option,
     throw Error(std::string(option) + " " + detail::printable(file.string()) +
                 ": this would replace an input, " + detail::printable(word));
   }
+}
+
+/// For the file that -o names.
+inline void require_destination(const Options& options) {
+  const std::filesystem::path directory = std::filesystem::path(options.destination).parent_path();
+  std::error_code ignored;
+  if (!directory.empty() && !std::filesystem::is_directory(directory, ignored)) {
+    throw Error("-o: there is no directory " + detail::quote(directory.string(), 400));
+  }
+  require_no_input(options, "-o", options.destination);
 }
 
 }  // namespace errbound::cli

@@ -21,10 +21,6 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 6> orders{{
     {"compensated", "Kahan summation"},
 }};
 
-std::string summary(const FormatInfo& format) {
-  return fmt::format("{} significant bits, up to {:.3g}", format.precision, format.largest);
-}
-
 Json entry(std::string_view name, std::string_view text) {
   return {{"name", name}, {"summary", text}};
 }
@@ -58,34 +54,31 @@ Json everything() {
     own["outputs"] = kernel.outputs;
   }
   for (const FormatInfo& format : formats) {
-    json["formats"].push_back(entry(format.name, summary(format)));
+    json["formats"].push_back(entry(format.name, fmt::format("{} significant bits, up to {:.3g}",
+                                                             format.precision, format.largest)));
   }
   for (const Profile& profile : profiles()) json["profiles"].push_back(to_json(profile));
   for (const auto& [name, text] : orders) json["orders"].push_back(entry(name, text));
   return json;
 }
 
-void print_row(std::string_view name, std::string_view text, int indent = 2) {
+void print_row(int indent, const std::string& name, const std::string& text) {
   std::cout << fmt::format("{:{}}{:<{}}{}\n", "", indent, name, 19 - indent, text);
 }
 
-void print_text() {
-  std::cout << "kernels\n";
-  for (const BuiltIn& kernel : catalog()) {
-    print_row(kernel.name, kernel.summary);
-    for (const Parameter& parameter : kernel.parameters) {
-      print_row(std::string(parameter.name) + "=", parameter.help, 4);
-    }
-    if (kernel.outputs.size() > 1) {
-      print_row("outputs", fmt::format("{}", fmt::join(kernel.outputs, ", ")), 4);
+void print_text(const Json& sections) {
+  const char* gap = "";
+  for (const auto& [heading, entries] : sections.items()) {
+    std::cout << std::exchange(gap, "\n") << heading << '\n';
+    for (const Json& own : entries) {
+      print_row(2, own["name"], own["summary"]);
+      for (const Json& parameter : own.value("parameters", Json::array())) {
+        print_row(4, parameter["name"].get<std::string>() + "=", parameter["summary"]);
+      }
+      const auto outputs = own.value("outputs", std::vector<std::string>());
+      if (outputs.size() > 1) print_row(4, "outputs", fmt::to_string(fmt::join(outputs, ", ")));
     }
   }
-  std::cout << "\nformats\n";
-  for (const FormatInfo& format : formats) print_row(format.name, summary(format));
-  std::cout << "\nprofiles\n";
-  for (const Profile& profile : profiles()) print_row(profile.name, profile.summary);
-  std::cout << "\norders\n";
-  for (const auto& [name, text] : orders) print_row(name, text);
 }
 
 }  // namespace
@@ -94,7 +87,7 @@ int list_command(const Options& options) {
   if (options.json) {
     print(everything());
   } else {
-    print_text();
+    print_text(everything());
   }
   return 0;
 }

@@ -141,8 +141,7 @@ std::string note_on(const std::vector<PrintedInput>& printed, const Inputs& inpu
   }
   return fmt::format(
       "the digits that were lost in printing {} could alone explain it. Give the inputs as .npy, "
-      "or "
-      "print them with %.{}g; if the kernel read this very text, add --exact-inputs",
+      "or print them with %.{}g; if the kernel read this very text, add --exact-inputs",
       fmt::join(names, " and "), storage == Format::f64 ? 17 : 9);
 }
 

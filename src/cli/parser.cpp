@@ -26,11 +26,9 @@ constexpr int bad_usage = 2;
 using Action = int (*)(const Options&);
 using Commands = std::vector<CLI::App*>;
 
-/// A null command is one that this program lacks.
 void add_option(const Commands& commands, const std::string& name, auto& value, const char* type,
                 const char* help, bool is_required = false) {
   for (CLI::App* command : commands) {
-    if (command == nullptr) continue;
     CLI::Option* option =
         command->add_option(name, value, help)->type_name(type)->required(is_required);
     if (option->nonpositional()) option->allow_extra_args(false);
@@ -38,17 +36,13 @@ void add_option(const Commands& commands, const std::string& name, auto& value, 
 }
 
 void add_flag(const Commands& commands, const char* name, bool& value, const char* help) {
-  for (CLI::App* command : commands) {
-    if (command != nullptr) command->add_flag(name, value, help);
-  }
+  for (CLI::App* command : commands) command->add_flag(name, value, help);
 }
 
 /// The subcommand that is chosen sets `action`.
 void add_commands(CLI::App& app, const Program& program, Options& options, Action& action) {
   const auto command = [&](const char* name, Action own, const char* help) {
-    return own == nullptr
-               ? nullptr
-               : app.add_subcommand(name, help)->callback([&action, own] { action = own; });
+    return app.add_subcommand(name, help)->callback([&action, own] { action = own; });
   };
   auto* verify = command("verify", verify_command, "Bound a kernel and check its results");
   auto* bound = command("bound", bound_command, "Save the tolerance of every element");
@@ -64,7 +58,7 @@ void add_commands(CLI::App& app, const Program& program, Options& options, Actio
   table->footer(
       "--format, --profile and --order take lists, such as f32,bf16. The value n, as in steps=n,\n"
       "stands for the size. Without --seed, the bounds hold for every input in the range.");
-  if (certify != nullptr) certify->footer(program.certify_help);
+  certify->footer(program.certify_help);
 
   constexpr bool required = true;
   const char* const values = "Each VALUE is a number or a file";
@@ -149,6 +143,7 @@ void add_commands(CLI::App& app, const Program& program, Options& options, Actio
   add_flag({verify, bound}, "--exact-inputs", options.exact_inputs,
            "The kernel read the text inputs as they are written");
   verify->get_option("--after")->excludes("--versus", "--report");
+  if (program.certify == nullptr) app.remove_subcommand(certify);
 }
 
 /// "verify, runs or list".

@@ -61,9 +61,8 @@ Json to_json(const Contender& contender) {
           {"nearer_in", contender.nearer_in}};
 }
 
-Caption caption_of(const Options& options, const Checked& checked,
-                   const std::optional<Comparison>& comparison) {
-  Caption caption{checked.subject};
+Caption caption_of(const Options& options, const std::optional<Comparison>& comparison) {
+  Caption caption{options.kernel.empty() ? options.table : options.kernel};
   const auto add = [&caption](const std::string& label, const std::vector<std::string>& words) {
     std::string text;
     for (const std::string& word : words) text.append(text.empty() ? "" : " ").append(word);
@@ -95,8 +94,8 @@ void save_page(const Options& options, std::string_view page) {
   }
 }
 
-int show(const Options& options, const Checked& checked, const Report& report,
-         const std::optional<Comparison>& comparison) {
+int show(const Options& options, const Tolerance& tolerance, std::span<const Result> results,
+         const Report& report, const std::optional<Comparison>& comparison) {
   if (options.json) {
     Json json = to_json(report);
     if (comparison) {
@@ -111,9 +110,9 @@ int show(const Options& options, const Checked& checked, const Report& report,
   }
   if (options.report) {
     const Phase phase("writing the page");
-    const Caption caption = caption_of(options, checked, comparison);
+    const Caption caption = caption_of(options, comparison);
     try {
-      save_page(options, to_html(checked.tolerance, checked.results, report, caption));
+      save_page(options, to_html(tolerance, results, report, caption));
     } catch (const Error& error) {
       throw Error(
           std::string(error.what()).append("; the verdict is ").append(name(report.verdict)));

@@ -39,7 +39,7 @@ void GivenResults::stored_as(Format output) {
   for (Given& result : given_) result.values = result.values.stored_as(output);
 }
 
-void GivenResults::stored_as(const Tolerance& tolerance) {
+void GivenResults::fit_to(const Tolerance& tolerance) {
   for (std::size_t i = 0; i < given_.size(); ++i) {
     Given& result = given_[i];
     for (std::size_t k = 0; k < tolerance.outputs.size(); ++k) {
@@ -49,6 +49,7 @@ void GivenResults::stored_as(const Tolerance& tolerance) {
       }
     }
   }
+  require_match(tolerance);
 }
 
 std::vector<Result> GivenResults::results() const {

@@ -25,8 +25,8 @@ class GivenResults {
 
   /// Says what integer files hold the bits of.
   void stored_as(Format output);
-  /// The same, each result by the format of its own output.
-  void stored_as(const Tolerance& tolerance);
+  /// The same, each result by the format of its own output, and then `require_match`.
+  void fit_to(const Tolerance& tolerance);
 
   /// They live as long as this does.
   std::vector<Result> results() const;

@@ -74,7 +74,7 @@ int verify_command(const Options& options) {
   std::optional<Comparison> comparison;
   if (rival) comparison = compare(tolerance, results.front(), rival->results().front(), need);
   detail::require_mapped_files_unchanged();
-  return show(options, {options.kernel, tolerance, results}, report, comparison);
+  return show(options, tolerance, results, report, comparison);
 }
 
 }  // namespace errbound::cli

@@ -56,13 +56,9 @@ using Extents = std::vector<Extent>;
 
 namespace detail {
 
-inline std::vector<DeclaredExtent> declared_extents(const parameter::Extents& extents) {
-  return {extents.begin(), extents.end()};
-}
-
 template <Role R>
 DeclaredAs<R> declare(std::string name, const parameter::Extents& extents, std::string help) {
-  return {{R, std::move(name), declared_extents(extents), std::move(help)}};
+  return {{R, std::move(name), {extents.begin(), extents.end()}, std::move(help)}};
 }
 
 }  // namespace detail

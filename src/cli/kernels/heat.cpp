@@ -24,8 +24,8 @@ std::vector<kernels::Cell> cells_of(const Inputs& inputs) {
 }
 
 Outcome run_heat(const Request& request, const Inputs& inputs) {
-  const Format format = request.formats.storage;
-  const Shape& shape = inputs.array("state").shape();
+  const Array& start = inputs.array("state");
+  const Shape& shape = start.shape();
   if (shape.size() != 2) inputs.refuse(inputs.describe("state") + ", but it must be a matrix");
   if (inputs.array("flags").shape() != shape) {
     inputs.refuse(inputs.describe("state") + ", but " + inputs.describe("flags"));
@@ -37,7 +37,6 @@ Outcome run_heat(const Request& request, const Inputs& inputs) {
   const auto step = [&](auto state, auto alpha, auto dt) {
     return kernels::heat_step(state, cells, shape[1], alpha, dt);
   };
-  const Array& start = inputs.array("state");
   const std::size_t step_count = inputs.count("steps");
   const double conductivity = inputs.scalar("alpha", scalar_format(request));
   const double time_step = inputs.scalar("dt", scalar_format(request));
@@ -47,7 +46,7 @@ Outcome run_heat(const Request& request, const Inputs& inputs) {
   if (auto outcome = carry_out_sweep(request, start, step_count, true, 5, sweep)) {
     return std::move(*outcome);
   }
-  const Course course{start.rounded_to(format), shape, step_count, true};
+  const Course course{start.rounded_to(request.formats.storage), shape, step_count, true};
   const auto as_loop = [&] {
     return carry_out(request, shape, kernel, course.start, conductivity, time_step,
                      steps(course.steps));
@@ -68,7 +67,6 @@ BuiltIn heat_kernel() {
                      {"world", world, "a world file, in place of state, flags and alpha"},
                      {"dt", other, "the time step"},
                      {"steps", other, "the number of steps"}},
-      .outputs = {"result"},
       .run = run_heat,
       .takes_legs = true};
 }

@@ -33,10 +33,8 @@ class Slips {
   /// The best fit and those that come near it, in one line; or no line.
   std::vector<std::string> cause() const {
     if (fitting_.empty()) return {};
-    const Fitting& best =
-        *std::min_element(fitting_.begin(), fitting_.end(), [](const Fitting& a, const Fitting& b) {
-          return std::pair(a.is_confined, a.misses) < std::pair(b.is_confined, b.misses);
-        });
+    const auto rank = [](const Fitting& own) { return std::pair(own.is_confined, own.misses); };
+    const Fitting& best = *std::ranges::min_element(fitting_, std::less(), rank);
     std::string line = best.is_confined ? "the result, where it is bad," : "the result";
     line += " matches " + best.name;
     const char* joint = "; it cannot be told from ";

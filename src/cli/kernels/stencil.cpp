@@ -58,7 +58,6 @@ BuiltIn stencil_kernel() {
       .parameters = {{"x", data, "the grid, or a batch of grids"},
                      {"weights", data, "1 to 3 dimensions of odd extents, centred and not flipped"},
                      {"steps", other, "the number of steps"}},
-      .outputs = {"result"},
       .run = run_stencil,
       .range_form = RangeForm::stencil,
       .takes_legs = true};

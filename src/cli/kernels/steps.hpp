@@ -33,14 +33,14 @@ struct Leg {
   std::size_t end = 0;
 };
 
-using Sweep = std::function<std::optional<detail::Gathered>(const detail::sweep::Job&,
-                                                            const detail::sweep::Stretch&)>;
+using FusedSweep = std::function<std::optional<detail::Gathered>(const detail::sweep::Job&,
+                                                                 const detail::sweep::Stretch&)>;
 
 /// Tries the fused sweep on the steps that the request asks for. `terms` are those of one cell in
 /// one step.
 inline std::optional<Outcome> carry_out_sweep(const Request& request, const Array& start,
                                               std::size_t steps, bool stores_last,
-                                              std::uint64_t terms, const Sweep& sweep) {
+                                              std::uint64_t terms, const FusedSweep& sweep) {
   const Leg* leg = request.leg;
   const detail::Start* resumed = leg != nullptr && leg->start ? &*leg->start : nullptr;
   const StoredNumbers stored(start, request.formats.storage);

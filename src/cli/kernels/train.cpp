@@ -12,9 +12,7 @@ namespace {
 
 std::size_t classes_to_train(const Inputs& inputs) {
   constexpr std::size_t most = 1 << 16;
-  const std::vector<std::int64_t> labels = inputs.array("y").integers();
-  const std::int64_t highest =
-      std::max<std::int64_t>(*std::max_element(labels.begin(), labels.end()), 0);
+  const auto highest = std::max<std::int64_t>(std::ranges::max(inputs.array("y").integers()), 0);
   const std::size_t classes =
       inputs.has("classes") ? inputs.count("classes", 1) : static_cast<std::size_t>(highest) + 1;
   if (classes > most)

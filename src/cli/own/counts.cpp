@@ -60,9 +60,9 @@ Counts::Counts(std::span<const detail::Declaration> arguments, const Inputs& inp
   }
 }
 
-std::size_t Counts::value(std::string_view name, std::size_t least) const {
+std::size_t Counts::value(std::string_view name) const {
   const auto found = settled_.find(name);
-  return found != settled_.end() ? found->second.value : inputs_.count(name, least);
+  return found != settled_.end() ? found->second.value : inputs_.count(name);
 }
 
 Shape Counts::shape(std::string_view array, DeclaredExtents extents) const {
@@ -70,7 +70,7 @@ Shape Counts::shape(std::string_view array, DeclaredExtents extents) const {
   Shape shape;
   for (const detail::DeclaredExtent& extent : extents) {
     const std::optional<std::size_t> settled = known(extent);
-    const std::size_t length = settled ? *settled : value(std::get<std::string>(extent), 1);
+    const std::size_t length = settled ? *settled : inputs_.count(std::get<std::string>(extent), 1);
     if (length > most_elements / element_count(shape)) {
       inputs_.refuse(fmt::format("{} would have more than 2^30 elements", array));
     }

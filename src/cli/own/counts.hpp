@@ -33,7 +33,7 @@ class Counts {
   std::optional<std::size_t> known(const detail::DeclaredExtent& extent) const;
 
   /// These throw Error if a count has no value.
-  std::size_t value(std::string_view name, std::size_t least = 0) const;
+  std::size_t value(std::string_view name) const;
   Shape shape(std::string_view array, DeclaredExtents extents) const;
 
  private:

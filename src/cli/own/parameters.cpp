@@ -48,8 +48,7 @@ class ParameterList {
       if (!outputs_.insert(argument.name).second) refuse("two outputs are named " + argument.name);
       return;
     }
-    const auto earlier = std::find_if(
-        all_.begin(), all_.end(), [&](const auto& other) { return other.name == argument.name; });
+    const auto earlier = std::ranges::find(all_, argument.name, &detail::Declaration::name);
     if (earlier == all_.end()) {
       all_.push_back(argument);
     } else if (earlier->role != detail::Role::count || argument.role != detail::Role::count) {

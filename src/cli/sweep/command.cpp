@@ -43,10 +43,7 @@ int table_command(const Options& options) {
   if (form.name != "c" && !options.name.empty()) throw Error("--name is for a C header");
   const std::string prefix =
       detail::c_prefix(options.name, to_file ? options.destination : options.kernel);
-  if (to_file) {
-    require_directory_of(options.destination);
-    require_no_input(options, "-o", options.destination);
-  }
+  if (to_file) require_destination(options);
 
   Sweep result = run_sweep(options, plan_sweep(options));
   result.c_prefix = prefix;

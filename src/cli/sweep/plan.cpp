@@ -42,19 +42,13 @@ constexpr std::array sweep_defaults{
     SweepDefault{"attention", "k", "nx64"}, SweepDefault{"attention", "v", "nx64"},
 };
 
-/// A user's array is as declared, with the size for each count that has no value.
-std::optional<std::string> declared_shape(const SweepPlan& plan, const Parameter& parameter) {
-  if (parameter.kind != Parameter::Kind::data) return std::nullopt;
-  std::string shape;
-  for (const auto& length : plan.kernel->own->known_extents(parameter.name, plan.given)) {
-    if (!shape.empty()) shape += 'x';
-    shape += length ? std::to_string(*length) : std::string(size_symbol);
-  }
-  return shape.empty() ? "1" : shape;
-}
-
 std::optional<std::string> default_shape(const SweepPlan& plan, const Parameter& parameter) {
-  if (plan.kernel->own != nullptr) return declared_shape(plan, parameter);
+  if (plan.kernel->own != nullptr) {
+    if (parameter.kind != Parameter::Kind::data) return std::nullopt;
+    // A user's array is as declared, with the size for each count that has no value.
+    const ShapePattern declared = plan.kernel->own->known_extents(parameter.name, plan.given);
+    return declared.empty() ? "1" : describe_pattern(declared, "x");
+  }
   for (const SweepDefault& entry : sweep_defaults) {
     if (entry.kernel == plan.kernel->name && entry.parameter == parameter.name) {
       return std::string(entry.shape);
@@ -207,7 +201,7 @@ std::string describe_inputs(const SweepPlan& plan, const std::vector<std::string
   for (const OpenInput& input : plan.open) {
     const bool is_drawn = plan.validity == Validity::sample;
     parts.push_back(fmt::format("{}{} from {} to {}", input.name,
-                                is_drawn ? " (" + describe_pattern(input.shape) + ")" : "",
+                                is_drawn ? " (" + describe_pattern(input.shape, " by ") + ")" : "",
                                 detail::number_text(input.range.lo),
                                 detail::number_text(input.range.hi)));
   }

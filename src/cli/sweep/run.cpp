@@ -18,7 +18,7 @@ namespace {
 SweepRow blank_row(const SweepPlan& plan, const Request& request, std::uint64_t size) {
   SweepRow row;
   row.size = size;
-  row.output = plan.kernel->outputs.empty() ? "" : plan.kernel->outputs.back();
+  row.output = plan.kernel->outputs.back();
   row.storage = request.formats.storage;
   row.compute = request.formats.compute;
   row.result = *request.arithmetic.output;
@@ -41,8 +41,7 @@ std::vector<double> finite_weights(const Inputs& inputs, Format format) {
     inputs.refuse("the weights must be finite");
   }
   const Shape& shape = inputs.array("weights").shape();
-  if (shape.size() > 3 ||
-      std::any_of(shape.begin(), shape.end(), [](auto n) { return n % 2 == 0; })) {
+  if (shape.size() > 3 || std::ranges::any_of(shape, [](auto n) { return n % 2 == 0; })) {
     inputs.refuse(inputs.describe("weights") + ", but they need 1 to 3 odd extents");
   }
   return weights;

@@ -77,10 +77,10 @@ Shape shape_at(const ShapePattern& pattern, std::uint64_t size) {
   return shape;
 }
 
-std::string describe_pattern(const ShapePattern& pattern) {
+std::string describe_pattern(const ShapePattern& pattern, std::string_view joint) {
   std::string text;
   for (const auto& extent : pattern) {
-    if (!text.empty()) text += " by ";
+    if (!text.empty()) text += joint;
     text += extent ? std::to_string(*extent) : std::string(size_symbol);
   }
   return text;

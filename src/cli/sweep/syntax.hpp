@@ -29,7 +29,7 @@ detail::InputRange parse_range(std::string_view text);
 ShapePattern parse_shape_pattern(std::string_view text);
 
 Shape shape_at(const ShapePattern& pattern, std::uint64_t size);
-/// "4 by n"
-std::string describe_pattern(const ShapePattern& pattern);
+/// "4 by n" or "4xn"
+std::string describe_pattern(const ShapePattern& pattern, std::string_view joint);
 
 }  // namespace errbound::cli

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
-#include <ctime>
+#include <functional>
 #include <string_view>
 #include <utility>
 
@@ -87,18 +87,11 @@ bool has_computed(clockid_t clock) {
 Phase::Phase(std::string name) : outer_(exchange_phase(std::move(name))) {}
 Phase::~Phase() { exchange_phase(std::move(outer_)); }
 
-ProgressBar::ProgressBar() : watcher_([this] { watch(); }) { detail::meter_is_on = true; }
-
-ProgressBar::~ProgressBar() {
-  detail::meter_is_on = false;
-  {
-    const std::lock_guard lock(mutex_);
-    has_ended_ = true;
-    erase();
-  }
-  ended_.notify_one();
-  watcher_.join();
+ProgressBar::ProgressBar() : watcher_(std::bind_front(&ProgressBar::watch, this)) {
+  detail::meter_is_on = true;
 }
+
+ProgressBar::~ProgressBar() { detail::meter_is_on = false; }
 
 clockid_t ProgressBar::clock_of_this_thread() {
   clockid_t clock = CLOCK_PROCESS_CPUTIME_ID;
@@ -113,11 +106,11 @@ void ProgressBar::make_way() {
   quiet_since_ = Clock::now();
 }
 
-void ProgressBar::watch() {
+void ProgressBar::watch(const std::stop_token& stop) {
+  const auto has_ended = [&stop] { return stop.stop_requested(); };
   std::unique_lock lock(mutex_);
-  while (!ended_.wait_for(lock, std::chrono::milliseconds(100), [this] { return has_ended_; })) {
-    refresh();
-  }
+  while (!timer_.wait_for(lock, stop, std::chrono::milliseconds(100), has_ended)) refresh();
+  erase();
 }
 
 void ProgressBar::refresh() {

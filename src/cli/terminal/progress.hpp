@@ -37,19 +37,18 @@ class ProgressBar {
 
   static clockid_t clock_of_this_thread();
 
-  void watch();
+  void watch(const std::stop_token& stop);
   void refresh();
   void erase();
 
   clockid_t work_clock_ = clock_of_this_thread();
   std::mutex mutex_;
-  std::condition_variable ended_;
+  std::condition_variable_any timer_;
   Clock::time_point start_ = Clock::now();
   Clock::time_point quiet_since_ = start_;
   bool is_shown_ = false;
-  bool has_ended_ = false;
   bool has_output_ = false;
-  std::thread watcher_;
+  std::jthread watcher_;  ///< Last, so that it ends before the rest does.
 };
 
 }  // namespace errbound::cli
