@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <limits>
 
 #include <errbound/number/number.hpp>
@@ -14,14 +15,18 @@ constexpr int binary_exponent(double x) {
 /// floor(bits log10(2)).
 constexpr int decimal_digits(int bits) { return bits * 30103 / 100000; }
 
-template <Format F>
+/// Those of the format F, as values of T.
+template <std::constructible_from<double> T, Format F>
 class FormatLimits : public std::numeric_limits<double> {
- protected:
   // Device code can read only scalar constants.
   static constexpr double largest = info(F).largest;
   static constexpr double smallest_normal = info(F).smallest_normal;
   static constexpr double smallest_subnormal = info(F).smallest_subnormal;
   static constexpr double gap_above_one = info(F).epsilon;
+
+  /// Not a direct cast, since nvcc would warn that Packed is made on the host.
+  ERRBOUND_CALLS_HOST
+  ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static constexpr T of(double value) { return T(value); }
 
  public:
   static constexpr bool is_iec559 = false;
@@ -33,6 +38,16 @@ class FormatLimits : public std::numeric_limits<double> {
   static constexpr int max_exponent = binary_exponent(largest);
   static constexpr int min_exponent10 = -decimal_digits(1 - min_exponent);
   static constexpr int max_exponent10 = decimal_digits(max_exponent);
+
+  ERRBOUND_HOST_DEVICE static constexpr T min() { return of(smallest_normal); }
+  ERRBOUND_HOST_DEVICE static constexpr T max() { return of(largest); }
+  ERRBOUND_HOST_DEVICE static constexpr T lowest() { return of(-largest); }
+  ERRBOUND_HOST_DEVICE static constexpr T denorm_min() { return of(smallest_subnormal); }
+  ERRBOUND_HOST_DEVICE static constexpr T epsilon() { return of(gap_above_one); }
+  ERRBOUND_HOST_DEVICE static constexpr T round_error() { return of(0.5); }
+  ERRBOUND_HOST_DEVICE static constexpr T infinity() { return of(__builtin_huge_val()); }
+  ERRBOUND_HOST_DEVICE static constexpr T quiet_NaN() { return of(__builtin_nan("")); }
+  ERRBOUND_HOST_DEVICE static constexpr T signaling_NaN() { return quiet_NaN(); }
 };
 
 }  // namespace errbound::detail
@@ -40,36 +55,10 @@ class FormatLimits : public std::numeric_limits<double> {
 /// The limits of the target format.
 template <errbound::detail::Engine E, errbound::StorageType F>
 class std::numeric_limits<errbound::number::Number<E, F>>
-    : public errbound::detail::FormatLimits<errbound::format_of<F>> {
-  using Number = errbound::number::Number<E, F>;
-  using Base = errbound::detail::FormatLimits<errbound::format_of<F>>;
-
- public:
-  ERRBOUND_HOST_DEVICE static constexpr Number min() { return Base::smallest_normal; }
-  ERRBOUND_HOST_DEVICE static constexpr Number max() { return Base::largest; }
-  ERRBOUND_HOST_DEVICE static constexpr Number lowest() { return -Base::largest; }
-  ERRBOUND_HOST_DEVICE static constexpr Number denorm_min() { return Base::smallest_subnormal; }
-  ERRBOUND_HOST_DEVICE static constexpr Number epsilon() { return Base::gap_above_one; }
-  ERRBOUND_HOST_DEVICE static constexpr Number round_error() { return 0.5; }
-  ERRBOUND_HOST_DEVICE static constexpr Number infinity() { return __builtin_huge_val(); }
-  ERRBOUND_HOST_DEVICE static constexpr Number quiet_NaN() { return __builtin_nan(""); }
-  ERRBOUND_HOST_DEVICE static constexpr Number signaling_NaN() { return quiet_NaN(); }
-};
+    : public errbound::detail::FormatLimits<errbound::number::Number<E, F>,
+                                            errbound::format_of<F>> {};
 
 /// The same for a kernel that runs on stored numbers. `Packed` is for the host only.
 template <errbound::Format F>
-class std::numeric_limits<errbound::Packed<F>> : public errbound::detail::FormatLimits<F> {
-  using Packed = errbound::Packed<F>;
-  using Base = errbound::detail::FormatLimits<F>;
-
- public:
-  static constexpr Packed min() { return Packed(Base::smallest_normal); }
-  static constexpr Packed max() { return Packed(Base::largest); }
-  static constexpr Packed lowest() { return Packed(-Base::largest); }
-  static constexpr Packed denorm_min() { return Packed(Base::smallest_subnormal); }
-  static constexpr Packed epsilon() { return Packed(Base::gap_above_one); }
-  static constexpr Packed round_error() { return Packed(0.5); }
-  static constexpr Packed infinity() { return Packed(__builtin_huge_val()); }
-  static constexpr Packed quiet_NaN() { return Packed(__builtin_nan("")); }
-  static constexpr Packed signaling_NaN() { return quiet_NaN(); }
-};
+class std::numeric_limits<errbound::Packed<F>>
+    : public errbound::detail::FormatLimits<errbound::Packed<F>, F> {};
