@@ -54,16 +54,14 @@ void BoundRules<Value>::accumulate(Target target, Order order, S& total, const S
 template <class Value>
 State<Value> BoundRules<Value>::finish_sum(Target target, Order order, const S& total,
                                            std::uint64_t terms, bool with_start) {
-  return calculate<Value>(target, [&](const auto& with) {
-    return with.finish_sum(order, *Operand(with, total), terms, with_start);
-  });
+  return calculate_by<Value, &Calculator<Value>::finish_sum>(target, order, total, terms,
+                                                             with_start);
 }
 
 template <class Value>
 void BoundRules<Value>::start_dot(Target target, Order order, OpenDot<Value>& total,
                                   const S& start) {
-  calculate<Value>(target,
-                   [&](const auto& with) { with.add_start(order, total, *Operand(with, start)); });
+  calculate_by<Value, &Calculator<Value>::add_start>(target, order, total, start);
 }
 
 template <class Value>
@@ -79,30 +77,25 @@ void BoundRules<Value>::add_product(Target target, Order order, OpenDot<Value>& 
 template <class Value>
 State<Value> BoundRules<Value>::finish_dot(Target target, Order order, const OpenDot<Value>& total,
                                            std::uint64_t terms, bool with_start) {
-  return calculate<Value>(
-      target, [&](const auto& with) { return with.finish_dot(order, total, terms, with_start); });
+  return calculate_by<Value, &Calculator<Value>::finish_dot>(target, order, total, terms,
+                                                             with_start);
 }
 
 template <class Value>
 State<Value> BoundRules<Value>::loosen(Target target, const S& x, std::uint64_t roundings,
                                        std::uint64_t underflows, double scale) {
-  return calculate<Value>(target, [&](const auto& with) {
-    return with.loosen(*Operand(with, x), roundings, underflows, scale);
-  });
+  return calculate_by<Value, &Calculator<Value>::loosen>(target, x, roundings, underflows, scale);
 }
 
 template <class Value>
 State<Value> BoundRules<Value>::narrow(Target target, const S& x, Format format) {
-  return calculate<Value>(target,
-                          [&](const auto& with) { return with.narrow(*Operand(with, x), format); });
+  return calculate_by<Value, &Calculator<Value>::narrow>(target, x, format);
 }
 
 template <class Value>
 State<Value> BoundRules<Value>::rescale(Target target, const S& weight, const S& x,
                                         const S& maximum, Stages stages) {
-  return calculate<Value>(target, [&](const auto& with) {
-    return with.rescale(*Operand(with, weight), *Operand(with, x), *Operand(with, maximum), stages);
-  });
+  return calculate_by<Value, &Calculator<Value>::rescale>(target, weight, x, maximum, stages);
 }
 
 template <class Value>
@@ -113,8 +106,7 @@ State<Value> BoundRules<Value>::unwritten() {
 
 template <class Value>
 Bound BoundRules<Value>::store(Target target, Format output, const S& x, std::uint32_t& flags) {
-  return calculate<Value>(
-      target, [&](const auto& with) { return with.store(output, *Operand(with, x), flags); });
+  return calculate_by<Value, &Calculator<Value>::store>(target, output, x, flags);
 }
 
 }  // namespace errbound::detail

@@ -4,11 +4,13 @@
 // into values. An engine's source file specialises Calculator, then instantiates Rules.
 
 #include <concepts>
+#include <functional>
 #include <optional>
 #include <string>
 #include <type_traits>
 
 #include <errbound/number/values.hpp>
+#include <errbound/verify/text.hpp>
 #include <errbound/verify/tolerance.hpp>
 
 #include "number/host.hpp"
@@ -52,6 +54,20 @@ auto calculate(Target target, const Work& work) {
   const Visit visit;
   count_operation<Value>();
   return in_default_modes([&] { return static_cast<Returned>(work(Calculator<Value>(target))); });
+}
+
+/// It points to the value of a state, and to any other argument as it is.
+template <class Value>
+Operand<Value> argument_for(const Calculator<Value>& with, const State<Value>& state) {
+  return {with, state};
+}
+auto* argument_for(const auto&, auto& other) { return &other; }
+
+/// For a method that does not ask whether two operands are one variable.
+template <class Value, auto Method, class... Arguments>
+auto calculate_by(Target target, Arguments&... arguments) {
+  return calculate<Value>(
+      target, [&](const auto& with) { return (with.*Method)(*argument_for(with, arguments)...); });
 }
 
 template <class Value>
@@ -121,13 +137,8 @@ std::uint64_t Rules<Value>::to_integer(Target target, const S& x, int digits, bo
 }
 
 template <class Value>
-double Rules<Value>::to_double(Target target, const S& x) {
-  return bound(target, x).reference;
-}
-
-template <class Value>
 float Rules<Value>::to_float(Target target, const S& x) {
-  return in_default_modes([&] { return static_cast<float>(to_double(target, x)); });
+  return in_default_modes([&] { return static_cast<float>(bound(target, x).reference); });
 }
 
 template <class Value>
@@ -140,19 +151,22 @@ std::string Rules<Value>::text(Target target, const S& x) {
   return calculate<Value>(target, [&](const auto& with) { return with.text(*Operand(with, x)); });
 }
 
-/// What the engines of single values share. A cast that C++ leaves undefined gives 0.
-template <Point T>
+/// What the engines of single values share. `Member` is that value, where a Value holds more.
+/// A cast that C++ leaves undefined gives 0.
+template <class Value, std::invocable<const Value&> auto Member = std::identity{}>
 struct PointCalculator {
-  static T select(Condition condition, const T& a, const T& b) {
+  static Value select(Condition condition, const Value& a, const Value& b) {
     return condition.reference() ? a : b;
   }
-  static Condition compare(Relation relation, const T& a, const T& b) {
-    return relates(relation, a, b);
+  static Condition compare(Relation relation, const Value& a, const Value& b) {
+    return relates(relation, point(a), point(b));
   }
-  static std::uint64_t to_integer(const T& x, IntegerRange range) {
-    return truncated(x, range).value_or(0);
+  static std::uint64_t to_integer(const Value& x, IntegerRange range) {
+    return truncated(point(x), range).value_or(0);
   }
-  static Bound bound(const T& x) { return bound_of(nearest(x)); }
+  static Bound bound(const Value& x) { return bound_of(nearest(point(x))); }
+  static std::string text(const Value& x) { return number_text(nearest(point(x)).value); }
+  static const auto& point(const Value& x) { return std::invoke(Member, x); }
 };
 
 }  // namespace errbound::detail

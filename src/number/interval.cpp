@@ -97,7 +97,7 @@ class Calculator<Ends> {
       case Binary::divide:
         return round(from_boost(to_boost(a) / to_boost(b)));
       case Binary::min:
-        return round(exact_min(to_set(a), to_set(b)));
+        return round(-exact_max(-to_set(a), -to_set(b)));
       case Binary::max:
         return round(exact_max(to_set(a), to_set(b)));
       case Binary::pow:

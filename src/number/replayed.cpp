@@ -9,7 +9,6 @@
 #include <mutex>
 
 #include <errbound/number/replay.hpp>
-#include <errbound/verify/text.hpp>
 
 #include "number/forward.hpp"
 #include "rules/functions.hpp"
@@ -84,7 +83,7 @@ SourceSum scaled(SourceSum source, double factor) {
 }  // namespace
 
 template <>
-class Calculator<Replayed> {
+class Calculator<Replayed> : public PointCalculator<Replayed, &Replayed::value> {
  public:
   explicit Calculator(Target target) : context_(target) {
     if (fault_.kind == Kind::none) ++met_.operations;
@@ -146,17 +145,7 @@ class Calculator<Replayed> {
     return apply(Binary::add, c, apply(Binary::multiply, a, b));
   }
 
-  static Replayed select(Condition condition, const Replayed& a, const Replayed& b) {
-    return condition.reference() ? a : b;
-  }
-  static Condition compare(Relation relation, const Replayed& a, const Replayed& b) {
-    return relates(relation, a.value, b.value);
-  }
-  static std::uint64_t to_integer(const Replayed& x, IntegerRange range) {
-    return truncated(x.value, range).value_or(0);
-  }
   Bound bound(const Replayed& x) const { return bound_of(nearest(finished(x))); }
-  static std::string text(const Replayed& x) { return number_text(x.value.high); }
 
   /// Adds a term `times` times, which makes `places` more terms. `is_named` if they are those of a
   /// `sum` or a `dot`, in their order.

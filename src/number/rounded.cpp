@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include <errbound/verify/text.hpp>
-
 #include "number/forward.hpp"
 
 namespace errbound::detail {
@@ -53,8 +51,6 @@ class Calculator<double> : public PointCalculator<double> {
     // An exact zero has an exact product, and takes its sign from the addition.
     return result.value == 0 && result.side == 0 ? add(a * b, c) : round(result);
   }
-
-  static std::string text(double x) { return number_text(x); }
 
  private:
   double round(Nearest x) const { return round(x, context_.format()); }

@@ -58,9 +58,7 @@ PerRun carried_through(const Function& f, double slope, const Sample& x) {
 /// `operation` is one of sqrt to erf.
 inline Sample sampled_function(const Model& model, Operation operation, const Sample& x) {
   const double argument = x.centre.high;
-  Sample result;
-  result.centre = libm_function(operation, x.centre);
-  result.exact = true;
+  Sample result{.centre = libm_function(operation, x.centre), .exact = true};
   const double value = result.centre.high;
   if (has_unknown_errors(x)) forget_errors(result);
   if (!std::isfinite(argument) || (!std::isfinite(value) && x.exact)) return result;
@@ -80,8 +78,7 @@ inline Sample sampled_power(const Model& model, const Sample& x, const Sample& y
   const double base = x.centre.high;
   const double exponent = y.centre.high;
   const double value = std::pow(base, exponent);
-  Sample result;
-  result.centre = {value, 0};
+  Sample result{.centre = {value, 0}};
   result.errors = carried_through([=](double b) { return std::pow(b, exponent); },
                                   exponent * std::pow(base, exponent - 1), x);
   const PerRun by_exponent = carried_through([=](double e) { return std::pow(base, e); },
@@ -99,9 +96,7 @@ inline Sample sampled_power(const Model& model, const Sample& x, const Sample& y
 /// 1 / y, with the errors of whichever way the device takes to x / y.
 inline Sample sampled_reciprocal(const Model& model, double dividend, const Sample& y) {
   const double divisor = y.centre.high;
-  Sample result;
-  result.centre = DoubleDouble{1} / y.centre;
-  result.exact = y.exact;
+  Sample result{.centre = DoubleDouble{1} / y.centre, .exact = y.exact};
   const double value = result.centre.high;
   for (std::size_t k = 0; !y.exact && k < sample_runs; ++k) {
     const double share = y.errors[k] * value;

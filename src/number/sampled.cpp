@@ -6,7 +6,6 @@
 #include <optional>
 
 #include <errbound/number/simulated_sum.hpp>
-#include <errbound/verify/text.hpp>
 
 #include "number/forward.hpp"
 #include "number/sample_chains.hpp"
@@ -16,7 +15,7 @@
 namespace errbound::detail {
 
 template <>
-class Calculator<Sample> {
+class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
  public:
   explicit Calculator(Target target) : context_(target), model_(context_.model) {}
 
@@ -114,12 +113,6 @@ class Calculator<Sample> {
     return reference;
   }
 
-  static std::uint64_t to_integer(const Sample& x, IntegerRange range) {
-    return truncated(x.centre, range).value_or(0);
-  }
-  static Bound bound(const Sample& x) { return bound_of(nearest(x.centre)); }
-  static std::string text(const Sample& x) { return number_text(x.centre.high); }
-
   /// Under a declared order each term is complete before it joins the sum.
   void accumulate(Order order, Sample& total, const Sample& term, std::uint64_t times) const {
     if (order == Order::source() && times == 1) {
@@ -176,11 +169,8 @@ class Calculator<Sample> {
 
   Sample loosen(const Sample& x, std::uint64_t roundings) const {
     if (roundings == 0 && x.chain.count == 0) return x;
-    Sample result = closed(x);
-    if (!std::isfinite(x.centre.high)) return result;
-    add_noise(result, x.centre.high * rounding_noise(model_, roundings),
-              hash_of(std::fabs(x.centre.high)));
-    return result;
+    if (!std::isfinite(x.centre.high)) return closed(x);
+    return disturb(x, x.centre.high * rounding_noise(model_, roundings), std::fabs(x.centre.high));
   }
 
   Sample disturb(const Sample& x, double deviation, double seed) const {
@@ -464,15 +454,12 @@ void SampleRules::accumulate(Target target, Order order, S& total, const S& term
 
 State<Sample> SampleRules::finish_sum(Target target, Order order, const S& total,
                                       std::uint64_t terms, bool with_start) {
-  return calculate<Sample>(target, [&](const auto& with) {
-    return with.finish_sum(order, *Operand(with, total), terms, with_start);
-  });
+  return calculate_by<Sample, &Calculator<Sample>::finish_sum>(target, order, total, terms,
+                                                               with_start);
 }
 
 State<Sample> SampleRules::product_in_dot(Target target, const S& a, const S& b) {
-  return calculate<Sample>(target, [&](const auto& with) {
-    return with.product_in_dot(*Operand(with, a), *Operand(with, b));
-  });
+  return calculate_by<Sample, &Calculator<Sample>::product_in_dot>(target, a, b);
 }
 
 bool SampleRules::uses_tensor_cores(Target target) {
@@ -480,14 +467,11 @@ bool SampleRules::uses_tensor_cores(Target target) {
 }
 
 State<Sample> SampleRules::loosen(Target target, const S& x, std::uint64_t roundings) {
-  return calculate<Sample>(
-      target, [&](const auto& with) { return with.loosen(*Operand(with, x), roundings); });
+  return calculate_by<Sample, &Calculator<Sample>::loosen>(target, x, roundings);
 }
 
 State<Sample> SampleRules::either(Target target, const S& first, const S& second) {
-  return calculate<Sample>(target, [&](const auto& with) {
-    return with.either(*Operand(with, first), *Operand(with, second));
-  });
+  return calculate_by<Sample, &Calculator<Sample>::either>(target, first, second);
 }
 
 State<Sample> SampleRules::narrow(Target target, const S& x, Format format) {
@@ -500,18 +484,15 @@ State<Sample> SampleRules::narrow(Target target, const S& x, Format format) {
 }
 
 State<Sample> SampleRules::disturb(Target target, const S& x, double deviation, double seed) {
-  return calculate<Sample>(
-      target, [&](const auto& with) { return with.disturb(*Operand(with, x), deviation, seed); });
+  return calculate_by<Sample, &Calculator<Sample>::disturb>(target, x, deviation, seed);
 }
 
 State<Sample> SampleRules::rescale(Target target, const S& drift, double step) {
-  return calculate<Sample>(
-      target, [&](const auto& with) { return with.rescale(*Operand(with, drift), step); });
+  return calculate_by<Sample, &Calculator<Sample>::rescale>(target, drift, step);
 }
 
 Band SampleRules::store(Target target, Format output, const S& x, PerRun& squares) {
-  return calculate<Sample>(
-      target, [&](const auto& with) { return with.store(output, *Operand(with, x), squares); });
+  return calculate_by<Sample, &Calculator<Sample>::store>(target, output, x, squares);
 }
 
 }  // namespace errbound::detail

@@ -3,7 +3,6 @@
 // The band's model, for single numbers.
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <span>
@@ -26,11 +25,6 @@ inline constexpr double plausible_deviations = 12;
 /// The standard deviation of some roundings at an unknown scale, as a share of the value.
 inline double rounding_noise(const Model& model, std::uint64_t roundings) {
   return model.format.epsilon / 5 * std::sqrt(static_cast<double>(roundings));
-}
-
-/// For exponents of normal doubles.
-inline double power_of_two(int exponent) {
-  return std::bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52);
 }
 
 /// The one whose errors are typically the largest. There must be one.

@@ -10,9 +10,7 @@ double round_magnitude(const FormatInfo& format, Nearest x, bool nearest, bool a
   // The largest double not above the real number lies between the same two values of the format.
   const double floor = below(x);
   if (floor == infinity) return infinity;
-  constexpr std::uint64_t exponent_bits = 0x7ff0'0000'0000'0000;
-  const auto binade = std::bit_cast<double>(std::bit_cast<std::uint64_t>(floor) & exponent_bits);
-  const double gap = std::max(binade * format.epsilon, format.smallest_subnormal);
+  const double gap = std::max(binade(floor) * format.epsilon, format.smallest_subnormal);
   // Scaling by a power of two is exact here, and `steps` is below 2^precision.
   const auto steps = static_cast<std::int64_t>(floor / gap);
   const double lower = static_cast<double>(steps) * gap;

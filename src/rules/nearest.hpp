@@ -29,6 +29,11 @@ struct Nearest {
 
 inline int sign_of(double x) { return static_cast<int>(x > 0) - static_cast<int>(x < 0); }
 
+/// The largest power of two not above |x|, or 0 for a subnormal double.
+inline double binade(double x) {
+  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(x) & 0x7ff0'0000'0000'0000);
+}
+
 /// The next double above x, for x below +infinity.
 inline double next_up(double x) {
   if (x == 0) return std::numeric_limits<double>::denorm_min();

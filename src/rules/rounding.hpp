@@ -6,7 +6,6 @@
 // that value becomes if it is kept in a wider format and rounded later.
 
 #include <algorithm>
-#include <bit>
 #include <limits>
 
 #include "rules/model.hpp"
@@ -59,11 +58,6 @@ Set<End> settled(const Model& model, const Set<End>& x) {
 template <EndType End>
 Set<End> read(const Model& model, const Set<End>& x) {
   return explained(model, flushed(model, x));
-}
-
-/// The largest power of two not above |x|, or 0 for a subnormal double.
-inline double binade(double x) {
-  return std::bit_cast<double>(std::bit_cast<std::uint64_t>(x) & 0x7ff0'0000'0000'0000);
 }
 
 /// Claim: no x <= hi rounds to more than this, in the format, in a wider one, or not at all.

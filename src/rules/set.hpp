@@ -62,11 +62,6 @@ Set<End> exact_max(const Set<End>& a, const Set<End>& b) {
 }
 
 template <EndType End>
-Set<End> exact_min(const Set<End>& a, const Set<End>& b) {
-  return -exact_max(-a, -b);
-}
-
-template <EndType End>
 End highest_product(const Set<End>& a, const Set<End>& b) {
   if (a.lo >= 0) return product_up(b.hi >= 0 ? a.hi : a.lo, b.hi);
   if (a.hi <= 0) return product_up(b.lo <= 0 ? a.lo : a.hi, b.lo);

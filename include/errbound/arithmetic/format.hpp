@@ -41,7 +41,7 @@ struct FormatInfo {
 
 namespace detail {
 
-constexpr double two_to_the(int exponent) {
+constexpr double power_of_two(int exponent) {
   const auto bits = exponent >= -1022 ? static_cast<std::uint64_t>(exponent + 1023) << 52
                                       : std::uint64_t{1} << (exponent + 1074);
   return __builtin_bit_cast(double, bits);
@@ -49,10 +49,10 @@ constexpr double two_to_the(int exponent) {
 
 constexpr FormatInfo with_limits(FormatInfo row) {
   const int bias = (1 << (row.exponent_bits - 1)) - 1;
-  row.epsilon = two_to_the(1 - row.precision);
-  row.smallest_normal = two_to_the(1 - bias);
-  row.smallest_subnormal = two_to_the(2 - bias - row.precision);
-  row.largest = (row.has_infinity ? 2 - row.epsilon : 4 - 4 * row.epsilon) * two_to_the(bias);
+  row.epsilon = power_of_two(1 - row.precision);
+  row.smallest_normal = power_of_two(1 - bias);
+  row.smallest_subnormal = power_of_two(2 - bias - row.precision);
+  row.largest = (row.has_infinity ? 2 - row.epsilon : 4 - 4 * row.epsilon) * power_of_two(bias);
   return row;
 }
 

@@ -98,7 +98,7 @@ class Number {
       // Narrowing here would follow the host's modes, and might flush.
       return Rules::to_float(target(), state_);
     } else {
-      return Rules::to_double(target(), state_);
+      return Rules::bound(target(), state_).reference;
     }
   }
 

@@ -68,9 +68,8 @@ struct ERRBOUND_API Rules {
   /// Truncates, as a branch, to an integer of `digits` bits besides any sign.
   ERRBOUND_HOST_DEVICE static std::uint64_t to_integer(Target target, const S& x, int digits,
                                                        bool is_signed);
-  ERRBOUND_HOST_DEVICE static double to_double(Target target, const S& x);
   ERRBOUND_HOST_DEVICE static float to_float(Target target, const S& x);
-  static Bound bound(Target target, const S& x);
+  ERRBOUND_HOST_DEVICE static Bound bound(Target target, const S& x);
   static std::string text(Target target, const S& x);
 };
 

@@ -37,7 +37,7 @@ struct Chain {
 struct ERRBOUND_API Sample {
   DoubleDouble centre;  ///< The real-number result.
   PerRun errors{};      ///< NaN where they are not known.
-  Chain chain;
+  Chain chain{};
   std::uint32_t generation = 0;  ///< The longest path of operations other than additions.
   Format held = Format::f64;     ///< Every run has rounded the value to this format.
   bool exact = false;            ///< All errors are zero.
