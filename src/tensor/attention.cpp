@@ -67,10 +67,9 @@ Handle scores_of(const Handle& q, const Handle& k, const Attention& sizes, Order
   Looseness looseness = scaled_by(target, scale, 6);
   constexpr double above_log2_e = 1.5;
   looseness.largest_scale *= above_log2_e;
-  const auto d = static_cast<std::int64_t>(sizes.width);
-  const Handle columns = rearranged(k, {{{sizes.heads, static_cast<std::int64_t>(sizes.keys) * d},
-                                         {sizes.width, 1},
-                                         {sizes.keys, d}}});
+  const Axis heads{sizes.heads, signed_size(sizes.keys * sizes.width)};
+  const Handle columns =
+      rearranged(k, {{heads, {sizes.width, 1}, {sizes.keys, signed_size(sizes.width)}}});
   const Handle products = finished_sum(
       gathered_products(q, columns, of_each_head(sizes, sizes.keys, sizes.width), order, looseness),
       nullptr, {order, sizes.width});

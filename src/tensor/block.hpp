@@ -4,9 +4,9 @@
 
 #include <array>
 #include <cstddef>
-#include <vector>
 
 #include "rules/nearest.hpp"
+#include "tensor/buffer.hpp"
 
 namespace errbound::detail::tuned {
 
@@ -55,6 +55,10 @@ struct Block : Planes<const double*> {
   Block() {
     for (const auto plane : members) this->*plane = zeros.data();
   }
+  /// The other planes are zeros.
+  explicit Block(const Planes<double*>& own, std::size_t planes = plane_count) : Block() {
+    for (std::size_t i = 0; i < planes; ++i) this->*members[i] = own.*Planes<double*>::members[i];
+  }
 
   /// Whether all elements are exact and finite. Only then do `least` and `largest` hold.
   bool is_plain() const { return largest < infinity; }
@@ -72,23 +76,15 @@ struct Block : Planes<const double*> {
 /// Where a block is computed. It starts as zeros.
 class Room : public Planes<double*> {
  public:
-  Room() : lines_(plane_count) {
-    for (std::size_t i = 0; i < plane_count; ++i) this->*members[i] = lines_[i].values.data();
+  Room() {
+    for (std::size_t i = 0; i < plane_count; ++i) this->*members[i] = &memory_[i * stride];
   }
-  Room(const Room&) = delete;
-  Room& operator=(const Room&) = delete;
 
-  Block block(std::size_t planes = plane_count) const {
-    Block all;
-    for (std::size_t i = 0; i < planes; ++i) all.*Block::members[i] = this->*members[i];
-    return all;
-  }
+  Block block(std::size_t planes = plane_count) const { return Block(*this, planes); }
 
  private:
-  struct alignas(64) Line {
-    std::array<double, block_size + 2 * most_lanes> values{};
-  };
-  std::vector<Line> lines_;
+  static constexpr std::size_t stride = block_size + 2 * most_lanes;
+  Buffer<double> memory_{plane_count * stride};
 };
 
 }  // namespace errbound::detail::tuned

@@ -35,10 +35,7 @@ class Buffer {
   F& operator[](std::size_t i) const { return data_[i]; }
 
  private:
-  struct Free {
-    void operator()(void* memory) const { std::free(memory); }
-  };
-  std::unique_ptr<void, Free> memory_;
+  std::unique_ptr<void, void (*)(void*)> memory_{nullptr, std::free};
   F* data_ = nullptr;
 };
 

@@ -344,19 +344,6 @@ std::vector<Handle> closed_pair(const Handle& a, const Handle& b) {
   return {closed(a), a == b ? nullptr : closed(b)};
 }
 
-Handle chosen(const Handle& condition, const Handle& a, const Handle& b) {
-  std::vector<Handle> operands{condition ? closed(condition) : nullptr, a, b};
-  const OpenSum open = open_as_either(std::span(operands).subspan(1));
-  const Handle node = mapped(operands, [](const Step& step) {
-    HWY_DYNAMIC_DISPATCH(choose)
-    (step);
-  });
-  node->target = a->target;
-  node->hold_as(std::array{a, b});
-  node->open = open;
-  return finished(node);
-}
-
 }  // namespace
 
 void load_inputs(Stored values, double* to, Block& block) {
@@ -452,13 +439,23 @@ Handle compare(Relation relation, const Handle& a, const Handle& b) {
   }));
 }
 
+/// Without a condition, either may be taken.
 Handle where(const Handle& condition, const Handle& a, const Handle& b) {
-  return chosen(condition, a, b);
+  std::vector<Handle> operands{condition ? closed(condition) : nullptr, a, b};
+  const OpenSum open = open_as_either(std::span(operands).subspan(1));
+  const Handle node = mapped(operands, [](const Step& step) {
+    HWY_DYNAMIC_DISPATCH(choose)
+    (step);
+  });
+  node->target = a->target;
+  node->hold_as(std::array{a, b});
+  node->open = open;
+  return finished(node);
 }
 
 Handle either(const Handle& first, const Handle& second) {
   // Both are one value, so its elements are alike.
-  const Handle node = chosen(nullptr, first, second);
+  const Handle node = where(nullptr, first, second);
   node->is_mixed = first->is_mixed || second->is_mixed;
   return node;
 }

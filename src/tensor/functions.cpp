@@ -158,10 +158,10 @@ HWY_EXPORT(divide);
 HWY_EXPORT(evaluate);
 
 /// For the operations that have no vector rule. Their band comes from sampled numbers.
-template <class... Operands, class Kind>
-requires std::is_enum_v<Kind> Handle by_scalars(Kind operation, const Operands&... operands) {
-  const auto rule = [operation]<std::size_t... Which>(const Step& step,
-                                                      std::index_sequence<Which...>) {
+/// `Which` are the operands' places.
+template <std::size_t... Which, class Kind>
+requires std::is_enum_v<Kind> Handle by_scalars(Kind operation, std::vector<Handle> operands) {
+  const auto rule = [operation](const Step& step) {
     const Target target = step.node.target;
     for (std::size_t i = 0; i < step.count; ++i) {
       put(step.out, i, target, ScalarRules::apply(target, operation, step.operand(Which, i)...));
@@ -172,9 +172,7 @@ requires std::is_enum_v<Kind> Handle by_scalars(Kind operation, const Operands&.
               .value);
     }
   };
-  return finished(mapped({closed(operands)...}, [rule](const Step& step) {
-    rule(step, std::index_sequence_for<Operands...>());
-  }));
+  return finished(mapped(std::move(operands), rule));
 }
 
 }  // namespace
@@ -184,7 +182,7 @@ void divide(const Step& step) { HWY_DYNAMIC_DISPATCH(divide)(step); }
 Handle apply(Unary operation, const Handle& x) {
   if (operation == Unary::negate) return opposite(x);
   if (operation == Unary::abs) return extreme_of(Binary::max, x, nullptr);
-  if (!is_store(operation)) return by_scalars(operation, x);
+  if (!is_store(operation)) return by_scalars<0>(operation, {closed(x)});
   return convert(x->target, convert({x->context().memory(operation), false, Rounding::nearest}, x));
 }
 
@@ -201,7 +199,7 @@ Handle apply(Binary operation, const Handle& a, const Handle& b) {
     return gathered(a, b, operation == Binary::subtract);
   }
   if (operation == Binary::multiply) return products_of(factors_of(a, b, false));
-  if (operation == Binary::pow) return by_scalars(operation, a, b);
+  if (operation == Binary::pow) return by_scalars<0, 1>(operation, {closed(a), closed(b)});
   if (operation != Binary::divide) return extreme_of(operation, a, b);
   return finished(mapped({closed(a), closed(b)}, divide));
 }

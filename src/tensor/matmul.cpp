@@ -61,14 +61,10 @@ class Multiplying : public Reader {
 
   Block from(std::size_t first) {
     if (first < first_ || first >= end_) compute(first / sizes_.n);
-    Block block;
-    for (std::size_t p = 0; p < plane_count; ++p) {
-      const auto plane = Room::members[p];
-      const bool is_of_band = plane == &Room::variance || plane == &Room::common ||
-                              plane == &Room::bias || plane == &Room::reach ||
-                              plane == &Room::squares || plane == &Room::drift;
-      if (record_.with_band || !is_of_band)
-        block.*Block::members[p] = tile_.*plane + (first - first_);
+    Block block = Block(tile_).from(first - first_);
+    if (!record_.with_band) {
+      block.variance = block.common = block.bias = zeros.data();
+      block.reach = block.squares = block.drift = zeros.data();
     }
     if (!has_oddities_) {
       block.lo = block.hi = block.reference;
@@ -92,7 +88,6 @@ class Multiplying : public Reader {
     const double least_error = static_cast<double>(plan_.depth) * node_.model().addition.unit / 2;
     left_.pack(in_a, rows, sizes_.k, least_error);
     if (record_.with_band && plan_.looseness && plan_.looseness->normalised) left_.total_rows();
-    std::mutex mutex;
     std::vector<OddElement> odd;
     const std::size_t panels = parts_of(sizes_.n, plan_.width);
     const bool is_shared = uses_threads(panels);
@@ -103,10 +98,10 @@ class Multiplying : public Reader {
             const std::size_t column = panel * plan_.width;
             const std::size_t width = std::min(plan_.width, sizes_.n - column);
             own.right.pack(in_b + column, width, sizes_.n, least_error);
-            const std::vector<OddElement> left_out = own.totals.compute(
-                {left_, own.right, mutex, rows, width, sizes_.in_b[product] * sizes_.n + column},
-                tile_, column);
-            const std::lock_guard lock(mutex);
+            const Patch whole{
+                left_, own.right, 0, rows, 0, width, sizes_.in_b[product] * sizes_.n + column};
+            const std::vector<OddElement> left_out = own.totals.compute(whole, tile_, column);
+            const std::lock_guard lock(left_.mutex);
             odd.insert(odd.end(), left_out.begin(), left_out.end());
           };
     });
@@ -171,19 +166,6 @@ class Multiplying : public Reader {
   bool has_oddities_ = false;
 };
 
-Handle products_read(const Handle& a, const Handle& b, const ProductPlan& plan) {
-  return node_read_by<Multiplying>({a, b}, plan);
-}
-
-}  // namespace errbound::detail::tuned::HWY_NAMESPACE
-HWY_AFTER_NAMESPACE();
-
-#if HWY_ONCE
-namespace errbound::detail::tuned {
-namespace {
-
-HWY_EXPORT(products_read);
-
 /// The right factor is packed again for each tile, unless one panel holds it, so tiles are as high
 /// as a thread's workspace allows. A left factor that is computed in shares decides the rest.
 void choose_tiles(ProductPlan& plan, const Node& left) {
@@ -208,19 +190,55 @@ void choose_tiles(ProductPlan& plan, const Node& left) {
   plan.height = std::min(plan.height, sizes.m);
 }
 
+Handle products_node(const Handle& a, const Handle& b, Products products, Order order,
+                     const std::optional<Looseness>& looseness) {
+  Factors factors = factors_of(a, b, true);
+  const Context context = a->context();
+  const bool on_cores = factors.a.lift > 0;
+  if (looseness && looseness->roundings > 0 &&
+      (context.operand() != context.format() ||
+       (on_cores && (a->held == Format::f32 || b->held == Format::f32)))) {
+    // A factor may be scaled before it is cut.
+    factors = factors_of(loosened(a, 1), loosened(b, 1), true);
+  }
+  const std::size_t columns =
+      (1 + *std::max_element(products.in_b.begin(), products.in_b.end())) * products.n;
+  ProductPlan plan{
+      .products = std::move(products), .factors = factors.thresholds(), .looseness = looseness};
+  const Products& sizes = plan.products;
+  plan.depth = depth_of(order, sizes.k);
+  plan.accumulators = accumulators_of(order, sizes.k, on_cores);
+  plan.patterns = std::make_shared<std::vector<std::atomic<std::int8_t>>>(columns);
+  choose_tiles(plan, *factors.a.node);
+  const Handle node = node_read_by<Multiplying>({factors.a.node, factors.b.node}, plan);
+  node->size = sizes.in_a.size() * sizes.m * sizes.n;
+  node->share = plan.height * sizes.n;
+  node->is_local = false;
+  node->terms_each = sizes.k;
+  node->keeps.back() = !factors.b.node->is_local;
+  node->open = factors.open_sum(sizes.k);
+  return finished(node);
+}
+
+}  // namespace errbound::detail::tuned::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace errbound::detail::tuned {
+namespace {
+
+HWY_EXPORT(products_node);
+
 /// Each element's factors, as rows.
 Handle as_dots(const Handle& x, const Products& sizes, bool is_left) {
   Axis batch{sizes.in_a.size()};
   for (const std::size_t index : is_left ? sizes.in_a : sizes.in_b) {
-    batch.offsets.push_back(
-        static_cast<std::int64_t>(index * sizes.k * (is_left ? sizes.m : sizes.n)));
+    batch.offsets.push_back(signed_size(index * sizes.k * (is_left ? sizes.m : sizes.n)));
   }
-  const auto k = static_cast<std::int64_t>(sizes.k);
-  const auto n = static_cast<std::int64_t>(sizes.n);
-  return rearranged(closed(x), {{batch,
-                                 {sizes.m, is_left ? k : 0},
-                                 {sizes.n, is_left ? 0 : 1},
-                                 {sizes.k, is_left ? 1 : n}}});
+  const Axis rows{sizes.m, is_left ? signed_size(sizes.k) : 0};
+  const Axis columns{sizes.n, is_left ? 0 : 1};
+  const Axis terms{sizes.k, is_left ? 1 : signed_size(sizes.n)};
+  return rearranged(closed(x), {{batch, rows, columns, terms}});
 }
 
 /// The addend of a scaled product. Claim: at the scale, its terms' partial sums stay below half
@@ -241,32 +259,7 @@ Handle with_room(const Handle& addend, std::size_t additions) {
 
 Handle gathered_products(const Handle& a, const Handle& b, Products products, Order order,
                          const std::optional<Looseness>& looseness) {
-  Factors factors = factors_of(a, b, true);
-  const Context context = a->context();
-  const bool on_cores = factors.a.lift > 0;
-  if (looseness && looseness->roundings > 0 &&
-      (context.operand() != context.format() ||
-       (on_cores && (a->held == Format::f32 || b->held == Format::f32)))) {
-    // A factor may be scaled before it is cut.
-    factors = factors_of(loosened(a, 1), loosened(b, 1), true);
-  }
-  const std::size_t columns =
-      (1 + *std::max_element(products.in_b.begin(), products.in_b.end())) * products.n;
-  ProductPlan plan{
-      .products = std::move(products), .factors = factors.thresholds(), .looseness = looseness};
-  const Products& sizes = plan.products;
-  plan.depth = depth_of(order, sizes.k);
-  plan.accumulators = accumulators_of(order, sizes.k, on_cores);
-  plan.patterns = std::make_shared<std::vector<std::atomic<std::int8_t>>>(columns);
-  choose_tiles(plan, *factors.a.node);
-  const Handle node = HWY_DYNAMIC_DISPATCH(products_read)(factors.a.node, factors.b.node, plan);
-  node->size = sizes.in_a.size() * sizes.m * sizes.n;
-  node->share = plan.height * sizes.n;
-  node->is_local = false;
-  node->terms_each = sizes.k;
-  node->keeps.back() = !factors.b.node->is_local;
-  node->open = factors.open_sum(sizes.k);
-  return finished(node);
+  return HWY_DYNAMIC_DISPATCH(products_node)(a, b, std::move(products), order, looseness);
 }
 
 Handle matmul(const Handle& a, const Handle& b, Products products, const Handle& start,

@@ -17,7 +17,6 @@ tensor_sources = files(
   'attention.cpp',
   'moves.cpp',
   'node.cpp',
-  'pages.cpp',
   'shapes.cpp',
   'stencil.cpp',
   'sweep/allowances.cpp',

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <errbound/analysis/memory.hpp>
+#include <errbound/tensor/shapes.hpp>
 
 #include "rules/sums.hpp"
 #include "rules/tensor_cores.hpp"
@@ -83,9 +84,7 @@ struct Input : Node {
   }
 
   std::unique_ptr<Reader> make_reader(Run::Record&) const override { return picker(); }
-  std::unique_ptr<Picker> picker() const override {
-    return is_kept() ? Node::picker() : std::make_unique<Reading>(*this);
-  }
+  std::unique_ptr<Picker> picker() const override { return std::make_unique<Reading>(*this); }
 
   Stored values;
   Format format;
@@ -99,7 +98,7 @@ Arrangement simplified(Arrangement given) {
     if (axis.extent == 1) {
       own.origin += axis[0];
     } else if (!own.axes.empty() && axis.offsets.empty() && own.axes.back().offsets.empty() &&
-               own.axes.back().stride == axis.stride * static_cast<std::int64_t>(axis.extent)) {
+               own.axes.back().stride == axis.stride * signed_size(axis.extent)) {
       own.axes.back() = {own.axes.back().extent * axis.extent, axis.stride};
     } else {
       own.axes.push_back(std::move(axis));
@@ -288,11 +287,7 @@ std::optional<Unmoved> unmoved(const Handle& x) {
 
 Handle rearranged(const Handle& x, Arrangement arrangement) {
   arrangement = simplified(std::move(arrangement));
-  const Axis& first = arrangement.axes.front();
-  if (arrangement.origin == 0 && first.extent == x->size && arrangement.axes.size() == 1 &&
-      first.offsets.empty() && (first.stride == 1 || x->size == 1)) {
-    return x;
-  }
+  if (is_identity(arrangement, x->size)) return x;
   const bool is_moved_input = x->is_input && unmoved(x);
   return finished(std::make_shared<Move>(is_moved_input ? copied(static_cast<const Move&>(*x)) : x,
                                          std::move(arrangement)));

@@ -51,8 +51,7 @@ class Odometer {
       std::int64_t* const to = &sources_[done];
       if (axis.offsets.empty()) {
         const std::int64_t stride = axis.stride;
-        for (std::size_t i = 0; i < run; ++i)
-          to[i] = base + static_cast<std::int64_t>(place + i) * stride;
+        for (std::size_t i = 0; i < run; ++i) to[i] = base + signed_size(place + i) * stride;
       } else {
         std::transform(&axis.offsets[place], &axis.offsets[place] + run, to,
                        [base](std::int64_t offset) { return base + offset; });

@@ -2,21 +2,32 @@
 
 // One thread that meets fresh memory 4 KiB at a time takes longer than most operations do.
 
+#include <sys/mman.h>
+
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <span>
 #include <vector>
 
 #include <errbound/analysis/memory.hpp>
 
-#include "tensor/block.hpp"
 #include "tensor/threads.hpp"
 
 namespace errbound::detail::tuned {
 
 /// Has the system back the huge pages that begin in a part of some memory. It is only advice.
-void map_pages(std::span<std::byte> whole, std::size_t first, std::size_t end);
+inline void map_pages(std::span<std::byte> whole, std::size_t first, std::size_t end) {
+  constexpr std::size_t huge_page = std::size_t{1} << 21;
+  const auto boundary_from = [whole](std::size_t byte) {
+    return byte + -reinterpret_cast<std::uintptr_t>(whole.data() + byte) % huge_page;
+  };
+  first = boundary_from(first);
+  end = boundary_from(end);
+  if (end > whole.size()) end = end < huge_page ? 0 : end - huge_page;
+  if (first < end) madvise(&whole[first], end - first, MADV_POPULATE_WRITE);
+}
 
 /// A vector whose pieces are mapped, initialised and filled while they are in one thread's cache.
 template <std::semiregular V>
@@ -48,12 +59,8 @@ std::vector<V> large_filled(std::size_t size, const Fill& fill) {
   constexpr std::size_t piece = std::size_t{1} << 16;
   std::vector<V> elements;
   Growing growing(elements, size);
-  in_threads(parts_of(size, piece), [&]() -> Worker {
-    return [&](std::size_t task) {
-      const std::size_t first = task * piece;
-      const std::size_t count = std::min(piece, size - first);
-      fill(first, std::span(growing.ready(first, first + count) + first, count));
-    };
+  in_shares(size, piece, [&](std::size_t first, std::size_t end) {
+    fill(first, std::span(growing.ready(first, end) + first, end - first));
   });
   return elements;
 }

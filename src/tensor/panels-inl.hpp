@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <mutex>
 #include <vector>
 
 #include "rules/resonance.hpp"
@@ -64,7 +65,6 @@ class Panel {
                     : (line / width * length_ + term) * width + line % width;
   }
   std::size_t row_stride() const { return row_stride_; }
-  std::size_t length() const { return length_; }
   /// What a radius or a deviation of 1 stands for, besides the line's unit.
   double error_unit() const { return 1 / per_error_; }
 
@@ -366,16 +366,20 @@ class Panel {
   Buffer<float> squares;
   Buffer<float> variances;
   Buffer<float> commons;
+
+  /// For what a left panel finds on demand, since threads may share it. In a cache line of its own.
+  alignas(64) std::mutex mutex;
 };
 
 /// Some rows and columns of a product. Its planes have rows of `patch_columns`.
 struct Patch {
-  const Panel& left;
-  const Panel& right;
+  Panel& left;
+  Panel& right;
   std::size_t row;
   std::size_t rows;
   std::size_t column;
   std::size_t columns;
+  std::size_t first_column;  ///< The right panel's, among those of all the right factors.
 };
 
 enum class Into : std::uint8_t {

@@ -1,28 +1,33 @@
 // The totals of a matrix product's elements, a patch at a time.
 
+#include <atomic>
 #include <mutex>
 
 #include "rules/scales.hpp"
+#include "tensor/operations.hpp"
 #include "tensor/panels-inl.hpp"
-#include "tensor/product_plan.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace errbound::detail::tuned::HWY_NAMESPACE {
+
+/// What all the threads of a matrix product share.
+struct ProductPlan {
+  Products products;
+  Factors factors;
+  std::optional<Looseness> looseness;
+  std::uint64_t depth = 0;
+  Accumulators accumulators{};
+  std::size_t height = 1;  ///< Of a tile.
+  std::size_t width = 1;   ///< Of a panel.
+  /// Whether each column of the right factors has a pattern: 1, -1, or 0 until it is known.
+  std::shared_ptr<std::vector<std::atomic<std::int8_t>>> patterns{};
+};
 
 /// An element whose totals do not tell all.
 struct OddElement {
   std::size_t index;
   std::uint8_t oddities;
   Flags flags;
-};
-
-struct Panels {
-  Panel& left;
-  Panel& right;
-  std::mutex& of_left;  ///< For what it finds on demand, since threads may share it.
-  std::size_t rows;
-  std::size_t columns;
-  std::size_t first_column;  ///< Among those of all the right factors.
 };
 
 class PatchTotals {
@@ -39,20 +44,20 @@ class PatchTotals {
         floats_(float_planes * plane_size),
         doubles_((double_planes + 2 * stages_) * plane_size) {}
 
-  /// Into the tile, from a column on.
-  std::vector<OddElement> compute(const Panels& panels, const Planes<double*>& tile,
+  /// A patch of any size from the panels' corner, into the tile from a column on.
+  std::vector<OddElement> compute(const Patch& whole, const Planes<double*>& tile,
                                   std::size_t column) {
     std::vector<OddElement> odd;
-    for (std::size_t row = 0; row < panels.rows; row += patch_rows) {
-      for (std::size_t j = 0; j < panels.columns; j += patch_columns) {
-        const Patch patch{panels.left, panels.right,
-                          row,         std::min(patch_rows, panels.rows - row),
-                          j,           std::min(patch_columns, panels.columns - j)};
-        multiply_sizes(panels, patch);
+    Patch patch = whole;
+    for (patch.row = 0; patch.row < whole.rows; patch.row += patch_rows) {
+      patch.rows = std::min(patch_rows, whole.rows - patch.row);
+      for (patch.column = 0; patch.column < whole.columns; patch.column += patch_columns) {
+        patch.columns = std::min(patch_columns, whole.columns - patch.column);
+        multiply_sizes(patch);
         multiply_references(patch);
-        const std::size_t corner = row * plan_.products.n + column + j;
-        prove(panels, patch, tile, corner, odd);
-        if (with_band_) add_band(panels, patch, tile, corner);
+        const std::size_t corner = patch.row * plan_.products.n + column + patch.column;
+        prove(patch, tile, corner, odd);
+        if (with_band_) add_band(patch, tile, corner);
       }
     }
     return odd;
@@ -106,13 +111,7 @@ class PatchTotals {
     }
   }
 
-  template <std::floating_point F>
-  static F* cleared(const Patch& patch, F* plane) {
-    std::fill_n(plane, rounded_up(patch.rows, register_rows) * patch_columns, 0);
-    return plane;
-  }
-
-  void multiply_sizes(const Panels& panels, const Patch& patch) {
+  void multiply_sizes(const Patch& patch) {
     const Panel& a = patch.left;
     const Panel& b = patch.right;
     const auto product = [&](const float* left, const float* right, FloatPlane to,
@@ -131,10 +130,10 @@ class PatchTotals {
     // Floats count exactly so far.
     has_counts_ = a.has_zeros && b.has_zeros && k_ <= 1U << 24 && are_both_sparse(patch);
     if (has_counts_) {
-      std::unique_lock lock(panels.of_left);
-      const float* present = panels.left.presence();
+      std::unique_lock lock(patch.left.mutex);
+      const float* present = patch.left.presence();
       lock.unlock();
-      product(present, panels.right.presence(), counts);
+      product(present, patch.right.presence(), counts);
     }
     if (!with_band_) return;
     product(a.squares.data(), b.squares.data(), squares);
@@ -179,7 +178,7 @@ class PatchTotals {
     const Panel& b = patch.right;
     double* const highs = plane(double_run);
     if (is_wide_) {
-      cleared(patch, prefix(0, true));
+      std::fill_n(prefix(0, true), rounded_up(patch.rows, register_rows) * patch_columns, 0);
       for_each_vector(patch, [&](std::size_t at, std::size_t, std::size_t, Lanes unit) HWY_ATTR {
         const Lanes offset = 16 * binade(load(plane(masses) + at)) * unit;
         store(offset, plane(offsets) + at);
@@ -211,15 +210,15 @@ class PatchTotals {
   }
 
   /// The step of an element's terms, or 0 if it is below `needed`.
-  double step_of_terms(const Panels& panels, std::size_t row, std::size_t column,
+  double step_of_terms(const Patch& patch, std::size_t row, std::size_t column,
                        double needed) const {
-    std::unique_lock lock(panels.of_left);
-    const double of_lines = panels.left.step(row) * panels.right.step(column);
+    std::unique_lock lock(patch.left.mutex);
+    const double of_lines = patch.left.step(row) * patch.right.step(column);
     lock.unlock();
     if (of_lines >= needed) return of_lines;
     Lanes step = infinity;
     for (std::size_t t = 0; t < k_ && any(step >= needed); ++t) {
-      step = min(step, step_of(panels.left.at(row, t)) * step_of(panels.right.at(column, t)));
+      step = min(step, step_of(patch.left.at(row, t)) * step_of(patch.right.at(column, t)));
     }
     return any(step >= needed) ? least_of(step) : 0;
   }
@@ -242,8 +241,8 @@ class PatchTotals {
   /// A term of the host's products passes through at most `passes` roundings, its factors'
   /// conversions to float included. In f64 the products of the low parts, below 2^-52 M, have as
   /// many, and one of them is left out.
-  void prove(const Panels& panels, const Patch& patch, const Planes<double*>& tile,
-             std::size_t corner, std::vector<OddElement>& odd) const {
+  void prove(const Patch& patch, const Planes<double*>& tile, std::size_t corner,
+             std::vector<OddElement>& odd) const {
     const Panel& a = patch.left;
     const Panel& b = patch.right;
     const auto k = static_cast<double>(k_);
@@ -305,7 +304,7 @@ class PatchTotals {
       if (any(may_be_exact)) {
         std::array<double, lanes> found{};
         for_each_in(may_be_exact, j, patch.columns, [&](std::size_t own) HWY_ATTR {
-          found[own - j] = step_of_terms(panels, row, patch.column + own, each_of(needed)[own - j]);
+          found[own - j] = step_of_terms(patch, row, patch.column + own, each_of(needed)[own - j]);
         });
         const Lanes step = load(found.data());
         const Mask is_exact =
@@ -359,22 +358,22 @@ class PatchTotals {
 
   /// A search of every element would take a hundred times as long as the rest. So each line with a
   /// pattern meets a few partners, and stands for its elements in proportion to their size.
-  void find_resonances(const Panels& panels, const Patch& patch) {
+  void find_resonances(const Patch& patch) {
     rows_found_.assign(patch.rows, {});
     columns_found_.assign(patch.columns, {});
     std::vector<std::size_t> rows;
     std::vector<std::size_t> columns;
     const auto find_rows = [&] {
-      const std::lock_guard lock(panels.of_left);
+      const std::lock_guard lock(patch.left.mutex);
       for (std::size_t i = 0; i < patch.rows; ++i) {
-        if (panels.left.has_pattern(patch.row + i)) rows.push_back(i);
+        if (patch.left.has_pattern(patch.row + i)) rows.push_back(i);
       }
       return !rows.empty();
     };
     const auto find_columns = [&] {
       for (std::size_t j = 0; j < patch.columns; ++j) {
-        std::atomic<std::int8_t>& known = (*plan_.patterns)[panels.first_column + patch.column + j];
-        if (known == 0) known = panels.right.has_pattern(patch.column + j) ? 1 : -1;
+        std::atomic<std::int8_t>& known = (*plan_.patterns)[patch.first_column + patch.column + j];
+        if (known == 0) known = patch.right.has_pattern(patch.column + j) ? 1 : -1;
         if (known > 0) columns.push_back(j);
       }
       return !columns.empty();
@@ -463,11 +462,10 @@ class PatchTotals {
     }
   }
 
-  void add_band(const Panels& panels, const Patch& patch, const Planes<double*>& tile,
-                std::size_t corner) {
+  void add_band(const Patch& patch, const Planes<double*>& tile, std::size_t corner) {
     const Panel& a = patch.left;
     const Panel& b = patch.right;
-    find_resonances(panels, patch);
+    find_resonances(patch);
     if (is_normalised(patch)) cancel_shared_errors(patch);
     const auto count_at = [&](std::size_t i, std::size_t j) HWY_ATTR {
       return min(a.nonzeros[patch.row + i], load(&b.nonzeros[patch.column + j]));

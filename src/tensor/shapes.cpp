@@ -16,8 +16,6 @@ namespace {
 /// No tensor is larger, so that sums of offsets stay far from `outside`.
 constexpr std::int64_t most_elements = std::int64_t{1} << 48;
 
-std::int64_t signed_size(std::size_t size) { return static_cast<std::int64_t>(size); }
-
 bool is_too_large(const Shape& shape) {
   std::size_t room = most_elements;
   for (const std::size_t extent : shape) room /= std::max<std::size_t>(extent, 1);

@@ -60,17 +60,16 @@ Handle by_steps(Handle x, kernels::Extents grid, const Handle& weights, kernels:
   const kernels::Extents inner{grid[0] - window[0] + 1, grid[1] - window[1] + 1,
                                grid[2] - window[2] + 1};
   const std::vector<std::size_t> corners = box_indices(grid, {}, inner);
-  const auto stride = [](std::size_t size) { return static_cast<std::int64_t>(size); };
-  const Arrangement into_windows{{{grids, stride(cells)},
-                                  {inner[0], stride(grid[1] * grid[2])},
-                                  {inner[1], stride(grid[2])},
+  const Arrangement into_windows{{{grids, signed_size(cells)},
+                                  {inner[0], signed_size(grid[1] * grid[2])},
+                                  {inner[1], signed_size(grid[2])},
                                   {inner[2], 1},
                                   {offsets.size(), 0, {offsets.begin(), offsets.end()}}}};
   // The next state is picked from the last one and the new cells, side by side.
   Axis next{cells};
-  for (std::size_t i = 0; i < cells; ++i) next.offsets.push_back(static_cast<std::int64_t>(i));
+  for (std::size_t i = 0; i < cells; ++i) next.offsets.push_back(signed_size(i));
   for (std::size_t i = 0; i < corners.size(); ++i) {
-    next.offsets[corners[i] + offsets[offsets.size() / 2]] = static_cast<std::int64_t>(cells + i);
+    next.offsets[corners[i] + offsets[offsets.size() / 2]] = signed_size(cells + i);
   }
   const Handle factors = rearranged(weights, {{{grids * corners.size(), 0}, {offsets.size(), 1}}});
   const Handle zero = filled(x->target, Scalar(), factors->size);
@@ -86,7 +85,7 @@ Handle by_steps(Handle x, kernels::Extents grid, const Handle& weights, kernels:
         sum(either(where(may_skip, zero, products()), products()), offsets.size(), order);
     if (step + 1 < steps) totals = tuned::apply(Unary::stored, totals);
     const std::array both{x, totals};
-    x = rearranged(joined(both, grids), {{{grids, stride(cells + corners.size())}, next}});
+    x = rearranged(joined(both, grids), {{{grids, signed_size(cells + corners.size())}, next}});
   }
   return x;
 }
@@ -133,13 +132,11 @@ Handle by_sweep(const Handle& x, kernels::Extents grid, const Handle& weights,
 
 }  // namespace
 
-Handle stencil(const Handle& x, const Shape& grid, const Handle& weights, const Shape& window,
-               std::size_t steps) {
-  const kernels::Extents whole{grid[0], grid[1], grid[2]};
-  const kernels::Extents part{window[0], window[1], window[2]};
+Handle stencil(const Handle& x, kernels::Extents grid, const Handle& weights,
+               kernels::Extents window, std::size_t steps) {
   return in_default_modes([&] {
-    const Handle swept = by_sweep(x, whole, weights, part, steps);
-    return swept ? swept : by_steps(x, whole, weights, part, steps);
+    const Handle swept = by_sweep(x, grid, weights, window, steps);
+    return swept ? swept : by_steps(x, grid, weights, window, steps);
   });
 }
 

@@ -72,18 +72,17 @@ HWY_EXPORT(write_block);
 /// Where each element of the source goes, if an arrangement only permutes its axes.
 std::optional<Arrangement> inverse_of(const Arrangement& given, std::size_t source_size) {
   std::vector<std::pair<std::int64_t, Axis>> by_stride;
-  auto later = static_cast<std::int64_t>(given.size());
+  auto later = signed_size(given.size());
   for (const Axis& axis : given.axes) {
     if (!axis.offsets.empty()) return std::nullopt;
-    by_stride.push_back(
-        {axis.stride, {axis.extent, later /= static_cast<std::int64_t>(axis.extent)}});
+    by_stride.push_back({axis.stride, {axis.extent, later /= signed_size(axis.extent)}});
   }
   std::sort(by_stride.begin(), by_stride.end(),
             [](const auto& a, const auto& b) { return a.first > b.first; });
   Arrangement inverse;
-  later = static_cast<std::int64_t>(source_size);
+  later = signed_size(source_size);
   for (const auto& [stride, axis] : by_stride) {
-    if (stride * static_cast<std::int64_t>(axis.extent) != later) return std::nullopt;
+    if (stride * signed_size(axis.extent) != later) return std::nullopt;
     later = stride;
     inverse.axes.push_back(axis);
   }
@@ -96,27 +95,21 @@ void evaluate_into(const Node& node, const std::optional<Arrangement>& places, O
   std::vector<Band> bands;
   Growing all_bounds(output.bounds, node.size);
   Growing all_bands(bands, record.with_band ? node.size : 0);
-  const std::size_t tasks = parts_of(node.size, node.share);
-  if (places) {
-    in_threads(tasks, [&]() -> Worker {
-      return [&](std::size_t task) {
-        all_bounds.ready(task * node.share, std::min((task + 1) * node.share, node.size));
-        if (record.with_band)
-          all_bands.ready(task * node.share, std::min((task + 1) * node.share, node.size));
-      };
-    });
-  }
+  Bound* const bounds = output.bounds.data();
+  Band* const own_bands = record.with_band ? bands.data() : nullptr;
+  const auto make_ready = [&](std::size_t first, std::size_t end) {
+    all_bounds.ready(first, end);
+    if (record.with_band) all_bands.ready(first, end);
+  };
+  if (places) in_shares(node.size, node.share, make_ready);
   std::atomic<Flags> flags = 0;
-  std::vector<std::array<double, 2>> tallies(tasks);
-  in_threads(tasks, [&]() -> Worker {
+  std::vector<std::array<double, 2>> tallies(parts_of(node.size, node.share));
+  in_threads(tallies.size(), [&]() -> Worker {
     return [&, reader = std::shared_ptr(node.reader(record)),
             odometer = places ? std::make_shared<Odometer>(*places) : nullptr](std::size_t task) {
       const std::size_t start = task * node.share;
       const std::size_t end = std::min(start + node.share, node.size);
-      Bound* const bounds = places ? output.bounds.data() : all_bounds.ready(start, end);
-      Band* const own_bands = !record.with_band ? nullptr
-                              : places          ? bands.data()
-                                                : all_bands.ready(start, end);
+      if (!places) make_ready(start, end);
       std::array<Bound, block_size> moved_bounds;
       std::array<Band, block_size> moved_bands;
       Flags own_flags = 0;

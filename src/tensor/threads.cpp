@@ -2,11 +2,13 @@
 
 #include <omp.h>
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 
 #include "number/host.hpp"
 #include "number/running.hpp"
+#include "tensor/block.hpp"
 
 namespace errbound::detail::tuned {
 
@@ -39,6 +41,13 @@ void in_threads(std::size_t tasks, const std::function<Worker()>& make_worker) {
     in_default_modes(work);
   }
   if (failure) std::rethrow_exception(failure);
+}
+
+void in_shares(std::size_t size, std::size_t share,
+               const std::function<void(std::size_t first, std::size_t end)>& work) {
+  in_threads(parts_of(size, share), [&]() -> Worker {
+    return [&](std::size_t task) { work(task * share, std::min((task + 1) * share, size)); };
+  });
 }
 
 }  // namespace errbound::detail::tuned

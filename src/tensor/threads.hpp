@@ -15,4 +15,8 @@ bool uses_threads(std::size_t tasks);
 /// is thrown on.
 void in_threads(std::size_t tasks, const std::function<Worker()>& make_worker);
 
+/// The same for the shares of a range, if the threads need nothing of their own.
+void in_shares(std::size_t size, std::size_t share,
+               const std::function<void(std::size_t first, std::size_t end)>& work);
+
 }  // namespace errbound::detail::tuned

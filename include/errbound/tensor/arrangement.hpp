@@ -11,6 +11,8 @@ namespace errbound::detail {
 /// An offset that makes the element a zero. Up to 64 of them can be added.
 inline constexpr std::int64_t outside = -(std::int64_t{1} << 56);
 
+constexpr std::int64_t signed_size(std::size_t size) { return static_cast<std::int64_t>(size); }
+
 /// One axis of the result, and how far each step along it goes in the flat source.
 struct Axis {
   std::size_t extent = 1;
@@ -19,7 +21,7 @@ struct Axis {
       offsets{};  ///< Unless empty, one for each index, in the stride's place.
 
   std::int64_t operator[](std::size_t index) const {
-    return offsets.empty() ? static_cast<std::int64_t>(index) * stride : offsets[index];
+    return offsets.empty() ? signed_size(index) * stride : offsets[index];
   }
 };
 

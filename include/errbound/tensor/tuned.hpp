@@ -4,6 +4,7 @@
 // evaluated in blocks and threads when an output is stored. Nodes are flat and never empty: the
 // caller has checked the shapes, broadcast the operands and brought them to one format.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -102,9 +103,9 @@ struct Attention {
 ERRBOUND_API Handle attention(const Handle& q, const Handle& k, const Handle& v,
                               const Attention& attention, Order order);
 
-/// `x` is a batch of grids. Both shapes have three extents.
-ERRBOUND_API Handle stencil(const Handle& x, const Shape& grid, const Handle& weights,
-                            const Shape& window, std::size_t steps);
+/// `x` is a batch of grids.
+ERRBOUND_API Handle stencil(const Handle& x, std::array<std::size_t, 3> grid, const Handle& weights,
+                            std::array<std::size_t, 3> window, std::size_t steps);
 
 /// Lives inside a Session while a kernel runs on tuned tensors, and while its outputs are stored.
 class ERRBOUND_API Run {

@@ -109,11 +109,8 @@ Tensor<T> stencil(const Tensor<T>& x, const std::type_identity_t<Tensor<T>>& wei
     if (window[2 - i] > grid[2 - i]) refuse("the weights are larger than the grid");
   }
   if (steps == 0) return x;
-  const auto tuned = [&]([[maybe_unused]] const auto& rows, std::size_t) {
-    if constexpr (detail::TunedType<T>) {
-      return detail::tuned::stencil(rows, {grid.begin(), grid.end()}, weights.source(),
-                                    {window.begin(), window.end()}, steps);
-    }
+  const auto tuned = [&](const auto& rows, std::size_t) {
+    return detail::tuned::stencil(rows, grid, weights.source(), window, steps);
   };
   const auto twin = [&](auto one) {
     return detail::swept<T>(one, grid, weights.elements(), window, steps);

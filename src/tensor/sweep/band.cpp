@@ -14,7 +14,6 @@
 #include "number/sample_rounding.hpp"
 #include "tensor/pages.hpp"
 #include "tensor/sweep/scheme.hpp"
-#include "tensor/sweep/sweep.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tensor/sweep/band.cpp"
@@ -196,7 +195,7 @@ void carry_out(const Setting& setting, const Stretch& stretch, const Scheme& sch
   const auto state_after = [&](std::size_t steps) {
     return planes[(stretch.steps() - steps) % 2 == 0 ? run : sample_runs];
   };
-  for_each_block(scheme.layout.size, [&](std::size_t begin, std::size_t end) {
+  tuned::in_shares(scheme.layout.size, block_cells, [&](std::size_t begin, std::size_t end) {
     const auto copy = [&, state = state_after(0)](auto values) HWY_ATTR {
       const auto density = static_cast<T>(densities[run]);
       const std::uint8_t* const kinds = scheme.layout.kinds.data();
@@ -291,7 +290,7 @@ void add_band_in(const Setting& setting, const Stretch& stretch, const Scheme& s
   const double underflow = underflow_of(scheme) * static_cast<double>(stretch.steps());
   std::vector<Band> bands = tuned::large_vector<Band>(layout.size);
   std::vector<PerRun> of_blocks(tuned::parts_of(layout.size, block_cells));
-  for_each_block(layout.size, [&](std::size_t begin, std::size_t end) {
+  tuned::in_shares(layout.size, block_cells, [&](std::size_t begin, std::size_t end) {
     of_blocks[begin / block_cells] =
         fill_bands(planes, layout, begin, end, setting.conversion(output.format), underflow,
                    output.bounds, bands);

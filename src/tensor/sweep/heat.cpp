@@ -7,7 +7,7 @@
 
 #include "number/sample_functions.hpp"
 #include "tensor/sweep/scheme.hpp"
-#include "tensor/sweep/sweep.hpp"
+#include "tensor/threads.hpp"
 
 namespace errbound::detail::sweep {
 namespace {
@@ -194,7 +194,7 @@ std::optional<Gathered> heat(const Job& job, const Stretch& stretch,
   Scheme scheme{{cells.size(), width}, *allowed, {}};
   if (!set_constants(scheme, model, width, alpha, dt)) return std::nullopt;
   std::vector<std::uint8_t>& kinds = scheme.layout.kinds;
-  for_each_block(cells.size(), [&](std::size_t begin, std::size_t end) {
+  tuned::in_shares(cells.size(), block_cells, [&](std::size_t begin, std::size_t end) {
     for (std::size_t i = begin; i < end; ++i) kinds[i] = kind_of(cells, width, i);
   });
   // The clamp may pass a negative subnormal, which the memory may then round down.

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <vector>
 
 #include "tensor/block.hpp"
@@ -78,5 +79,16 @@ struct Slice {
   std::size_t end;
   bool is_stored;  ///< Whether the results pass through the memory.
 };
+
+/// Carries out a step, counted from 0, on the cells from `begin` to `end`. Even steps read one copy
+/// of the state and write the other, and odd steps the reverse. It is called in the default modes.
+using Advance = std::function<void(std::size_t step, std::size_t begin, std::size_t end)>;
+
+/// Takes each cell through each step once, in threads, and through several steps while it is in the
+/// cache. `cell_bytes` counts both copies.
+void sweep(const Layout& layout, std::size_t cell_bytes, std::size_t steps, const Advance& advance);
+
+/// Work on single cells is shared out in blocks of this many, whatever the number of threads.
+inline constexpr std::size_t block_cells = 1 << 14;
 
 }  // namespace errbound::detail::sweep

@@ -9,7 +9,6 @@
 #include "rules/rounding.hpp"
 #include "tensor/pages.hpp"
 #include "tensor/sweep/scheme.hpp"
-#include "tensor/sweep/sweep.hpp"
 
 namespace errbound::detail::sweep {
 namespace {
@@ -34,7 +33,7 @@ class BallState {
   /// Goes back to the start.
   void load() {
     done_ = 0;
-    for_each_block(layout_.size, [&](std::size_t begin, std::size_t end) {
+    tuned::in_shares(layout_.size, block_cells, [&](std::size_t begin, std::size_t end) {
       std::visit([&](auto values) { load_cells(values, begin, end); }, stretch_.start);
     });
   }
@@ -57,7 +56,7 @@ class BallState {
   bool has_power() const {
     std::vector<double> references = tuned::large_vector<double>(layout_.size);
     std::vector<double> radii = tuned::large_vector<double>(layout_.size);
-    for_each_block(layout_.size, [&](std::size_t begin, std::size_t end) {
+    tuned::in_shares(layout_.size, block_cells, [&](std::size_t begin, std::size_t end) {
       for (std::size_t i = begin; i < end; ++i) {
         const Bound bound = bound_at(i, false);
         references[i] = bound.reference;

@@ -3,12 +3,11 @@
 // step still needs. A share narrows by one reach for each step, and the wedges between shares are
 // filled in afterwards.
 
-#include "tensor/sweep/sweep.hpp"
-
 #include <omp.h>
 
 #include <algorithm>
 
+#include "tensor/sweep/layout.hpp"
 #include "tensor/threads.hpp"
 
 namespace errbound::detail::sweep {
@@ -17,10 +16,6 @@ namespace {
 constexpr std::size_t cache_bytes = 640 << 10;
 constexpr std::size_t front_bytes = 96 << 10;
 constexpr std::size_t least_share = 4096;
-
-void for_each_task(std::size_t tasks, const tuned::Worker& work) {
-  tuned::in_threads(tasks, [&] { return std::cref(work); });
-}
 
 }  // namespace
 
@@ -41,7 +36,7 @@ void sweep(const Layout& layout, std::size_t cell_bytes, std::size_t steps,
 
   for (std::size_t first = 0; first < steps; first += depth) {
     const std::size_t count = std::min(depth, steps - first);
-    for_each_task(shares, [&](std::size_t share) {
+    tuned::in_shares(shares, 1, [&](std::size_t share, std::size_t) {
       const std::size_t begin = border(share);
       const std::size_t end = border(share + 1);
       for (std::size_t front = begin; front < end + count * reach; front += front_cells) {
@@ -54,19 +49,12 @@ void sweep(const Layout& layout, std::size_t cell_bytes, std::size_t steps,
         }
       }
     });
-    for_each_task(shares - 1, [&](std::size_t wedge) {
+    tuned::in_shares(shares - 1, 1, [&](std::size_t wedge, std::size_t) {
       for (std::size_t i = 1; i < count; ++i) {
         advance(first + i, border(wedge + 1) - i * reach, border(wedge + 1) + i * reach);
       }
     });
   }
-}
-
-void for_each_block(std::size_t cells,
-                    const std::function<void(std::size_t begin, std::size_t end)>& work) {
-  for_each_task(tuned::parts_of(cells, block_cells), [&](std::size_t block) {
-    work(block * block_cells, std::min(cells, (block + 1) * block_cells));
-  });
 }
 
 }  // namespace errbound::detail::sweep
