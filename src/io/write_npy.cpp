@@ -21,10 +21,11 @@ namespace errbound {
 namespace {
 
 std::string npy_preamble(const Shape& shape, Format format) {
-  const std::string_view own = info(format).npy_name;
+  // Other formats are not numpy's own, and f32 holds them.
+  const Format own = format == Format::f64 || format == Format::f16 ? format : Format::f32;
   std::string header =
       fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                  own.empty() ? "f4" : own, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+                  info(own).npy_name, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   std::string bytes = std::string(detail::npy_magic) + '\1' + '\0';
   // The data start at a multiple of 64 bytes.
   header.append(63 - (bytes.size() + sizeof(std::uint16_t) + header.size()) % 64, ' ') += '\n';

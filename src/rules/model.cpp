@@ -6,6 +6,8 @@
 
 #include "rules/directed.hpp"
 
+#include "rules/directed.hpp"
+
 namespace errbound::detail {
 namespace {
 
@@ -58,6 +60,15 @@ Model make_model(const Profile& profile, Format format) {
   model.functions_limited =
       profile.rounding == Rounding::nearest || profile.limits_hold_in_any_rounding;
   model.rewrites_powers = profile.rewrites_formulas;
+  // Claim: a dividend that is too small for one limit errs by the next, of a quotient as small.
+  model.underflow = std::max(model.operation.tiny, model.flush_below);
+  double too_small = 0;
+  for (const Limit& limit : own[Operation::divide].limits) {
+    const double relative = (limit.ulps + 1) * model.format.epsilon;
+    model.underflow =
+        std::max(model.underflow, sum_up(product_up(relative, too_small), limit.absolute));
+    too_small = limit.from;
+  }
   return model;
 }
 

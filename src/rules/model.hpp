@@ -26,6 +26,7 @@ struct Model {
   RoundingError compensated;  ///< In Kahan's loop, flushing included.
   double flush_below = 0;     ///< Smaller operands and results may become zero.
   double sum_flush = 0;       ///< What flushing one partial sum loses.
+  double underflow = 0;       ///< What one operation, or a division by 1 or more, may lose near 0.
   FormatProfile functions;
 
   /// Whether the profile's limit for the operation holds under this rounding.

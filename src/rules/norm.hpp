@@ -51,7 +51,7 @@ inline MomentErrors moment_errors(const Model& model, const RowSummary& row, dou
   const Upper feedback = depth * u + updates + merges;
   if (!(feedback.value() < 1)) return {};
 
-  const Upper tiny = underflow_error(model);
+  const Upper tiny = model.underflow;
   const Upper deviation = row.radius + row.deviation;
   const Upper rms = root(row.mean * row.mean + Upper(row.deviation) * row.deviation) + row.radius;
   // An update toward the smaller part stays between the two means. Only other merges may stray.

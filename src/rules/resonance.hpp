@@ -28,21 +28,20 @@ inline bool is_one_sided(double total, double sizes) { return 2 * std::fabs(tota
 inline bool favours_a_sign(std::span<const double> values) {
   double total = 0;
   double sizes = 0;
-  double count = 0;
-  std::array<double, 4> surpluses{};
+  std::array<std::int64_t, 16> by_hash{};
   for (const double x : values) {
     total += x;
     sizes += std::fabs(x);
-    if (x == 0) continue;
-    ++count;
-    const std::uint64_t hash =
-        std::bit_cast<std::uint64_t>(std::fabs(x)) * 0x9e3779b97f4a7c15 >> 61;
-    for (std::size_t i = 0; i < surpluses.size(); ++i)
-      surpluses[i] += ((hash >> i & 1) != 0) == (x > 0) ? 1 : -1;
+    by_hash[std::bit_cast<std::uint64_t>(std::fabs(x)) * 0x9e3779b97f4a7c15 >> 61] += sign_of(x);
   }
-  return is_one_sided(total, sizes) ||
-         std::any_of(surpluses.begin(), surpluses.end(),
-                     [count](double x) { return x * x > 14 * count; });
+  const auto count = std::ssize(values) - std::ranges::count(values, 0.0);
+  for (std::size_t bit = 1; bit < by_hash.size(); bit *= 2) {
+    std::int64_t surplus = 0;
+    for (std::size_t i = 0; i < by_hash.size(); ++i)
+      surplus += (i & bit) != 0 ? by_hash[i] : -by_hash[i];
+    if (surplus * surplus > 14 * count) return true;
+  }
+  return is_one_sided(total, sizes);
 }
 
 struct Striding {

@@ -21,18 +21,13 @@ Set<End> widened_by(const Model& model, const Set<End>& x, FunctionError error) 
                       {-highest_value(model, -x, error), highest_value(model, x, error), x.flags});
 }
 
-/// What one operation may lose to underflow, or to flushing.
-inline double underflow_error(const Model& model) {
-  return std::max(model.operation.tiny, model.flush_below);
-}
-
 /// The kernel may hold x times `scale`, and cut that with `operand`.
 ///
 /// Claim: each rounding is a factor 1 + d with |d| <= u, plus an underflow that the later ones
 /// enlarge. Taking a scale below 1 out again enlarges the underflows too.
 inline FunctionError looseness_of(const Model& model, const Model& operand, std::uint64_t roundings,
                                   std::uint64_t underflows, double scale) {
-  double underflow = underflow_error(model);
+  double underflow = model.underflow;
   if (0 < scale && scale < 1) {
     underflow = quotient_up(
         std::max({underflow, operand.format.smallest_subnormal, operand.flush_below}), scale);
@@ -78,11 +73,11 @@ inline std::optional<FunctionError> error_of(const Model& model, Operation opera
 }
 
 /// The relative error of a division by 1 to `most`, or of a product with the reciprocal. `product`
-/// is that of a product. Infinite if there is no limit.
+/// is that of a product. Infinite if there is no limit. The absolute part counts as an underflow.
 inline Upper division_error(const Model& model, double most, double product) {
   const auto direct = error_of(model, Operation::divide, {1, most});
   const auto reciprocal = error_of(model, Operation::reciprocal, {1, most});
-  if (!direct || !reciprocal || direct->absolute + reciprocal->absolute > 0) return infinity;
+  if (!direct || !reciprocal || reciprocal->absolute > 0) return infinity;
   return larger_of(direct->relative, Upper(reciprocal->relative) + product);
 }
 

@@ -30,7 +30,7 @@ inline std::optional<StageErrors> stage_errors(const Model& model, Operation ope
                                                double distance) {
   const Accuracy& accuracy = model.functions[operation];
   if (accuracy.kind == Accuracy::Kind::correctly_rounded) {
-    return StageErrors{model.operation.unit, 0, underflow_error(model)};
+    return StageErrors{model.operation.unit, 0, model.underflow};
   }
   const double stretch = operation == Operation::exp2 ? 1.5 : 1;
   const double farthest = product_up(distance, stretch);
@@ -50,7 +50,7 @@ inline std::optional<StageErrors> stage_errors(const Model& model, Operation ope
   const double floor =
       product_up(std::max(inside->relative, beyond->relative), model.format.smallest_normal);
   errors.absolute =
-      sum_up(sum_up(floor, std::max(inside->absolute, beyond->absolute)), underflow_error(model));
+      sum_up(sum_up(floor, std::max(inside->absolute, beyond->absolute)), model.underflow);
   return errors;
 }
 
@@ -142,7 +142,7 @@ inline WeightErrors weight_errors(const Model& model, Stages stages, double dist
   const Upper own = natural ? u : growth((u * 3 + product).value());
   const Upper per_argument = own + std::max(first->per_unit, second->per_unit);
   errors.fixed = each;
-  errors.absolute = Upper(std::max(first->absolute, second->absolute)) + underflow_error(model);
+  errors.absolute = Upper(std::max(first->absolute, second->absolute)) + model.underflow;
   if (!natural) {
     const bool telescopes = stages.family == Family::softmax;
     errors.fixed += u * 2 + Upper(product) * 2;

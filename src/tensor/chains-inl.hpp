@@ -11,9 +11,11 @@ HWY_BEFORE_NAMESPACE();
 namespace errbound::detail::tuned::HWY_NAMESPACE {
 
 /// The errors that a sum inherits, from the totals of its terms' mean squares and common parts.
-/// Equal terms err alike, so half of their relative error is taken to be the total's too.
-HWY_INLINE Moments inherited_errors(Moments terms, Lanes total, Lanes squares) {
-  const Lanes alike = where(squares > 0, 0.5 * total * sqrt(terms.variance / squares));
+/// Equal terms err alike, so half of their relative error is taken to be the total's too, but for
+/// the mean squares that are `known` to be common.
+HWY_INLINE Moments inherited_errors(Moments terms, Lanes total, Lanes squares, Lanes known = 0) {
+  const Lanes alike =
+      where(squares > 0, 0.5 * total * sqrt(max(terms.variance - known, 0) / squares));
   return Moments{terms.variance, 0, 0} + shared(terms.common) + shared(alike);
 }
 
@@ -30,7 +32,7 @@ HWY_INLINE Moments products_errors(const Model& model, std::uint64_t roundings, 
           lean_of(model, total, lean * (is_inward ? abs(total) : sizes)).common, 0};
 }
 
-/// Of one sum in each lane. The last three are as in Resonance.
+/// Of one sum in each lane. The last three sizes are as in Resonance.
 struct Course {
   Lanes count;
   Lanes as_written;  ///< The largest partial sum.
@@ -38,13 +40,15 @@ struct Course {
   Lanes in_lanes;
   Lanes joining;
   Lanes lanes_drift;
+  bool is_joining_seen = false;  ///< Then no partial sum is as written.
 };
 
 inline constexpr std::size_t rungs = 3;
 using PerRung = std::array<Lanes, rungs>;
 
 HWY_INLINE Lanes reach_of(const Course& course, const Accumulators& accumulators) {
-  const Lanes reach = max(max(course.as_written, sqrt(course.squares)), course.in_lanes);
+  const Lanes reach = max(max(course.is_joining_seen ? 0 : course.as_written, sqrt(course.squares)),
+                          course.in_lanes);
   return accumulators.count() == 1 ? reach : max(reach, course.joining);
 }
 
@@ -112,16 +116,16 @@ struct Survey {
   Walk walk;
   double squares = 0;
   double sizes = 0;
-  std::vector<double> groups;  ///< The totals of the declared groups, unless they are too many.
+  /// The totals of the declared accumulators or, if they are too many, of their groups.
+  std::vector<double> parts;
 
   void add(const Survey& later) {
     walk.add(later.walk);
     squares += later.squares;
     sizes += later.sizes;
-    groups.resize(later.groups.size());
-    for (std::size_t i = 0; i < groups.size(); ++i) groups[i] += later.groups[i];
+    parts.resize(later.parts.size());
+    for (std::size_t i = 0; i < parts.size(); ++i) parts[i] += later.parts[i];
   }
-  bool may_resonate() const { return !is_one_sided(walk.total, sizes); }
 };
 
 using Losses = std::array<Walk, rungs>;
@@ -154,18 +158,34 @@ class Surveyor {
     }
     own.squares = total_of(squares);
     own.sizes = total_of(sizes);
-    if (accumulators_.count() > 1 && accumulators_.groups <= most_groups)
-      total_groups(terms, first, own.groups);
+    if (accumulators_.count() > 1 && accumulators_.groups <= most_parts)
+      total_parts(terms, first, own.parts);
     return own;
   }
 
-  Course course(const Survey& survey, const Resonance& resonance) const {
+  bool may_resonate(const Survey& survey) const {
+    return !sees_accumulators() && !is_one_sided(survey.walk.total, survey.sizes);
+  }
+
+  Course course(const Survey& survey, Resonance resonance) const {
+    // A tree may join the accumulators in strides.
+    if (sees_accumulators()) resonance = resonance_of(model_, survey.parts, 1);
+    std::array<double, 2> of_each_sign{};
+    for (const double part : survey.parts) {
+      if (sees_accumulators()) resonance.reach = std::max(resonance.reach, std::fabs(part));
+      of_each_sign[part > 0 ? 1 : 0] += std::fabs(part);
+    }
+    resonance.joining =
+        std::max(resonance.joining, survey.parts.size() <= 2 * least_resonant_terms
+                                        ? std::max(of_each_sign[0], of_each_sign[1])
+                                        : course_of(model_.format, survey.parts, 1, 1).reach);
     return {static_cast<double>(length_),
             std::fabs(survey.walk.farthest()),
             survey.squares,
             resonance.reach,
             resonance.joining,
-            resonance.drift};
+            resonance.drift,
+            sees_accumulators()};
   }
   PerRung gaps(const Course& course) const { return gaps_of(model_.format, course, accumulators_); }
 
@@ -185,14 +205,15 @@ class Surveyor {
     return all;
   }
 
-  ChainFigures figures(const Survey& survey, Course course, const Losses& losses) const {
+  ChainFigures figures(const Survey& survey, const Course& course, const Losses& losses) const {
     Lanes joining_drift = static_cast<double>(accumulators_.groups + accumulators_.tail) / 4;
-    if (!survey.groups.empty()) {
-      const detail::Course joining = course_of(model_.format, survey.groups, 1, 1);
-      course.joining = max(course.joining, joining.reach);
-      joining_drift =
-          std::fabs(joining.drift) / gap_at(model_.format, reach_of(course, accumulators_)) +
-          static_cast<double>(accumulators_.tail) / 4;
+    if (!survey.parts.empty()) {
+      const std::size_t each = survey.parts.size() / accumulators_.groups;
+      std::vector<double> groups(accumulators_.groups);
+      for (std::size_t i = 0; i < survey.parts.size(); ++i) groups[i / each] += survey.parts[i];
+      joining_drift = std::fabs(course_of(model_.format, groups, 1, 1).drift) /
+                          gap_at(model_.format, reach_of(course, accumulators_)) +
+                      static_cast<double>(accumulators_.tail) / 4;
     }
     return figures_of(model_, course, survey.walk.total, accumulators_, depth_,
                       {losses[0].farthest(), losses[1].farthest(), losses[2].farthest()},
@@ -211,22 +232,24 @@ class Surveyor {
   }
 
  private:
-  static constexpr std::size_t most_groups = 4096;
+  static constexpr std::size_t most_parts = 4096;
 
-  void total_groups(std::span<const double> terms, std::size_t first,
-                    std::vector<double>& groups) const {
-    groups.resize(accumulators_.groups);
-    const std::size_t width = accumulators_.width;
+  bool sees_accumulators() const {
+    return accumulators_.count() > 1 && accumulators_.count() <= most_parts;
+  }
+
+  void total_parts(std::span<const double> terms, std::size_t first,
+                   std::vector<double>& parts) const {
+    const std::size_t width = sees_accumulators() ? 1 : accumulators_.width;
+    parts.resize(accumulators_.count() / width);
     for (std::size_t i = 0; i < terms.size();) {
       const std::size_t thread = (first + i) % accumulators_.count();
       const std::size_t run =
-          std::min(terms.size() - i, width == 1 ? groups.size() - thread : width - thread % width);
+          std::min(terms.size() - i, width == 1 ? parts.size() - thread : width - thread % width);
       if (width == 1) {
-        std::transform(&terms[i], &terms[i] + run, &groups[thread], &groups[thread], std::plus<>());
+        std::transform(&terms[i], &terms[i] + run, &parts[thread], &parts[thread], std::plus<>());
       } else {
-        Lanes total = 0;
-        for_lanes(terms.subspan(i, run), [&](Lanes x) HWY_ATTR { total += x; });
-        groups[thread / width] += total_of(total);
+        parts[thread / width] += std::reduce(&terms[i], &terms[i] + run);
       }
       i += run;
     }

@@ -59,7 +59,9 @@ struct Input : Node {
           put(room_, i, Set<double>::point(x), {x});
         } else {
           put(room_, i, input_.target,
-              ScalarRules::convert(input_.target, memory, ScalarRules::input(memory, x)));
+              input_.format == input_.context().storage
+                  ? ScalarRules::input(input_.target, x)
+                  : ScalarRules::convert(input_.target, memory, ScalarRules::input(memory, x)));
         }
         // Half the runs flush.
         const double lost = room_.lo[i] < room_.hi[i] && std::isfinite(x) ? x / 2 : 0;

@@ -40,8 +40,7 @@ class Norming : public RowReader {
         size_(static_cast<double>(plan.length)),
         product_(product_error(node.context())),
         range_(info(node.context().operand())),
-        lost_(std::max(underflow_error(model_),
-                       range_.format == node.held ? 0 : range_.smallest_normal)),
+        lost_(std::max(model_.underflow, range_.format == node.held ? 0 : range_.smallest_normal)),
         cursor_(*node.operands.front(), record),
         surveyor_(model_, plan.order, plan.length),
         search_(plan.length, node.size),
@@ -213,7 +212,7 @@ class Norming : public RowReader {
     const auto average = [&](std::span<const double> terms, Moments inherited,
                              std::uint64_t roundings, double result) HWY_ATTR {
       const Survey survey = surveyor_.survey(terms);
-      const bool searches = survey.may_resonate() && search_.is_due(row_);
+      const bool searches = surveyor_.may_resonate(survey) && search_.is_due(row_);
       const Moments all =
           Moments{total_of(inherited.variance), total_of(inherited.common), 0} +
           products_errors(model_, roundings, survey.walk.total, survey.squares, survey.sizes);

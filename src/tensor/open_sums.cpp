@@ -169,7 +169,9 @@ void close_bounds(const Step& step, Closing& closing) {
     if (has_charges) {
       const Mask is_long =
           sum.count > 2 && !adds_exactly(closing.additions, sum, mass, model.format.precision);
-      const Lanes top = max(max(mass, load(x.lifted + i)), model.format.smallest_normal);
+      // The twins hold it in a float.
+      const Lanes top =
+          max(max(mass, load(x.lifted + i) * (1 + 0x1p-23)), model.format.smallest_normal);
       const Mask in_blocks =
           on_cores ? sum.count > 0 && !adds_exactly(model, sum, top, block_bits) : all_lanes(false);
       if (are_all_alike) own = charged(last, sum, is_long, in_blocks, top);
@@ -239,7 +241,7 @@ void close_bands(const Step& step, const Closing& closing) {
       const Truncation cuts = truncation_on(*core, count, where(one_sided < 1, one_sided, 1));
       own = own + Moments{cuts.noise * cuts.noise, copysign(cuts.loss, -total), cuts.loss} *
                       binade(reach);
-    } else if (closing.open.units.rounds_to_odd) {
+    } else if (&closing.additions != &model) {
       // Rounding to odd moves a whole gap for the least term.
       own = own + noise_of(gap_at(model.format, reach));
     }

@@ -159,8 +159,11 @@ class Panel {
     if (patterns_[line] < 0) {
       std::vector<double> own(length_);
       for (std::size_t t = 0; t < length_; ++t) own[t] = at(line, t);
-      patterns_[line] =
-          static_cast<std::int8_t>(favours_a_sign(own) || strongest_stride(own).is_beyond_chance());
+      // The middle holds eight turns of the longest stride.
+      const std::size_t ends = length_ - std::min<std::size_t>(length_, 8192);
+      patterns_[line] = static_cast<std::int8_t>(
+          favours_a_sign(own) ||
+          strongest_stride(std::span(own).subspan(ends / 2, length_ - ends)).is_beyond_chance());
     }
     return patterns_[line] > 0;
   }

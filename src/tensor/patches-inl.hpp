@@ -296,9 +296,8 @@ class PatchTotals {
       Lanes negative = padded((mass - centre) * 0.5 + mass * 0x1p-51 + error);
       Lanes resolution = where(count > 0, infinity);
       // An exact total is a multiple of the step that it needs.
-      const Lanes needed =
-          max(binade(max(positive, negative)) * (model_.format.epsilon / 2), finest);
-      const Lanes steps = total.high * inverse_of_power(needed);
+      const Lanes needed = max(max(positive, negative) * (model_.format.epsilon / 2), finest);
+      const Lanes steps = total.high * inverse_of_power(binade(needed));
       const Mask may_be_exact = count > 0 && spread == 0 && skew == 0 && rint(steps) == steps &&
                                 all_lanes(!plan_.looseness && !is_lopsided);
       if (any(may_be_exact)) {
@@ -307,10 +306,8 @@ class PatchTotals {
           found[own - j] = step_of_terms(patch, row, patch.column + own, each_of(needed)[own - j]);
         });
         const Lanes step = load(found.data());
-        const Mask is_exact =
-            max(positive, negative) <= step * power_of_two(model_.format.precision);
-        resolution = where(is_exact && step > 0, 1 / step, resolution);
-        error = where(!(is_exact && step > 0), error);
+        resolution = where(step > 0, 1 / step, resolution);
+        error = where(step == 0, error);
       }
       // A lone rounding is charged by its binade, and without a look at the terms' own overflow.
       const Mask may_overflow =

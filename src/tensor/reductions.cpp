@@ -34,6 +34,7 @@ struct Totals {
   // For the band.
   double variance = 0;
   double common = 0;
+  double known = 0;  ///< The squares of the common parts.
   double reach = 0;  ///< Of terms that are open sums, as is the drift.
   double drift = 0;
   bool rounds_products = false;
@@ -48,6 +49,7 @@ struct Totals {
     lifted = std::max(lifted, later.lifted);
     variance += later.variance;
     common += later.common;
+    known += later.known;
     reach = std::max(reach, later.reach);
     drift = std::max(drift, later.drift);
     rounds_products = rounds_products || later.rounds_products;
@@ -72,15 +74,15 @@ class Adder {
   }
 
   /// The caller will read on as far as `end`.
-  Totals add(std::size_t first, std::size_t count, std::size_t end) {
+  Totals add(std::size_t first, std::size_t count, std::size_t end, bool may_be_plain = true) {
     Totals totals;
-    Plain plain{0, 0, 0, {0, 0}};
+    Plain plain{0, 0, 0, 0, {0, 0}};
     step_ = infinity;
     least_ = {infinity, infinity};
     largest_ = {0, 0};
     for (std::size_t done = 0; done < count; done += block_size) {
       const std::size_t part = std::min(block_size, count - done);
-      const Source source = read(first + done, part, end);
+      const Source source = read(first + done, part, end, may_be_plain && count > few_terms);
       double* const terms = with_band_ ? &terms_[done] : nullptr;
       if (!source.is_plain) {
         add_any(source.a, part, totals);
@@ -96,7 +98,10 @@ class Adder {
                  : add_plain<false, false>(source, part, plain, terms);
       }
     }
-    if (largest_[0] > 0) join(plain, count, totals);
+    if (largest_[0] == 0) return totals;
+    if (count == rows_.length && total_of(plain.count) <= few_terms)
+      return add(first, count, end, false);
+    join(plain, count, totals);
     return totals;
   }
 
@@ -106,7 +111,7 @@ class Adder {
   std::span<const double> read_terms(std::size_t first, std::size_t count) {
     for (std::size_t done = 0; done < count; done += block_size) {
       const std::size_t part = std::min(block_size, count - done);
-      const Source source = read(first + done, part, first + count);
+      const Source source = read(first + done, part, first + count, true);
       for (std::size_t i = 0; i < part; i += lanes) {
         const Lanes x = load(source.a.reference + i);
         store(source.b ? x * load(source.b->reference + i) : x, &terms_[done + i]);
@@ -116,6 +121,9 @@ class Adder {
   }
 
  private:
+  /// So few are worth the exact ends of their products.
+  static constexpr std::size_t few_terms = 16;
+
   struct Source {
     Block a;
     std::optional<Block> b;
@@ -126,14 +134,15 @@ class Adder {
     Lanes positive;
     Lanes negative;
     Lanes count;
-    Pair total;  ///< Only for f64.
+    Lanes binades;  ///< Of products.
+    Pair total;     ///< Only for f64.
   };
 
-  Source read(std::size_t first, std::size_t count, std::size_t end) {
+  Source read(std::size_t first, std::size_t count, std::size_t end, bool may_be_plain) {
     const auto suits = [](const Block& x, double flush) {
       return x.largest <= largest_ordinary && x.least >= std::max(flush, least_ordinary);
     };
-    if (cursors_.size() == 3) {
+    if (may_be_plain && cursors_.size() == 3) {
       const Block a = cursors_[1].read(first, count, end);
       const Block b = cursors_[2].read(first, count, end);
       if (suits(a, rows_.factors.a.flush) && suits(b, rows_.factors.b.flush) &&
@@ -143,8 +152,7 @@ class Adder {
       }
     }
     const Block x = cursors_[0].read(first, count, end);
-    // Few terms are worth their exact ends.
-    return {x, std::nullopt, rows_.length > short_chain && suits(x, model_.flush_below)};
+    return {x, std::nullopt, may_be_plain && suits(x, model_.flush_below)};
   }
 
   /// The step is 0 once the terms can no longer add exactly.
@@ -172,6 +180,7 @@ class Adder {
     Lanes positive = totals.positive;
     Lanes negative = totals.negative;
     Lanes present = totals.count;
+    Lanes binades = totals.binades;
     Lanes high = totals.total.high;
     Lanes low = totals.total.low;
     const double* const a = source.a.reference;
@@ -187,6 +196,7 @@ class Adder {
       positive += max(x, 0);
       negative = negative - min(x, 0);
       present += where(!(x == 0), 1);
+      if constexpr (Multiplies) binades += binade(x);
       if constexpr (IsWide) {
         const Pair sum = exact_sum(high, x);
         high = sum.high;
@@ -194,13 +204,13 @@ class Adder {
       }
       if (terms != nullptr) store(x, terms + i);
     }
-    totals = {positive, negative, present, {high, low}};
+    totals = {positive, negative, present, binades, {high, low}};
   }
 
   /// Claim: the host's totals of n sizes err by at most `host_growth(n)` of themselves, and the
   /// compensated total by its square (Ogita, Rump and Oishi, SIAM J. Sci. Comput. 26, 2005). A
-  /// normal product rounds by at most u of itself. If all terms are multiples of a step on which
-  /// the format adds them exactly, neither it nor the host has rounded.
+  /// normal product rounds by at most u of its binade. If all terms are multiples of a step on
+  /// which the format adds them exactly, neither it nor the host has rounded.
   void join(const Plain& plain, std::size_t count, Totals& totals) const {
     Upper positive = total_of(plain.positive);
     Upper negative = total_of(plain.negative);
@@ -212,8 +222,10 @@ class Adder {
       for (std::size_t j = 0; j < lanes; ++j) total = total + detail::exact_sum(highs[j], lows[j]);
     }
     const bool multiplies = cursors_.size() == 3;
-    const bool is_exact = std::max(positive.value(), negative.value()) <
-                              step_ * power_of_two(model_.format.precision) &&
+    // In f64 the host may have rounded a total down to the limit.
+    const double limit =
+        step_ * power_of_two(model_.format.precision) * (is_wide_ ? 1 - 0x1p-53 : 1);
+    const bool is_exact = std::max(positive.value(), negative.value()) <= limit &&
                           step_ >= std::max(model_.format.smallest_subnormal, model_.flush_below);
     double error = 0;
     if (!is_exact) {
@@ -223,7 +235,9 @@ class Adder {
       const Upper enlarged = (Upper(1) + host) * (Upper(1) + unit);
       positive = positive * enlarged;
       negative = negative * enlarged;
-      error = ((unit + (is_wide_ ? host * host : host)) * (positive + negative)).value();
+      error = (unit * total_of(plain.binades) * enlarged +
+               (is_wide_ ? host * host : host) * (positive + negative))
+                  .value();
     }
     Terms<double> terms{total.high,
                         total.high,
@@ -249,6 +263,7 @@ class Adder {
     Addends sum = nothing;
     Pair reference{0, 0};
     Moments errors{0, 0, 0};
+    Lanes known = 0;
     Lanes lifted = 0;
     Lanes reach = 0;
     Lanes drift = 0;
@@ -266,6 +281,7 @@ class Adder {
       reference = reference + where(is_done, reference_at(x, i), {0, 0});
       const Moments of_term = moments_at(x, i);
       errors = errors + where(counts, Moments{mean_square(of_term), of_term.common, 0});
+      known += where(counts, of_term.common * of_term.common);
       lifted = max(lifted, where(counts, load(x.lifted + i)));
       reach = max(reach, where(counts, load(x.reach + i)));
       drift = max(drift, where(counts, abs(load(x.drift + i))));
@@ -278,6 +294,7 @@ class Adder {
     }
     totals.variance += total_of(errors.variance);
     totals.common += total_of(errors.common);
+    totals.known += total_of(known);
     totals.lifted = std::max(totals.lifted, largest_of(lifted));
     totals.reach = std::max(totals.reach, largest_of(reach));
     totals.drift = std::max(totals.drift, largest_of(drift));
@@ -330,7 +347,7 @@ class Reducing : public Reader {
   }
 
   Resonance resonance_in(std::size_t row, const Survey& survey) {
-    if (!survey.may_resonate() || !search_.is_due(row)) return {};
+    if (!surveyor_.may_resonate(survey) || !search_.is_due(row)) return {};
     if (rows_.length <= Adder::longest)
       return search_.in(node_.model(), adder_.terms(rows_.length));
     const std::size_t count =
@@ -379,7 +396,7 @@ class Reducing : public Reader {
                              products_errors(model, totals.rounds_products ? 1 : 0,
                                              survey.walk.total, survey.squares, survey.sizes);
     const Moments errors =
-        inherited_errors(of_terms, survey.walk.total, survey.squares) + chain.inner;
+        inherited_errors(of_terms, survey.walk.total, survey.squares, totals.known) + chain.inner;
     // Later rows overwrite the other lanes.
     store(errors.variance, room_.variance + i);
     store(errors.common, room_.common + i);
@@ -438,7 +455,7 @@ Handle dot(const Handle& a, const Handle& b, std::size_t length, const Handle& s
   const Factors factors = factors_of(a, b, true);
   std::vector operands{products_of(factors)};
   operands.front()->terms_each = 0;
-  if (factors.a.node->is_input && factors.b.node->is_input && length > short_chain) {
+  if (factors.a.node->is_input && factors.b.node->is_input) {
     operands.insert(operands.end(), {factors.a.node, factors.b.node});
   }
   const Handle node = rows_gathered(operands, length, order, factors);

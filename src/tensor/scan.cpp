@@ -111,10 +111,7 @@ class Scanning : public RowReader {
           exact_sum(total.high, total.low));
       store(0, out.lifted + i);
     }
-    Block written;
-    for (std::size_t p = 0; p < plane_count; ++p)
-      written.*Block::members[p] = out.*Room::members[p];
-    so_far_.terms = terms_at(written, count - 1);
+    so_far_.terms = terms_at(Block(out), count - 1);
     so_far_.reference = {out.reference[count - 1], out.low[count - 1]};
   }
 

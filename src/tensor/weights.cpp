@@ -103,7 +103,7 @@ class Weighing : public RowReader {
     if (errors_.no_limit != 0)
       errors_ = weight_errors(model_, {plan_.family, most_, plan_.length}, distance, product_);
     // A subnormal x or maximum may be flushed, and so may their difference.
-    for (Upper* part : {&errors_.fixed, &errors_.per_rescale}) *part += 4 * underflow_error(model_);
+    for (Upper* part : {&errors_.fixed, &errors_.per_rescale}) *part += 4 * model_.underflow;
   }
 
   void read(std::size_t row) {
@@ -129,7 +129,7 @@ class Weighing : public RowReader {
           size > 0, padded(size * scaled +
                            model_.operation.unit * (size * (1 + scaled) + abs(score.value.high) +
                                                     max(score.above, score.below)) +
-                           4 * underflow_error(model_)));
+                           4 * model_.underflow));
       const Mask hides = mask.value.high == -infinity && mask.above == 0 &&
                          abs(score.value.high) + score.above < infinity;
       const Pair sum = score.value + mask.value;
@@ -461,7 +461,7 @@ class Weighing : public RowReader {
         grown(padded(max(of_inverse.relative, model_.operation.unit) + product_));
     const Mask has_inverse = of_inverse.is_known && of_inverse.absolute == 0 &&
                              all_lanes(sum_.hi * model_.format.smallest_normal < 0.25);
-    const double lost = underflow_error(model_) * (1 + over_least) + 0x1p-1070;
+    const double lost = model_.underflow * (1 + over_least) + 0x1p-1070;
     const Moments of_sum = own_ + approximation_of(model_, inverse.high,
                                                    limit_at(model_, Operation::reciprocal,
                                                             total_.high, inverse.high)) *
@@ -526,7 +526,7 @@ class Weighing : public RowReader {
     const double error =
         relative * size +
         std::max(natural.value_or(unknown).absolute, binary.value_or(unknown).absolute) +
-        3 * underflow_error(model_);
+        3 * model_.underflow;
     // log(1 + t) <= t.
     const double rise = (total_.high - sum_.lo + total_.low) / sum_.lo + error;
     const double fall = (sum_.hi - total_.high - total_.low) / total_.high + error;
@@ -588,7 +588,7 @@ class Weighing : public RowReader {
       const Reaching w = w_.at(at);
       const Pair weight = where(counts, times<IsWide>(w.value, {scale, 0}), {0, 0});
       const Lanes error =
-          (w.value.high + w.above) * division * scale + 2 * underflow_error(model_) + 0x1p-1070;
+          (w.value.high + w.above) * division * scale + 2 * model_.underflow + 0x1p-1070;
       const Mask is_seen = counts && w.above > 0;
       const Ends result = ends_of<IsWide>({weight, where(is_seen, padded(w.above * scale + error)),
                                            where(is_seen, padded(w.below * scale + error))});

@@ -131,6 +131,27 @@ TEST_CASE("values keep their 16-bit format beside zeros, and beside others leave
   CHECK(width([](const auto& q) { return where(q < 100, q, q * q); }, false) > plain / 1.25);
 }
 
+TEST_CASE("the families have a bound under every profile, tuned or not") {
+  lines::Random random(6);
+  Floats x(32 * 32);
+  for (float& value : x) value = static_cast<float>(lines::normal(random));
+  const auto kernel = [](auto a) {
+    return std::array{softmax(a), layer_norm(a, 1e-5), rms_norm(a, 1e-5), attention(a, a, a)};
+  };
+  for (const Profile& platform : profiles()) {
+    for (const detail::Tuning tuning : {detail::Tuning::always, detail::Tuning::never}) {
+      detail::Formats formats;
+      formats.tuning = tuning;
+      const Tolerance tolerance =
+          detail::prove_in<float, Fast>({platform}, formats, kernel, tensor(x, {32, 32}));
+      for (const Output& output : tolerance.outputs) {
+        INFO(platform.name, ", ", output.name, ", tuned terms ", tolerance.tuned_terms);
+        CHECK(half_width(output[0]) < 1);
+      }
+    }
+  }
+}
+
 TEST_CASE("terms with random signs drift if their sizes depend on the sign") {
   constexpr std::size_t k = 4096;
   lines::Random random(5);

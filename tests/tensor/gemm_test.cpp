@@ -78,7 +78,8 @@ double band_ratio(const Output& ours, const Output& theirs) {
   for (std::size_t i = 0; i < ours.size(); ++i) {
     const double own = detail::tighter_reach(ours, i).value();
     const double other = detail::tighter_reach(theirs, i).value();
-    if (own == other) continue;
+    // Only the twin sees every exact sum; another test has those that both must see.
+    if (own == other || other == 0) continue;
     logs += std::log(own / other);
     ++count;
   }

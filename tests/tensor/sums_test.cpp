@@ -155,7 +155,8 @@ void check_like_template(const Tolerance& tuned, const Tolerance& plain) {
   for (std::size_t i = 0; i < output.size(); ++i) {
     const Bound& theirs = plain.outputs[0][i];
     CHECK(output[i].may_be_nan == theirs.may_be_nan);
-    CHECK(half_width(output[i]) <= 1.25 * half_width(theirs));
+    // The host cannot hold the reciprocal of a subnormal step, by which it would see an exact sum.
+    CHECK(half_width(output[i]) <= 1.25 * half_width(theirs) + 0x1p-1022);
     if (std::isfinite(theirs.reference)) {
       CHECK(std::fabs(output[i].reference - theirs.reference) <= 1e-5 * half_width(theirs));
     }
@@ -257,7 +258,9 @@ TEST_CASE("tuned sums refuse a depth that is too small, and advise on the order"
   const auto as_tree = [&](Tuning tuned) {
     return problem.analyze(tuned, Goal::bound).unordered_sum.tolerances_as_tree.at(0);
   };
-  CHECK(as_tree(Tuning::always) == doctest::Approx(as_tree(Tuning::never)).epsilon(1e-3).scale(0));
+  // Both charge 17 levels of additions. Only the products' one rounding is charged differently.
+  CHECK(as_tree(Tuning::always) >= as_tree(Tuning::never));
+  CHECK(as_tree(Tuning::always) <= as_tree(Tuning::never) * 18 / 17);
   problem.options.order = "depth=16";
   CHECK_THROWS_WITH_AS(problem.analyze(Tuning::always),
                        "order depth=16: a sum of 100000 terms has a depth of at least 17", Error);
@@ -265,7 +268,9 @@ TEST_CASE("tuned sums refuse a depth that is too small, and advise on the order"
 
 TEST_CASE("the band of tuned sums passes real runs, and is about the template's" *
           doctest::test_suite("long")) {
-  for (std::size_t trial = 0; trial < 210 * property::scale(); ++trial) {
+  const std::size_t trials = 210 * property::scale();
+  double logs = 0;
+  for (std::size_t trial = 0; trial < trials; ++trial) {
     CAPTURE(trial);
     Random random(trial);
     const lines::OnTarget on(trial);
@@ -279,6 +284,8 @@ TEST_CASE("the band of tuned sums passes real runs, and is about the template's"
     if (format == Format::bf16) options.output = "f32";
     if (random.chance(0.3)) {
       options.profile = random.pick({"cuda", "tensor-core"});
+      // With tensor cores the twin follows no declared order, even in a plain sum.
+      if (problem.b.empty()) options.profile = "cuda";
       if (random.coin()) options.operand = random.pick({"tf32", "f16"});
       if (random.coin()) options.rounding = random.pick({"zero", "up", "any"});
     }
@@ -288,10 +295,16 @@ TEST_CASE("the band of tuned sums passes real runs, and is about the template's"
     CAPTURE(length);
     CAPTURE(problem.b.size());
     const double ratio = band_ratio(tuned.outputs[0], plain.outputs[0]);
-    CHECK(ratio < 2);
-    // The template guesses what a cut does to equal factors, and tries strides within a lane.
-    const bool knows_more = options.operand || options.profile == "tensor-core" ||
-                            (options.order == "lanes=13" && data == Data::alternating);
+    logs += std::log(ratio);
+    // In the runs, cuts and directed roundings cancel by their signs. Moments keep their sizes.
+    const bool leans = options.operand || options.rounding || options.profile == "tensor-core" ||
+                       format == Format::bf16;
+    CHECK(ratio < (leans ? 4 : 2));
+    // The template also sees that equal terms err alike in Kahan's loop, and tries strides within
+    // a lane.
+    const bool knows_more =
+        leans || (data == Data::alternating &&
+                  (options.order == "lanes=13" || options.order == "compensated"));
     CHECK(ratio > (knows_more ? 0.1 : 0.5));
     if (options.operand && !problem.b.empty()) {
       const Format operand = parse_format(*options.operand);
@@ -310,6 +323,7 @@ TEST_CASE("the band of tuned sums passes real runs, and is about the template's"
       CHECK(report.verdict != Verdict::suspect);
     }
   }
+  CHECK(std::fabs(logs / static_cast<double>(trials)) < std::log(1.15));
 }
 
 }  // namespace errbound::test::row_sums

@@ -103,7 +103,11 @@ TEST_CASE("tuned bounds are within 1.25 times their twins', and half of one woul
       if (holds_its_twin(operation) && half_width(twin[i]) > 4 * gap)
         CHECK_FALSE(holds_all_of(tuned[i], twin[i], 0.5));
     }
-    CHECK(widest <= 1.25);
+    // Tuned attention's divisor is one more column of the product, so it is charged as the
+    // dividend.
+    const bool divides_on_cores =
+        operation == Tested::attention && !trial.arithmetic.profile.tensor_cores.empty();
+    CHECK(widest <= (divides_on_cores ? 2 : 1.25));
     // A softmax of exact values has the twin's very rules, so this fails if one of them is halved.
     const bool is_softmax = operation == Tested::softmax || operation == Tested::log_softmax;
     if (is_softmax && !trial.is_inexact) CHECK(narrowest > 0.75);

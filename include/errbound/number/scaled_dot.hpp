@@ -29,8 +29,7 @@ T scaled_dot(const A& a, const B& b, const T& alpha, const T& addend) {
     result = either(result, loosened(alpha * total, 0, 2 * a.size()));
   } else if constexpr (SampledType<T>) {
     // An accumulator that starts from a large addend rounds every term coarsely.
-    const View terms(a.size(), [&](std::size_t i) { return alpha * a[i] * b[i]; });
-    result = either(result, completed(add_up(terms, &addend, ambient_order<T>())));
+    result = either(result, alpha * errbound::dot(a, b, addend / alpha));
   }
   return result;
 }

@@ -19,8 +19,8 @@ namespace detail {
 
 /// Lets a braced list mix `int` and `std::size_t`.
 struct AnyInteger {
-  template <std::integral I>
-  AnyInteger(I given) : value(static_cast<std::int64_t>(given)) {}
+  template <std::integral Whole>
+  AnyInteger(Whole given) : value(static_cast<std::int64_t>(given)) {}
   operator std::int64_t() const { return value; }
   std::int64_t value;
 };
@@ -29,8 +29,8 @@ struct AnyInteger {
 
 /// Extents, axes or indices: one integer, a braced list of them, or a range.
 struct Integers : std::vector<std::int64_t> {
-  template <std::integral I>
-  Integers(I one) : Integers({detail::AnyInteger(one)}) {}
+  template <std::integral Whole>
+  Integers(Whole one) : Integers({detail::AnyInteger(one)}) {}
   Integers(std::initializer_list<detail::AnyInteger> list) : vector(list.begin(), list.end()) {}
   template <std::ranges::common_range R>
   requires std::integral<std::ranges::range_value_t<R>> Integers(const R& range)
@@ -46,8 +46,8 @@ struct Slice {
 
 /// The axis that a reduction removes.
 struct Along {
-  template <std::integral I = int>
-  Along(I index = -1) : axis(static_cast<int>(index)) {}
+  template <std::integral Whole = int>
+  Along(Whole index = -1) : axis(static_cast<int>(index)) {}
   int axis;
   bool keeps = false;
 };
