@@ -2,7 +2,6 @@
 
 // Gives your own kernels the subcommands of the errbound program.
 
-#include <concepts>
 #include <string>
 #include <utility>
 #include <vector>

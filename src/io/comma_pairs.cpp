@@ -1,6 +1,5 @@
 // Lines such as 1,5 and 2,25 may be two columns of integers or one with decimal commas.
 
-#include <algorithm>
 #include <utility>
 
 #include <errbound/error.hpp>

@@ -1,7 +1,6 @@
 #include "io/pages.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 #include <utility>
 

@@ -3,7 +3,6 @@
 // The library's arithmetic needs rounding to nearest, gradual underflow and no traps. A kernel may
 // run it in any thread and under any modes, so each operation sees to that by itself.
 
-#include <cfenv>
 #include <concepts>
 
 #include <errbound/verify/environment.hpp>

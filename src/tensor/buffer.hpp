@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdlib>
 #include <memory>
-#include <span>
 
 #include <errbound/analysis/memory.hpp>
 

@@ -1,7 +1,6 @@
 // Conversions, products and choices, element by element. Each follows its scalar rule.
 
 #include <algorithm>
-#include <cmath>
 
 #include "rules/scales.hpp"
 #include "tensor/operations.hpp"

@@ -2,7 +2,6 @@
 // which are an open sum like any other. docs/tuned.md has the proof.
 
 #include <algorithm>
-#include <cmath>
 #include <mutex>
 
 #include "rules/scales.hpp"

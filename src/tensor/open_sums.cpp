@@ -1,8 +1,6 @@
 // Additions gather their terms, and one node charges their rounding when the sum is read.
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 
 #include "tensor/chains.hpp"
 #include "tensor/closing.hpp"

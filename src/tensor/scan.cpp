@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <errbound/error.hpp>
-
 #include "tensor/buffer.hpp"
 #include "tensor/operations.hpp"
 

@@ -4,9 +4,6 @@
 // cannot be edited. Include it before that code. The standard does not promise that additions to
 // namespace std work; they do with libstdc++ under GCC and Clang.
 
-#include <algorithm>
-#include <cmath>
-
 #include <errbound/number/c_spellings.hpp>
 #include <errbound/number/functions.hpp>
 

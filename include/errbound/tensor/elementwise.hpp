@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <string_view>
-#include <tuple>
 
 #include <errbound/number/alternatives.hpp>
 #include <errbound/number/math.hpp>

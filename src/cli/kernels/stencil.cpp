@@ -1,7 +1,5 @@
 #include <errbound/kernels/stencil.hpp>
 
-#include <algorithm>
-
 #include "cli/kernels/steps.hpp"
 
 namespace errbound::cli {

@@ -1,5 +1,4 @@
 #include <array>
-#include <filesystem>
 #include <iostream>
 
 #include "arithmetic/by_name.hpp"

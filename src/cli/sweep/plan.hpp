@@ -3,7 +3,6 @@
 // What a sweep will do, checked before any of it is done.
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>

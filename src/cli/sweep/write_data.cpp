@@ -1,7 +1,5 @@
 // The forms for programs: CSV and JSON.
 
-#include <vector>
-
 #include <fmt/format.h>
 
 #include "cli/json.hpp"
