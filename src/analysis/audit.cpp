@@ -10,7 +10,7 @@
 #include <errbound/verify/check.hpp>
 
 #include "analysis/faults.hpp"
-#include "analysis/replay_budget.hpp"
+#include "analysis/replays.hpp"
 #include "number/setting.hpp"
 
 namespace errbound {
@@ -23,7 +23,7 @@ using Values = std::vector<std::vector<double>>;
 class Auditor {
  public:
   Auditor(const Subject& subject, Allclose allclose)
-      : tolerance_(subject.analyze(subject.arithmetic)), budget_(subject, tolerance_) {
+      : subject_(subject), tolerance_(subject.analyze(subject.arithmetic)) {
     for (const Output& output : tolerance_.outputs) right_.push_back(values_of(output));
     audit_.arithmetic = tolerance_.arithmetic;
     audit_.tolerance = allclose;
@@ -32,13 +32,13 @@ class Auditor {
 
   Audit run() && {
     judge_false_alarms();
-    if (const std::optional<Replay> right = replayed(subject_, {}, tolerance_)) {
+    if (const std::optional<Replay> right = replays_.under({})) {
       for (const Fault& fault : faults_for(right->met)) {
         if (const auto values = values_under(fault)) plant(describe(fault, right->met), *values);
       }
     }
     plant_in_outputs();
-    if (const auto note = budget_.note("bugs were not planted")) audit_.notes.push_back(*note);
+    if (const auto note = replays_.note("bugs were not planted")) audit_.notes.push_back(*note);
     return std::move(audit_);
   }
 
@@ -50,8 +50,8 @@ class Auditor {
     return values;
   }
 
-  std::optional<Values> values_under(const Fault& fault) const {
-    const std::optional<Replay> replay = replayed(subject_, fault, tolerance_);
+  std::optional<Values> values_under(const Fault& fault) {
+    const std::optional<Replay> replay = replays_.under(fault);
     if (!replay) return std::nullopt;
     Values values;
     for (const Gathered& gathered : replay->outputs) values.push_back(values_of(gathered.output));
@@ -187,9 +187,9 @@ class Auditor {
       audit_.bugs.push_back({name, largest, rejected(values) == 0, verdict_of(values)});
   }
 
+  const Subject& subject_;
   Tolerance tolerance_;
-  ReplayBudget budget_;
-  const Subject& subject_ = budget_.subject();
+  Replays replays_{subject_, tolerance_};
   Values right_;
   Audit audit_;
 };

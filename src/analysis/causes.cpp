@@ -9,7 +9,6 @@
 #include <errbound/analysis/verify.hpp>
 
 #include "analysis/inquiry.hpp"
-#include "analysis/replay_budget.hpp"
 
 namespace errbound::detail {
 namespace {
@@ -36,13 +35,6 @@ void try_counts(Inquiry& inquiry) {
   const std::uint64_t length = terms_in(longest_sums(met), met);
   if (met.functions && length > 1 && !inquiry.is_settled())
     inquiry.attempt({.kind = short_divisor, .scope = {.length = length}}, 1);
-}
-
-std::string name_of(const Fault& fault, const Encounters& met) {
-  if (fault.kind != Fault::Kind::none) return describe(fault, met);
-  return fmt::format("the reference {} to {}",
-                     fault.rounding == Rounding::zero ? "truncated" : "rounded",
-                     name(fault.format));
 }
 
 /// Faults of one family are mended in one way, so they are no rivals.
@@ -73,7 +65,7 @@ std::string rivals_of(const Trial& best, const Inquiry& inquiry, const Merit& me
   }
   Lines rivals;
   for (std::size_t i = 1; i < near.size(); ++i)
-    rivals.push_back(name_of(near[i]->fault, inquiry.met()));
+    rivals.push_back(describe(near[i]->fault, inquiry.met()));
   if (rivals.empty()) return "";
   return fmt::format("; it cannot be told from {}", fmt::join(rivals, ", or from "));
 }
@@ -96,13 +88,13 @@ std::string advice_on(const Fault& fault, const Inquiry& inquiry) {
     return declare("format of the operations");
   Arithmetic other = inquiry.subject().arithmetic;
   other.operand = fault.format;
-  return fault.kind == operands && passing(inquiry, other) ? declare("operand format") : "";
+  return fault.kind == operands && inquiry.passing(other) ? declare("operand format") : "";
 }
 
 std::string match_text(const Trial& best, const Inquiry& inquiry) {
   return fmt::format(
       "the result{} matches {}{}{}{}", best.agreement.is_confined ? ", where it is bad," : "",
-      name_of(best.fault, inquiry.met()), advice_on(best.fault, inquiry),
+      describe(best.fault, inquiry.met()), advice_on(best.fault, inquiry),
       fits_other_terms(best, inquiry) ? "; other terms with the same total would do too" : "",
       rivals_of(best, inquiry, std::mem_fn(&Trial::weight)));
 }
@@ -174,9 +166,9 @@ void add_causes(Report& report, const Subject& subject, const Tolerance& toleran
                 std::span<const Result> results) {
   if (!needs_a_cause(report) || !subject.replay) return;
   const DefaultEnvironment environment;
-  ReplayBudget budget(subject, tolerance);
-  search_causes(report.causes, Inquiry(budget.subject(), tolerance, results));
-  if (const auto note = budget.note("causes were not tried")) report.notes.push_back(*note);
+  Replays replays(subject, tolerance);
+  search_causes(report.causes, Inquiry(replays, results));
+  if (const auto note = replays.note("causes were not tried")) report.notes.push_back(*note);
 }
 
 }  // namespace errbound::detail

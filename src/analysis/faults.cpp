@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <exception>
-#include <new>
 
 #include <fmt/format.h>
 
@@ -92,7 +90,8 @@ std::string describe(const Fault& fault, const Encounters& met) {
     case trace:
       break;
   }
-  return "no fault";
+  return fmt::format("the reference {} to {}",
+                     fault.rounding == Rounding::zero ? "truncated" : "rounded", format);
 }
 
 bool has_named_sums(const Encounters& met) {
@@ -138,23 +137,6 @@ std::vector<Format> narrower_formats(const Subject& subject) {
     if (!holds(format, subject.formats.compute)) narrower.push_back(format);
   }
   return narrower;
-}
-
-std::optional<Replay> replayed(const Subject& subject, const Fault& fault,
-                               const Tolerance& tolerance) {
-  if (!subject.replay) return std::nullopt;
-  try {
-    Replay replay = subject.replay(fault);
-    const auto alike = [](const Gathered& own, const Output& output) {
-      return own.output.bounds.size() == output.bounds.size();
-    };
-    if (std::ranges::equal(replay.outputs, tolerance.outputs, alike)) return replay;
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception&) {
-    // A kernel may refuse what the fault makes of its values. That fault is then no explanation.
-  }
-  return std::nullopt;
 }
 
 double stored_in(Format format, double value) {

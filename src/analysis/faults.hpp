@@ -2,8 +2,6 @@
 
 // The faults that causes and audits plant in a kernel, and their names.
 
-#include <exception>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,10 +9,8 @@
 
 namespace errbound::detail {
 
-/// What a subject throws in place of a run that would take too long.
-struct OverBudget : std::exception {};
-
-/// Such as "tf32 operands", or "99 steps, one too few".
+/// Such as "tf32 operands", or "99 steps, one too few". Kind::none stands for the reference, stored
+/// in `format`.
 ERRBOUND_API std::string describe(const Fault& fault, const Encounters& met);
 
 /// Whether the longest sum is a `sum` or a `dot`, but for one more addend.
@@ -34,10 +30,6 @@ std::uint64_t terms_in(const Scope& scope, const Encounters& met);
 
 /// The formats below the operations' that a kernel may use by mistake, the widest first.
 std::vector<Format> narrower_formats(const Subject& subject);
-
-/// Nothing if the kernel throws under the fault, or has other outputs than the tolerance.
-std::optional<Replay> replayed(const Subject& subject, const Fault& fault,
-                               const Tolerance& tolerance);
 
 /// What a device stores of a value.
 double stored_in(Format format, double value);

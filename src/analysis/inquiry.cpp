@@ -11,7 +11,7 @@
 #include <limits>
 #include <set>
 
-#include <errbound/verify/match.hpp>
+#include <errbound/verify/check.hpp>
 
 namespace errbound::detail {
 namespace {
@@ -71,36 +71,42 @@ double resolution(const Evidence& own, std::size_t index) {
   return blind_spot(got, Bits(std::max(half_gap, format.smallest_subnormal))).value();
 }
 
-Inquiry::Inquiry(const Subject& subject, const Tolerance& tolerance,
-                 std::span<const Result> results)
-    : subject_(subject), tolerance_(tolerance), results_(results) {
-  const std::vector<const Output*> outputs = match(tolerance, results);
+Inquiry::Inquiry(Replays& replays, std::span<const Result> results)
+    : replays_(replays), results_(results), right_(replay({}).value_or(Replay{})) {
+  const std::vector<const Output*> outputs = match(replays.tolerance(), results);
   for (std::size_t i = 0; i < results.size(); ++i) evidence_.emplace_back(*outputs[i], results[i]);
-  if (std::optional<Replay> without_fault = replay({})) {
-    right_ = std::move(*without_fault);
-    has_replays_ = true;
-  }
   all_ = sample(false);
   bad_ = sample(true);
 }
 
 std::size_t Inquiry::position_of(const Evidence& own) const {
-  return static_cast<std::size_t>(&own.output() - tolerance_.outputs.data());
+  return static_cast<std::size_t>(&own.output() - replays_.tolerance().outputs.data());
 }
 
 double Inquiry::right(const Evidence& own, std::size_t index) const {
-  return (has_replays_ ? right_.outputs[position_of(own)].output : own.output())[index].reference;
+  return (has_replays() ? right_.outputs[position_of(own)].output : own.output())[index].reference;
 }
 
 SourceSum Inquiry::source(const Evidence& own, std::size_t index) const {
-  if (!has_replays_) return {};
+  if (!has_replays()) return {};
   const std::vector<SumTag>& sums = right_.outputs[position_of(own)].sums;
   return sums[sums.size() == 1 ? 0 : index].source;
 }
 
 std::optional<Replay> Inquiry::replay(Fault fault) const {
   fault.stores_round = true;
-  return replayed(subject_, fault, tolerance_);
+  return replays_.under(fault);
+}
+
+std::optional<Tolerance> Inquiry::passing(const Arithmetic& other) const {
+  if (!replays_.afford(other)) return std::nullopt;
+  try {
+    Tolerance tolerance = subject().analyze(other);
+    if (check(tolerance, results_)) return tolerance;
+  } catch (const Error&) {
+    // A declaration that the kernel cannot have is no explanation.
+  }
+  return std::nullopt;
 }
 
 /// Elements are not independent if their errors are equal, or if they share one sum.

@@ -13,6 +13,7 @@
 #include <errbound/verify/evidence.hpp>
 
 #include "analysis/faults.hpp"
+#include "analysis/replays.hpp"
 
 namespace errbound::detail {
 
@@ -27,7 +28,6 @@ struct Agreement {
 
 /// An explanation that was tried.
 struct Trial {
-  /// Kind::none stands for the reference, stored in `format`.
   Fault fault;
   /// log2 of the number of explanations that are as likely beforehand. Some of many fit by chance.
   double cost = 0;
@@ -45,14 +45,14 @@ class Inquiry {
   using Predict = std::function<double(const Evidence&, std::size_t)>;
 
   /// It replays the kernel without a fault.
-  Inquiry(const Subject& subject, const Tolerance& tolerance, std::span<const Result> results);
+  Inquiry(Replays& replays, std::span<const Result> results);
 
-  const Subject& subject() const { return subject_; }
+  const Subject& subject() const { return replays_.subject(); }
   std::span<const Result> results() const { return results_; }
   const std::vector<Evidence>& evidence() const { return evidence_; }
   const std::vector<Trial>& trials() const { return trials_; }
   /// Whether the kernel can be replayed at all. If not, it has met nothing.
-  bool has_replays() const { return has_replays_; }
+  bool has_replays() const { return !right_.outputs.empty(); }
   const Encounters& met() const { return right_.met; }
 
   /// An element without any fault, and the sum on which it depends.
@@ -62,6 +62,8 @@ class Inquiry {
   std::optional<Replay> replay(Fault fault) const;
   /// Nothing fits if the replay is refused.
   Agreement agreement(const Fault& fault) const;
+  /// The tolerance under another declaration, if the result passes there.
+  std::optional<Tolerance> passing(const Arithmetic& other) const;
 
   /// These keep the trial.
   Agreement attempt(const Fault& fault, double cost = 0);
@@ -87,12 +89,10 @@ class Inquiry {
   Sample sample(bool of_bad) const;
   Agreement agreement(const Predict& predict) const;
 
-  const Subject& subject_;
-  const Tolerance& tolerance_;
+  Replays& replays_;
   std::span<const Result> results_;
   std::vector<Evidence> evidence_;
   Replay right_;
-  bool has_replays_ = false;
   Sample all_;
   Sample bad_;
   std::vector<Trial> trials_;
@@ -120,7 +120,5 @@ const Trial* narrow_by_size(const Inquiry& inquiry);
 
 /// Whether the result passes under another declaration, in words.
 std::optional<std::string> other_declaration(const Inquiry& inquiry);
-/// The tolerance under another declaration, if the result passes there.
-std::optional<Tolerance> passing(const Inquiry& inquiry, const Arithmetic& other);
 
 }  // namespace errbound::detail

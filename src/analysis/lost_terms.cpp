@@ -125,13 +125,8 @@ double cost_of(Fault::Kind kind, const TermSet& set) {
   return kind == Fault::Kind::doubled && set.end > 1 ? 2 : 0;
 }
 
-bool is_same(const Fault& a, const Fault& b) {
-  return a.kind == b.kind && a.scope == b.scope && a.terms == b.terms;
-}
-
 bool was_tried(const Inquiry& inquiry, const Fault& fault) {
-  return std::ranges::any_of(inquiry.trials(),
-                             [&](const Trial& trial) { return is_same(trial.fault, fault); });
+  return std::ranges::count(inquiry.trials(), fault, &Trial::fault) > 0;
 }
 
 /// The best few of the candidates that fit every witness.
@@ -145,8 +140,7 @@ class Screen {
       const double miss = miss_of(set, kind == Fault::Kind::lost ? -1 : 1);
       if (!(miss <= 1)) continue;
       const Fault fault{.kind = kind, .terms = set, .scope = scope_};
-      const auto is_known = [&](const Candidate& own) { return is_same(own.fault, fault); };
-      if (std::ranges::any_of(best_, is_known)) continue;
+      if (std::ranges::count(best_, fault, &Candidate::fault) > 0) continue;
       const double total = cost + cost_of(kind, set);
       const Candidate found{fault, total, total + std::log2(miss + 1.0 / 64)};
       best_.insert(std::ranges::upper_bound(best_, found.rank, {}, &Candidate::rank), found);

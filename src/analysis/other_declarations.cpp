@@ -6,7 +6,7 @@
 
 #include <fmt/core.h>
 
-#include <errbound/verify/check.hpp>
+#include <errbound/verify/match.hpp>
 
 #include "analysis/inquiry.hpp"
 
@@ -113,7 +113,7 @@ std::optional<std::string> nearest_profile(const Inquiry& inquiry) {
     const Profile essence = essence_of(other.profile, inquiry);
     if (std::ranges::count(tried, essence) > 0) continue;
     tried.push_back(essence);
-    const std::optional<Tolerance> tolerance = passing(inquiry, other);
+    const std::optional<Tolerance> tolerance = inquiry.passing(other);
     if (!tolerance) continue;
     const Room room = room_in(*tolerance, inquiry.results());
     if (room.width >= nearest.width) continue;
@@ -126,21 +126,9 @@ std::optional<std::string> nearest_profile(const Inquiry& inquiry) {
 
 }  // namespace
 
-std::optional<Tolerance> passing(const Inquiry& inquiry, const Arithmetic& other) {
-  try {
-    Tolerance tolerance = inquiry.subject().analyze(other);
-    if (check(tolerance, inquiry.results())) return tolerance;
-  } catch (const OverBudget&) {
-    // The report's note says what was left out.
-  } catch (const Error&) {
-    // A declaration that the kernel cannot have is no explanation.
-  }
-  return std::nullopt;
-}
-
 std::optional<std::string> other_declaration(const Inquiry& inquiry) {
   Arithmetic other = inquiry.subject().arithmetic;
-  if (std::exchange(other.order, Order::any()) != Order::any() && passing(inquiry, other)) {
+  if (std::exchange(other.order, Order::any()) != Order::any() && inquiry.passing(other)) {
     return "another order of summation: the result passes under order any";
   }
   if (!inquiry.has_replays() || !could_be_rounding(inquiry)) return std::nullopt;

@@ -4,6 +4,7 @@
 #include <errbound/analysis/probe.hpp>
 
 #include <algorithm>
+#include <map>
 #include <optional>
 
 #include <fmt/core.h>
@@ -42,15 +43,13 @@ class ProbeSearch {
       : subject_(subject), before_(before), fill_(fill) {}
 
   Tolerance run() {
-    std::vector<std::pair<std::uint64_t, Recipe>> with_zeros;
+    std::multimap<std::uint64_t, Recipe> with_zeros;
     for (const Recipe& recipe : recipes_for(subject_.formats.storage)) {
       const std::optional<std::uint64_t> zeros = fill(recipe) ? screen() : std::nullopt;
-      if (zeros > 0U) with_zeros.emplace_back(*zeros, recipe);
+      if (zeros > 0U) with_zeros.emplace(*zeros, recipe);
       if (zeros != 0U) continue;
       if (std::optional<Tolerance> tolerance = proven()) return *tolerance;
     }
-    std::stable_sort(with_zeros.begin(), with_zeros.end(),
-                     [](const auto& a, const auto& b) { return a.first < b.first; });
     for (const auto& [zeros, recipe] : with_zeros) {
       fill(recipe);
       if (std::optional<Tolerance> tolerance = proven()) {

@@ -35,9 +35,8 @@ int audit_command(const Options& options) {
   const BuiltIn& kernel = find_kernel(options.kernel);
   Inputs inputs(kernel.name, kernel.parameters, options.parameters);
   const Request request = make_request(options, inputs, Goal::bound);
-  detail::Subject subject = subject_of(kernel, request, inputs);
-  subject.all_replays = options.all_replays;
-  const Audit audit = detail::audit(subject, {options.rtol, options.atol});
+  const Audit audit =
+      detail::audit(subject_of(kernel, request, inputs), {options.rtol, options.atol});
   detail::require_mapped_files_unchanged();
   if (options.json) {
     print(to_json(audit));

@@ -36,7 +36,7 @@ detail::Subject subject_of(const BuiltIn& kernel, const Request& request, const 
     faulty.fault = fault;
     return kernel.run(faulty, inputs).replay;
   };
-  return {request.arithmetic, request.formats, analyze, replay};
+  return {request.arithmetic, request.formats, analyze, replay, request.all_replays};
 }
 
 }  // namespace errbound::cli

@@ -46,6 +46,7 @@ Request make_request(const Options& options, Format storage, Goal goal,
                    .goal = goal}};
   request.exact_inputs = options.exact_inputs;
   request.no_time_limit = options.no_time_limit;
+  request.all_replays = options.all_replays;
   if (options.rounding) request.arithmetic.profile.rounding = parse_rounding(*options.rounding);
   if (options.format) storage = parse_format(*options.format);
   request.formats.storage = storage;

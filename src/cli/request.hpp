@@ -27,6 +27,7 @@ struct Request : detail::Job {
   std::optional<Format> other_storage{};
   bool exact_inputs = false;
   bool no_time_limit = false;
+  bool all_replays = false;
 
   /// Only those are tuned.
   bool wants_fast_bounds() const {

@@ -59,9 +59,7 @@ int verify_command(const Options& options) {
         "the result is f64, so the kernel was taken to be; if it is not, give --format");
   }
   if (!options.no_causes) {
-    detail::Subject subject = subject_of(kernel, request, inputs);
-    subject.all_replays = options.all_replays;
-    detail::add_causes(report, subject, tolerance, results);
+    detail::add_causes(report, subject_of(kernel, request, inputs), tolerance, results);
     if (kernel.own_causes != nullptr && detail::needs_a_cause(report)) {
       const detail::Evidence evidence(tolerance.outputs.front(), results.front());
       request.goal = tolerance.tuned_terms > 0 ? Goal::proof : Goal::replay;

@@ -84,6 +84,8 @@ struct Fault {
   /// Stores and casts to a format below the operations' round, as on a device.
   bool stores_round = false;
   std::array<std::uint64_t, most_traced> traced{};
+
+  bool operator==(const Fault&) const = default;
 };
 
 /// The last long sum on which a value depends.

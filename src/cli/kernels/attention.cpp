@@ -6,23 +6,13 @@
 namespace errbound::cli {
 namespace {
 
-enum class AttentionSlip : std::uint8_t {
-  none,
-  one_key_more,
-  one_key_fewer,
-  no_mask,
-  no_scale,
-  over_width
+/// How a kernel may depart from its declaration. By default it does not.
+struct AttentionSlip {
+  int extra_keys = 0;
+  bool drops_mask = false;
+  std::optional<std::size_t> divisor{};  ///< Of the scores.
+  bool swaps_layout = false;
 };
-
-template <Real T>
-void plant(AttentionSlip slip, std::size_t width, Attention<T>& options) {
-  if (slip == AttentionSlip::one_key_more) ++options.offset.value;
-  if (slip == AttentionSlip::one_key_fewer) --options.offset.value;
-  if (slip == AttentionSlip::no_mask) options.causal = false;
-  if (slip == AttentionSlip::no_scale) options.scale = T(1);
-  if (slip == AttentionSlip::over_width) options.scale = T(1) / T(width);
-}
 
 constexpr std::array<std::string_view, 2> layouts{"bhsd", "bshd"};
 
@@ -98,8 +88,8 @@ void require_additive(const Inputs& inputs, const StoredTensor& mask) {
                 "seen and -inf for one that is hidden, or save it as bool");
 }
 
-Outcome run_attention_with(AttentionSlip slip, bool tokens_first, const Request& request,
-                           const Inputs& inputs) {
+Outcome run_attention_with(AttentionSlip slip, const Request& request, const Inputs& inputs) {
+  const bool tokens_first = has_tokens_first(inputs) != slip.swaps_layout;
   const Shape scores = scores_of(inputs, tokens_first);
   const Format format = request.formats.storage;
   const bool causal = inputs.flag("causal", false);
@@ -114,13 +104,14 @@ Outcome run_attention_with(AttentionSlip slip, bool tokens_first, const Request&
   const std::size_t width = last_extent(inputs.array("q").shape());
   const auto kernel = [&]<Real T>(auto q, auto k, auto v, auto mask, const T& scale) {
     Attention<T> options{
-        .causal = causal,
+        .causal = causal && !slip.drops_mask,
         .offset = offset,
         .mask = if_given(is_boolean ? where(mask, 0, -__builtin_huge_val()) : mask),
         .probabilities = rounds ? format : request.formats.compute,
         .passes = passes_of(inputs)};
     if (inputs.has("scale")) options.scale = scale;
-    plant(slip, width, options);
+    if (slip.divisor) options.scale = T(1) / T(*slip.divisor);
+    options.offset.value += slip.extra_keys;
     const auto swapped = [&](const Tensor<T>& x) { return tokens_first ? swapaxes(x, -3, -2) : x; };
     return swapped(attention(swapped(q), swapped(k), swapped(v), options));
   };
@@ -146,7 +137,7 @@ Outcome run_attention_with(AttentionSlip slip, bool tokens_first, const Request&
 Outcome run_attention(const Request& request, const Inputs& inputs) {
   const bool tokens_first = has_tokens_first(inputs);
   try {
-    return run_attention_with(AttentionSlip::none, tokens_first, request, inputs);
+    return run_attention_with({}, request, inputs);
   } catch (const Error& error) {
     if (fits_layout(request, inputs, tokens_first)) throw;
     if (fits_layout(request, inputs, !tokens_first)) {
@@ -162,28 +153,26 @@ std::vector<std::string> attention_causes(const Request& request, const Inputs& 
                                           const detail::Evidence& evidence) {
   const bool own_layout = has_tokens_first(inputs);
   Slips slips(evidence);
-  const auto attempt = [&](AttentionSlip slip, bool tokens_first, const std::string& cause) {
-    const Outcome outcome = run_attention_with(slip, tokens_first, request, inputs);
+  const auto attempt = [&](AttentionSlip slip, const std::string& cause) {
+    const Outcome outcome = run_attention_with(slip, request, inputs);
     const Output& values = request.goal == Goal::replay ? outcome.replay.outputs.front().output
                                                         : outcome.tolerance.outputs.front();
     slips.attempt(cause, [&](std::size_t i) {
       return detail::Prediction{detail::Bits(values[i].reference), evidence.allowance(i)};
     });
   };
-  const auto try_slip = [&](AttentionSlip slip, const std::string& cause) {
-    attempt(slip, own_layout, cause);
-  };
   if (inputs.flag("causal", false)) {
-    try_slip(AttentionSlip::one_key_more, "a causal mask that shows each query one key too many");
-    try_slip(AttentionSlip::no_mask, "attention without the causal mask");
+    attempt({.extra_keys = 1}, "a causal mask that shows each query one key too many");
+    attempt({.drops_mask = true}, "attention without the causal mask");
     if (inputs.has("offset") && inputs.count("offset") > 0) {
-      try_slip(AttentionSlip::one_key_fewer, "a causal mask that shows each query one key too few");
+      attempt({.extra_keys = -1}, "a causal mask that shows each query one key too few");
     }
   }
-  try_slip(AttentionSlip::no_scale, "scores that are not scaled");
-  try_slip(AttentionSlip::over_width, "scores that are divided by d, not by its root");
+  attempt({.divisor = 1}, "scores that are not scaled");
+  attempt({.divisor = last_extent(inputs.array("q").shape())},
+          "scores that are divided by d, not by its root");
   if (fits_layout(request, inputs, !own_layout)) {
-    attempt(AttentionSlip::none, !own_layout, declare_layout(!own_layout));
+    attempt({.swaps_layout = true}, declare_layout(!own_layout));
   }
   if (const Shape& shape = evidence.output().shape;
       shape.size() >= 3 && by_head(shape, true) == shape) {
