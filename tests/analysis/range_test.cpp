@@ -1,6 +1,6 @@
 // The bounds for a range, against what the precise engine proves for single inputs in it.
 
-#include "analysis/range/kernels.hpp"
+#include "analysis/range/deviation.hpp"
 
 #include <doctest/doctest.h>
 
@@ -20,9 +20,10 @@ namespace errbound::range_test {
 namespace {
 
 using detail::Deviation;
+using detail::deviation_in_range;
 using detail::InputRange;
+using detail::RangeForm;
 
-enum class Shaped : std::uint8_t { sum, scan, dot, stencil };
 enum class Fill : std::uint8_t {
   highest,
   lowest,
@@ -38,7 +39,7 @@ constexpr std::array fills{Fill::highest,      Fill::lowest,  Fill::next_to_the_
                            Fill::mixed};
 
 struct Question {
-  Shaped kernel = Shaped::dot;
+  RangeForm kernel = RangeForm::dot;
   Arithmetic arithmetic;
   detail::Formats declared;
   InputRange a;
@@ -47,15 +48,12 @@ struct Question {
   std::vector<double> weights{0.25, 0.5, 0.25};
 
   Deviation answer() const {
-    if (kernel == Shaped::sum) return detail::sum_in_range(arithmetic, declared, a, size);
-    if (kernel == Shaped::scan) return detail::scan_in_range(arithmetic, declared, a, size);
-    if (kernel == Shaped::dot) return detail::dot_in_range(arithmetic, declared, a, b, size);
-    return detail::stencil_in_range(arithmetic, declared, a, weights, size);
+    return deviation_in_range(arithmetic, declared, {kernel, size, a, b, weights});
   }
 
   std::vector<double> draw(InputRange range, Fill fill, property::Random& random) const {
     const double far = -range.lo > range.hi ? range.lo : range.hi;
-    std::vector<double> values(kernel == Shaped::stencil ? 2 * size + 1 : size);
+    std::vector<double> values(kernel == RangeForm::stencil ? 2 * size + 1 : size);
     for (double& value : values) {
       const Fill own = fill == Fill::mixed ? fills[random.below(fills.size() - 1)] : fill;
       const double share = random.fraction();
@@ -72,14 +70,14 @@ struct Question {
 
   std::vector<Bound> bounds_on(Fill fill, property::Random& random) const {
     const auto run = [this]<Real T>(std::span<const T> x, std::span<const T> y) -> std::vector<T> {
-      if (kernel == Shaped::sum) return {sum(x)};
-      if (kernel == Shaped::scan) return kernels::scan(x);
-      if (kernel == Shaped::dot) return {dot(x, y)};
+      if (kernel == RangeForm::sum) return {sum(x)};
+      if (kernel == RangeForm::scan) return kernels::scan(x);
+      if (kernel == RangeForm::dot) return {dot(x, y)};
       return kernels::stencil(x, {1, 1, x.size()}, y, {1, 1, y.size()}, size);
     };
     const std::vector<double> x = draw(a, fill, random);
     const Fill other = fill == Fill::small && random.below(2) == 0 ? Fill::highest : fill;
-    const std::vector<double> y = kernel == Shaped::stencil ? weights : draw(b, other, random);
+    const std::vector<double> y = kernel == RangeForm::stencil ? weights : draw(b, other, random);
     return detail::prove_in<detail::Declared, Precise>(arithmetic, declared, run, x, y)
         .outputs[0]
         .bounds;
@@ -104,8 +102,8 @@ InputRange random_range(property::Random& random, Format format) {
 Question random_question(property::Random& random) {
   const auto any_format = [&random] { return formats[random.below(formats.size())].format; };
   Question question;
-  question.kernel = static_cast<Shaped>(random.below(4));
-  if (random.below(3) == 0) question.kernel = Shaped::dot;
+  question.kernel = static_cast<RangeForm>(random.below(4));
+  if (random.below(3) == 0) question.kernel = RangeForm::dot;
   Arithmetic& arithmetic = question.arithmetic;
   arithmetic.profile = profiles()[random.below(profiles().size())];
   if (random.below(4) == 0) arithmetic.profile.rounding = Rounding::any;
@@ -116,9 +114,9 @@ Question random_question(property::Random& random) {
   if (random.below(4) == 0) arithmetic.operand = any_format();
   const std::array orders{Order::any(),         Order::source(), Order::depth(6),
                           Order::compensated(), Order::lanes(4), Order::grid(2, 4)};
-  arithmetic.order = orders[random.below(question.kernel == Shaped::scan ? 4 : orders.size())];
+  arithmetic.order = orders[random.below(question.kernel == RangeForm::scan ? 4 : orders.size())];
   question.size =
-      1 + random.below(question.kernel == Shaped::stencil || random.below(2) == 0 ? 4 : 40);
+      1 + random.below(question.kernel == RangeForm::stencil || random.below(2) == 0 ? 4 : 40);
   question.a = random_range(random, storage);
   question.b = random_range(random, storage);
   for (double& weight : question.weights) {
@@ -196,19 +194,23 @@ TEST_CASE("range: some input in the range needs nearly all of the bound" *
        {Setup{"portable", Format::f32, Format::f32}, Setup{"cuda", Format::bf16, Format::f32},
         Setup{"cuda", Format::f16, Format::f16}, Setup{"tensor-core", Format::f32, Format::f32},
         Setup{"tensor-core", Format::bf16, Format::bf16}}) {
-    for (const Shaped kernel : {Shaped::sum, Shaped::scan, Shaped::dot, Shaped::stencil}) {
+    for (const RangeForm kernel :
+         {RangeForm::sum, RangeForm::scan, RangeForm::dot, RangeForm::stencil}) {
       for (const Order order :
            {Order::any(), Order::source(), Order::depth(10), Order::compensated()}) {
         // Sums of narrow numbers of one size are exact, so the range's bound is not needed there.
-        if (setup.storage != Format::f32 && kernel != Shaped::dot) continue;
-        Question question{
-            kernel,  {profile(setup.profile), order},        {Format::f32, setup.storage}, {-1, 1},
-            {-1, 1}, kernel == Shaped::stencil ? 10U : 1000U};
+        if (setup.storage != Format::f32 && kernel != RangeForm::dot) continue;
+        Question question{kernel,
+                          {profile(setup.profile), order},
+                          {Format::f32, setup.storage},
+                          {-1, 1},
+                          {-1, 1},
+                          kernel == RangeForm::stencil ? 10U : 1000U};
         question.arithmetic.output = setup.output;
         const double ratio = looseness(question);
         CAPTURE(spelled(question));
         // A running bound follows the gaps of the format, which a closed form cannot.
-        const bool by_depth = kernel != Shaped::stencil && order != Order::source();
+        const bool by_depth = kernel != RangeForm::stencil && order != Order::source();
         CHECK(ratio < (by_depth ? 1.02 : 6));
         if (by_depth) worst_by_depth = std::max(worst_by_depth, ratio);
         worst = std::max(worst, ratio);
@@ -220,9 +222,12 @@ TEST_CASE("range: some input in the range needs nearly all of the bound" *
 }
 
 TEST_CASE("range: on tensor cores, a subnormal factor sets the scale of the cuts") {
-  Question question{
-      Shaped::dot, profile("tensor-core"), {Format::f32, Format::f16}, {0x1p-24, 0x1p-23}, {0, 0.7},
-      40};
+  Question question{RangeForm::dot,
+                    profile("tensor-core"),
+                    {Format::f32, Format::f16},
+                    {0x1p-24, 0x1p-23},
+                    {0, 0.7},
+                    40};
   question.arithmetic.profile[Format::f16].may_flush = false;
   question.arithmetic.output = Format::f32;
   property::Random random(602);
@@ -235,9 +240,12 @@ TEST_CASE("range: the textbook's figures") {
   const auto near = [](double value) { return doctest::Approx(value).epsilon(0.003).scale(0); };
   const Arithmetic any(profile("ieee"));
   const Arithmetic tree(profile("ieee"), Order::depth(20));
-  CHECK(detail::dot_in_range(any, {}, {-2, 1}, {-3, 3}, 1000).largest == near(1000 * u * 6000));
-  CHECK(detail::sum_in_range(tree, {}, {-1, 1}, 1 << 20).largest == near(20 * u * 0x1p20));
-  const Deviation positive = detail::dot_in_range(tree, {}, {0, 1}, {-1, 0}, 1 << 20);
+  CHECK(deviation_in_range(any, {}, {RangeForm::dot, 1000, {-2, 1}, {-3, 3}}).largest ==
+        near(1000 * u * 6000));
+  CHECK(deviation_in_range(tree, {}, {RangeForm::sum, 1 << 20, {-1, 1}}).largest ==
+        near(20 * u * 0x1p20));
+  const Deviation positive =
+      deviation_in_range(tree, {}, {RangeForm::dot, 1 << 20, {0, 1}, {-1, 0}});
   CHECK(positive.relative == near(21 * u));
   CHECK(positive.absolute < 1e-37);
 }
@@ -245,11 +253,13 @@ TEST_CASE("range: the textbook's figures") {
 TEST_CASE("range: where a run may overflow there is no bound") {
   Arithmetic to_half(profile("ieee"));
   to_half.output = Format::f16;
-  CHECK(detail::sum_in_range(to_half, {}, {-1, 1}, 60'000).is_bounded());
-  CHECK_FALSE(detail::sum_in_range(to_half, {}, {-1, 1}, 66'000).is_bounded());
-  CHECK_FALSE(detail::dot_in_range({}, {}, {0, 2e19}, {0, 2e19}, 1).is_bounded());
-  CHECK_FALSE(detail::sum_in_range({}, {}, {0, 1}, std::uint64_t{1} << 53).is_bounded());
-  CHECK_FALSE(detail::stencil_in_range({}, {}, {0, 1}, std::array{1.0, 1.0, 1.0}, 99).is_bounded());
+  CHECK(deviation_in_range(to_half, {}, {RangeForm::sum, 60'000, {-1, 1}}).is_bounded());
+  CHECK_FALSE(deviation_in_range(to_half, {}, {RangeForm::sum, 66'000, {-1, 1}}).is_bounded());
+  CHECK_FALSE(deviation_in_range({}, {}, {RangeForm::dot, 1, {0, 2e19}, {0, 2e19}}).is_bounded());
+  CHECK_FALSE(
+      deviation_in_range({}, {}, {RangeForm::sum, std::uint64_t{1} << 53, {0, 1}}).is_bounded());
+  CHECK_FALSE(
+      deviation_in_range({}, {}, {RangeForm::stencil, 99, {0, 1}, {}, {1, 1, 1}}).is_bounded());
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "analysis/range/kernels.hpp"
+#include "analysis/range/rules.hpp"
 
 #include <array>
 #include <vector>
@@ -7,41 +7,14 @@
 #include <errbound/verify/environment.hpp>
 
 namespace errbound::detail {
-
-Deviation sum_in_range(const Arithmetic& arithmetic, Formats declared, InputRange x,
-                       std::uint64_t terms) {
-  const DefaultEnvironment environment;
-  const DeviationRules rules(arithmetic, declared);
-  return rules.output(rules.sum(std::array{AlikeTerms{rules.input(x), terms}}));
-}
-
-/// Claim: in these orders no figure of a sum shrinks as terms are added, and its `least` is that of
-/// one term. So the bound of the whole holds for every prefix.
-Deviation scan_in_range(const Arithmetic& arithmetic, Formats declared, InputRange x,
-                        std::uint64_t terms) {
-  const Order::Kind kind = arithmetic.order.kind();
-  if (kind == Order::Kind::lanes || kind == Order::Kind::grid) {
-    throw Error("scan: lanes and grid describe one total; declare the scan's depth=H instead");
-  }
-  return sum_in_range(arithmetic, declared, x, terms);
-}
-
-Deviation dot_in_range(const Arithmetic& arithmetic, Formats declared, InputRange a, InputRange b,
-                       std::uint64_t terms) {
-  const DefaultEnvironment environment;
-  const DeviationRules rules(arithmetic, declared);
-  return rules.output(rules.dot(rules.input(a), rules.input(b), terms));
-}
+namespace {
 
 /// Claim: by induction over the steps, `cell` holds for every cell, since each is either a weighted
 /// sum of such cells or keeps its first value.
-Deviation stencil_in_range(const Arithmetic& arithmetic, Formats declared, InputRange x,
+Deviation stencil_in_range(const DeviationRules& rules, const Deviation& border,
                            std::span<const double> weights, std::uint64_t steps) {
-  const DefaultEnvironment environment;
-  const DeviationRules rules(arithmetic, declared);
   std::vector<Deviation> factors;
   for (const double weight : weights) factors.push_back(rules.input({weight, weight}));
-  const Deviation border = rules.input(x);
   Deviation cell = border;
   std::vector<AlikeTerms> terms(weights.size());
   for (std::uint64_t step = 1; step <= steps; ++step) {
@@ -54,6 +27,27 @@ Deviation stencil_in_range(const Arithmetic& arithmetic, Formats declared, Input
     }
   }
   return rules.output(cell);
+}
+
+}  // namespace
+
+Deviation deviation_in_range(const Arithmetic& arithmetic, Formats declared,
+                             const RangeKernel& kernel) {
+  // Claim: in the other orders no figure of a sum shrinks as terms are added, and its `least` is
+  // that of one term. So the bound of the whole holds for every prefix.
+  const Order::Kind kind = arithmetic.order.kind();
+  if (kernel.form == RangeForm::scan && (kind == Order::Kind::lanes || kind == Order::Kind::grid)) {
+    throw Error("scan: lanes and grid describe one total; declare the scan's depth=H instead");
+  }
+  const DefaultEnvironment environment;
+  const DeviationRules rules(arithmetic, declared);
+  const Deviation x = rules.input(kernel.x);
+  if (kernel.form == RangeForm::stencil) {
+    return stencil_in_range(rules, x, kernel.weights, kernel.size);
+  }
+  return rules.output(kernel.form == RangeForm::dot
+                          ? rules.dot(x, rules.input(kernel.y), kernel.size)
+                          : rules.sum(std::array{AlikeTerms{x, kernel.size}}));
 }
 
 }  // namespace errbound::detail

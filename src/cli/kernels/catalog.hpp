@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,15 +9,15 @@
 
 #include <errbound/verify/evidence.hpp>
 
+#include "analysis/range/deviation.hpp"
 #include "cli/inputs.hpp"
 #include "cli/request.hpp"
 
 namespace errbound::cli {
 
-class OwnKernel;
+using detail::RangeForm;
 
-/// The proof, if any, that bounds a kernel for every input in a range.
-enum class RangeForm : std::uint8_t { none, sum, scan, dot, stencil };
+class OwnKernel;
 
 /// An optional parameter that tightens the bound, if the kernel meets the condition.
 struct Tightening {
@@ -43,7 +44,8 @@ struct BuiltIn {
   /// the quickest way to references.
   std::vector<std::string> (*own_causes)(const Request&, const Inputs&,
                                          const detail::Evidence&) = nullptr;
-  RangeForm range_form = RangeForm::none;
+  /// The proof, if any, that bounds it for every input in a range.
+  std::optional<RangeForm> range_form{};
   /// Whether `run` heeds the request's leg.
   bool takes_legs = false;
   std::optional<Tightening> tighter{};

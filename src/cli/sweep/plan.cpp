@@ -137,7 +137,7 @@ void require_proof_for_range(const SweepPlan& plan, const Options& options) {
     throw Error(fmt::format("{}: {}; add --seed S for bounds on a data set drawn from the range",
                             kernel.name, cause));
   };
-  if (kernel.range_form == RangeForm::none) refuse("no proof covers every input in a range");
+  if (!kernel.range_form) refuse("no proof covers every input in a range");
   if (!options.shapes.empty()) refuse("the bound for a range takes no --shape: it holds for all");
   if (options.input_directory) refuse("a range has no inputs to write");
   const bool is_stencil = kernel.range_form == RangeForm::stencil;

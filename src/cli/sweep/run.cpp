@@ -6,7 +6,6 @@
 #include <errbound/io/write_npy.hpp>
 
 #include "analysis/explain.hpp"
-#include "analysis/range/kernels.hpp"
 #include "cli/destination.hpp"
 #include "cli/sweep/plan.hpp"
 #include "cli/terminal/progress.hpp"
@@ -29,12 +28,6 @@ SweepRow blank_row(const SweepPlan& plan, const Request& request, std::uint64_t 
   return row;
 }
 
-Inputs given_inputs(const SweepPlan& plan, const Request& request) {
-  Inputs inputs = plan.given;
-  inputs.settle_bits(request.formats.storage, *request.arithmetic.output);
-  return inputs;
-}
-
 std::vector<double> finite_weights(const Inputs& inputs, Format format) {
   std::vector<double> weights = inputs.array("weights").rounded_to(format);
   if (!std::all_of(weights.begin(), weights.end(), [](double x) { return std::isfinite(x); })) {
@@ -47,31 +40,16 @@ std::vector<double> finite_weights(const Inputs& inputs, Format format) {
   return weights;
 }
 
-SweepRow row_for_range(const SweepPlan& plan, const Request& request, std::uint64_t size) {
-  const Arithmetic& arithmetic = request.arithmetic;
-  const detail::Formats declared = request.formats;
-  const detail::InputRange first = plan.open.front().range;
-  const Inputs inputs = given_inputs(plan, request);
-  SweepRow row = blank_row(plan, request, size);
-  switch (plan.kernel->range_form) {
-    case RangeForm::sum:
-      set_figures(row, detail::sum_in_range(arithmetic, declared, first, size));
-      break;
-    case RangeForm::scan:
-      set_figures(row, detail::scan_in_range(arithmetic, declared, first, size));
-      break;
-    case RangeForm::dot:
-      set_figures(row,
-                  detail::dot_in_range(arithmetic, declared, first, plan.open.back().range, size));
-      break;
-    case RangeForm::stencil:
-      set_figures(row, detail::stencil_in_range(arithmetic, declared, first,
-                                                finite_weights(inputs, declared.storage), size));
-      break;
-    case RangeForm::none:
-      inputs.refuse("no proof covers every input in a range");
+SweepRow row_for_range(const SweepPlan& plan, const Request& request, std::uint64_t size,
+                       const Inputs& inputs) {
+  detail::RangeKernel kernel{*plan.kernel->range_form, size, plan.open.front().range,
+                             plan.open.back().range};
+  if (kernel.form == RangeForm::stencil) {
+    kernel.weights = finite_weights(inputs, request.formats.storage);
   }
-  for (std::string& caveat : detail::caveats_for(arithmetic.profile)) {
+  SweepRow row = blank_row(plan, request, size);
+  set_figures(row, detail::deviation_in_range(request.arithmetic, request.formats, kernel));
+  for (std::string& caveat : detail::caveats_for(request.arithmetic.profile)) {
     row.notes.push_back(std::move(caveat));
   }
   inputs.add_notes(row.notes);
@@ -85,10 +63,8 @@ std::filesystem::path made_directory(const std::filesystem::path& path) {
   return path;
 }
 
-Inputs sample_inputs(const Options& options, const SweepPlan& plan, const Request& request,
-                     std::uint64_t size, bool may_write) {
-  const Format storage = request.formats.storage;
-  Inputs inputs = given_inputs(plan, request);
+void assign_sample(Inputs& inputs, const Options& options, const SweepPlan& plan, Format storage,
+                   std::uint64_t size, bool may_write) {
   for (const std::string_view count : plan.counts) {
     inputs.assign(count, read_value(std::to_string(size)));
   }
@@ -104,7 +80,6 @@ Inputs sample_inputs(const Options& options, const SweepPlan& plan, const Reques
     require_no_input(options, "--write-inputs", path);
     write_npy(path, values, shape, input.is_whole ? Format::f64 : storage);
   }
-  return inputs;
 }
 
 void add_rows_for_sample(std::vector<SweepRow>& rows, const SweepPlan& plan, const Request& request,
@@ -130,15 +105,18 @@ Sweep run_sweep(const Options& options, const SweepPlan& plan) {
   std::optional<Format> written;
   std::size_t begun = 0;
   for (const Request& request : plan.requests) {
-    const bool is_new = std::exchange(written, request.formats.storage) != request.formats.storage;
+    const Format storage = request.formats.storage;
+    const bool is_new = std::exchange(written, storage) != storage;
     for (const std::uint64_t size : plan.sizes) {
       const Phase phase("case " + std::to_string(++begun) + " of " +
                         std::to_string(plan.requests.size() * plan.sizes.size()));
+      Inputs inputs = plan.given;
+      inputs.settle_bits(storage, *request.arithmetic.output);
       if (plan.validity == Validity::range) {
-        sweep.rows.push_back(row_for_range(plan, request, size));
+        sweep.rows.push_back(row_for_range(plan, request, size, inputs));
       } else {
-        add_rows_for_sample(sweep.rows, plan, request, size,
-                            sample_inputs(options, plan, request, size, is_new));
+        assign_sample(inputs, options, plan, storage, size, is_new);
+        add_rows_for_sample(sweep.rows, plan, request, size, inputs);
       }
     }
   }

@@ -1,4 +1,4 @@
-#include "analysis/range/deviation.hpp"
+#include "analysis/range/rules.hpp"
 
 #include <algorithm>
 #include <array>
@@ -32,17 +32,13 @@ Deviation after_flush(double below, Deviation x) {
   return x;
 }
 
-Deviation after_flush(const Model& model, const Deviation& x) {
-  return after_flush(model.flush_below, x);
-}
-
 enum class Scale : std::uint8_t { known, unknown };
 
 /// Claim: a rounding moves c by at most max(unit |c|, tiny), the second only below the normal
 /// range. At a known scale, the power of two below |c| may stand for |c|.
 Deviation after_rounding(const Model& model, RoundingError error, Scale scale,
                          const Deviation& exact) {
-  Deviation x = after_flush(model, exact);
+  Deviation x = after_flush(model.flush_below, exact);
   const double reach = x.reach();
   if (reach > model.format.largest) return without_bound(x);
   if (reach == 0) return x;
@@ -83,9 +79,9 @@ DeviationRules::DeviationRules(const Arithmetic& arithmetic, Formats declared)
 Deviation DeviationRules::moved(const Deviation& x, Format from, Format to) const {
   if (from == to) return x;
   const Model& target = context_.setting.conversion(to);
-  const Deviation read = after_flush(context_.setting.conversion(from), x);
+  const Deviation read = after_flush(context_.setting.conversion(from).flush_below, x);
   if (covers(from, to) || (x.exact_in && holds(to, *x.exact_in) && x.reach() <= info(to).largest)) {
-    return after_flush(target, read);
+    return after_flush(target.flush_below, read);
   }
   return after_rounding(target, target.rounding_error(), Scale::known, read);
 }
@@ -120,10 +116,10 @@ Deviation DeviationRules::output(const Deviation& x) const {
 
 /// x, or what cutting it to the format makes of it, as an operation reads it.
 Deviation DeviationRules::factor(const Deviation& x, Format format) const {
-  Deviation read = after_flush(model_, x);
+  Deviation read = after_flush(model_.flush_below, x);
   if (format == context_.format()) return read;
   const Model& target = context_.setting.conversion(format);
-  if (x.exact_in && covers(*x.exact_in, format)) return after_flush(target, read);
+  if (x.exact_in && covers(*x.exact_in, format)) return after_flush(target.flush_below, read);
   // As in `Bounded`, an input is cut as it stands, and a computed value at any scale.
   const Scale scale = x.exact_in ? Scale::known : Scale::unknown;
   const Deviation cut = after_rounding(target, target.rounding_error(), scale, read);
@@ -200,7 +196,7 @@ Deviation DeviationRules::sum(std::span<const AlikeTerms> terms) const {
   bool has_positive = false;
   bool has_negative = false;
   for (const AlikeTerms& alike : terms) {
-    const Deviation term = after_flush(model_, alike.each);
+    const Deviation term = after_flush(model_.flush_below, alike.each);
     const double times = count_up(alike.count);
     count += alike.count;
     widest_term = std::max(widest_term, term.reach());
