@@ -7,12 +7,13 @@
 #include <errbound/io/saved_tolerance.hpp>
 
 #include "cli/destination.hpp"
-#include "cli/digest.hpp"
 #include "cli/json.hpp"
 #include "cli/judge.hpp"
+#include "cli/stored_numbers.hpp"
 #include "io/mapping.hpp"
 #include "io/message.hpp"
 #include "io/saved/c_text.hpp"
+#include "io/saved/layout.hpp"
 #include "io/scan.hpp"
 
 namespace errbound::cli {
@@ -26,9 +27,9 @@ Provenance provenance_of(const BuiltIn& kernel, const Request& request, const In
     const Format format = parameter.kind == Parameter::Kind::data
                               ? request.formats.storage
                               : array.format().value_or(Format::f64);
+    const std::uint32_t crc = detail::input_checksum(StoredNumbers(array, format).values());
     provenance.inputs.push_back(
-        digest_of(std::string(parameter.name), array, array.shape(), format));
-    provenance.inputs.back().origin = array.origin();
+        {std::string(parameter.name), array.shape(), format, crc, array.origin()});
   }
   inputs.add_notes(provenance.notes);
   return provenance;

@@ -8,10 +8,10 @@
 #include <errbound/verify/check.hpp>
 
 #include "arithmetic/by_name.hpp"
-#include "cli/digest.hpp"
 #include "cli/report.hpp"
 #include "cli/request.hpp"
 #include "cli/results.hpp"
+#include "cli/stored_numbers.hpp"
 #include "io/mapping.hpp"
 #include "io/message.hpp"
 #include "io/saved/layout.hpp"
@@ -33,7 +33,7 @@ void require_same_array(const Provenance& provenance, std::string_view name, con
     throw Error(fmt::format("{}, of {}; this has {}", place, detail::describe(saved.shape),
                             detail::describe(array.shape())));
   }
-  if (digest_of(saved.name, array, saved.shape, saved.format).crc32 != saved.crc32) {
+  if (detail::input_checksum(StoredNumbers(array, saved.format).values()) != saved.crc32) {
     throw Error(place + ", with other values; run `errbound bound` again");
   }
 }

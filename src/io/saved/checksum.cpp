@@ -45,14 +45,14 @@ std::uint32_t crc_of_values(std::span<const F> values) {
 
 }  // namespace
 
-InputDigest digest_input(std::string name, std::span<const double> values, Shape shape,
-                         Format format) {
-  return {std::move(name), std::move(shape), format, crc_of_values(values)};
+std::uint32_t detail::input_checksum(
+    std::variant<std::span<const float>, std::span<const double>> values) {
+  const DefaultEnvironment environment;
+  return std::visit([](auto all) { return crc_of_values(all); }, values);
 }
 
-InputDigest detail::digest_input(std::string name, std::span<const float> values, Shape shape,
-                                 Format format) {
-  const DefaultEnvironment environment;
+InputDigest digest_input(std::string name, std::span<const double> values, Shape shape,
+                         Format format) {
   return {std::move(name), std::move(shape), format, crc_of_values(values)};
 }
 

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <variant>
 
 #include <errbound/io/saved_tolerance.hpp>
 
@@ -51,9 +52,9 @@ inline constexpr std::string_view checksum_scheme = "crc32:";
 /// stays valid when another program stores it again.
 std::string table_checksum(const Safetensors& table);
 
-/// As the public one, of the same values in doubles.
-ERRBOUND_API InputDigest digest_input(std::string name, std::span<const float> values, Shape shape,
-                                      Format format);
+/// What `digest_input` gives for the same values in doubles.
+ERRBOUND_API std::uint32_t input_checksum(
+    std::variant<std::span<const float>, std::span<const double>> values);
 
 /// Says which inputs a table holds for.
 ERRBOUND_API std::string scope_of(const Provenance& provenance);

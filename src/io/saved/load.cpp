@@ -38,8 +38,8 @@ class TableReader {
                      field = decoded(key, value_in<T>);
                    }
                  });
-    saved.provenance.inputs = decoded(table_key::inputs, inputs_in);
-    tolerance.outputs = decoded(table_key::outputs, outputs_in);
+    saved.provenance.inputs = decoded(table_key::inputs, arrays_in<InputDigest>);
+    tolerance.outputs = decoded(table_key::outputs, arrays_in<Output>);
     for (Output& output : tolerance.outputs) fill(output);
     if (const RawTensor* as_tree = find(table_tensor::as_tree)) {
       tolerance.unordered_sum.tolerances_as_tree =
@@ -129,36 +129,27 @@ class TableReader {
     return json.get_ref<const Json::array_t&>();
   }
 
-  static Shape shape_in(const Json& json) {
-    Shape shape;
-    for (const Json& extent : list_in(json)) shape.push_back(value_in<std::size_t>(extent));
-    return shape;
-  }
-
-  static std::vector<InputDigest> inputs_in(const Json& json) {
-    std::vector<InputDigest> inputs;
+  /// An output still lacks its numbers, which the tensors hold.
+  template <class T>
+  requires std::same_as<T, InputDigest> || std::same_as<T, Output>
+  static std::vector<T> arrays_in(const Json& json) {
+    std::vector<T> arrays;
     for (const Json& item : list_in(json)) {
-      InputDigest& input = inputs.emplace_back();
-      input.name = item.at("name").get<std::string>();
-      input.shape = shape_in(item.at("shape"));
-      input.format = parse_format(item.at("format").get<std::string>());
-      input.crc32 = value_in<std::uint32_t>(item.at("crc32"));
-      input.origin = item.value("origin", "");
+      T& array = arrays.emplace_back();
+      item.at("name").get_to(array.name);
+      for (const Json& extent : list_in(item.at("shape"))) {
+        array.shape.push_back(value_in<std::size_t>(extent));
+      }
+      array.format = parse_format(item.at("format").get<std::string>());
+      if constexpr (std::same_as<T, Output>) {
+        item.at("notes").get_to(array.notes);
+        array.leeway.note = item.value("leeway", "");
+      } else {
+        array.crc32 = value_in<std::uint32_t>(item.at("crc32"));
+        array.origin = item.value("origin", "");
+      }
     }
-    return inputs;
-  }
-
-  static std::vector<Output> outputs_in(const Json& json) {
-    std::vector<Output> outputs;
-    for (const Json& item : list_in(json)) {
-      Output& output = outputs.emplace_back();
-      output.name = item.at("name").get<std::string>();
-      output.shape = shape_in(item.at("shape"));
-      output.format = parse_format(item.at("format").get<std::string>());
-      item.at("notes").get_to(output.notes);
-      output.leeway.note = item.value("leeway", "");
-    }
-    return outputs;
+    return arrays;
   }
 
   const RawTensor* find(const std::string& name) const {
