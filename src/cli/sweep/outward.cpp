@@ -1,9 +1,6 @@
 #include "cli/sweep/write.hpp"
 
-#include <array>
-#include <charconv>
 #include <limits>
-#include <string_view>
 
 #include <fmt/core.h>
 
@@ -15,13 +12,9 @@ std::string text_rounded_up(double size) {
   if (size == 0) return "0";
   if (!(size <= 1.79e308)) return "inf";
   // No double has more digits than these, so none is lost.
-  constexpr int all_digits = 767;
-  std::array<char, all_digits + 16> buffer{};
-  const auto written = std::to_chars(buffer.data(), buffer.data() + buffer.size(), size,
-                                     std::chars_format::scientific, all_digits);
-  const std::string_view exact(buffer.data(), written.ptr);
+  const std::string exact = fmt::format("{:.767e}", size);
   const std::size_t mark = exact.find('e');
-  int exponent = std::stoi(std::string(exact.substr(mark + 1)));
+  int exponent = std::stoi(exact.substr(mark + 1));
   int digits = (exact[0] - '0') * 100 + (exact[2] - '0') * 10 + (exact[3] - '0');
   if (exact.find_first_not_of('0', 4) != mark) ++digits;
   if (digits == 1000) {

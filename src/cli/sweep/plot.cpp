@@ -11,23 +11,17 @@ namespace {
 
 using detail::html::SizePlot;
 
-SizePlot::Chart& chart_for(SizePlot& plot, const SweepRow& row, Validity validity) {
-  for (SizePlot::Chart& chart : plot.charts) {
-    if (chart.heading == row.output) return chart;
-  }
-  const char* scope = validity == Validity::range ? "for all inputs in the stated ranges"
-                                                  : "only for this data set";
-  return plot.charts.emplace_back(SizePlot::Chart{row.output, scope});
+/// The item whose key is that of `fresh`, which is added if there is none.
+template <std::movable Item>
+Item& find_or_add(std::vector<Item>& items, std::string Item::*key, Item fresh) {
+  const auto found = std::ranges::find(items, fresh.*key, key);
+  return found == items.end() ? items.emplace_back(std::move(fresh)) : *found;
 }
 
-SizePlot::Line& line_for(SizePlot::Chart& chart, const SweepRow& row) {
+std::string line_label(const SweepRow& row) {
   std::string label = describe_formats(row) + ", " + row.profile;
   if (row.rounding != Rounding::nearest) label.append(", rounding ").append(name(row.rounding));
-  label.append(", order ").append(to_string(row.order));
-  for (SizePlot::Line& line : chart.lines) {
-    if (line.label == label) return line;
-  }
-  return chart.lines.emplace_back(SizePlot::Line{label});
+  return label + ", order " + to_string(row.order);
 }
 
 }  // namespace
@@ -36,13 +30,15 @@ std::string sweep_as_page(const Sweep& sweep) {
   SizePlot plot{{sweep.kernel}, sweep.size_name};
   std::vector<Caption::Fact>& facts = plot.caption.facts;
   if (!sweep.inputs.empty()) facts.push_back({"inputs", sweep.inputs});
+  const char* scope = sweep.validity == Validity::range ? "for all inputs in the stated ranges"
+                                                        : "only for this data set";
   for (const SweepRow& row : sweep.rows) {
     SizePlot::Point point{row.size, row.magnitude, rounded_up(row.proven)};
     if (row.typical) point.typical = rounded_up(*row.typical);
-    line_for(chart_for(plot, row, sweep.validity), row).points.push_back(point);
+    auto& chart = find_or_add(plot.charts, &SizePlot::Chart::heading, {row.output, scope});
+    find_or_add(chart.lines, &SizePlot::Line::label, {line_label(row)}).points.push_back(point);
     for (const std::string& note : row.notes) {
-      const auto says_it = [&note](const Caption::Fact& fact) { return fact.text == note; };
-      if (std::none_of(facts.begin(), facts.end(), says_it)) facts.push_back({"note", note});
+      find_or_add(facts, &Caption::Fact::text, {"note", note});
     }
   }
   return size_page(plot);

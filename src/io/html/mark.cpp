@@ -12,6 +12,17 @@ Standing bad_standing(const Observed& got) {
   return got.value.is_finite() ? Standing::outside : Standing::not_finite;
 }
 
+std::string standing_text(Basis basis, Standing standing) {
+  constexpr std::array<std::string_view, 6> proven{"exact",           "inside",  "allowed NaN or ∞",
+                                                   "no finite bound", "outside", "wrong NaN or ∞"};
+  constexpr std::array<std::string_view, 6> typical{"must be exact", "inside", "",
+                                                    "no band",       "beyond", "NaN or ∞"};
+  return std::string(
+      (basis == Basis::proof ? proven : typical)[static_cast<std::size_t>(standing)]);
+}
+
+}  // namespace
+
 Mark proven_mark(const Observed& got, const Bound& bound) {
   const bool outside = is_outside(got, bound);
   const double share = share_used(got, bound, outside).value();
@@ -27,21 +38,6 @@ Mark typical_mark(const Observed& got, const Output& output, std::size_t index) 
   if (is_allowed_special(got, output[index])) return {Standing::special};
   const double share = typical_share(got, output, index).value();
   return {share > 1 ? bad_standing(got) : Standing::inside, share};
-}
-
-std::string standing_text(Basis basis, Standing standing) {
-  constexpr std::array<std::string_view, 6> proven{"exact",           "inside",  "allowed NaN or ∞",
-                                                   "no finite bound", "outside", "wrong NaN or ∞"};
-  constexpr std::array<std::string_view, 6> typical{"must be exact", "inside", "",
-                                                    "no band",       "beyond", "NaN or ∞"};
-  return std::string(
-      (basis == Basis::proof ? proven : typical)[static_cast<std::size_t>(standing)]);
-}
-
-}  // namespace
-
-Mark mark_of(Basis basis, const Observed& got, const Output& output, std::size_t index) {
-  return basis == Basis::proof ? proven_mark(got, output[index]) : typical_mark(got, output, index);
 }
 
 std::string share_text(double share) {

@@ -36,7 +36,8 @@ struct Mark {
   }
 };
 
-Mark mark_of(Basis basis, const Observed& got, const Output& output, std::size_t index);
+Mark proven_mark(const Observed& got, const Bound& bound);
+Mark typical_mark(const Observed& got, const Output& output, std::size_t index);
 
 /// "37%" or "12×".
 std::string share_text(double share);

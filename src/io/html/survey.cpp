@@ -46,8 +46,8 @@ Survey::Survey(const Output& checked, const Result& result)
       typical{Basis::statistics, std::vector<Cell>(layout.cell_count())} {
   for (std::size_t i = 0; i < checked.size(); ++i) {
     const Observed got = std::visit([i](auto all) { return Observed(all[i]); }, result.values());
-    const Finding finding{output, i, got.value.value(), mark_of(Basis::proof, got, checked, i),
-                          mark_of(Basis::statistics, got, checked, i)};
+    const Finding finding{output, i, got.value.value(), proven_mark(got, checked[i]),
+                          typical_mark(got, checked, i)};
     const std::size_t cell = layout.cell_of(i);
     count_in(proven, cell, finding.proven, i);
     count_in(typical, cell, finding.typical, i);
