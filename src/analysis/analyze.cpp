@@ -26,6 +26,26 @@ double proven_for_most(const Output& output) {
   return reaches.empty() ? 0 : size_of_key(from_the_top(reaches, reaches.size() / 10)).value();
 }
 
+bool wants_order_advice(const Tolerance& tolerance, Need need) {
+  const DefaultEnvironment environment;
+  const auto is_useless = [need](const Output& output) {
+    const ElementNeeds needs(output, need);
+    // It is only advice, so a sample will do. A prime stride meets all columns.
+    const std::size_t stride = output.bounds.size() > 1 << 20 ? 61 : 1;
+    std::size_t inexact = 0;
+    std::size_t blind = 0;
+    for (std::size_t i = 0; i < output.bounds.size(); i += stride) {
+      const Bound& bound = output.bounds[i];
+      if (is_exact(bound)) continue;
+      ++inexact;
+      if (needs.is_missed(bound, reach_of(bound))) ++blind;
+    }
+    return !has_power(blind, inexact);
+  };
+  return tolerance.unordered_sum.terms >= long_sum && !tolerance.undecided_branch &&
+         std::ranges::any_of(tolerance.outputs, is_useless);
+}
+
 }  // namespace
 
 void name_outputs(std::vector<Gathered>& outputs) {
@@ -62,29 +82,14 @@ Tolerance to_tolerance(Evaluation evaluation, const Arithmetic& arithmetic, Form
   return tolerance;
 }
 
-bool wants_order_advice(const Tolerance& tolerance, Need need) {
+void add_order_advice(Tolerance& tolerance, std::optional<Need> need, Formats declared,
+                      const std::function<std::optional<Tolerance>(Formats)>& prove) {
+  if (!need || !wants_order_advice(tolerance, *need)) return;
+  declared.sums_as_trees = true;
+  const std::optional<Tolerance> as_trees = prove(declared);
+  if (!as_trees) return;
   const DefaultEnvironment environment;
-  const auto is_useless = [need](const Output& output) {
-    const ElementNeeds needs(output, need);
-    // It is only advice, so a sample will do. A prime stride meets all columns.
-    const std::size_t stride = output.bounds.size() > 1 << 20 ? 61 : 1;
-    std::size_t inexact = 0;
-    std::size_t blind = 0;
-    for (std::size_t i = 0; i < output.bounds.size(); i += stride) {
-      const Bound& bound = output.bounds[i];
-      if (is_exact(bound)) continue;
-      ++inexact;
-      if (needs.is_missed(bound, reach_of(bound))) ++blind;
-    }
-    return !has_power(blind, inexact);
-  };
-  return tolerance.unordered_sum.terms >= long_sum && !tolerance.undecided_branch &&
-         std::ranges::any_of(tolerance.outputs, is_useless);
-}
-
-void add_order_advice(Tolerance& tolerance, const Tolerance& as_trees) {
-  const DefaultEnvironment environment;
-  for (const Output& output : as_trees.outputs) {
+  for (const Output& output : as_trees->outputs) {
     tolerance.unordered_sum.tolerances_as_tree.push_back(proven_for_most(output));
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <utility>
 
@@ -22,9 +23,9 @@ ERRBOUND_API void withdraw_proof(Tolerance& tolerance);
 ERRBOUND_API bool wants_typical_band(const Tolerance& tolerance);
 ERRBOUND_API void add_typical_band(Tolerance& tolerance, Evaluation sampled);
 
-/// Whether long sums in any order may be why the bounds miss an error of the needed size.
-ERRBOUND_API bool wants_order_advice(const Tolerance& tolerance, Need need);
-ERRBOUND_API void add_order_advice(Tolerance& tolerance, const Tolerance& as_trees);
+/// Runs `prove` with sums as trees, if long sums in any order may be why the bounds miss the need.
+ERRBOUND_API void add_order_advice(Tolerance& tolerance, std::optional<Need> need, Formats declared,
+                                   const std::function<std::optional<Tolerance>(Formats)>& prove);
 
 /// With fewer numbers in its arguments, a kernel takes only milliseconds in Bounded.
 inline constexpr std::size_t least_numbers_for_balls = 4096;
@@ -89,13 +90,9 @@ std::optional<Tolerance> analyze_tuned(bool with_band, std::optional<Need> need,
         tolerance = to_tolerance(std::move(evaluation), arithmetic, declared);
         tolerance.tuned_terms = run.terms();
       }
-      if (need && wants_order_advice(tolerance, *need)) {
-        Formats as_trees = declared;
-        as_trees.sums_as_trees = true;
-        const std::optional<Tolerance> advice =
-            detail::analyze_tuned<F, E>(false, {}, arithmetic, as_trees, kernel, args...);
-        if (advice) add_order_advice(tolerance, *advice);
-      }
+      add_order_advice(tolerance, need, declared, [&](Formats as_trees) {
+        return detail::analyze_tuned<F, E>(false, {}, arithmetic, as_trees, kernel, args...);
+      });
       if (with_band && !wants_typical_band(tolerance)) {
         for (Output& output : tolerance.outputs) output.typical = {};
       }
@@ -146,14 +143,11 @@ Tolerance analyze_for(std::optional<Need> need, const Arithmetic& arithmetic, Fo
     return std::move(*tuned);
   }
   constexpr bool has_band = RunsIn<number::Number<engine::Sampling, F>, Kernel, Args...>;
-  Tolerance tolerance =
-      detail::prove_before<F, E, TriesBalls>(has_band, arithmetic, declared, kernel, args...);
-  if (need && wants_order_advice(tolerance, *need)) {
-    Formats as_trees = declared;
-    as_trees.sums_as_trees = true;
-    add_order_advice(tolerance, detail::prove_before<F, E, TriesBalls>(has_band, arithmetic,
-                                                                       as_trees, kernel, args...));
-  }
+  const auto prove_with = [&](Formats own) {
+    return detail::prove_before<F, E, TriesBalls>(has_band, arithmetic, own, kernel, args...);
+  };
+  Tolerance tolerance = prove_with(declared);
+  add_order_advice(tolerance, need, declared, prove_with);
   return detail::with_typical_band<F>(std::move(tolerance), arithmetic, declared, kernel, args...);
 }
 

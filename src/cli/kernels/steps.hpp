@@ -23,7 +23,7 @@ struct Course {
   std::vector<double> start;
   Shape shape;
   std::size_t steps = 0;
-  bool stores_last = false;  ///< See Stepping.
+  bool stores_last = false;  ///< See Iteration.
   bool always_plain = true;  ///< See Iteration.
 };
 
@@ -79,16 +79,13 @@ inline std::optional<Outcome> carry_out_sweep(const Request& request, const Arra
     return std::nullopt;
   }
   // `iterate` gives no advice on the order.
-  if (request.goal == Goal::bound && request.need && leg == nullptr && steps <= 1 &&
-      detail::wants_order_advice(*tolerance, *request.need)) {
-    detail::Formats as_trees = request.formats;
-    as_trees.sums_as_trees = true;
-    if (const auto advice = analyze(as_trees, false)) detail::add_order_advice(*tolerance, *advice);
+  if (request.goal == Goal::bound && leg == nullptr && steps <= 1) {
+    detail::add_order_advice(*tolerance, request.need, request.formats,
+                             [&](detail::Formats as_trees) { return analyze(as_trees, false); });
   }
   tolerance->tuned_terms = static_cast<std::uint64_t>(std::clamp(all_terms, 1.0, 0x1p62));
-  Outcome outcome{{std::move(*tolerance), {}}};
-  reshape(outcome, 0, start.shape());
-  return outcome;
+  tolerance->outputs.front().shape = start.shape();
+  return Outcome{{std::move(*tolerance), {}}};
 }
 
 /// Runs a kernel for the request's goal, with `iterate` for its bounds. `as_loop` carries out the

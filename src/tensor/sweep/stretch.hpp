@@ -29,7 +29,7 @@ struct Stretch {
   std::span<const Ends> ranges{};  ///< See Start.
   std::size_t first = 0;           ///< How many steps came before.
   std::size_t last = 0;
-  bool stores_last = false;  ///< See Stepping.
+  bool stores_last = false;  ///< See Iteration.
 
   std::size_t steps() const { return last - first; }
   /// Whether the state after so many of them passes through the memory.
