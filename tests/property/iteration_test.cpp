@@ -302,7 +302,7 @@ TEST_CASE(
       std::vector<double> remainders;
       for (const auto& row : rows) {
         remainders.push_back(scale_of_errors * (1 + random.fraction()));
-        jacobian.add_row(row, remainders.back());
+        jacobian.push_back({row, remainders.back()});
       }
       zonotope.advance(jacobian);
       ellipsoid.advance(jacobian);

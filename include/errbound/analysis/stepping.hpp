@@ -57,9 +57,10 @@ concept IterationState = StorageType<S> || StateRange<S> || TensorArgument<S>;
 
 ERRBOUND_API void require_same_size(std::size_t state, std::size_t returned);
 
-/// Replaces the state by the next. The arguments are lvalues, as they are for any kernel.
-template <bool IsScalar, Real T, class Step, class... Given>
-void take_step(std::vector<T>& state, Step& step, Given&&... given) {
+/// Appends the next state to `next`. The arguments are lvalues, as they are for any kernel.
+template <bool IsScalar, NumberType T, class Step, class... Given>
+void take_step(const std::vector<T>& state, std::vector<State<typename T::Engine::Value>>& next,
+               Step& step, Given&&... given) {
   using Current = std::conditional_t<IsScalar, T, std::span<const T>>;
   if constexpr (!std::invocable<Step&, const Current&, Given&...>) {
     static_assert(std::invocable<Step&, const Current&, Given&...>,
@@ -69,20 +70,14 @@ void take_step(std::vector<T>& state, Step& step, Given&&... given) {
     const T current = state[0];
     static_assert(std::same_as<std::remove_cvref_t<decltype(step(current, given...))>, T>,
                   "errbound: a step that takes a T must return the next state as a T");
-    state[0] = detail::watched<T>(step, current, given...);
+    next.push_back(Access::state(T(detail::watched<T>(step, current, given...))));
   } else {
     const Current current(state);
-    auto next = detail::watched<T>(step, current, given...);
-    if constexpr (std::same_as<decltype(next), std::vector<T>>) {
-      require_same_size(state.size(), next.size());
-      state.swap(next);
-    } else if constexpr (ResultsOf<decltype(next), T>) {
-      // A copy first, since the range may be a view of the state.
-      std::vector<T> copy(std::ranges::begin(next), std::ranges::end(next));
-      require_same_size(state.size(), copy.size());
-      state.swap(copy);
+    auto returned = detail::watched<T>(step, current, given...);
+    if constexpr (ResultsOf<decltype(returned), T>) {
+      for (const auto& x : returned) next.push_back(Access::state(T(x)));
     } else {
-      static_assert(ResultsOf<decltype(next), T>,
+      static_assert(ResultsOf<decltype(returned), T>,
                     "errbound: the step must return the next state, as a range of T");
     }
   }
@@ -111,12 +106,14 @@ Stepper<typename T::Engine::Value> stepper_in(Step& step, const Args&... args) {
       std::vector<T>& state = working->state;
       state.resize(states.size());
       for (std::size_t i = 0; i < states.size(); ++i) Access::state(state[i]) = states[i];
+      states.clear();
       std::apply(
           [&](auto&... binding) {
-            detail::take_step<IsScalar>(state, step, detail::argument_at(earlier, binding)...);
+            detail::take_step<IsScalar>(state, states, step,
+                                        detail::argument_at(earlier, binding)...);
           },
           working->bindings);
-      for (std::size_t i = 0; i < states.size(); ++i) states[i] = Access::state(state[i]);
+      require_same_size(state.size(), states.size());
     };
   };
 }

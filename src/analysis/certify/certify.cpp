@@ -1,6 +1,5 @@
 #include <errbound/analysis/certify.hpp>
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -11,8 +10,6 @@
 namespace errbound::detail {
 namespace convex {
 namespace {
-
-constexpr double unbounded = std::numeric_limits<double>::infinity();
 
 void require(bool holds, const std::string& cause) {
   if (!holds) throw Error("certify: " + cause);
@@ -33,10 +30,6 @@ void require_valid(const Objective& objective, const Demand& demand, const Solut
   require(result.biases().empty() || result.biases().size() == objective.biases,
           "the number of biases is " + std::to_string(result.biases().size()) +
               " in the result, but " + std::to_string(objective.biases) + " in the objective");
-}
-
-bool is_finite(const std::vector<Printed>& values) {
-  return std::ranges::all_of(values, [](const Printed& x) { return std::isfinite(x.value); });
 }
 
 /// Biases that are not given start from zero.
@@ -136,13 +129,13 @@ Certificate judge(const Problem& problem, const Demand& demand, const Solution& 
   Certificate certificate;
   certificate.accuracy = demand.accuracy;
   if (!result.biases().empty()) certificate.biases.emplace();
-  if (!is_finite(result.weights()) || !is_finite(result.biases())) {
+  const Point point = point_of(problem, result);
+  if (!is_finite(point)) {
     certificate.verdict = Verdict::fail;
-    certificate.distance.lo = unbounded;
+    certificate.distance.lo = std::numeric_limits<double>::infinity();
     certificate.notes.emplace_back("the result holds a NaN or an infinity");
     return certificate;
   }
-  const Point point = point_of(problem, result);
   const Found witness = find_witness(problem, point, demand.search);
   try_to_disprove(problem, point, witness.point);
   try {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <span>
@@ -23,10 +24,10 @@ struct NoProof {
 };
 
 /// An objective with its gradient.
-class Problem {
- public:
-  Problem(const Objective& claims, std::size_t weight_count, const GradientRuns& gradient)
-      : objective(claims), weights(weight_count), gradient_(gradient) {}
+struct Problem {
+  Objective objective;
+  std::size_t weights;
+  const GradientRuns& gradient;
 
   std::size_t size() const { return weights + objective.biases; }
 
@@ -37,14 +38,14 @@ class Problem {
   Point estimate(const Point& point) const {
     const Session session = exact_session();
     Point values;
-    for (const Bound& bound : flat(gradient_.in_doubles(point))) values.push_back(bound.reference);
+    for (const Bound& bound : flat(gradient.in_doubles(point))) values.push_back(bound.reference);
     return values;
   }
 
   /// Finite intervals that hold the gradient of f. Throws NoProof if there are none.
   std::vector<Enclosed> enclose(const Point& point) const {
     const Session session = exact_session();
-    const Evaluation run = gradient_.in_intervals(point);
+    const Evaluation run = gradient.in_intervals(point);
     if (run.findings.undecided_branch) {
       throw NoProof{
           "the intervals do not decide a branch of the gradient; min, max, abs, clamp and select "
@@ -61,9 +62,6 @@ class Problem {
     return values;
   }
 
-  Objective objective;
-  std::size_t weights;
-
  private:
   static Session exact_session() { return {profile("ieee"), {Format::f64, Format::f64}}; }
 
@@ -79,9 +77,11 @@ class Problem {
     }
     return bounds;
   }
-
-  const GradientRuns& gradient_;
 };
+
+inline bool is_finite(const Point& point) {
+  return std::ranges::all_of(point, [](double x) { return std::isfinite(x); });
+}
 
 /// The Euclidean norm.
 inline Enclosed length(std::span<const Enclosed> vector) {

@@ -1,7 +1,6 @@
 #include "analysis/certify/proof.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <optional>
 
 #include "analysis/certify/search.hpp"
@@ -56,7 +55,7 @@ Reach reach_on_side(const Problem& problem, const Point& centre, const Point& mo
     Point probe = centre;
     for (std::size_t i = 0; i < move.size(); ++i)
       probe[problem.weights + i] += side * size * move[i];
-    if (!std::all_of(probe.begin(), probe.end(), [](double x) { return std::isfinite(x); })) break;
+    if (!is_finite(probe)) break;
     if (const auto reach = reach_by_probe(problem, centre, probe, axis, side)) return *reach;
   }
   throw NoProof{"bias " + std::to_string(axis - problem.weights) +

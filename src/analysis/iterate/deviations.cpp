@@ -31,15 +31,18 @@ Upper Deviations::reach(std::span<const Slope> slopes) {
 void Deviations::add_row(std::span<const Slope> slopes, Upper remainder) {
   const Upper radius = weighted_size(slopes, radii_) + remainder;
   next_.push_back(radius.is_finite() ? radius.value() : infinity);
+  if (!ellipsoid_) return;
   // An element without a bound would spoil the others' rows, though none will refer to it.
-  if (ellipsoid_)
-    radius.is_finite() ? jacobian_.add_row(slopes, remainder) : jacobian_.add_row({}, 0);
+  Expansion& row = jacobian_.emplace_back();
+  if (radius.is_finite()) row = {{slopes.begin(), slopes.end()}, remainder};
 }
 
 void Deviations::advance() {
   radii_.swap(next_);
   next_.clear();
-  if (jacobian_.entries() * radii_.size() > most_ellipsoid_products) {
+  std::size_t entries = 0;
+  for (const Expansion& row : jacobian_) entries += row.slopes.size();
+  if (entries * radii_.size() > most_ellipsoid_products) {
     ellipsoid_.reset();
     zonotope_.reset();
   }

@@ -24,7 +24,7 @@ Ellipsoid::Ellipsoid(std::span<const double> radii)
       matrix_(elements_ * elements_),
       scales_(elements_),
       next_(matrix_.size()) {
-  add_box(std::vector<Upper>(radii.begin(), radii.end()));
+  for (std::size_t i = 0; i < elements_; ++i) add_segment(i, radii[i]);
 }
 
 Upper Ellipsoid::scale_of(std::span<const Slope> slopes) const {
@@ -53,29 +53,27 @@ void Ellipsoid::advance(const Jacobian& jacobian) {
   std::size_t longest = 0;
   std::vector<double> row(elements_);
   for (std::size_t i = 0; i < elements_; ++i) {
-    longest = std::max(longest, jacobian.row(i).size());
-    combine_rows(jacobian.row(i), matrix_, row);
+    longest = std::max(longest, jacobian[i].slopes.size());
+    combine_rows(jacobian[i].slopes, matrix_, row);
     for (std::size_t j = 0; j <= i; ++j) {
       double entry = 0;
-      for (const Slope& slope : jacobian.row(j)) entry += slope.weight * row[slope.index];
+      for (const Slope& slope : jacobian[j].slopes) entry += slope.weight * row[slope.index];
       next_[i * elements_ + j] = next_[j * elements_ + i] = entry;
     }
   }
   matrix_.swap(next_);
   const Upper share = form_rounding(longest) * static_cast<double>(elements_);
   for (std::size_t i = 0; i < elements_; ++i) {
-    const Upper scale = scale_of(jacobian.row(i));
+    const Upper scale = scale_of(jacobian[i].slopes);
     diagonal(i) = (Upper::size_of(diagonal(i)) + share * scale * scale).value();
   }
-  add_box(jacobian.remainders());
+  for (std::size_t i = 0; i < elements_; ++i) add_segment(i, jacobian[i].remainder);
 }
 
-void Ellipsoid::add_box(std::span<const Upper> fresh) {
-  for (std::size_t i = 0; i < elements_; ++i) {
-    if (fresh[i].value() != 0) segments_ += 1;
-    diagonal(i) = (fresh[i] * fresh[i] + diagonal(i)).value();
-    scales_[i] = (root_of(diagonal(i)) + least_scale).value();
-  }
+void Ellipsoid::add_segment(std::size_t element, Upper length) {
+  if (length.value() != 0) segments_ += 1;
+  diagonal(element) = (length * length + diagonal(element)).value();
+  scales_[element] = (root_of(diagonal(element)) + least_scale).value();
 }
 
 }  // namespace errbound::detail

@@ -24,7 +24,7 @@ class Ellipsoid {
  private:
   double& diagonal(std::size_t i) { return matrix_[i * elements_ + i]; }
   Upper scale_of(std::span<const Slope> slopes) const;
-  void add_box(std::span<const Upper> fresh);
+  void add_segment(std::size_t element, Upper length);
 
   std::size_t elements_;
   Upper segments_;

@@ -59,16 +59,6 @@ void store_state(Target target, std::vector<State<Value>>& state) {
 }
 
 template <class Value>
-Stage stage_of(Target target, Format output, const std::vector<State<Value>>& state) {
-  Stage stage;
-  stage.bounds.reserve(state.size());
-  for (const State<Value>& x : state) {
-    stage.bounds.push_back(BoundRules<Value>::store(target, output, x, stage.flags));
-  }
-  return stage;
-}
-
-template <class Value>
 Health health_of(Target target, const std::vector<State<Value>>& state) {
   std::vector<double> references;
   std::vector<double> radii;
@@ -103,10 +93,14 @@ Progress run_plain(const Iteration& iteration, const Advance<Value>& advance, co
       endurance.add(step + 1, health, !Session::finish().undecided_branch);
       progress.widest = health.worst();
     }
-    Stage& stage = progress.stages.emplace_back(
-        step == wanted ? stage_of(target, iteration.output(), state) : Stage());
-    stage.decided = step == wanted && !Session::finish().undecided_branch;
+    Stage& stage = progress.stages.emplace_back();
     stage.endurance = endurance;
+    if (step != wanted) continue;
+    stage.bounds.reserve(state.size());
+    for (const State<Value>& x : state) {
+      stage.bounds.push_back(BoundRules<Value>::store(target, iteration.output(), x, stage.flags));
+    }
+    stage.decided = !Session::finish().undecided_branch;
   }
   progress.findings = Session::finish();
   return progress;

@@ -11,31 +11,7 @@ namespace errbound::detail {
 
 /// One step's effect on the deviations of the state: each new one is its row's weighted sum of the
 /// old ones, plus a number of size at most its remainder.
-class Jacobian {
- public:
-  void clear() {
-    ends_.clear();
-    slopes_.clear();
-    remainders_.clear();
-  }
-  void add_row(std::span<const Slope> slopes, Upper remainder) {
-    slopes_.insert(slopes_.end(), slopes.begin(), slopes.end());
-    ends_.push_back(slopes_.size());
-    remainders_.push_back(remainder);
-  }
-
-  std::span<const Slope> row(std::size_t i) const {
-    const std::size_t begin = i == 0 ? 0 : ends_[i - 1];
-    return std::span(slopes_).subspan(begin, ends_[i] - begin);
-  }
-  const std::vector<Upper>& remainders() const { return remainders_; }
-  std::size_t entries() const { return slopes_.size(); }
-
- private:
-  std::vector<std::size_t> ends_;
-  std::vector<Slope> slopes_;
-  std::vector<Upper> remainders_;
-};
+using Jacobian = std::vector<Expansion>;
 
 /// The most that the weighted sum reaches, if each element is within its radius.
 inline Upper weighted_size(std::span<const Slope> slopes, std::span<const double> radii) {

@@ -90,10 +90,9 @@ StretchReport check_stretches(Iteration iteration, std::span<const Checkpoint> c
 
 namespace {
 
-std::size_t count_with(const StretchReport& report, Verdict verdict) {
-  return static_cast<std::size_t>(std::count_if(
-      report.stretches.begin(), report.stretches.end(),
-      [verdict](const Stretch& stretch) { return stretch.report.verdict == verdict; }));
+std::ptrdiff_t count_with(const StretchReport& report, Verdict verdict) {
+  const auto verdict_of = [](const Stretch& stretch) { return stretch.report.verdict; };
+  return std::ranges::count(report.stretches, verdict, verdict_of);
 }
 
 }  // namespace

@@ -58,7 +58,8 @@ Zonotope::Zonotope(std::span<const double> radii)
       family_size_(family_size_for(elements_)),
       width_(elements_ * family_size_),
       matrix_(elements_ * width_),
-      row_sizes_(elements_) {
+      row_sizes_(elements_),
+      scratch_(matrix_.size()) {
   add_box({radii.begin(), radii.end()});
 }
 
@@ -70,18 +71,16 @@ Upper Zonotope::host_rounding(std::span<const Slope> slopes) const {
 }
 
 Upper Zonotope::reach(std::span<const Slope> slopes) {
-  scratch_.resize(std::max(scratch_.size(), width_));
   const std::span<double> row(scratch_.data(), width_);
   combine_rows(slopes, matrix_, row);
   return total_size(row) + host_rounding(slopes);
 }
 
 void Zonotope::advance(const Jacobian& jacobian) {
-  std::vector<Upper> fresh = jacobian.remainders();
-  scratch_.resize(matrix_.size());
+  std::vector<Upper> fresh(elements_);
   for (std::size_t i = 0; i < elements_; ++i) {
-    combine_rows(jacobian.row(i), matrix_, std::span(scratch_).subspan(i * width_, width_));
-    fresh[i] += host_rounding(jacobian.row(i));
+    combine_rows(jacobian[i].slopes, matrix_, std::span(scratch_).subspan(i * width_, width_));
+    fresh[i] = jacobian[i].remainder + host_rounding(jacobian[i].slopes);
   }
   matrix_.swap(scratch_);
   add_box(std::move(fresh));

@@ -42,8 +42,11 @@ class BallState {
     const auto on_cells = [&](std::size_t step, std::size_t begin, std::size_t end) {
       if (!is_in_scope()) return;
       const std::size_t after = done_ + step + 1;
-      note(bound_step(scheme_, {state_after(after - 1), state_after(after), planes_.stride(), begin,
-                                end, allowed_.memory && stretch_.is_stored(after)}));
+      const Seen seen =
+          bound_step(scheme_, {state_after(after - 1), state_after(after), planes_.stride(), begin,
+                               end, allowed_.memory && stretch_.is_stored(after)});
+      if (seen.may_leave_scope) may_leave_scope_ = true;
+      raise_to(most_terms_, seen.most_terms);
     };
     sweep(layout_, 2 * parts_ * sizeof(double), steps, on_cells);
     done_ += steps;
@@ -81,13 +84,6 @@ class BallState {
 
  private:
   double* state_after(std::size_t steps) const { return planes_[steps % 2 * parts_]; }
-
-  void note(const Seen& seen) {
-    if (seen.may_leave_scope) may_leave_scope_ = true;
-    std::size_t most = most_terms_.load(std::memory_order_relaxed);
-    while (seen.most_terms > most && !most_terms_.compare_exchange_weak(most, seen.most_terms)) {
-    }
-  }
 
   /// Loading from a narrower memory is a conversion, which may flush.
   Set<double> loaded(double value, std::size_t cell) const {
