@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <concepts>
+#include <functional>
 
 #include <errbound/number/norm.hpp>
 #include <errbound/verify/environment.hpp>
@@ -46,10 +47,8 @@ void add_maxima(std::span<const Bound> values, Rescaling& rescaling) {
   for (const Bound& value : values) {
     if (value.lo <= value.hi && value.hi > -infinity) sorted.push_back(value);
   }
-  std::sort(sorted.begin(), sorted.end(),
-            [](const Bound& a, const Bound& b) { return a.hi > b.hi; });
-  double lowest = -infinity;
-  if (!sorted.empty()) lowest = sorted.front().lo;
+  std::ranges::sort(sorted, std::greater(), &Bound::hi);
+  double lowest = sorted.empty() ? -infinity : sorted.front().lo;
   for (const Bound& value : sorted) {
     const double size = std::max(-value.lo, value.hi);
     rescaling.any_maximum = std::max(rescaling.any_maximum, size);
@@ -116,7 +115,7 @@ Moments moments_of(Target target, std::span<const Bound> values, Order order) {
   row.radius = rms([&](const Bound& x) { return reach(x.lo, x.hi, middle(x)); }) +
                sum_up(mean, -least_mean) + host * row.deviation + 0x1p-530;
   const Model& model = Context(target).model;
-  const MomentErrors errors = moment_errors(model, row, model.operation.unit);
+  const MomentErrors errors = moment_errors(model, row);
   if (!errors.mean.is_finite()) return {{-infinity, infinity}, {0, infinity}};
   return {{sum_down(mean, -errors.mean.value()), sum_up(mean, errors.mean.value())},
           {errors.least_variance, errors.most_variance.value()}};

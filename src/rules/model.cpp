@@ -6,8 +6,6 @@
 
 #include "rules/directed.hpp"
 
-#include "rules/directed.hpp"
-
 namespace errbound::detail {
 namespace {
 

@@ -29,20 +29,19 @@ struct MomentErrors {
   Upper most_variance = infinity;  ///< Before eps is added, as is the least.
 };
 
-/// `product` is the relative error of a product.
-///
 /// Claim: an error in a part's mean equals a shift of all its values, which only later merges see.
 /// So but for the roundings of the variance's own terms, both moments are the exact ones of shifted
 /// data, and the mean and the deviation each move by at most the RMS of the shifts. The parts at
 /// one level of the tree do not overlap, so their means have no larger RMS than the row.
-inline MomentErrors moment_errors(const Model& model, const RowSummary& row, double product) {
+inline MomentErrors moment_errors(const Model& model, const RowSummary& row) {
   const Upper u = model.addition.unit;
+  const Upper product = model.operation.unit;
   const Upper size = count_up(row.size);
   const Upper depth = count_up(row.depth);
   const auto root = [](Upper x) { return Upper(std::sqrt(x.value())) * 1; };
   // A count that the format does not hold is rounded, above the line and below it.
   const Upper counts = size.value() * model.format.epsilon > 2 ? u * 2 : 0;
-  const Upper division = division_error(model, size.value(), product) + counts;
+  const Upper division = division_error(model, size.value()) + counts;
   const Upper step = Upper(growth((division + product + u).value())) * (u + 1);
   const std::uint64_t most_merges = 2 * static_cast<std::uint64_t>(std::bit_width(row.size - 1));
   const Upper merges =
@@ -68,7 +67,7 @@ inline MomentErrors moment_errors(const Model& model, const RowSummary& row, dou
   const Upper most = deviation + shift;
   const Upper by_new_means = most * (largest * u + tiny * 4) * 1.4143;
   const Upper additions = count_up(std::min(2 * row.depth, row.size));
-  const Upper relative = growth((additions * u + step + division + Upper(product) * 2 + u).value());
+  const Upper relative = growth((additions * u + step + division + product * 2 + u).value());
   const Upper underflows = (depth + 8 + size * size * model.format.smallest_normal) * tiny;
   const Upper absolute = (by_new_means + underflows) * (relative + 1);
   const Upper variance = (most * most + shift * shift) * (relative + 1) + absolute;

@@ -72,13 +72,13 @@ inline std::optional<FunctionError> error_of(const Model& model, Operation opera
   return error;
 }
 
-/// The relative error of a division by 1 to `most`, or of a product with the reciprocal. `product`
-/// is that of a product. Infinite if there is no limit. The absolute part counts as an underflow.
-inline Upper division_error(const Model& model, double most, double product) {
+/// The relative error of a division by 1 to `most`, or of a product with the reciprocal.
+/// Infinite if there is no limit. The absolute part counts as an underflow.
+inline Upper division_error(const Model& model, double most) {
   const auto direct = error_of(model, Operation::divide, {1, most});
   const auto reciprocal = error_of(model, Operation::reciprocal, {1, most});
   if (!direct || !reciprocal || reciprocal->absolute > 0) return infinity;
-  return larger_of(direct->relative, Upper(reciprocal->relative) + product);
+  return larger_of(direct->relative, Upper(reciprocal->relative) + model.operation.unit);
 }
 
 }  // namespace errbound::detail

@@ -83,12 +83,11 @@ struct WeightErrors {
 /// errors are errors of its argument: two logarithms of at most log n, and six roundings of at most
 /// |m| + d + log n. The merge's exponential is one of the rescalings, and its argument is at most
 /// log n larger.
-inline void add_parts(const Model& model, Stages stages, Upper per_argument, double product,
-                      WeightErrors& errors) {
+inline void add_parts(const Model& model, Stages stages, Upper per_argument, WeightErrors& errors) {
   const double terms = count_up(stages.terms);
   const auto natural = error_of(model, Operation::log, {0.5, 2 * terms});
   const auto binary = error_of(model, Operation::log2, {0.5, 2 * terms});
-  const Upper division = division_error(model, 2 * terms, product);
+  const Upper division = division_error(model, 2 * terms);
   if (!natural || !binary || !division.is_finite()) {
     errors.no_limit = flag::no_limit(!natural  ? Operation::log
                                      : !binary ? Operation::log2
@@ -102,7 +101,7 @@ inline void add_parts(const Model& model, Stages stages, Upper per_argument, dou
   const Upper per_log = per_argument + roundings + logarithms;
   const Upper log_terms = Upper(count_up(std::bit_width(stages.terms))) * 0.6932;
   const std::uint64_t blocks = (stages.terms + least_block - 1) / least_block;
-  errors.fixed += (division + product) * count_up(std::min(blocks, stages.rescales) + 1) +
+  errors.fixed += (division + u) * count_up(std::min(blocks, stages.rescales) + 1) +
                   per_log * log_terms + larger_of(natural->absolute, binary->absolute) * 2;
   errors.per_distance += roundings;
   errors.per_maximum += roundings;
@@ -114,7 +113,6 @@ inline void add_parts(const Model& model, Stages stages, Upper per_argument, dou
 }
 
 /// For weights up to `distance` below the maximum. Only attention needs `stages.rescales` here.
-/// `product` is the relative error of a product.
 ///
 /// Claim: after r rescalings the weight is a product of r + 1 exponentials, whose arguments are not
 /// positive and total x - m. So the errors in proportion to an argument, the subtractions'
@@ -126,8 +124,7 @@ inline void add_parts(const Model& model, Stages stages, Upper per_argument, dou
 /// subtracted, and none is larger than |m| + d. A maximum occurs in two stages with opposite signs,
 /// so two roundings remain if the kernel keeps the product. Attention may take it again, and fuse
 /// it in one of the two stages, which leaves r + 2.
-inline WeightErrors weight_errors(const Model& model, Stages stages, double distance,
-                                  double product) {
+inline WeightErrors weight_errors(const Model& model, Stages stages, double distance) {
   const bool natural = stages.family == Family::two_passes;
   const auto first = stage_errors(model, Operation::exp, distance);
   const auto second = natural ? first : stage_errors(model, Operation::exp2, distance);
@@ -139,22 +136,19 @@ inline WeightErrors weight_errors(const Model& model, Stages stages, double dist
   const Upper u = model.operation.unit;
   const Upper each = std::max(first->each, second->each);
   // The subtraction; in base two also the constant's two roundings, and the product with it.
-  const Upper own = natural ? u : growth((u * 3 + product).value());
+  const Upper own = natural ? u : growth((u * 3 + u).value());
   const Upper per_argument = own + std::max(first->per_unit, second->per_unit);
   errors.fixed = each;
   errors.absolute = Upper(std::max(first->absolute, second->absolute)) + model.underflow;
   if (!natural) {
     const bool telescopes = stages.family == Family::softmax;
-    errors.fixed += u * 2 + Upper(product) * 2;
-    errors.per_rescale = each + product;
-    errors.per_maximum =
-        Upper(count_up(telescopes ? 2 : stages.rescales + 2)) * product * (own + 1);
+    errors.fixed += u * 2 + u * 2;
+    errors.per_rescale = each + u;
+    errors.per_maximum = Upper(count_up(telescopes ? 2 : stages.rescales + 2)) * u * (own + 1);
     if (telescopes) errors.largest_folded = largest_folded(model.format.epsilon);
   }
   errors.per_distance = per_argument + errors.per_maximum;
-  if (stages.family == Family::attention_in_parts) {
-    add_parts(model, stages, per_argument, product, errors);
-  }
+  if (stages.family == Family::attention_in_parts) add_parts(model, stages, per_argument, errors);
   if (errors.per_distance.value() > 0.5) errors.no_limit = flag::no_limit(Operation::exp);
   return errors;
 }
@@ -167,7 +161,7 @@ Set<End> rescaled(const Model& model, const Set<End>& weight, const Set<double>&
   if (weight.has_no_number() || weight.is(0)) return weight;
   double distance = infinity;
   if (maximum.is_finite()) distance = std::max(0.0, sum_up(maximum.hi, -x.lo));
-  const WeightErrors errors = weight_errors(model, stages, distance, model.operation.unit);
+  const WeightErrors errors = weight_errors(model, stages, distance);
   if (errors.no_limit != 0) return Set<End>::anything(errors.no_limit);
   const Upper rescales = count_up(stages.rescales);
   const Upper relative = growth(errors.exponent(rescales, distance, exact_abs(maximum)).value());

@@ -167,7 +167,7 @@ class Norming : public RowReader {
         node_, plan_.order, plan_.length, std::max<std::size_t>(plan_.length, 3), squares,
         {-std::min(below.value(), squares.high * padding), above.value()}, highest, 0));
     if (plan_.folds) {
-      const MomentErrors welford = moment_errors(model_, row, model_.operation.unit);
+      const MomentErrors welford = moment_errors(model_, row);
       mean_error = larger_of(mean_error, welford.mean);
       variance = detail::hull(variance,
                               Set<double>{welford.least_variance, welford.most_variance.value()});
@@ -362,11 +362,6 @@ class Norming : public RowReader {
   Moments of_scale_;  ///< As a share of it.
 };
 
-Handle normed(const Handle& x, const Handle& gamma, const NormPlan& plan) {
-  return x->is_wide() ? node_read_by<Norming<true>>({x, gamma}, plan)
-                      : node_read_by<Norming<false>>({x, gamma}, plan);
-}
-
 Handle norm_node(const Handle& x, const Norm& norm, Order order) {
   const Bound eps = ScalarRules::bound(x->target, norm.eps);
   const bool folds = norm.subtracts_mean && norm.any_algorithm && order != Order::compensated();
@@ -377,7 +372,9 @@ Handle norm_node(const Handle& x, const Norm& norm, Order order) {
                       norm.subtracts_mean,
                       folds,
                       norm.beta != nullptr};
-  const Handle node = normed(closed(x), norm.gamma ? closed(norm.gamma) : nullptr, plan);
+  const std::vector operands{closed(x), norm.gamma ? closed(norm.gamma) : nullptr};
+  const Handle node = x->is_wide() ? node_read_by<Norming<true>>(operands, plan)
+                                   : node_read_by<Norming<false>>(operands, plan);
   node->share = rows_in_a_share(*x, norm.length, ResonanceSearch(norm.length, x->size).period()) *
                 norm.length;
   node->is_local = false;

@@ -81,6 +81,20 @@ HWY_INLINE void put(const Planes<double*>& out, std::size_t i, const Addends& x,
   store(x.resolution, out.resolution + i);
 }
 
+HWY_INLINE DoubleDouble total_of(Pair x) {
+  DoubleDouble total;
+  for (std::size_t j = 0; j < lanes; ++j)
+    total = total + detail::exact_sum(each_of(x.high)[j], each_of(x.low)[j]);
+  return total;
+}
+
+/// Terms whose real sum differs from `total` by one of the offsets.
+inline Terms<double> terms_around(DoubleDouble total, Set<double> offsets, double positive,
+                                  double negative, std::uint64_t count, std::int32_t grain) {
+  return folded({total.high, total.high, detail::sum_down(total.low, offsets.lo),
+                 detail::sum_up(total.low, offsets.hi), positive, negative, count, 0, grain});
+}
+
 /// The scalar rule for any two addends.
 inline Terms<double> scalar_sum(const Model& model, const Terms<double>& a,
                                 const Terms<double>& b) {

@@ -68,10 +68,7 @@ void gather(const Step& step, double sign) {
     });
   }
   for (std::size_t i = 0; i < step.count && step.with_band; i += lanes) {
-    const Moments errors = moments_at(a, i) + moments_at(b, i) * sign;
-    store(errors.variance, step.out.variance + i);
-    store(errors.common, step.out.common + i);
-    store(errors.bias, step.out.bias + i);
+    store(moments_at(a, i) + moments_at(b, i) * sign, step.out, i);
     const ChainState first = chain_at(a, i, a_is_open);
     ChainState last = chain_at(b, i, b_is_open);
     last.drift = last.drift * sign;
@@ -310,12 +307,10 @@ Handle opposite(const Handle& x) {
 }
 
 OpenSum open_as_either(std::span<Handle> choices) {
-  const auto has = [choices](const auto& quality) {
-    return std::any_of(choices.begin(), choices.end(), quality);
-  };
   OpenSum all;
-  if (!has([](const Handle& x) { return x->is_open(); })) return all;
-  const bool has_dots = has([](const Handle& x) { return x->open.blocks.dots > 0; });
+  if (std::ranges::none_of(choices, &Node::is_open)) return all;
+  const bool has_dots =
+      std::ranges::any_of(choices, [](const Handle& x) { return x->open.blocks.dots > 0; });
   for (Handle& x : choices) {
     if (has_dots)
       all.blocks = in_default_modes([&] { return either_use(all.blocks, use_of(x->open)); });

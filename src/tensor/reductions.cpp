@@ -214,13 +214,8 @@ class Adder {
   void join(const Plain& plain, std::size_t count, Totals& totals) const {
     Upper positive = total_of(plain.positive);
     Upper negative = total_of(plain.negative);
-    DoubleDouble total = detail::exact_sum(positive.value(), -negative.value());
-    if (is_wide_) {
-      total = {};
-      const auto highs = each_of(plain.total.high);
-      const auto lows = each_of(plain.total.low);
-      for (std::size_t j = 0; j < lanes; ++j) total = total + detail::exact_sum(highs[j], lows[j]);
-    }
+    const DoubleDouble total =
+        is_wide_ ? total_of(plain.total) : detail::exact_sum(positive.value(), -negative.value());
     const bool multiplies = cursors_.size() == 3;
     // In f64 the host may have rounded a total down to the limit.
     const double limit =
@@ -239,18 +234,13 @@ class Adder {
                (is_wide_ ? host * host : host) * (positive + negative))
                   .value();
     }
-    Terms<double> terms{total.high,
-                        total.high,
-                        detail::sum_down(total.low, -error),
-                        detail::sum_up(total.low, error),
-                        positive.value(),
-                        negative.value(),
-                        static_cast<std::uint64_t>(total_of(plain.count)),
-                        0,
-                        !is_exact          ? no_grain
-                        : step_ < infinity ? std::ilogb(step_)
-                                           : -no_grain};
-    totals.add(model_, folded(terms), total);
+    const std::int32_t grain = !is_exact          ? no_grain
+                               : step_ < infinity ? std::ilogb(step_)
+                                                  : -no_grain;
+    const Terms<double> terms =
+        terms_around(total, {-error, error}, positive.value(), negative.value(),
+                     static_cast<std::uint64_t>(total_of(plain.count)), grain);
+    totals.add(model_, terms, total);
     if (rows_.factors.a.lift > 0) {
       totals.lifted =
           std::max(totals.lifted,
@@ -398,9 +388,7 @@ class Reducing : public Reader {
     const Moments errors =
         inherited_errors(of_terms, survey.walk.total, survey.squares, totals.known) + chain.inner;
     // Later rows overwrite the other lanes.
-    store(errors.variance, room_.variance + i);
-    store(errors.common, room_.common + i);
-    store(errors.bias, room_.bias + i);
+    store(errors, room_, i);
     store(max(chain.reach, totals.reach), room_.reach + i);
     store(chain.drift + copysign(totals.drift, chain.drift), room_.drift + i);
     room_.squares[i] = survey.squares;

@@ -47,12 +47,6 @@ template <bool IsWide>
 inline constexpr double host_error = IsWide ? 0x1p-98 : 0x1p-49;
 
 HWY_INLINE Pair in_lanes(DoubleDouble x) { return {x.high, x.low}; }
-HWY_INLINE DoubleDouble total_of(Pair x) {
-  DoubleDouble total;
-  for (std::size_t j = 0; j < lanes; ++j)
-    total = total + detail::exact_sum(each_of(x.high)[j], each_of(x.low)[j]);
-  return total;
-}
 
 class RowValues {
  public:
@@ -66,32 +60,26 @@ class RowValues {
 
   /// Of a whole row of a node.
   void read(Cursor& cursor, std::size_t first, std::size_t length, std::size_t end, double flush) {
-    start();
-    in_parts(0, length, block_size, [&](std::size_t at, std::size_t count) HWY_ATTR {
-      write(at, cursor.read(first + at, count, end), count, flush);
-    });
-  }
-
-  void start() {
     is_plain = true;
     flags = 0;
     has_only_nan = false;
-  }
-
-  void write(std::size_t at, const Block& x, std::size_t count, double flush) {
-    if (is_plain && x.is_plain() && x.least >= flush) {
-      std::copy_n(x.reference, count, &high[at]);
-      return;
+    for (std::size_t at = 0; at < length; at += block_size) {
+      const std::size_t count = std::min(block_size, length - at);
+      const Block x = cursor.read(first + at, count, end);
+      if (is_plain && x.is_plain() && x.least >= flush) {
+        std::copy_n(x.reference, count, &high[at]);
+        continue;
+      }
+      give_up_plain(at);
+      Lanes all_flags = 0;
+      for (std::size_t i = 0; i < count; i += lanes) {
+        const Ends set = flushed_below(flush, ends_at(x, i));
+        all_flags = all_flags | where(before(count, i), load(x.flags + i));
+        has_only_nan = has_only_nan || any(before(count, i) && set.lo > set.hi);
+        put(at + i, reaching(reference_at(x, i), set), moments_at(x, i));
+      }
+      flags |= static_cast<Flags>(bits_of_all(all_flags));
     }
-    give_up_plain(at);
-    Lanes all_flags = 0;
-    for (std::size_t i = 0; i < count; i += lanes) {
-      const Ends set = flushed_below(flush, ends_at(x, i));
-      all_flags = all_flags | where(before(count, i), load(x.flags + i));
-      has_only_nan = has_only_nan || any(before(count, i) && set.lo > set.hi);
-      put(at + i, reaching(reference_at(x, i), set), moments_at(x, i));
-    }
-    flags |= static_cast<Flags>(bits_of_all(all_flags));
   }
 
   /// The first `count` have been written.
@@ -136,16 +124,8 @@ class RowValues {
 inline Set<double> closed_sum(const Node& node, Order order, std::uint64_t length,
                               std::uint64_t count, DoubleDouble total, Set<double> offsets,
                               double positive, double negative) {
-  const Terms<double> terms{total.high,
-                            total.high,
-                            detail::sum_down(total.low, offsets.lo),
-                            detail::sum_up(total.low, offsets.hi),
-                            positive,
-                            negative,
-                            count,
-                            0,
-                            no_grain};
-  const Scalar sum(FastEnclosure{folded(terms), total, node.context().setting.origin, node.held});
+  const Terms<double> terms = terms_around(total, offsets, positive, negative, count, no_grain);
+  const Scalar sum(FastEnclosure{terms, total, node.context().setting.origin, node.held});
   Flags flags = 0;
   const Bound bound =
       ScalarSums::store(node.target, node.held,

@@ -116,6 +116,11 @@ struct Moments {
 HWY_INLINE Moments moments_at(const Block& x, std::size_t i) {
   return {load(x.variance + i), load(x.common + i), load(x.bias + i)};
 }
+HWY_INLINE void store(Moments x, const Planes<double*>& out, std::size_t i) {
+  store(x.variance, out.variance + i);
+  store(x.common, out.common + i);
+  store(x.bias, out.bias + i);
+}
 HWY_INLINE Moments operator+(Moments a, Moments b) {
   return {a.variance + b.variance, a.common + b.common, a.bias + b.bias};
 }
@@ -158,10 +163,7 @@ HWY_INLINE void put(const Planes<double*>& out, std::size_t i, const Model& mode
   const Lanes reference = load(out.reference + i);
   const Lanes room = (model.format.largest - abs(reference)) * (1 / plausible_deviations);
   x.variance = where(room > 0 && mean_square(x) <= room * room, x.variance, not_a_number);
-  x = where(!(load(out.lo + i) == reference && load(out.hi + i) == reference), x);
-  store(x.variance, out.variance + i);
-  store(x.common, out.common + i);
-  store(x.bias, out.bias + i);
+  store(where(!(load(out.lo + i) == reference && load(out.hi + i) == reference), x), out, i);
 }
 
 }  // namespace errbound::detail::tuned::HWY_NAMESPACE

@@ -46,7 +46,6 @@ class Weighing : public RowReader {
         plan_(plan),
         model_(node.model()),
         with_band_(record.with_band),
-        product_(model_.operation.unit),
         most_(plan.family == Family::softmax || plan.family == Family::attention_in_parts
                   ? depth_of(plan.order, plan.length) + 1
                   : 0),
@@ -98,10 +97,10 @@ class Weighing : public RowReader {
     const double rounded =
         std::min(std::max(2 * detail::binade(distance), 64.0), model_.format.largest);
     if (rounded == known_distance_) return;
-    errors_ = weight_errors(model_, {plan_.family, most_, plan_.length}, rounded, product_);
+    errors_ = weight_errors(model_, {plan_.family, most_, plan_.length}, rounded);
     known_distance_ = errors_.no_limit == 0 ? rounded : 0;
     if (errors_.no_limit != 0)
-      errors_ = weight_errors(model_, {plan_.family, most_, plan_.length}, distance, product_);
+      errors_ = weight_errors(model_, {plan_.family, most_, plan_.length}, distance);
     // A subnormal x or maximum may be flushed, and so may their difference.
     for (Upper* part : {&errors_.fixed, &errors_.per_rescale}) *part += 4 * model_.underflow;
   }
@@ -120,7 +119,7 @@ class Weighing : public RowReader {
     x_.flags |= mask_.flags;
     x_.has_only_nan = x_.has_only_nan || mask_.has_only_nan;
     // The mask may meet log2(e) by itself, which is two roundings. The sum has one.
-    const double scaled = growth(2 * product_);
+    const double scaled = growth(2 * model_.operation.unit);
     for (std::size_t i = 0; i < seen_; i += lanes) {
       const Reaching score = x_.at(i);
       const Reaching mask = mask_.at(i);
@@ -457,8 +456,8 @@ class Weighing : public RowReader {
     const double rise = (total_.high - sum_.lo + total_.low) * over_least;
     const double fall = (sum_.hi - total_.high - total_.low) * padding / sum_.hi;
     const Allowance of_inverse = allowance_of(model_, Operation::reciprocal, {sum_.lo, sum_.hi});
-    const Lanes by_inverse =
-        grown(padded(max(of_inverse.relative, model_.operation.unit) + product_));
+    const double u = model_.operation.unit;
+    const Lanes by_inverse = grown(padded(max(of_inverse.relative, u) + u));
     const Mask has_inverse = of_inverse.is_known && of_inverse.absolute == 0 &&
                              all_lanes(sum_.hi * model_.format.smallest_normal < 0.25);
     const double lost = model_.underflow * (1 + over_least) + 0x1p-1070;
@@ -513,20 +512,17 @@ class Weighing : public RowReader {
     const Set<double> sums{sum_.lo * std::exp(-doubt) / padding,
                            sum_.hi * std::exp(doubt) * padding};
     const double size = std::max(-std::log(sums.lo), std::log(sums.hi)) * padding;
-    const auto natural = error_of(model_, Operation::log, sums);
-    const auto binary =
-        plan_.family == Family::softmax ? error_of(model_, Operation::log2, sums) : natural;
     const FunctionError unknown{infinity, 0};
-    const double by_base =
-        plan_.family == Family::softmax ? growth(product_error(node_.context()) + product_) : 0;
-    const double relative = std::max(natural.value_or(unknown).relative,
-                                     binary.value_or(unknown).relative +
-                                         by_base * (1 + binary.value_or(unknown).relative)) +
-                            0x1p-44 * !IsWide;
+    const FunctionError natural = error_of(model_, Operation::log, sums).value_or(unknown);
+    FunctionError binary = natural;
+    if (plan_.family == Family::softmax) {
+      binary = error_of(model_, Operation::log2, sums).value_or(unknown);
+      const double by_base = growth(product_error(node_.context()) + model_.operation.unit);
+      binary.relative += by_base * (1 + binary.relative);
+    }
+    const double relative = std::max(natural.relative, binary.relative) + 0x1p-44 * !IsWide;
     const double error =
-        relative * size +
-        std::max(natural.value_or(unknown).absolute, binary.value_or(unknown).absolute) +
-        3 * model_.underflow;
+        relative * size + std::max(natural.absolute, binary.absolute) + 3 * model_.underflow;
     // log(1 + t) <= t.
     const double rise = (total_.high - sum_.lo + total_.low) / sum_.lo + error;
     const double fall = (sum_.hi - total_.high - total_.low) / total_.high + error;
@@ -571,8 +567,7 @@ class Weighing : public RowReader {
   void fill_scaled(std::size_t column, std::size_t count, const Planes<double*>& out) const {
     const double scale =
         1 / (sum_.hi * std::exp(std::clamp(shift_ - maximum_.lo, 0.0, 64.0)) * padding);
-    const Upper by_division = division_error(model_, sum_.hi * 2, product_);
-    const double division = by_division.value() + host_error<IsWide>;
+    const double division = division_error(model_, sum_.hi * 2).value() + host_error<IsWide>;
     const double merging = plan_.family == Family::attention_in_parts
                                ? merge_noise(model_.format.epsilon, shift_, total_.high)
                                : 0;
@@ -612,7 +607,6 @@ class Weighing : public RowReader {
   const Weights& plan_;
   const Model& model_;
   bool with_band_;
-  double product_;
   std::uint64_t most_;  ///< Rescalings.
   WeightErrors errors_;
   double known_distance_ = 0;
@@ -658,19 +652,8 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace errbound::detail::tuned {
-namespace {
 
 HWY_EXPORT(weighed);
-
-Handle softmax_of(const Handle& x, std::size_t length, bool any_algorithm, Order order,
-                  bool takes_logarithm) {
-  const bool is_family = any_algorithm && order != Order::compensated();
-  return weights_of(
-      x, nullptr,
-      {length, is_family ? Family::softmax : Family::two_passes, order, takes_logarithm});
-}
-
-}  // namespace
 
 Handle weights_of(const Handle& x, const Handle& mask, const Weights& plan) {
   // This throws if no such sum has the order.
@@ -683,12 +666,11 @@ Handle weights_of(const Handle& x, const Handle& mask, const Weights& plan) {
   return finished(node);
 }
 
-Handle softmax(const Handle& x, std::size_t length, bool any_algorithm, Order order) {
-  return softmax_of(x, length, any_algorithm, order, false);
-}
-
-Handle log_softmax(const Handle& x, std::size_t length, bool any_algorithm, Order order) {
-  return softmax_of(x, length, any_algorithm, order, true);
+Handle softmax(const Handle& x, std::size_t length, bool takes_logarithm, bool any_algorithm,
+               Order order) {
+  const Family family =
+      any_algorithm && order != Order::compensated() ? Family::softmax : Family::two_passes;
+  return weights_of(x, nullptr, {length, family, order, takes_logarithm});
 }
 
 }  // namespace errbound::detail::tuned

@@ -300,7 +300,7 @@ double share_of_parts(const Promises& promises, const Values& scores, const Algo
   const Model model = make_model(errbound::profile(promises.profile), Format::f32);
   const auto exponent = [&](Family family) {
     const Stages stages{family, scores.size(), scores.size()};
-    return weight_errors(model, stages, 1, model.operation.unit)
+    return weight_errors(model, stages, 1)
         .exponent(count_up(scores.size()), 1, Set<double>::point(scores[0]))
         .value();
   };

@@ -218,8 +218,7 @@ std::pair<double, double> shares_of_moments(const Promises& promises, const Valu
   }
   const Model model = make_model(errbound::profile(promises.profile), Format::f32);
   const MomentErrors errors =
-      moment_errors(model, {x.size(), depth, std::fabs(mean), std::sqrt(variance), farthest, 0},
-                    model.operation.unit);
+      moment_errors(model, {x.size(), depth, std::fabs(mean), std::sqrt(variance), farthest, 0});
   Random random(507);
   std::pair<double, double> shares;
   for (int run = 0; run < 32; ++run) {

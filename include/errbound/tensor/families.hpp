@@ -72,7 +72,8 @@ Tensor<T> normalised(std::string_view name, const Tensor<T>& x, const T& eps, No
 template <Real T>
 Tensor<T> softmax(const Tensor<T>& x, int axis = -1, Passes passes = Passes::two_or_online) {
   const auto tuned = [&](const auto&... rows) {
-    return detail::tuned::softmax(rows..., passes != Passes::two, detail::ambient_order<T>());
+    return detail::tuned::softmax(rows..., false, passes != Passes::two,
+                                  detail::ambient_order<T>());
   };
   return detail::each_row("softmax", x, axis, tuned,
                           [&](auto row) { return detail::softmax_row(row, passes); });
@@ -81,7 +82,7 @@ Tensor<T> softmax(const Tensor<T>& x, int axis = -1, Passes passes = Passes::two
 template <Real T>
 Tensor<T> log_softmax(const Tensor<T>& x, int axis = -1, Passes passes = Passes::two_or_online) {
   const auto tuned = [&](const auto&... rows) {
-    return detail::tuned::log_softmax(rows..., passes != Passes::two, detail::ambient_order<T>());
+    return detail::tuned::softmax(rows..., true, passes != Passes::two, detail::ambient_order<T>());
   };
   return detail::each_row("log_softmax", x, axis, tuned,
                           [&](auto row) { return detail::log_softmax_row(row, passes); });

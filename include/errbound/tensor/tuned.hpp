@@ -72,9 +72,8 @@ ERRBOUND_API Handle scaled_matmul(const Handle& a, const Handle& b, Products pro
                                   const Scalar& alpha, const Handle& addend, Order order);
 
 // The families. `any_algorithm` is false if two passes are declared.
-ERRBOUND_API Handle softmax(const Handle& x, std::size_t length, bool any_algorithm, Order order);
-ERRBOUND_API Handle log_softmax(const Handle& x, std::size_t length, bool any_algorithm,
-                                Order order);
+ERRBOUND_API Handle softmax(const Handle& x, std::size_t length, bool takes_logarithm,
+                            bool any_algorithm, Order order);
 
 struct Norm {
   std::size_t length = 1;
