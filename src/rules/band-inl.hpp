@@ -11,8 +11,8 @@ ERRBOUND_INLINE Real gap_at(const FormatInfo& format, Real x) {
 /// The errors of a chain's additions but the last, in gaps of its largest partial sums.
 struct ChainErrors {
   Real variance;  ///< Of those that are independent.
-  Real drift;  ///< The total of those that go together, if every term meets that gap.
-  Real lean;   ///< The mean total where additions are directed.
+  Real drift;     ///< The total of those that go together, if every term meets that gap.
+  Real lean;      ///< The mean total where additions are directed.
 };
 
 /// No term passes through more than `depth` additions.

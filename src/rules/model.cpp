@@ -60,12 +60,12 @@ Model make_model(const Profile& profile, Format format) {
   model.rewrites_powers = profile.rewrites_formulas;
   // Claim: a dividend that is too small for one limit errs by the next, of a quotient as small.
   model.underflow = std::max(model.operation.tiny, model.flush_below);
-  double too_small = 0;
+  double too_small = model.format.smallest_normal;
   for (const Limit& limit : own[Operation::divide].limits) {
-    const double relative = (limit.ulps + 1) * model.format.epsilon;
+    const double relative = (limit.ulps + limit.ulps_per_unit + 1) * model.format.epsilon;
     model.underflow =
         std::max(model.underflow, sum_up(product_up(relative, too_small), limit.absolute));
-    too_small = limit.from;
+    too_small = std::max(limit.from, model.format.smallest_normal);
   }
   return model;
 }

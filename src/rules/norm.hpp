@@ -73,7 +73,9 @@ inline MomentErrors moment_errors(const Model& model, const RowSummary& row) {
   const Upper variance = (most * most + shift * shift) * (relative + 1) + absolute;
   // A merge may square a difference, and multiply by both counts, before it divides.
   const Upper peak = larger_of(size * size * variance, largest * larger_of(largest, size)) * 2;
-  if (!(peak.value() <= model.format.largest)) return {};
+  const auto at_peak = error_of(model, Operation::divide, {1, std::max(peak.value(), 1.0)});
+  if (!(peak.value() <= model.format.largest) || !at_peak || at_peak->relative > division.value())
+    return {};
   const double least = std::max(sum_down(row.deviation, -(row.radius + shift).value()), 0.0);
   const double kept = std::max(sum_down(1.0, -relative.value()), 0.0);
   return {shift + row.radius,

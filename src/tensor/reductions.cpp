@@ -98,7 +98,7 @@ class Adder {
                  : add_plain<false, false>(source, part, plain, terms);
       }
     }
-    if (largest_[0] == 0) return totals;
+    if (largest_[0] + largest_[1] == 0) return totals;
     if (count == rows_.length && total_of(plain.count) <= few_terms)
       return add(first, count, end, false);
     join(plain, count, totals);

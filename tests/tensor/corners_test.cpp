@@ -7,6 +7,7 @@
 
 #include <doctest/doctest.h>
 
+#include <errbound/analysis/iterate.hpp>
 #include <errbound/kernels/gemm.hpp>
 #include <errbound/tensor.hpp>
 
@@ -150,6 +151,54 @@ TEST_CASE("the families have a bound under every profile, tuned or not") {
       }
     }
   }
+}
+
+TEST_CASE("a merge whose dividend is beyond the profile's range has no bound") {
+  for (const float size : {0x1p10F, 0x1p26F}) {
+    Floats x(64, size);
+    std::fill_n(x.begin(), 32, -size);
+    const Tolerance tolerance = prove<float>(
+        profile("fast-math"), [](auto row) { return layer_norm(row, 1e-5); }, tensor(x));
+    CHECK(std::isfinite(half_width(tolerance.outputs[0][0])) == (size < 0x1p20F));
+  }
+}
+
+TEST_CASE("on tensor cores a zero factor lifts its product, whichever factor it is") {
+  const Floats zeros(64, 0);
+  const Floats large(64, 0x1p100F);
+  const auto kernel = [](auto a, auto b) {
+    return dot(cast<float>(a), cast<float>(b), 0x1.02p-60);
+  };
+  detail::Formats formats;
+  formats.tuning = detail::Tuning::always;
+  const auto width = [&](const Floats& a, const Floats& b) {
+    const std::vector<BFloat16> x(a.begin(), a.end());
+    const std::vector<BFloat16> y(b.begin(), b.end());
+    return half_width(detail::prove_in<float, Fast>({profile("tensor-core")}, formats, kernel,
+                                                    as<BFloat16>(tensor(x)),
+                                                    as<BFloat16>(tensor(y)))
+                          .outputs[0][0]);
+  };
+  CHECK(width(zeros, large) == width(large, zeros));
+  CHECK(width(zeros, large) >= 0x1p-61);
+}
+
+TEST_CASE("a step that ends in a dot of bf16 pays for rounding to odd") {
+  const auto step = []<class T>(std::span<const T> x) {
+    return std::vector<T>(x.size(), dot(x, x));
+  };
+  std::vector<double> start(1000, 0x1.02p-5);
+  start[0] = 0x1.02p-40;
+  const auto width = [&](bool may_round_to_odd) {
+    Arithmetic arithmetic{profile("ieee")};
+    arithmetic.profile[Format::bf16].dots_may_round_to_odd = may_round_to_odd;
+    auto iteration = detail::iteration_of<detail::Declared, Fast, false>(
+        arithmetic, {Format::bf16, Format::f32}, step);
+    iteration.stores_last = false;
+    return half_width(
+        detail::analyze_iteration(iteration, detail::start_of(start), 1).outputs[0][0]);
+  };
+  CHECK(width(true) > 1.9 * width(false));
 }
 
 TEST_CASE("terms with random signs drift if their sizes depend on the sign") {

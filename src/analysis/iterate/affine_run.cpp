@@ -107,7 +107,7 @@ class AffineState {
       return Rules<Form>::apply(target_, Unary::stored, state).value;
     }
     if (state.value.count > 2) note_unordered_sum(state.value.count);
-    return affine::closed(context_.model, state.value);
+    return affine::closed(context_.additions(context_.units(), {}), state.value);
   }
 
   void gather() {
