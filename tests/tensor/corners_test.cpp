@@ -193,7 +193,7 @@ TEST_CASE("a step that ends in a dot of bf16 pays for rounding to odd") {
     Arithmetic arithmetic{profile("ieee")};
     arithmetic.profile[Format::bf16].dots_may_round_to_odd = may_round_to_odd;
     auto iteration = detail::iteration_of<detail::Declared, Fast, false>(
-        arithmetic, {Format::bf16, Format::f32}, step);
+        arithmetic, {Format::f32, Format::bf16}, step);
     iteration.stores_last = false;
     return half_width(
         detail::analyze_iteration(iteration, detail::start_of(start), 1).outputs[0][0]);
