@@ -13,13 +13,13 @@
 
 namespace errbound::test::operations {
 
-#define ERRBOUND_TESTED_OPERATIONS(X)                                                       \
-  X(add)                                                                                    \
-  X(chain)                                                                                  \
-  X(multiply)                                                                               \
-  X(square) X(divide) X(function) X(extremes) X(choose) X(store) X(whole) X(power) X(moves) \
-      X(scatter) X(sum) X(dot) X(cumsum) X(matmul) X(matmul_start) X(gemm) X(conv) X(pool)  \
-          X(stencil) X(softmax) X(log_softmax) X(layer_norm) X(rms_norm) X(attention) X(layers)
+// clang-format off
+#define ERRBOUND_TESTED_OPERATIONS(X)                                                             \
+  X(add) X(chain) X(multiply) X(square) X(divide) X(function) X(extremes) X(choose) X(store)      \
+  X(whole) X(power) X(moves) X(scatter) X(sum) X(dot) X(cumsum) X(matmul) X(matmul_start) X(gemm) \
+  X(conv) X(pool) X(stencil) X(softmax) X(log_softmax) X(layer_norm) X(rms_norm) X(attention)     \
+  X(layers)
+// clang-format on
 
 #define ERRBOUND_ENUMERATOR(name) name,
 enum class Tested : std::uint8_t { ERRBOUND_TESTED_OPERATIONS(ERRBOUND_ENUMERATOR) };
