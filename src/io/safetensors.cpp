@@ -5,6 +5,8 @@
 #include <set>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "io/atomic_write.hpp"
@@ -136,7 +138,7 @@ void require_tiling(const std::string& origin, const std::vector<TensorEntry>& t
   std::uint64_t end = 0;
   for (const TensorEntry& tensor : tensors) {
     const auto refuse = [&](const std::string& cause) {
-      throw Error(origin + ", header, " + quote(tensor.name) + ": " + cause);
+      throw Error(fmt::format("{}, header, {}: {}", origin, quote(tensor.name), cause));
     };
     if (tensor.end > data_bytes) {
       refuse("the file is truncated: the data ends at byte " + std::to_string(tensor.end) +

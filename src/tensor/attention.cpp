@@ -13,18 +13,23 @@ namespace {
 /// Each row of the operand has the sum of its weights last, and is divided by that.
 class Normalising : public RowReader {
  public:
-  Normalising(const Node& node, Run::Record& record, std::size_t width)
-      : RowReader(width, closed_planes),
+  struct Plan {
+    std::size_t width;
+    RowNoise row_noise;
+  };
+
+  Normalising(const Node& node, Run::Record& record, const Plan& plan)
+      : RowReader(plan.width, closed_planes),
         node_(node),
-        width_(width),
+        plan_(plan),
         with_band_(record.with_band),
         reader_(node.operands.front()->reader(record)) {}
 
  private:
   void fill(std::size_t row, std::size_t column, std::size_t count,
             const Planes<double*>& out) override {
-    const std::size_t first = row * (width_ + 1);
-    const Block total = reader_->read(first + width_, 1);
+    const std::size_t first = row * (plan_.width + 1);
+    const Block total = reader_->read(first + plan_.width, 1);
     if (total.lo[0] == 0 && total.hi[0] == 0) {
       // Where all is masked, the formula gives 0 / 0, and many kernels write 0 instead.
       for (std::size_t i = 0; i < count; ++i) {
@@ -37,12 +42,15 @@ class Normalising : public RowReader {
     for (std::size_t p = 0; p < closed_planes; ++p) {
       std::fill_n(totals_.*Room::members[p], count, *(total.*Block::members[p]));
     }
+    const double noise = (*plan_.row_noise)[row] * totals_.reference[0];
+    std::fill_n(totals_.variance, count, totals_.variance[0] + noise * noise);
+    std::fill_n(totals_.common, count, totals_.common[0] + noise);
     const std::array operands{reader_->read(first + column, count), totals_.block(closed_planes)};
     divide({node_, operands, out, first, count, with_band_});
   }
 
   const Node& node_;
-  std::size_t width_;
+  const Plan& plan_;
   bool with_band_;
   std::unique_ptr<Reader> reader_;
   Room totals_;
@@ -73,7 +81,7 @@ Handle scores_of(const Handle& q, const Handle& k, const Attention& sizes, Order
   const Handle products = finished_sum(
       gathered_products(q, columns, of_each_head(sizes, sizes.keys, sizes.width), order, looseness),
       nullptr, {order, sizes.width});
-  const Handle scaled = apply(Binary::multiply, products, filled(target, scale, products->size));
+  Handle scaled = apply(Binary::multiply, products, filled(target, scale, products->size));
   // The inverse holds the error of a quotient too, unless that has a limit only for some dividends.
   const Model& model = q->model();
   if (sizes.scale || error_of(model, Operation::divide, {0, model.format.largest})) return scaled;
@@ -90,10 +98,11 @@ Handle attend(const Handle& q, const Handle& k, const Handle& v, const Attention
   const double room =
       std::min(info(q->context().operand()).largest, info(narrow.value_or(Format::f64)).largest);
   const double peak = model.format.exponent_bits < 8 ? 1 : std::min(std::log(room) - 1, 32.0);
+  const auto row_noise = std::make_shared<RowNoise::element_type>(sizes.heads * sizes.queries);
   Handle weights =
       weights_of(scores_of(q, k, sizes, order), sizes.mask,
                  {sizes.keys, in_parts ? Family::attention_in_parts : Family::attention, order,
-                  false, peak, sizes.queries, sizes.causal_offset});
+                  false, peak, sizes.queries, sizes.causal_offset, row_noise});
   if (narrow) weights = cut(weights, *narrow);
   // One more column of values gives the sum of the weights, rounded or not.
   static constexpr std::array one{1.0};
@@ -111,8 +120,8 @@ Handle attend(const Handle& q, const Handle& k, const Handle& v, const Attention
                         of_each_head(sizes, sizes.value_width + 1, sizes.keys), order, looseness),
       nullptr, {order, sizes.keys});
   // Each rescaling of the accumulator may underflow, and so may each step of normalising it.
-  const Handle node =
-      node_read_by<Normalising>({loosened(sums, 0, 4 * sizes.keys)}, sizes.value_width);
+  const Handle node = node_read_by<Normalising>({loosened(sums, 0, 4 * sizes.keys)},
+                                                Normalising::Plan{sizes.value_width, row_noise});
   node->size = sizes.heads * sizes.queries * sizes.value_width;
   node->share = rows_in_a_share(*sums, sizes.value_width + 1) * sizes.value_width;
   return finished(node);

@@ -34,8 +34,7 @@ void load_each(std::span<const F> values, double* to, Block& block) {
   for (; i + width <= values.size(); i += width) {
     // The processor does not run far enough ahead of so much work by itself.
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie beyond the array
-    __builtin_prefetch(
-        reinterpret_cast<const F*>(reinterpret_cast<std::uintptr_t>(&values[i]) + 4096));
+    __builtin_prefetch(reinterpret_cast<F*>(reinterpret_cast<std::uintptr_t>(&values[i]) + 4096));
     note(&values[i]);
     for (std::size_t j = 0; j < width; j += lanes) store(load(&values[i + j]), to + i + j);
   }
@@ -326,7 +325,7 @@ HWY_EXPORT(compare);
 HWY_EXPORT(choose);
 
 Handle converted_to(Target target, const Handle& given, bool is_output) {
-  const Handle x = closed(given);
+  Handle x = closed(given);
   const Format format = Context(target).format();
   if (format == x->context().format()) return x;
   const Handle node = mapped({x}, [held = x->held, is_output](const Step& step) {
@@ -454,7 +453,7 @@ Handle where(const Handle& condition, const Handle& a, const Handle& b) {
 
 Handle either(const Handle& first, const Handle& second) {
   // Both are one value, so its elements are alike.
-  const Handle node = where(nullptr, first, second);
+  Handle node = where(nullptr, first, second);
   node->is_mixed = first->is_mixed || second->is_mixed;
   return node;
 }

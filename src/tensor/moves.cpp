@@ -46,9 +46,9 @@ struct Input : Node {
     }
 
    private:
-    Block loaded(Stored values, std::size_t count) {
+    Block loaded(Stored part, std::size_t count) {
       Block block;
-      load_inputs(values, room_.reference, block);
+      load_inputs(part, room_.reference, block);
       block.reference = block.lo = block.hi = room_.reference;
       if (block.is_plain() && block.least >= flush_) return block;
       const Target memory{input_.format, false, Rounding::nearest};
@@ -247,14 +247,14 @@ class Constants : public Reader {
 
 }  // namespace
 
-Handle input(Target target, Stored values, Format format, std::shared_ptr<const void> owner) {
-  const Format own = Context(target).format();
-  if (covers(format, own)) return std::make_shared<Input>(target, values, format, std::move(owner));
-  return convert(target, input({format, false, target.rounding}, values, format, std::move(owner)));
+Handle input(Target target, Stored values, Format held, std::shared_ptr<const void> owner) {
+  if (covers(held, Context(target).format()))
+    return std::make_shared<Input>(target, values, held, std::move(owner));
+  return convert(target, input({held, false, target.rounding}, values, held, std::move(owner)));
 }
 
 Handle constant(Target target, std::span<const Scalar> values) {
-  const Handle node = node_read_by<Constants>({}, std::vector(values.begin(), values.end()));
+  Handle node = node_read_by<Constants>({}, std::vector(values.begin(), values.end()));
   node->size = values.size();
   node->target = target;
   const auto held = [&](const Scalar& x) {

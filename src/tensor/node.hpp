@@ -188,8 +188,8 @@ class Cursor {
 
 /// Calls `visit(first, count)` on each part of a range.
 template <std::invocable<std::size_t, std::size_t> Visit>
-void in_parts(std::size_t first, std::size_t end, std::size_t part, const Visit& visit) {
-  for (; first < end; first += part) visit(first, std::min(part, end - first));
+void in_parts(std::size_t start, std::size_t end, std::size_t step, const Visit& visit) {
+  for (; start < end; start += step) visit(start, std::min(step, end - start));
 }
 
 // The bridge to the scalar rules, which take every element that the vector loops leave.

@@ -2,6 +2,7 @@
 
 // The operations on nodes that only the library uses.
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -100,6 +101,9 @@ struct Looseness {
 
 Looseness scaled_by(Target target, const Scalar& factor, std::uint64_t roundings);
 
+/// For the band: a relative error of each row's result, which is known once its weights are read.
+using RowNoise = std::shared_ptr<std::vector<std::atomic<double>>>;
+
 /// The weights exp(x - maximum) along rows. For attention they are scaled to total under 1, and
 /// else they give a softmax or its logarithm.
 struct Weights {
@@ -110,6 +114,7 @@ struct Weights {
   double peak = 0;  ///< The caller allows for weights that are e^peak for a while.
   std::size_t queries = 1;
   std::optional<std::size_t> causal_offset{};
+  RowNoise row_noise{};  ///< For attention.
 };
 Handle weights_of(const Handle& x, const Handle& mask, const Weights& plan);
 

@@ -246,8 +246,8 @@ class PatchTotals {
     const Panel& a = patch.left;
     const Panel& b = patch.right;
     const auto k = static_cast<double>(k_);
-    const auto passes =
-        static_cast<double>(std::min(k_, run_terms) + 2 * (k_ / run_terms + stages_) + 8);
+    const std::size_t runs = k_ / run_terms + stages_;
+    const auto passes = static_cast<double>(std::min(k_, run_terms) + 2 * runs + 8);
     const double of_floats = 1 + growth(passes * 0x1p-23);
     const double host = is_wide_ ? (k + passes) * (k + passes) * 0x1p-99 : passes * 0x1p-52;
     const Looseness loose = plan_.looseness.value_or(Looseness());
@@ -490,11 +490,16 @@ class PatchTotals {
       }
       drift_matters = drift_matters || any(before(patch.columns, j) && matters);
     });
+    // Equal terms at an unknown scale may lose any share of a gap. A far coarser gap gives a second
+    // draw of that share, if the terms span many of it.
+    const bool is_redrawn =
+        plan_.looseness && static_cast<double>(k_) * model_.format.epsilon < 1.0 / 64;
     if (drift_matters) {
       for_each_vector(
           patch, [&](std::size_t at, std::size_t i, std::size_t j, Lanes unit) HWY_ATTR {
-            const PerRung own = gaps_of(model_.format, course_at(at, i, j, unit, count_at(i, j)),
-                                        plan_.accumulators);
+            PerRung own = gaps_of(model_.format, course_at(at, i, j, unit, count_at(i, j)),
+                                  plan_.accumulators);
+            if (is_redrawn) own[1] = own[0] * 16;
             for (std::size_t r = 0; r < rungs; ++r) store(own[r], plane(gaps, r) + at);
           });
     }
@@ -512,7 +517,8 @@ class PatchTotals {
       const Lanes total = load(prefix(stages_ - 1) + at);
       PerRung lost{0, 0, 0};
       if (drift_matters) {
-        lost = {load(plane(losses, 0) + at), load(plane(losses, 1) + at),
+        lost = {load(plane(losses, 0) + at),
+                load(plane(losses, 1) + at) * (is_redrawn ? 1.0 / 16 : 1),
                 load(plane(losses, 2) + at)};
       } else {
         lost[0] = copysign(

@@ -422,7 +422,7 @@ Handle rows_gathered(const std::vector<Handle>& operands, std::size_t length, Or
   // This throws if no such sum has the order.
   depth_of(order, length);
   const Node& terms = *operands.front();
-  const Handle node = HWY_DYNAMIC_DISPATCH(reduced)(operands, length, order, factors.thresholds());
+  Handle node = HWY_DYNAMIC_DISPATCH(reduced)(operands, length, order, factors.thresholds());
   node->size = terms.size / length;
   node->share = rows_in_a_share(terms, length, ResonanceSearch(length, terms.size).period());
   node->is_local = false;

@@ -105,7 +105,7 @@ class Weighing : public RowReader {
     for (Upper* part : {&errors_.fixed, &errors_.per_rescale}) *part += 4 * model_.underflow;
   }
 
-  void read(std::size_t row) {
+  void read_row(std::size_t row) {
     const std::size_t first = row * plan_.length;
     seen_ = plan_.causal_offset
                 ? std::min(plan_.length,
@@ -196,7 +196,7 @@ class Weighing : public RowReader {
     everywhere_.reset();
     unbounded_.reset();
     is_poisoned_ = false;
-    read(row);
+    read_row(row);
     if (!find_maximum()) return;
     if (is_attention() && most_ > 0 && !unbounded_ && seen_ > 0) guard_peaks();
     const Upper rescales = count_up(is_attention() ? most_ : 0);
@@ -520,7 +520,7 @@ class Weighing : public RowReader {
       const double by_base = growth(product_error(node_.context()) + model_.operation.unit);
       binary.relative += by_base * (1 + binary.relative);
     }
-    const double relative = std::max(natural.relative, binary.relative) + 0x1p-44 * !IsWide;
+    const double relative = std::max(natural.relative, binary.relative) + (IsWide ? 0 : 0x1p-44);
     const double error =
         relative * size + std::max(natural.absolute, binary.absolute) + 3 * model_.underflow;
     // log(1 + t) <= t.
@@ -568,10 +568,11 @@ class Weighing : public RowReader {
     const double scale =
         1 / (sum_.hi * std::exp(std::clamp(shift_ - maximum_.lo, 0.0, 64.0)) * padding);
     const double division = division_error(model_, sum_.hi * 2).value() + host_error<IsWide>;
-    const double merging = plan_.family == Family::attention_in_parts
-                               ? merge_noise(model_.format.epsilon, shift_, total_.high)
-                               : 0;
-    const Lanes of_half = sqrt(merging * merging + own_.variance);
+    const MergeNoise merging = plan_.family == Family::attention_in_parts
+                                   ? merge_noise(model_.format.epsilon, shift_, total_.high)
+                                   : MergeNoise{};
+    (*plan_.row_noise)[row_].store(merging.whole, std::memory_order_relaxed);
+    const Lanes of_half = sqrt(merging.part * merging.part + own_.variance);
     for (std::size_t i = 0; i < count; i += lanes) {
       const std::size_t at = column + i;
       if (at >= seen_) {

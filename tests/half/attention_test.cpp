@@ -365,6 +365,18 @@ TEST_CASE("FlashAttention 1 and split keys pass" * doctest::test_suite("long")) 
   }
 }
 
+TEST_CASE("the band holds the rounding of the last log-sum-exp, which equal values do not cancel") {
+  Random random(306);
+  const Device host(on_host, random);
+  for (const std::size_t queries : {4, 64}) {
+    CAPTURE(queries);
+    Attention problem = plain_attention(random, Format::f32, queries, 100, 8);
+    problem.k = uniform(random, Format::f32, problem.k.size(), 1000, 1002);
+    problem.v = uniform(random, Format::f32, problem.v.size(), 1000, 1002);
+    CHECK(verdicts_on(problem)(attend(host, problem, {.block = 16, .parts = 4})) == "pass");
+  }
+}
+
 TEST_CASE("huge finite masks keep the band, and a row that is all masked is not rejected" *
           doctest::test_suite("long")) {
   Random random(305);

@@ -68,10 +68,10 @@ TEST_CASE("a scalar's terms may be regrouped with a tensor's") {
 }
 
 TEST_CASE("an accumulator that starts at the addend may overflow at alpha's scale") {
-  Floats a(4 * 64, 0);
+  Floats a(4UL * 64, 0);
   a[0] = 5e34F;
   a[1] = -5e34F;
-  const Floats b(64 * 4, 1);
+  const Floats b(64UL * 4, 1);
   const Floats c(16, 3e38F);
   const auto kernel = []<class T>(Tensor<T> x, Tensor<T> y, Tensor<T> z) {
     return kernels::gemm(x, y, T(1024), T(1), {z});
@@ -90,8 +90,8 @@ TEST_CASE("the twin's band allows for an accumulator that starts at a large adde
     for (float& x : all) x = static_cast<float>(scale * lines::normal(random));
     return all;
   };
-  const Floats a = normals(3 * 1024, 1);
-  const Floats b = normals(1024 * 5, 1);
+  const Floats a = normals(3UL * 1024, 1);
+  const Floats b = normals(1024UL * 5, 1);
   const Floats c = normals(15, 1000);
   const auto kernel = []<class T>(Tensor<T> x, Tensor<T> y, Tensor<T> z) {
     return kernels::gemm(x, y, T(0.3F), T(1), {z});
@@ -113,7 +113,7 @@ TEST_CASE("an online softmax's sum may overflow before the maximum arrives" *
 
 TEST_CASE("values keep their 16-bit format beside zeros, and beside others leave it to the twins") {
   lines::Random random(4);
-  std::vector<BFloat16> x(64 * 8);
+  std::vector<BFloat16> x(64UL * 8);
   for (BFloat16& value : x) value = BFloat16(lines::normal(random));
   const auto width = [&](const auto& values, bool is_tuned) {
     const auto kernel = [&](auto narrow) {
@@ -134,7 +134,7 @@ TEST_CASE("values keep their 16-bit format beside zeros, and beside others leave
 
 TEST_CASE("the families have a bound under every profile, tuned or not") {
   lines::Random random(6);
-  Floats x(32 * 32);
+  Floats x(32UL * 32);
   for (float& value : x) value = static_cast<float>(lines::normal(random));
   const auto kernel = [](auto a) {
     return std::array{softmax(a), layer_norm(a, 1e-5), rms_norm(a, 1e-5), attention(a, a, a)};

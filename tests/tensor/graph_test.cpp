@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <thread>
 #include <vector>
 
@@ -92,6 +93,29 @@ TEST_CASE("a convolution and rows of other axes" * doctest::test_suite("long")) 
 TEST_CASE("attention over more keys than a block has" * doctest::test_suite("long")) {
   check_kernel([](auto q, auto k) { return attention(q, k, -k, {.causal = true, .offset = 480}); },
                {2, 60, 8}, {2, 530, 8});
+}
+
+TEST_CASE("attention's band holds equal terms, at whatever scale a kernel adds them" *
+          doctest::test_suite("long")) {
+  constexpr std::size_t keys = 1003;
+  constexpr std::size_t heads = 300;
+  const std::vector<float> zeros(heads * keys);
+  const std::vector<float> values = normals(heads, 7);
+  std::vector<float> v;
+  std::vector<float> divided_last;
+  for (const float value : values) {
+    v.insert(v.end(), keys, value);
+    divided_last.push_back(std::accumulate(v.end() - keys, v.end(), 0.0F) / keys);
+  }
+  const Tolerance tolerance = tuned([](auto q, auto k, auto x) { return attention(q, k, x); },
+                                    tensor(values, {heads, 1, 1}), tensor(zeros, {heads, keys, 1}),
+                                    tensor(v, {heads, keys, 1}));
+  double worst = 0;
+  for (std::size_t i = 0; i < heads; ++i) {
+    worst = std::max(
+        worst, std::fabs(divided_last[i] - values[i]) / tolerance.outputs[0].typical[i].spread);
+  }
+  CHECK(worst < 4.8);
 }
 
 TEST_CASE("a long loop of operations neither overflows the stack nor takes long") {

@@ -128,24 +128,32 @@ void raise_to_row(std::vector<T>& largest, std::span<const T> row) {
   for (std::size_t c = 0; c < row.size(); ++c) largest[c] = max(largest[c], abs(row[c]));
 }
 
-/// The typical relative error that merging by log-sum-exp gives a part of a row, whose weights have
-/// this `total`: a rounding of the maximum, and an ulp of the logarithm. Adding the logarithm of 1
-/// is exact, so the other keys' share is a limit, here of three deviations.
-inline double merge_noise(double epsilon, double maximum, double total) {
-  return std::fmin(epsilon * (std::fabs(maximum) / 5 + std::log(total)), (total - 1) / 3);
+/// The typical relative errors of merging a row by log-sum-exp, if its weights have this `total`.
+struct MergeNoise {
+  double part;   ///< A rounding of the maximum, and an ulp of the logarithm.
+  double whole;  ///< The rounding of the last log-sum-exp, which no division cancels.
+};
+
+/// Adding the logarithm of 1 is exact, so the other keys' share is a limit, of three deviations.
+inline MergeNoise merge_noise(double epsilon, double maximum, double total) {
+  const auto limited = [&](double ulps) { return std::fmin(epsilon * ulps, (total - 1) / 3); };
+  return {limited(std::fabs(maximum) / 5 + std::log(total)),
+          limited(std::fabs(maximum + std::log(total)) / 5)};
 }
 
-/// The weights, as if the two halves of the row were merged by their log-sum-exp.
+/// As if the two halves of the row were merged by their log-sum-exp.
 template <SampledType T>
-void merge_halves(const Exponentials<T>& weights, const T& total, std::span<T> terms) {
+void merge_halves(const Exponentials<T>& weights, std::span<T> terms, T& divisor) {
   const SavedEnvironment flags;  // Or the kernel would seem to compute in plain floats.
-  const double sum = total.bound().reference;
-  const double noise =
+  const double sum = divisor.bound().reference;
+  const MergeNoise noise =
       merge_noise(epsilon_of(Access::target<T>()), weights.largest.bound().reference, sum);
   const std::size_t seen = weights.summed.size();
   for (std::size_t j = 0; j < seen; ++j) {
-    terms[j] = disturbed(terms[j], noise * terms[j].bound().reference, 2 * j < seen ? sum : -sum);
+    terms[j] =
+        disturbed(terms[j], noise.part * terms[j].bound().reference, 2 * j < seen ? sum : -sum);
   }
+  divisor = disturbed(divisor, noise.whole * sum, 2 * sum);
 }
 
 /// Or 1, if there is none.
@@ -206,7 +214,7 @@ std::vector<T> attention_head(kernels::Matrix<T> q, kernels::Matrix<T> k, kernel
       early.resize(k.rows);
     }
     if constexpr (SampledType<T>) {
-      if (in_parts) merge_halves<T>(weights, total, late);
+      if (in_parts) merge_halves<T>(weights, late, divisor);
     }
     for (std::size_t c = 0; c < v.columns; ++c) {
       // A kernel may skip a hidden key's value, even if that is NaN.

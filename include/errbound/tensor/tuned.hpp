@@ -28,7 +28,7 @@ using Scalar = State<FastEnclosure>;
 
 /// Values that `format` holds, converted to the target. They are not copied: `owner` keeps them, or
 /// else they outlive the run.
-ERRBOUND_API Handle input(Target target, Stored values, Format format,
+ERRBOUND_API Handle input(Target target, Stored values, Format held,
                           std::shared_ptr<const void> owner = {});
 /// Their band is as wide as their bound.
 ERRBOUND_API Handle constant(Target target, std::span<const Scalar> values);

@@ -59,7 +59,7 @@ struct UnorderedSum {
 };
 
 /// What `analyze` finds out about a kernel on given inputs.
-struct Tolerance {
+struct Tolerance {  // NOLINT(bugprone-exception-escape): moving vectors does not throw
   std::vector<Output> outputs;
   /// The arithmetic assumed, in words.
   std::string arithmetic;
