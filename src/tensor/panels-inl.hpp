@@ -65,8 +65,10 @@ class Panel {
                     : (line / width * length_ + term) * width + line % width;
   }
   std::size_t row_stride() const { return row_stride_; }
-  /// What a radius or a deviation of 1 stands for, besides the line's unit.
+  /// What a radius of 1 stands for, besides the line's unit.
   double error_unit() const { return 1 / per_error_; }
+  /// The same for a deviation. In f32, 2^26 squares of one as large as its value still fit a float.
+  double deviation_unit() const { return 0x1p14 / per_error_; }
 
   /// `stride` is from one row of the source to the next. `least_error` is the share of a value
   /// below which an error hardly counts.
@@ -309,7 +311,7 @@ class Panel {
       size += radius;
       store(size_at_scale(radius, scale * per_error_), &radii[to]);
       if (with_band_) {
-        const Lanes by = scale * per_error_;
+        const Lanes by = scale * (1 / deviation_unit());
         const Lanes variance = load(&variance_[from]) * by * by;
         store(where(variance < 0x1p80, raised(variance), infinity), &variances[to]);
         store(load(&common_[from]) * by, &commons[to]);

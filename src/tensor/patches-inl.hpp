@@ -154,7 +154,7 @@ class PatchTotals {
                                       : load(prefix(stages_ - 1) + at) /
                                             (total * load(&patch.right.units[patch.column + j]));
       const Lanes own = load(plane(variances) + at);
-      const Lanes uncut = *plan_.looseness->normalised / patch.left.error_unit() * 0.5;
+      const Lanes uncut = *plan_.looseness->normalised / patch.left.deviation_unit() * 0.5;
       // The floats' own errors must not cancel what there is.
       store(own * (1 + 0x1p-12) + result * (result * variance - 2 * load(plane(covariances) + at)) +
                 uncut * uncut * load(plane(squares) + at),
@@ -470,7 +470,7 @@ class PatchTotals {
     const auto inherited_at = [&](std::size_t at, Lanes unit) HWY_ATTR {
       if (!a.is_inexact && !b.is_inexact) return Moments{0, 0, 0};
       return Moments{load(plane(variances) + at), load(plane(commons) + at), 0} *
-             (unit * a.error_unit());
+             (unit * a.deviation_unit());
     };
     // Terms of random signs are as likely to round up as down, so their losses only wander. Beside
     // far larger errors of the factors, the drift is taken to be that of equal terms.

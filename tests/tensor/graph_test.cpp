@@ -118,6 +118,17 @@ TEST_CASE("attention's band holds equal terms, at whatever scale a kernel adds t
   CHECK(worst < 4.8);
 }
 
+TEST_CASE("a long product of factors with few right bits keeps its band") {
+  constexpr std::size_t k = 1 << 16;
+  const std::vector<float> a(k, 1.3F);
+  const auto kernel = [](auto x, auto y) { return matmul(abs(x + 0x1p20F - 0x1p20F), y); };
+  const Tolerance tolerance = tuned(kernel, tensor(a, {1, k}), tensor(a, {k, 1}));
+  // Each factor becomes 1.25.
+  const double error = k * 0.05 * 1.3;
+  CHECK(tolerance.outputs[0].typical[0].spread > error / 4.8);
+  CHECK(tolerance.outputs[0].typical[0].spread < error * 4);
+}
+
 TEST_CASE("a long loop of operations neither overflows the stack nor takes long") {
   const auto loop = [](auto x, auto y) {
     for (int step = 0; step < 3000; ++step) x = x * 0.5F + y;
