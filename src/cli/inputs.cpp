@@ -193,6 +193,10 @@ std::string Inputs::describe(std::string_view name) const {
   return fmt::format("{} ({}) has {}", name, value.origin(), detail::describe(value.shape()));
 }
 
+void Inputs::refuse_shapes(std::string_view first, std::string_view second) const {
+  refuse(describe(first) + ", but " + describe(second));
+}
+
 void Inputs::refuse(const std::string& cause) const {
   throw Error(fmt::format("{}: {}", kernel_, cause));
 }

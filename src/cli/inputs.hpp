@@ -76,6 +76,7 @@ class Inputs {
   /// "x (data.npy) has 3 by 4 elements", for messages.
   std::string describe(std::string_view name) const;
   [[noreturn]] void refuse(const std::string& cause) const;
+  [[noreturn]] void refuse_shapes(std::string_view first, std::string_view second) const;
 
  private:
   std::vector<Array> data() const;

@@ -11,10 +11,6 @@ namespace {
 
 constexpr std::uint32_t word_bits = 64;
 
-std::uint32_t highest_bit(std::uint64_t word) {
-  return word_bits - 1 - static_cast<std::uint32_t>(std::countl_zero(word));
-}
-
 }  // namespace
 
 void Frontier::reserve(std::size_t nodes) {
@@ -37,7 +33,8 @@ std::uint32_t Frontier::take(std::uint32_t bound) {
   std::size_t level = 0;
   std::uint32_t node = bound / word_bits;
   for (; levels_[level][node] == 0; ++level) node /= word_bits;
-  for (++level; level > 0; --level) node = node * word_bits + highest_bit(levels_[level - 1][node]);
+  for (++level; level > 0; --level)
+    node = node * word_bits + std::bit_width(levels_[level - 1][node]) - 1;
   std::uint32_t place = node;
   for (std::vector<std::uint64_t>& words : levels_) {
     if ((words[place / word_bits] &= ~(std::uint64_t{1} << place % word_bits)) != 0) break;

@@ -45,13 +45,9 @@ Shape scores_of(const Inputs& inputs, bool tokens_first) {
   const Shape k = shape("k");
   const Shape v = shape("v");
   std::optional<Shape> batch = detail::common_shape({leading(q, 2), leading(k, 2)});
-  if (!batch || last_extent(q) != last_extent(k)) {
-    inputs.refuse(inputs.describe("q") + ", but " + inputs.describe("k"));
-  }
+  if (!batch || last_extent(q) != last_extent(k)) inputs.refuse_shapes("q", "k");
   batch = detail::common_shape({*batch, leading(v, 2)});
-  if (!batch || last_extent(k, 1) != last_extent(v, 1)) {
-    inputs.refuse(inputs.describe("k") + ", but " + inputs.describe("v"));
-  }
+  if (!batch || last_extent(k, 1) != last_extent(v, 1)) inputs.refuse_shapes("k", "v");
   return appended(*batch, {last_extent(q, 1), last_extent(k, 1)});
 }
 

@@ -9,9 +9,7 @@ Shape rows_of(const Inputs& inputs) {
   const Shape& a = inputs.array("a").shape();
   const Shape& b = inputs.array("b").shape();
   if (a == b) return leading(a, 1);
-  if (detail::squeezed(a) != detail::squeezed(b)) {
-    inputs.refuse(inputs.describe("a") + ", but " + inputs.describe("b"));
-  }
+  if (detail::squeezed(a) != detail::squeezed(b)) inputs.refuse_shapes("a", "b");
   return leading(detail::squeezed(a), 1);
 }
 

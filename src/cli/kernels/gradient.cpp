@@ -30,7 +30,7 @@ std::size_t features_of_x(const Inputs& inputs) {
   const bool x_fits = x.shape().size() == 2
                           ? x.shape()[0] == samples
                           : x.shape().size() < 2 && (samples == 1 || x.size() == samples);
-  if (!x_fits) inputs.refuse(inputs.describe("x") + ", but " + inputs.describe("y"));
+  if (!x_fits) inputs.refuse_shapes("x", "y");
   return x.size() / samples;
 }
 

@@ -27,9 +27,7 @@ Outcome run_heat(const Request& request, const Inputs& inputs) {
   const Array& start = inputs.array("state");
   const Shape& shape = start.shape();
   if (shape.size() != 2) inputs.refuse(inputs.describe("state") + ", but it must be a matrix");
-  if (inputs.array("flags").shape() != shape) {
-    inputs.refuse(inputs.describe("state") + ", but " + inputs.describe("flags"));
-  }
+  if (inputs.array("flags").shape() != shape) inputs.refuse_shapes("state", "flags");
   const std::vector<kernels::Cell> cells = cells_of(inputs);
   const auto kernel = [&](auto state, auto alpha, auto dt, std::size_t count) {
     return kernels::heat(state, cells, shape[1], alpha, dt, count);

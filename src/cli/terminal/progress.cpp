@@ -1,12 +1,12 @@
 #include "cli/terminal/progress.hpp"
 
-#include <pthread.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <ctime>
 #include <functional>
 #include <string_view>
 #include <utility>
@@ -75,13 +75,6 @@ bool is_background_job() {
   return foreground > 0 && foreground != ::getpgrp();
 }
 
-/// For a tenth of a second. The process's own clock would count a BLAS's idle threads, which spin.
-bool has_computed(clockid_t clock) {
-  timespec spent{};
-  clock_gettime(clock, &spent);
-  return spent.tv_sec > 0 || spent.tv_nsec >= 100'000'000;
-}
-
 }  // namespace
 
 Phase::Phase(std::string name) : outer_(exchange_phase(std::move(name))) {}
@@ -92,12 +85,6 @@ ProgressBar::ProgressBar() : watcher_(std::bind_front(&ProgressBar::watch, this)
 }
 
 ProgressBar::~ProgressBar() { detail::meter_is_on = false; }
-
-clockid_t ProgressBar::clock_of_this_thread() {
-  clockid_t clock = CLOCK_PROCESS_CPUTIME_ID;
-  pthread_getcpuclockid(pthread_self(), &clock);
-  return clock;
-}
 
 void ProgressBar::make_way() {
   const std::lock_guard lock(mutex_);
@@ -119,7 +106,7 @@ void ProgressBar::refresh() {
   const Clock::time_point now = Clock::now();
   if (meter.pass == detail::Pass::none && phase.empty()) {
     // The program may be waiting for someone who types its input, or who pages through its output.
-    const bool awaits_input = meter.passes == 0 && !has_computed(work_clock_);
+    const bool awaits_input = meter.passes == 0 && std::clock() < CLOCKS_PER_SEC / 10;
     if (awaits_input) start_ = quiet_since_ = now;
     if (has_output_) return erase();
   }

@@ -2,7 +2,6 @@
 
 #include <chrono>
 #include <condition_variable>
-#include <ctime>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -35,13 +34,10 @@ class ProgressBar {
  private:
   using Clock = std::chrono::steady_clock;
 
-  static clockid_t clock_of_this_thread();
-
   void watch(const std::stop_token& stop);
   void refresh();
   void erase();
 
-  clockid_t work_clock_ = clock_of_this_thread();
   std::mutex mutex_;
   std::condition_variable_any timer_;
   Clock::time_point start_ = Clock::now();
