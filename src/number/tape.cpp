@@ -34,7 +34,7 @@ std::uint32_t Frontier::take(std::uint32_t bound) {
   std::uint32_t node = bound / word_bits;
   for (; levels_[level][node] == 0; ++level) node /= word_bits;
   for (++level; level > 0; --level)
-    node = node * word_bits + std::bit_width(levels_[level - 1][node]) - 1;
+    node = node * word_bits + std::uint32_t(std::bit_width(levels_[level - 1][node])) - 1;
   std::uint32_t place = node;
   for (std::vector<std::uint64_t>& words : levels_) {
     if ((words[place / word_bits] &= ~(std::uint64_t{1} << place % word_bits)) != 0) break;
