@@ -7,11 +7,8 @@
 #include <errbound/error.hpp>
 
 namespace errbound::detail {
-namespace {
 
 constexpr std::uint32_t word_bits = 64;
-
-}  // namespace
 
 void Frontier::reserve(std::size_t nodes) {
   levels_.clear();

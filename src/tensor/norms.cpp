@@ -223,7 +223,8 @@ class Norming : public RowReader {
              approximation_of(model_, result, limit_at(model_, Operation::divide, size_, result));
     };
     const double welford =
-        plan_.folds ? moment_noise(model_.format.epsilon, mean_.high, variance_.high) : 0;
+        moment_noise(plan_.folds ? model_.format.epsilon : 0, mean_.high, variance_.high,
+                     plan_.length, [&](auto i) { return values[i]; });
     of_mean_ = {0, 0, 0};
     if (plan_.subtracts_mean) {
       const Moments own = average(values, of_values, 0, mean_.high) + noise_of(welford) +

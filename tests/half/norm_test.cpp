@@ -277,5 +277,25 @@ TEST_CASE("norms by Welford's updates pass, and a wrong divisor does not" *
   }
 }
 
+TEST_CASE("serial Welford is not rejected where its updates round alike" *
+          doctest::test_suite("long")) {
+  Random random(509);
+  const Device host(on_host, random);
+  for (const std::size_t size : {3000, 40'000, 300'000}) {
+    for (const double offset : {0.0, 30.0, 1000.0}) {
+      Layernorm problem{{}, {}, {}, input_in(Format::f32, 1e-5)};
+      for (std::size_t i = 0; i < size; ++i) {
+        const double share = static_cast<double>(i) / static_cast<double>(size);
+        problem.x.push_back(input_in(Format::f32, offset + 7.3 * share));
+      }
+      CAPTURE(size);
+      CAPTURE(offset);
+      const Verdicts verdict("layernorm eps=1e-5 --profile cuda", {{"x", problem.x, {size}}},
+                             {size});
+      CHECK(!verdict.rejects(by_welford(host, problem, {})));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace half

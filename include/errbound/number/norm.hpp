@@ -19,10 +19,15 @@ struct Moments {
 };
 ERRBOUND_API Moments moments_of(Target target, std::span<const Bound> values, Order order);
 
-/// The typical error that the last merges give the mean, and the deviation. The updates before them
-/// err as the sums of two passes do.
-inline double moment_noise(double epsilon, double mean, double variance) {
-  return epsilon / 2 * std::hypot(mean, std::sqrt(variance));
+/// The typical error that the last merges give the mean, and the deviation. The updates err as a
+/// sum does, until they are so few gaps that their roundings repeat. There a run in f32 tells.
+template <std::invocable<std::size_t> At>
+double moment_noise(double epsilon, double mean, double variance, std::size_t n, const At& at) {
+  const double gap = epsilon * std::hypot(mean, std::sqrt(variance));
+  if (epsilon != 0x1p-23 || !(std::pow(n, 3) * gap * gap > variance)) return gap / 2;
+  float run = 0;
+  for (std::size_t i = 0; i < n; ++i) run += (float(at(i)) - run) / float(i + 1);
+  return std::hypot(gap, run - mean) / 2;
 }
 
 /// Adds Welford's algorithms to the moments that two passes give.
@@ -40,7 +45,8 @@ void cover_welford(std::span<const T> x, T& mean, T& variance) {
     const SavedEnvironment flags;  // Or the kernel would seem to compute in plain floats.
     const double centre = mean.bound().reference;
     const double square = variance.bound().reference;
-    const double noise = moment_noise(epsilon_of(Access::target<T>()), centre, square);
+    const double noise = moment_noise(epsilon_of(Access::target<T>()), centre, square, x.size(),
+                                      [x](std::size_t i) { return x[i].bound().reference; });
     mean = disturbed(mean, noise, centre + square);
     variance = disturbed(variance, noise * std::sqrt(square), centre - 2 * square);
   }
