@@ -2,6 +2,7 @@
 
 // A row of a norm, by any algorithm of its family. docs/families.md has the proofs in full.
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <span>
@@ -20,11 +21,12 @@ struct Moments {
 ERRBOUND_API Moments moments_of(Target target, std::span<const Bound> values, Order order);
 
 /// The typical error that the last merges give the mean, and the deviation. The updates err as a
-/// sum does, until they are so few gaps that their roundings repeat. There a run in f32 tells.
+/// sum does, unless they are a few gaps or the row has a trend. Then a run in f32 tells.
 template <std::invocable<std::size_t> At>
 double moment_noise(double epsilon, double mean, double variance, std::size_t n, const At& at) {
   const double gap = epsilon * std::hypot(mean, std::sqrt(variance));
-  if (epsilon != 0x1p-23 || !(std::pow(n, 3) * gap * gap > variance)) return gap / 2;
+  const double span = std::max(std::pow(n, 1.5) * gap, std::fabs(at(n - 1) - at(0)) / 3);
+  if (epsilon != 0x1p-23 || !(span * span > variance)) return gap / 2;
   float run = 0;
   for (std::size_t i = 0; i < n; ++i) run += (float(at(i)) - run) / float(i + 1);
   return std::hypot(gap, run - mean) / 2;

@@ -39,11 +39,9 @@ std::size_t features_of(const Inputs& inputs) {
   const Array& w = inputs.array("w");
   const bool w_fits = w.shape().size() == 2 ? w.shape()[1] == features
                                             : w.shape().size() < 2 && w.size() % features == 0;
-  if (!w_fits) {
-    inputs.refuse(
-        fmt::format("{}, but it must be classes by {} features", inputs.describe("w"), features));
-  }
-  return features;
+  if (w_fits) return features;
+  inputs.refuse(
+      fmt::format("{}, but it must be classes by {} features", inputs.describe("w"), features));
 }
 
 namespace {
