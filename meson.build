@@ -13,7 +13,7 @@ private_headers = include_directories('src')
 
 boost = dependency('boost', version: '>= 1.74', include_type: 'system')
 fmt = dependency('fmt')
-mpfr = [dependency('mpfr'), dependency('gmp')]
+mpfr = [dependency('mpfr', version: '>=4.2'), dependency('gmp')]
 threads = dependency('threads')
 json = dependency('nlohmann_json')
 zip = [dependency('libzip'), dependency('zlib')]

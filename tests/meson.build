@@ -27,6 +27,7 @@ suites = {
     'arithmetic/profile_test.cpp',
     'number/ball_test.cpp',
     'number/bounded_test.cpp',
+    'number/cmath_test.cpp',
     'number/functions_test.cpp',
     'number/interval_test.cpp',
     'number/narrow_test.cpp',

@@ -1,6 +1,5 @@
 #include "analysis/explain.hpp"
 
-#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -43,15 +42,16 @@ std::vector<std::string> notes_for(Flags flags, const Profile& profile) {
        fmt::format("the math functions of profile {} have error limits only when rounding to "
                    "nearest, so there is no bound",
                    profile.name));
-  std::map<Flags, std::string> suspects;
+  // The flags of two operations may also spell a third.
+  std::string names;
   for (const Operation operation : operations) {
-    std::string& names = suspects[flag::no_limit(operation)];
-    names += (names.empty() ? "" : " or ") + std::string(name(operation));
+    if ((~flags & flag::no_limit(operation)) == 0)
+      names += (names.empty() ? "" : " or ") + std::string(name(operation));
   }
-  for (const auto& [cause, names] : suspects) {
-    note(cause,
-         fmt::format("profile {} promises no limit for {} on these arguments, so there is no bound",
-                     profile.name, names));
+  if (!names.empty()) {
+    notes.push_back(
+        fmt::format("profile {} promises no limit for {} on these arguments, so there is no bound",
+                    profile.name, names));
   }
   return notes;
 }

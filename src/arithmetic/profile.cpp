@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <initializer_list>
 #include <limits>
 #include <utility>
@@ -68,7 +69,7 @@ constexpr double two_to_minus_10_987 = 4.928e-4;
 constexpr double two_to_0_1 = 1.072;
 constexpr double pi = 3.141592653589793;
 
-/// What the math libraries promise of a function, in ulps; 0 where one promises nothing.
+/// What the math libraries promise of a function, in ulps. `simd` also covers scalar glibc.
 /// The relaxed profiles and eigen_profile() start from these, and must list every function that
 /// they make less accurate. A shading language has only the functions that it lists.
 struct LibraryUlps {
@@ -76,25 +77,51 @@ struct LibraryUlps {
   double glibc_f32, glibc_f64, libmvec, opencl, opencl_f16, cuda_f32, cuda_f64;
 };
 
+constexpr double none = 0;    ///< It promises nothing.
+constexpr double lacks = -1;  ///< It has no such function.
+
 // clang-format off
 constexpr auto library_ulps = std::to_array<LibraryUlps>({
-    //        glibc     libmvec  OpenCL    CUDA
-    //        f32 f64            wide f16  f32 f64
-    {exp,     1,  1,    4.5,     3,   2,   2,  1},
-    {exp2,    1,  1,    4.5,     3,   2,   2,  1},
-    {expm1,   1,  1,    4.5,     3,   2,   1,  1},
-    {log,     1,  1,    4.5,     3,   2,   1,  1},
-    {log2,    1,  2,    4.5,     3,   2,   1,  1},
-    {log1p,   1,  1,    4.5,     2,   2,   1,  1},
-    {sin,     1,  1,    4.5,     4,   2,   2,  2},
-    {cos,     1,  1,    4.5,     4,   2,   2,  2},
-    {tanh,    2,  2,    4.5,     5,   2,   2,  1},
-    {erf,     1,  1,    4.5,     16,  4,   2,  2},
-    {pow,     1,  1,    4.5,     16,  4,   4,  2},
+    //        glibc         libmvec OpenCL       CUDA
+    //        f32    f64           wide   f16    f32 f64
+    {exp,     1,     1,     4.5,   3,     2,     2,  1},
+    {exp2,    1,     1,     4.5,   3,     2,     2,  1},
+    {expm1,   1,     1,     4.5,   3,     2,     1,  1},
+    {log,     1,     1,     4.5,   3,     2,     1,  1},
+    {log2,    1,     2,     4.5,   3,     2,     1,  1},
+    {log1p,   1,     1,     4.5,   2,     2,     1,  1},
+    {sin,     1,     1,     4.5,   4,     2,     2,  2},
+    {cos,     1,     1,     4.5,   4,     2,     2,  2},
+    {tanh,    2,     2,     4.5,   5,     2,     2,  1},
+    {erf,     1,     1,     4.5,   16,    4,     2,  2},
+    {erfc,    3,     5,     5.5,   16,    4,     4,  5},
+    {log10,   2,     2,     4.5,   3,     2,     2,  1},
+    {tan,     1,     1,     4.5,   5,     2.5,   4,  2},
+    {asin,    1,     1,     4.5,   4,     2,     2,  2},
+    {acos,    1,     1,     4.5,   4,     2,     2,  2},
+    {atan,    1,     1,     4.5,   5,     2,     2,  2},
+    {sinh,    2,     2,     4.5,   4,     2,     3,  2},
+    {cosh,    2,     2,     4.5,   4,     2,     2,  1},
+    {asinh,   2,     2,     4.5,   4,     2,     3,  3},
+    {acosh,   2,     2,     4.5,   4,     2,     4,  3},
+    {atanh,   2,     2,     4.5,   5,     2,     3,  2},
+    {cbrt,    1,     4,     4.5,   2,     2,     1,  1},
+    {lgamma,  7,     4,     7.5,   none,  none,  6,  4},
+    {tgamma,  8,     9,     9.5,   16,    4,     5,  10},
+    {exp10,   1,     2,     4.5,   3,     2,     2,  1},
+    {sinpi,   lacks, lacks, lacks, 4,     2,     1,  2},
+    {cospi,   lacks, lacks, lacks, 4,     2,     1,  2},
+    {erfinv,  lacks, lacks, lacks, lacks, lacks, 2,  5},
+    {erfcinv, lacks, lacks, lacks, lacks, lacks, 4,  6},
+    {erfcx,   lacks, lacks, lacks, lacks, lacks, 4,  4},
+    {normcdf, lacks, lacks, lacks, lacks, lacks, 5,  5},
+    {pow,     1,     1,     4.5,   16,    4,     4,  2},
+    {atan2,   2,     1,     4.5,   6,     2,     3,  2},
+    {hypot,   1,     1,     4.5,   4,     2,     3,  2},
 });
 // clang-format on
-static_assert(library_ulps.size() + 4 == operations.size(),
-              "all but quotients and roots need a row");
+static_assert(library_ulps.size() + 5 == operations.size(),
+              "all but quotients, roots and fmod need a row");
 
 constexpr std::array wide_formats{Format::f64, Format::f32};
 
@@ -110,11 +137,23 @@ void set_ulps(FormatProfile& format, const Source& source,
   for (const auto& [operation, limit] : ulps) set(format, {operation}, source, {{.ulps = limit}});
 }
 
+/// By the formula, or else within the source's limits.
+void set_derived(FormatProfile& format, std::initializer_list<Operation> names,
+                 const Source& source, const std::vector<Limit>& limits = {}) {
+  set(format, names, source, limits);
+  for (const Operation operation : names) {
+    format[operation].may_be_derived = true;
+    if (limits.empty()) format[operation].kind = Kind::correctly_rounded;
+  }
+}
+
 void set_library(FormatProfile& format, const Source& source, double LibraryUlps::*column) {
   for (const LibraryUlps& row : library_ulps) {
     set(format, {row.operation}, source, {{.ulps = row.*column}});
-    if (row.*column == 0) format[row.operation].limits.clear();
+    if (row.*column == none) set(format, {row.operation}, source);
+    if (row.*column == lacks) set(format, {row.operation}, absent);
   }
+  set(format, {fmod}, ieee_754);  // Its result is exact.
 }
 
 /// What a narrow format gets from an operation that is done in f32 and then rounded.
@@ -124,7 +163,7 @@ void set_library(FormatProfile& format, const Source& source, double LibraryUlps
 /// so many more bits that a correctly rounded result stays so (Figueroa, SIGNUM Newsletter 30,
 /// 1995).
 Accuracy by_way_of_f32(Accuracy single, const FormatInfo& narrow) {
-  if (single.kind == Kind::correctly_rounded) return single;
+  if (single.kind == Kind::correctly_rounded || single.limits.empty()) return single;
   const double share = 2 * info(Format::f32).epsilon / narrow.epsilon;
   for (Limit& limit : single.limits) {
     // One more f32 ulp covers limits that count from the rounded result.
@@ -197,6 +236,11 @@ Profile simd() {
   for (const Format format : wide_formats) {
     result[format].may_flush = true;
     set_library(result[format], libmvec, &LibraryUlps::libmvec);
+    // Where operands are flushed, glibc's cbrtf gives -2^-50.7 for every subnormal.
+    const double normal = info(format).smallest_normal;
+    std::vector<Limit>& of_cbrt = result[format][cbrt].limits;
+    of_cbrt.insert(of_cbrt.begin(),
+                   {.absolute = std::ldexp(2, std::ilogb(normal) / 3), .to = normal});
     set_ulps(result[format], mkl, {{sqrt, 1}});
     // (1 + u) / (1 - 2u) - 1 is just above 3u, which is 1.5 ulps.
     set_ulps(result[format], mkl_quotient, {{rsqrt, 2}});
@@ -242,13 +286,14 @@ Profile opencl_fast() {
   set(single, {divide}, opencl_relaxed, {{.ulps = 2.5, .from = 0x1p-62, .to = 0x1p62}});
   set(single, {reciprocal}, opencl_relaxed, {{.ulps = 2.5, .from = 0x1p-126, .to = 0x1p126}});
   set(single, {exp, exp2}, opencl_relaxed, {{.ulps = 3, .ulps_per_unit = 2}});
-  set(single, {log, log2}, opencl_relaxed,
+  set(single, {log, log2, log10}, opencl_relaxed,
       {{.absolute = 0x1p-21, .from = 0.5, .to = 2}, {.ulps = 3}});
   set(single, {sin, cos}, opencl_relaxed, {{.absolute = 0x1p-11, .to = pi}});
-  for (const Operation operation : {expm1, log1p, tanh, pow}) {
-    set_ulps(single, opencl_relaxed, {{operation, 8192}});
-    single[operation].may_be_derived = true;
-  }
+  set(single, {sinpi, cospi}, opencl_relaxed, {{.absolute = 0x1p-11, .to = 1}});
+  set(single, {asin, acos, atan}, opencl_relaxed, {{.ulps = 4096}});
+  set_derived(single,
+              {expm1, log1p, exp10, tan, sinh, cosh, tanh, asinh, acosh, atanh, cbrt, pow, atan2},
+              opencl_relaxed, {{.ulps = 8192}});
   return result;
 }
 
@@ -277,7 +322,9 @@ Profile cuda_fast() {
       {{.absolute = two_to_minus_20_5, .to = 2 * pi},
        {.absolute = two_to_minus_14_7, .to = 314.1592653589}});
   set_ulps(single, ptx, {{tanh, 4096}});  // A relative 2^-11.
-  single[pow].may_be_derived = true;
+  set(single, {exp10}, cuda_guide, {{.ulps = 2, .from = 1024}, {.ulps = 2, .ulps_per_unit = 2.97}});
+  set(single, {log10}, cuda_guide, {{.absolute = 0x1p-24, .from = 0.5, .to = 2}, {.ulps = 3}});
+  single[pow].may_be_derived = single[tan].may_be_derived = true;
   return result;
 }
 
@@ -349,7 +396,7 @@ Profile hip() {
     for (const Operation operation : operations) {
       set(result[format], {operation}, amd_library, result[format][operation].limits);
     }
-    set(result[format], {divide, reciprocal}, ieee_754);
+    set(result[format], {divide, reciprocal, fmod}, ieee_754);
     set_ulps(result[format], hip_table, {{sqrt, 1}});
   }
   result = with_opencl_half(std::move(result));
@@ -367,7 +414,8 @@ Profile hip() {
   return result;
 }
 
-/// What the shading languages share. None has expm1, log1p or erf, nor exp, log or sin in f64.
+/// What the shading languages share. None has expm1, log1p, erf or gamma, nor exp, log or sin in
+/// f64, nor an exact fmod.
 Profile shader() {
   Profile result = relaxed({});
   result.assumes_finite = result.limits_hold_in_any_rounding = true;
@@ -375,9 +423,7 @@ Profile shader() {
     result[format].may_flush = true;
     for (const Operation operation : operations) set(result[format], {operation}, absent);
   }
-  FormatProfile& single = result[Format::f32];
-  set(single, {expm1, log1p}, spelled_out);
-  for (const Operation operation : {expm1, log1p}) single[operation].may_be_derived = true;
+  set_derived(result[Format::f32], {expm1, log1p}, spelled_out);
   return result;
 }
 
@@ -423,8 +469,16 @@ void set_spirv_limits(FormatProfile& own, Format format, const Source& source) {
       {{.absolute = is_half ? 0x1p-7 : 0x1p-21, .from = 0.5, .to = 2}, {.ulps = 3}});
   set(own, {sin, cos}, source, {{.absolute = is_half ? 0x1p-7 : 0x1p-11, .to = pi}});
   set_tanh(own, info(format), is_half ? 9.6 : 87);
-  set(own, {pow}, {Kind::correctly_rounded, source.evidence, source.text});
-  own[pow].may_be_derived = true;
+  set_derived(own, {pow, tan, sinh, cosh, asinh, acosh, atanh}, source);
+  set_derived(own, {exp10, log10}, spelled_out);
+  const double of_angle = is_half ? 5 : 4096;
+  const double normal = info(format).smallest_normal;
+  set_ulps(own, source, {{atan, of_angle}});
+  set(own, {atan2}, source, {{.ulps = of_angle, .from = normal, .to = 1 / normal}});
+  // The angle of x and sqrt(1 - x^2). The square errs by less than epsilon / 2, which moves the
+  // root by less than sqrt(epsilon / 2), and a relative error of the root moves the angle by half
+  // of it.
+  set(own, {asin, acos}, inherited, {{.ulps = of_angle, .absolute = is_half ? 0x1p-5 : 0x1p-11}});
 }
 
 /// In f32, tanh may also err by `tanh_error`.
@@ -455,6 +509,9 @@ Profile metal() {
   set(single, {log}, msl, {{.absolute = 0x1p-21, .from = 0.5, .to = 2}, {.ulps = 4}});
   set(single, {log2}, msl, {{.absolute = 0x1p-22, .from = 0.5, .to = 2}, {.ulps = 4}});
   set(single, {sin, cos}, msl, {{.absolute = 0x1p-13, .to = pi}});
+  set(single, {sinpi, cospi}, msl, {{.absolute = 0x1p-13, .to = 1}});
+  set_ulps(single, msl, {{atan, 5}});
+  set_derived(single, {tan, atan2}, msl, {{.ulps = 6}});
   set_tanh(single, info(Format::f32), 43.5);  // From exp(2x).
   result = with_shader_formats(std::move(result));
   for (const Format format : {Format::f32, Format::f16, Format::bf16}) {
@@ -463,12 +520,14 @@ Profile metal() {
   return result;
 }
 
-/// Ranks accuracies that have one limit, in ulps, for all arguments.
+/// Ranks accuracies that have one limit, in ulps, for normal arguments. No kernel calls what its
+/// platform lacks.
 std::pair<double, Kind> looseness(const Accuracy& accuracy) {
+  if (accuracy.source == absent.text) return {-1, accuracy.kind};
   if (accuracy.kind == Kind::correctly_rounded) return {0, accuracy.kind};
   if (accuracy.limits.empty()) return {std::numeric_limits<double>::infinity(), accuracy.kind};
   const double half = accuracy.kind == Kind::from_rounded ? 0.5 : 0;
-  return {accuracy.limits.front().ulps + half, accuracy.kind};
+  return {accuracy.limits.back().ulps + half, accuracy.kind};
 }
 
 Profile portable() {

@@ -66,10 +66,8 @@ Accuracy read_accuracy(const JsonNode& node, Operation operation, const std::str
     accuracy.kind = static_cast<Accuracy::Kind>(start->choice({"exact", "rounded"}));
   }
   node.update("may_be_derived", accuracy.may_be_derived);
-  using enum Operation;
-  if (accuracy.may_be_derived && operation != expm1 && operation != log1p && operation != tanh &&
-      operation != pow) {
-    node.refuse("only expm1, log1p, tanh and pow may be derived");
+  if (accuracy.may_be_derived && std::ranges::count(derivable, operation) == 0) {
+    node.refuse(fmt::format("only {} may be derived", fmt::join(names_of(derivable), ", ")));
   }
   read_evidence(node, accuracy.evidence, accuracy.source);
   return accuracy;

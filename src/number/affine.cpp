@@ -65,8 +65,9 @@ class Calculator<AffineForm> {
     }
     const Form a = operand(x);
     if (operation == Unary::abs) return make(larger(model_, a, negated(a)));
-    return make(enclosing(rounded(model_, exact_unary(operation, set_of(tightened(a)))),
-                          integral(operation, a.centre)));
+    return make(enclosing(
+        rounded(model_, exact_unary(operation, set_of(tightened(a)), model_.rounding_of_rint())),
+        integral(operation, a.centre)));
   }
 
   Value apply(Operation operation, const Value& x) const {
@@ -86,7 +87,7 @@ class Calculator<AffineForm> {
     const Form y = operand(b);
     if (operation == Binary::max) return make(larger(model_, x, y));
     if (operation == Binary::min) return make(negated(larger(model_, negated(x), negated(y))));
-    return make(operation == Binary::divide ? quotient(x, y) : power(x, y));
+    return make(operation == Binary::divide ? quotient(x, y) : function(operation, x, y));
   }
 
   /// A product's error covers its unrounded value too.
@@ -242,12 +243,14 @@ class Calculator<AffineForm> {
     return enclosing(divided(model_, set_of(a), set_of(b)), linear.centre);
   }
 
-  Form power(const Form& x, const Form& y) const {
-    const double centre = nearest(bracket_pow(x.centre, y.centre, Precision::beyond_double)).value;
-    const bool varies = x.node != 0 || y.node != 0;
+  /// Only a power keeps its dependence on the state.
+  Form function(Binary operation, const Form& x, const Form& y) const {
+    const double centre =
+        nearest(bracket(operation, x.centre, y.centre, Precision::beyond_double)).value;
+    const bool varies = operation == Binary::pow && (x.node != 0 || y.node != 0);
     const Form linear = varies ? raised(model_, x, y, centre) : unbounded(centre);
     if (is_bounded(linear)) return linear;
-    return enclosing(raised(model_, set_of(x), set_of(y)), centre);
+    return enclosing(evaluated(model_, operation, set_of(x), set_of(y)), centre);
   }
 
   static Bound to_bound(const Set<double>& set, double centre) {

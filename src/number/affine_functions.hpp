@@ -122,7 +122,8 @@ class MeanValue {
 
 /// `operation` is a math function, and `centre` the double nearest to its value at x's centre.
 inline Form evaluated(const Model& model, Operation operation, const Form& x, double centre) {
-  if (!is_bounded(x) || !std::isfinite(centre) || model.functions[operation].may_be_derived) {
+  if (!is_bounded(x) || !std::isfinite(centre) || model.functions[operation].may_be_derived ||
+      lacks_limit(operation, range(x).lo)) {
     return unbounded(centre);
   }
   const auto smooth = [&](const Form& tight) {
@@ -143,10 +144,10 @@ inline Form raised(const Model& model, const Form& base, const Form& exponent, d
   const Form y = tightened(exponent);
   const Set<double> bases = range(x);
   const Set<double> exponents = range(y);
-  const Set<double> powers = pow_image(bases, exponents);
+  const Set<double> powers = image(Binary::pow, bases, exponents);
   if (!powers.is_finite()) return unbounded(centre);
   MeanValue power;
-  power.by(x, exact_product(exponents, pow_image(bases, shifted(exponents, -1))));
+  power.by(x, exact_product(exponents, image(Binary::pow, bases, shifted(exponents, -1))));
   if (!is_exact(y)) power.by(y, exact_product(powers, image(Operation::log, bases)));
   const Form exact = power.form(centre);
   return is_bounded(exact) ? approximated(model, Operation::pow, exact, exact_abs(bases)) : exact;

@@ -49,7 +49,7 @@ class Calculator<Enclosure<End, Reference>> {
       const Format held = held_after(x.held, memory);
       return arrived(moved(context_.format(), memory, stored_in(memory, x), held), reference, held);
     }
-    const Set<End> exact = exact_unary(operation, operand(x));
+    const Set<End> exact = exact_unary(operation, operand(x), model_.rounding_of_rint());
     return make(operation == Unary::abs ? exact : rounded(model_, exact), reference);
   }
 
@@ -268,7 +268,7 @@ class Calculator<Enclosure<End, Reference>> {
     const Set<End> x = operand(a);
     const Set<End> y = operand(b);
     if (operation == Binary::divide) return divided(model_, x, y);
-    if (operation == Binary::pow) return raised(model_, x, y);
+    if (operation >= Binary::pow) return evaluated(model_, operation, x, y);
     return operation == Binary::min ? -larger(model_, -x, -y) : larger(model_, x, y);
   }
 

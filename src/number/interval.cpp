@@ -76,7 +76,7 @@ class Calculator<Ends> {
   Ends apply(Unary operation, Ends x) const {
     if (is_store(operation))
       return round(to_set(outward(info(context_.memory(operation)), to_set(x))));
-    return round(exact_unary(operation, to_set(x)));
+    return round(exact_unary(operation, to_set(x), Rounding::any));
   }
 
   Ends apply(Operation operation, Ends x) const {
@@ -100,10 +100,9 @@ class Calculator<Ends> {
         return round(-exact_max(-to_set(a), -to_set(b)));
       case Binary::max:
         return round(exact_max(to_set(a), to_set(b)));
-      case Binary::pow:
-        break;
+      default:
+        return round(image(operation, to_set(a), to_set(b)));
     }
-    return round(pow_image(to_set(a), to_set(b)));
   }
 
   Ends fma(Ends a, Ends b, Ends c) const {

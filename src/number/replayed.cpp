@@ -11,7 +11,7 @@
 #include <errbound/number/replay.hpp>
 
 #include "number/forward.hpp"
-#include "rules/functions.hpp"
+#include "rules/pair_functions.hpp"
 
 namespace errbound::detail {
 namespace {
@@ -131,9 +131,9 @@ class Calculator<Replayed> : public PointCalculator<Replayed, &Replayed::value> 
     }
     if (operation == Binary::multiply) return product(a, b);
     if (operation == Binary::divide) return quotient(a, b);
-    if (operation == Binary::pow) {
+    if (operation >= Binary::pow && function_of(operation).limit) {
       raise_to(met_.functions, true);
-      return made(Maker::function, {std::pow(used(a).high, used(b).high)}, a, b);
+      return made(Maker::function, {function_of(operation).host(used(a).high, used(b).high)}, a, b);
     }
     // A maximum of many values is one operation.
     Replayed chosen = made(Maker::other, apply_to_points(operation, used(a), used(b)), a, b);

@@ -1,5 +1,6 @@
 // Rounded: a format in software.
 
+#include <array>
 #include <cmath>
 
 #include "number/forward.hpp"
@@ -16,6 +17,9 @@ class Calculator<double> : public PointCalculator<double> {
   double convert(const Calculator&, double x) const { return input(x); }
 
   double apply(Unary operation, double x) const {
+    constexpr std::array as_rint{Unary::rint, Unary::trunc, Unary::ceil, Unary::floor};
+    if (operation == Unary::rint)
+      operation = as_rint.at(static_cast<std::size_t>(context_.direction));
     if (!is_store(operation)) return apply_to_point(operation, x);
     return round(nearest(round(nearest(x), context_.memory(operation))));
   }
@@ -35,13 +39,14 @@ class Calculator<double> : public PointCalculator<double> {
         return round(nearest_product(cut(a), cut(b)));
       case Binary::divide:
         return round(nearest_quotient(a, b));
-      case Binary::pow:
-        return round(nearest(bracket_pow(a, b, Precision::beyond_double)));
       case Binary::min:
       case Binary::max:
-        break;
+        return choose(operation, a, b);
+      case Binary::copysign:
+        return std::copysign(a, b);  // MPFR's NaN has no sign.
+      default:
+        return round(nearest(bracket(operation, a, b, Precision::beyond_double)));
     }
-    return choose(operation, a, b);
   }
 
   double fma(double a, double b, double c) const {

@@ -60,7 +60,7 @@ inline Sample larger_of(const Sample& a, const Sample& b) {
   return result;
 }
 
-/// floor, ceil, trunc or round.
+/// For ERRBOUND_INTEGRAL_FUNCTIONS.
 inline Sample whole_of(Unary operation, const Sample& x) {
   const double centre = x.centre.high;
   Sample result;

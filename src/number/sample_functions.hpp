@@ -3,6 +3,7 @@
 // The typical errors of division and of the math functions. docs/typical.md describes the model.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <concepts>
 #include <cstdint>
@@ -33,13 +34,13 @@ inline void add_approximation(Sample& result, Operation operation, double argume
   add_noise(result, limit * limit_share, mixed(name, hash_of(argument)));
 }
 
-/// What the errors of x make of those of f(x), where f has this slope.
+/// What the errors of x make of those of f(x), where f has this slope for about a `stretch`.
 template <std::invocable<double> Function>
-PerRun carried_through(const Function& f, double slope, const Sample& x) {
+PerRun carried_through(const Function& f, double slope, const Sample& x, double stretch = 1) {
   PerRun errors{};
   if (x.exact) return errors;
   const double centre = x.centre.high;
-  const bool is_linear = mean_size(x.errors) <= 0x1p-12 * std::min(1.0, std::fabs(centre));
+  const bool is_linear = mean_size(x.errors) <= 0x1p-12 * std::min(stretch, std::fabs(centre));
   const double value = is_linear ? 0 : f(centre);
   for (std::size_t k = 0; k < sample_runs; ++k) {
     if (is_linear) {
@@ -55,7 +56,7 @@ PerRun carried_through(const Function& f, double slope, const Sample& x) {
   return errors;
 }
 
-/// `operation` is one of sqrt to erf.
+/// `operation` is one of ERRBOUND_FUNCTIONS.
 inline Sample sampled_function(const Model& model, Operation operation, const Sample& x) {
   const double argument = x.centre.high;
   Sample result{.centre = libm_function(operation, x.centre), .exact = true};
@@ -63,7 +64,8 @@ inline Sample sampled_function(const Model& model, Operation operation, const Sa
   if (has_unknown_errors(x)) forget_errors(result);
   if (!std::isfinite(argument) || (!std::isfinite(value) && x.exact)) return result;
   result.errors = carried_through([operation](double y) { return libm_function(operation, y); },
-                                  slope_of(operation, argument, value), x);
+                                  slope_of(operation, argument, value), x,
+                                  straight_stretch(operation, argument, value));
   result.exact = false;
   round_runs(model, result);
   const double limit =
@@ -74,22 +76,49 @@ inline Sample sampled_function(const Model& model, Operation operation, const Sa
   return result;
 }
 
-inline Sample sampled_power(const Model& model, const Sample& x, const Sample& y) {
-  const double base = x.centre.high;
-  const double exponent = y.centre.high;
-  const double value = std::pow(base, exponent);
-  Sample result{.centre = {value, 0}};
-  result.errors = carried_through([=](double b) { return std::pow(b, exponent); },
-                                  exponent * std::pow(base, exponent - 1), x);
-  const PerRun by_exponent = carried_through([=](double e) { return std::pow(base, e); },
-                                             value == 0 ? 0 : value * std::log(base), y);
-  for (std::size_t k = 0; k < sample_runs; ++k) result.errors[k] += by_exponent[k];
+/// A device may be beyond a jump that no run meets, as at a multiple of fmod's divisor.
+inline void add_jump(Sample& result, Binary operation, const Sample& x, const Sample& y,
+                     const std::array<double, 2>& slopes) {
+  const auto plausible = [](const Sample& own) {
+    const double reach = own.exact ? 0 : plausible_error(own);
+    return Set<double>{own.centre.high - reach, own.centre.high + reach};
+  };
+  const Set<double> a = plausible(x);
+  const Set<double> b = plausible(y);
+  if (!std::isfinite(a.hi - a.lo + b.hi - b.lo + result.centre.high)) return;
+  const double reach = reach_from(image(operation, a, b), result.centre.high);
+  const double smooth = std::fabs(slopes[0]) * (a.hi - a.lo) + std::fabs(slopes[1]) * (b.hi - b.lo);
+  const Set<double> wholes =
+      exact_unary(operation == Binary::fmod ? Unary::trunc : Unary::rint, exact_quotient(a, b));
+  const bool wraps = function_of(operation).limit == Operation::fmod && wholes.lo < wholes.hi &&
+                     !(x.exact && y.exact);
+  if (wraps || !(reach <= smooth + std::fabs(result.centre.high) * 0x1p-50))
+    add_noise(result, reach / 2, hash_of(x.centre.high));
+}
+
+inline Sample sampled_function(const Model& model, Binary operation, const Sample& x,
+                               const Sample& y) {
+  const PairFunction& f = function_of(operation);
+  const double a = x.centre.high;
+  const double b = y.centre.high;
+  const double value = f.host(a, b);
+  const std::array<double, 2> slopes = f.slopes(a, b, value);
+  Sample result{.centre = {value, 0}, .exact = operation >= Binary::fmod && x.exact && y.exact};
+  result.errors = carried_through([&](double own) { return f.host(own, b); }, slopes[0], x);
+  const PerRun by_second =
+      carried_through([&](double own) { return f.host(a, own); }, slopes[1], y);
+  for (std::size_t k = 0; k < sample_runs; ++k) result.errors[k] += by_second[k];
+  if (operation != Binary::pow) add_jump(result, operation, x, y, slopes);
   round_runs(model, result);
+  if (!f.limit) return result;
+  const bool is_derived =
+      operation == Binary::pow ? model.may_derive_pow() : model.functions[*f.limit].may_be_derived;
   const double limit =
-      model.may_derive_pow()
-          ? reach_from(raised(model, Set<double>::point(base), Set<double>::point(exponent)), value)
-          : limit_at(model, Operation::pow, base, value);
-  add_approximation(result, Operation::pow, base, limit);
+      is_derived
+          ? reach_from(evaluated(model, operation, Set<double>::point(a), Set<double>::point(b)),
+                       value)
+          : limit_at(model, *f.limit, a, value);
+  add_approximation(result, *f.limit, a, limit);
   return result;
 }
 

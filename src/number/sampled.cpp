@@ -68,6 +68,12 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     if (operation == Unary::negate) return opposite(x);
     if (is_store(operation)) return narrow(x, context_.memory(operation));
     const Sample own = closed(x);
+    if (operation == Unary::rint && model_.rounding_of_rint() != Rounding::nearest) {
+      const Sample down = whole_of(Unary::floor, own);
+      const Sample up = whole_of(Unary::ceil, own);
+      return after(
+          whole_of(operation, own).centre == up.centre ? one_of(up, down) : one_of(down, up), x, x);
+    }
     return after(operation == Unary::abs ? larger_of(own, opposite(own)) : whole_of(operation, own),
                  x, x);
   }
@@ -383,7 +389,7 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   Sample combine(Binary operation, const Sample& a, const Sample& b) const {
     if (operation == Binary::max) return larger_of(a, b);
     if (operation == Binary::min) return opposite(larger_of(opposite(a), opposite(b)));
-    if (operation == Binary::pow) return sampled_power(model_, a, b);
+    if (operation >= Binary::pow) return sampled_function(model_, operation, a, b);
     const double dividend = a.centre.high;
     const double divisor = b.centre.high;
     if (!std::isfinite(dividend) || !std::isfinite(divisor) || (divisor == 0 && b.exact)) {

@@ -57,8 +57,9 @@ inline DoubleDouble integral(Unary operation, DoubleDouble x) {
 inline DoubleDouble real_function(Operation operation, DoubleDouble x) {
   return to_double_double(bracket(operation, to_wide(x), Precision::double_double).down);
 }
-inline DoubleDouble real_pow(DoubleDouble x, DoubleDouble y) {
-  return to_double_double(bracket_pow(to_wide(x), to_wide(y), Precision::double_double).down);
+inline DoubleDouble real_function(Binary operation, DoubleDouble a, DoubleDouble b) {
+  return to_double_double(
+      bracket(operation, to_wide(a), to_wide(b), Precision::double_double).down);
 }
 
 }  // namespace errbound::detail

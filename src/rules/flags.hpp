@@ -21,10 +21,12 @@ inline constexpr Flags unwritten = 1U << 6;
 inline constexpr Flags directed_function = 1U << 7;
 inline constexpr Flags sum_too_long = 1U << 8;
 
-/// Where the bits run out, operations share them.
+/// Two of the remaining bits, which no other operation has both of.
 constexpr Flags no_limit(Operation operation) {
-  return 1U << (9 + static_cast<unsigned>(operation) % 23);
+  const auto index = static_cast<unsigned>(operation);
+  return 1U << (9 + index % 11) | 1U << (20 + index % 12);
 }
+static_assert(operations.size() <= std::size_t{11} * 12);
 
 }  // namespace flag
 }  // namespace errbound::detail

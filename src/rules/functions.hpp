@@ -5,6 +5,7 @@
 #define MPFR_USE_NO_MACRO
 #include <mpfr.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 
@@ -18,8 +19,9 @@ enum class Graph : std::uint8_t {
   rising,
   falling,
   even,      ///< It depends only on |x|, and rises with it, as cosh does.
-  wave,      ///< It turns at 1 and -1, at arguments that are pi apart.
+  wave,      ///< It turns at 1 and -1, at arguments that are pi / pace apart.
   branches,  ///< It has the period pi, and rises from one pole to the next, as tan does.
+  valleys,   ///< Between its poles at 0, -1, -2, ..., it or its negative is convex, as gamma is.
 };
 
 using MpfrRoutine = int (*)(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
@@ -33,13 +35,16 @@ struct MathFunction {
   double (*slope)(double x, double value);  ///< Likewise; `value` is the function's at x.
   /// Holds the derivative on all of x. It is not finite unless the function is smooth there.
   Set<double> (*slopes)(const Set<double>& x);
-  MpfrRoutine wave_slope = nullptr;  ///< The derivative of a wave.
+  MpfrRoutine slope_sign = nullptr;  ///< Of a wave: it has the sign of the derivative.
+  double pace = 1;
+  bool only_bounds = false;  ///< `exact` is one of error_functions.hpp.
 };
 
 /// `operation` is one of ERRBOUND_FUNCTIONS, here and below.
 const MathFunction& function_of(Operation operation);
 
 Bracket bracket(MpfrRoutine routine, const Wide& x, Precision precision);
+Bracket bracket_outward(MpfrRoutine routine, const Wide& x, Precision precision);
 Bracket bracket(const MathFunction& function, const Wide& x, Precision precision);
 
 /// Over its whole domain, in either direction. rsqrt is so but for -0, where it is -infinity.
@@ -54,6 +59,15 @@ inline double libm_function(Operation operation, double x) {
 
 inline double slope_of(Operation operation, double x, double value) {
   return function_of(operation).slope(x, value);
+}
+
+/// About how far from x the slope stays alike: less near 0, a pole or an end of the domain.
+inline double straight_stretch(Operation operation, double x, double value) {
+  const MathFunction& f = function_of(operation);
+  const double to_pole = f.graph == Graph::branches           ? 1 / std::fabs(value)
+                         : f.graph == Graph::valleys && x < 0 ? std::fabs(x - std::round(x))
+                                                              : 1;
+  return std::min({1.0, std::fabs(x), to_pole, x - f.domain.lo, f.domain.hi - x});
 }
 
 inline DoubleDouble libm_function(Operation operation, DoubleDouble x) {

@@ -32,12 +32,13 @@ WideSet whole_image(const MathFunction& f) {
                                 : WideSet{-infinity, infinity, flag::division_by_zero};
 }
 
-/// For finite ends. Claim: turns and poles are pi apart, so at most one lies in a stretch of 3. The
-/// slope changes sign at a turn. After a pole, the values stay below those of one period before.
+/// For finite ends. Claim: at a pace of 1, turns and poles are pi apart, so at most one lies in a
+/// stretch of 3. The slope changes sign at a turn. After a pole, the values stay below those of one
+/// period before.
 WideSet periodic_image(const MathFunction& f, const Wide& lo, const Wide& hi, Precision precision) {
   const Wide width = sum_up(hi, -lo);
-  if (width >= 7) return whole_image(f);
-  if (width > 3) {
+  if (width * f.pace >= 7) return whole_image(f);
+  if (width * f.pace > 3) {
     const Wide middle = lo + width * 0.5;
     if (!(lo < middle && middle < hi)) return whole_image(f);
     return hull(periodic_image(f, lo, middle, precision), periodic_image(f, middle, hi, precision));
@@ -48,42 +49,47 @@ WideSet periodic_image(const MathFunction& f, const Wide& lo, const Wide& hi, Pr
   const Bracket last = bracket(f, hi, precision);
   WideSet result = hull(between(first), between(last));
   if (f.graph == Graph::branches) return last.down < first.down ? whole_image(f) : result;
-  const Wide before = bracket(f.wave_slope, lo, Precision::beyond_double).down;
-  const Wide after = bracket(f.wave_slope, hi, Precision::beyond_double).down;
+  const Wide before = bracket(f.slope_sign, lo, Precision::beyond_double).down;
+  const Wide after = bracket(f.slope_sign, hi, Precision::beyond_double).down;
   if (before >= 0 && after <= 0) result.hi = 1;
   if (before <= 0 && after >= 0) result.lo = -1;
   return result;
 }
 
-/// For x >= 0. y log(x) is bilinear in y and log(x), so the extremes are at the corners.
-WideSet corner_powers(const WideSet& x, const WideSet& y, Precision precision) {
-  const auto edge = [&](const Wide& base) {
-    const Wide positive = apply_to_point(Unary::abs, base);
-    const WideSet first = between(bracket_pow(positive, y.lo, precision));
-    return y.lo == y.hi ? first : hull(first, between(bracket_pow(positive, y.hi, precision)));
-  };
-  return x.lo == x.hi ? edge(x.lo) : hull(edge(x.lo), edge(x.hi));
-}
-
-bool is_whole(const Wide& x) { return integral(Unary::floor, x) == x; }
-
-/// For the part of x from -0 down, by the rules of C's pow.
-WideSet negative_powers(const WideSet& x, const WideSet& y, Precision precision) {
-  const bool one_exponent = y.lo == y.hi;
-  const bool only_whole = one_exponent && is_whole(y.lo);
-  WideSet result;
-  if (integral(Unary::ceil, y.lo) <= y.hi || x.lo == -infinity) {
-    const WideSet sizes = corner_powers({std::max<Wide>(-x.hi, 0), -x.lo}, y, precision);
-    const bool odd = only_whole && !is_whole(y.lo * 0.5);
-    result = !one_exponent ? hull(sizes, -sizes) : odd ? -sizes : sizes;
+/// Claim: a convex function has its largest value at an end, and its least where the slope changes
+/// sign. For both gammas that is where digamma does, which rises between the poles. Bisection
+/// finds a stretch around that place, in which the function stays above its tangent.
+WideSet valley_image(const MathFunction& f, const WideSet& x, Precision precision) {
+  const bool is_logarithm = f.operation == Operation::lgamma;
+  if (has_gamma_pole(x)) {
+    const Flags nan = is_logarithm || x.lo >= 0 ? 0 : flag::nan | flag::domain;
+    return whole_image(f).with(nan);
   }
-  return x.lo < 0 && !only_whole ? result.with(flag::nan | flag::domain) : result;
+  const auto at = [&](const Wide& end) { return between(bracket(f, end, precision)); };
+  if (x.lo == x.hi) return at(x.lo);
+  const auto digamma = [](const Wide& own) {
+    return bracket(mpfr_digamma, own, Precision::beyond_double).down;
+  };
+  const WideSet ends = hull(at(x.lo), at(x.hi));
+  // The positive turn is near 1.46.
+  Wide before = x.lo;
+  Wide after = std::min<Wide>(x.hi, 2);
+  if (before >= 2 || digamma(before) >= 0 || digamma(after) < 0) return ends;
+  for (int step = 0; step < 40; ++step) {
+    const Wide middle = (before + after) * 0.5;
+    (digamma(middle) < 0 ? before : after) = middle;
+  }
+  const WideSet turn = at(before);
+  Wide fall = product_up(-digamma(before), sum_up(after, -before));
+  if (!is_logarithm) fall = product_up(fall, exact_abs(turn).hi);
+  return hull(ends, {sum_down(turn.lo, -fall), sum_up(turn.hi, fall)});
 }
 
 }  // namespace
 
 WideSet image(const MathFunction& f, const WideSet& x, Precision precision) {
   if (x.has_no_number()) return x;
+  if (f.graph == Graph::valleys) return valley_image(f, x, precision).with(x.flags);
   if (f.graph != Graph::wave && f.graph != Graph::branches) {
     return monotone_image(f, f.graph == Graph::even ? exact_abs(x) : x, precision).with(x.flags);
   }
@@ -91,24 +97,8 @@ WideSet image(const MathFunction& f, const WideSet& x, Precision precision) {
   return periodic_image(f, x.lo, x.hi, precision).with(x.flags);
 }
 
-WideSet pow_image(const WideSet& x, const WideSet& y, Precision precision) {
-  WideSet result{.flags = x.flags | y.flags};
-  if ((x.may_be_nan() && y.has(0)) || (y.may_be_nan() && x.has(1))) {
-    result = hull(result, WideSet::point(1));
-  }
-  if (x.has_no_number() || y.has_no_number()) return result;
-  if (x.hi >= 0)
-    result = hull(result, corner_powers({std::max<Wide>(x.lo, 0), x.hi}, y, precision));
-  if (x.lo <= 0) result = hull(result, negative_powers(x, y, precision));
-  return x.has(0) && y.lo < 0 ? result.with(flag::division_by_zero) : result;
-}
-
 Set<double> image(Operation operation, const Set<double>& x) {
   return in_doubles(image(function_of(operation), widened(x), Precision::beyond_double));
-}
-
-Set<double> pow_image(const Set<double>& x, const Set<double>& y) {
-  return in_doubles(pow_image(widened(x), widened(y), Precision::beyond_double));
 }
 
 }  // namespace errbound::detail

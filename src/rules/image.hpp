@@ -2,7 +2,7 @@
 
 // The exact images of sets under the math functions, from MPFR's correctly rounded values.
 
-#include "rules/functions.hpp"
+#include "rules/pair_functions.hpp"
 
 namespace errbound::detail {
 
@@ -11,12 +11,15 @@ inline Set<Wide> image(Operation operation, const Set<Wide>& x,
                        Precision precision = Precision::full) {
   return image(function_of(operation), x, precision);
 }
-Set<Wide> pow_image(const Set<Wide>& x, const Set<Wide>& y, Precision precision = Precision::full);
 
 Set<double> image(Operation operation, const Set<double>& x);
-Set<double> pow_image(const Set<double>& x, const Set<double>& y);
 
 inline Set<Wide> widened(const Set<double>& x) { return {x.lo, x.hi, x.flags}; }
+
+template <EndType End>
+bool has_gamma_pole(const Set<End>& x) {
+  return integral(Unary::ceil, x.lo) <= std::min<End>(x.hi, 0);
+}
 
 template <EndType End>
 Set<double> in_doubles(const Set<End>& x) {

@@ -65,9 +65,16 @@ Set<End> approximated(const Model& model, Operation operation, const Set<End>& e
   if (accuracy.kind == Accuracy::Kind::correctly_rounded || exact.has_no_number()) return correct;
   const std::optional<FunctionError> error = function_error(model, accuracy, in_doubles(arguments));
   // IEEE 754 and C's Annex F fix the results that are exactly zero or infinite, and every platform
-  // follows them, except where it states an absolute limit.
+  // follows them, except where it states an absolute limit, or states none and is relaxed or lacks
+  // the function in C.
   const bool special = exact.lo == exact.hi && (exact.lo == 0 || magnitude(exact.lo) == infinity);
-  if (special && (operation == Operation::divide || !error || error->absolute == 0)) return correct;
+  const bool is_in_c = operation < Operation::exp10 || operation >= Operation::pow;
+  const auto is_relative = [](const Limit& limit) { return limit.absolute == 0; };
+  if (special && (operation == Operation::divide ||
+                  (error                     ? error->absolute == 0
+                   : accuracy.limits.empty() ? is_in_c && !model.assumes_finite
+                                             : std::ranges::all_of(accuracy.limits, is_relative))))
+    return correct;
   if (!model.limits_hold(operation))
     return Set<End>::anything(exact.flags | flag::directed_function);
   if (!error) return Set<End>::anything(exact.flags | flag::no_limit(operation));
@@ -120,28 +127,22 @@ Set<End> added(const Model& model, const Set<End>& a, const Set<End>& b) {
                 merged(as_addend(model, closed_terms(a)), as_addend(model, closed_terms(b))));
 }
 
+// In derived.cpp.
 template <EndType End>
-Set<End> evaluated(const Model& model, Operation operation, const Set<End>& x);
+Set<End> derived(const Model& model, Operation operation, const Set<End>& x);
+template <EndType End>
+Set<End> derived_angle(const Model& model, const Set<End>& y, const Set<End>& x);
 
-/// The formulas that relaxed OpenCL may use instead (OpenCL C, 7.4).
-template <EndType End>
-Set<End> derived(const Model& model, Operation operation, const Set<End>& x) {
-  const Set<End> one = Set<End>::point(1);
-  if (operation == Operation::expm1) return added(model, evaluated(model, Operation::exp, x), -one);
-  if (operation == Operation::log1p) return evaluated(model, Operation::log, added(model, one, x));
-  if (operation != Operation::tanh) return {};
-  const Set<End> small{std::max<End>(x.lo, -0x1p-10), std::min<End>(x.hi, 0x1p-10)};
-  if (small.lo == x.lo && small.hi == x.hi) return x;
-  const Set<End> rising = evaluated(model, Operation::exp, x);
-  const Set<End> falling = evaluated(model, Operation::exp, -x);
-  const Set<End> quotient =
-      divided(model, added(model, rising, -falling), added(model, rising, falling));
-  return small.has_no_number() ? quotient : hull(quotient, small);
+/// Negative arguments give lgamma zeros at which no library keeps a limit in ulps. CUDA says so.
+inline bool lacks_limit(Operation operation, double lowest) {
+  return operation == Operation::lgamma && lowest < 0;
 }
 
 /// `operation` is one of ERRBOUND_FUNCTIONS.
 template <EndType End>
 Set<End> evaluated(const Model& model, Operation operation, const Set<End>& x) {
+  if (lacks_limit(operation, double_down(x.lo)))
+    return Set<End>::anything(x.flags | flag::no_limit(operation));
   Set<End> result = approximated(model, operation, image(operation, x), exact_abs(x));
   if (model.functions[operation].may_be_derived)
     result = hull(result, derived(model, operation, x));
@@ -177,7 +178,7 @@ Set<End> by_products(const Model& model, const Set<End>& x, const Set<double>& y
   // The root of zero is exact.
   if (roots > 0 && x.hi > 0) charge(root, {std::max<End>(x.lo, 0), x.hi}, 2 * roots);
   if (y.lo < 0) {
-    const Set<End> divisor = pow_image(exact_abs(x), Set<End>::point(whole));
+    const Set<End> divisor = image(Binary::pow, exact_abs(x), Set<End>::point(whole));
     // Both it and its reciprocal must stay normal.
     if (!(2 * normal <= divisor.lo && divisor.hi <= 0.5 / normal)) errors = infinity;
     charge(Operation::reciprocal, exact_abs(x), whole);
@@ -188,7 +189,7 @@ Set<End> by_products(const Model& model, const Set<End>& x, const Set<double>& y
   if (!(worst.relative < 1 && relative < 0.5)) {
     return Set<End>::anything(x.flags | flag::no_limit(Operation::pow));
   }
-  const Set<End> exact = pow_image(x, Set<End>{y.lo, y.hi});
+  const Set<End> exact = image(Binary::pow, x, Set<End>{y.lo, y.hi});
   if (exact.has_no_number() || exact.is(0)) return exact;
   const FunctionError error{relative, worst.absolute};
   const Set<End> result{-highest_value(model, -exact, error), highest_value(model, exact, error),
@@ -236,7 +237,7 @@ Set<End> by_logarithm(const Model& model, Operation log, Operation exp, const Se
 template <EndType End>
 Set<End> raised(const Model& model, const Set<End>& x, const Set<End>& y) {
   using enum Operation;
-  Set<End> result = approximated(model, pow, pow_image(x, y), exact_abs(x));
+  Set<End> result = approximated(model, pow, image(Binary::pow, x, y), exact_abs(x));
   if (model.rewrites_powers && x.is_finite() && y.is_finite()) {
     if (x.hi > 0) {
       // The compiler takes the logarithm, so it does not flush a subnormal base.
@@ -253,6 +254,21 @@ Set<End> raised(const Model& model, const Set<End>& x, const Set<End>& y) {
   const Set<End> size = by_logarithm(model, log2, exp2, exact_abs(x), y);
   const Set<End> other = x.lo < 0 ? hull(size, -size).with(flag::nan | flag::domain) : size;
   return settled(model, hull(result, other));
+}
+
+/// For the functions of two arguments. Their limits go by the magnitudes of both.
+template <EndType End>
+Set<End> evaluated(const Model& model, Binary operation, const Set<End>& a, const Set<End>& b) {
+  if (operation == Binary::pow) return raised(model, a, b);
+  const Set<End> exact = image(operation, a, b);
+  const std::optional<Operation> limit = function_of(operation).limit;
+  if (!limit) return rounded(model, exact);
+  Set<End> result = approximated(model, *limit, exact, hull(exact_abs(a), exact_abs(b)));
+  if (operation != Binary::atan2) return settled(model, result);
+  if (model.functions[*limit].may_be_derived) result = hull(result, derived_angle(model, a, b));
+  // glibc sees by their bits that two subnormals are not 0, and then divides them as flushed.
+  const bool may_be_nan = model.flush_below > 0 && a.has(0) && b.has(0) && !a.is(0) && !b.is(0);
+  return settled(model, may_be_nan ? result.with(flag::nan | flag::division_by_zero) : result);
 }
 
 }  // namespace errbound::detail

@@ -26,6 +26,7 @@ inline Nearest nearest(Literal x) {
 inline double integral(Unary operation, double x) {
   if (operation == Unary::floor) return std::floor(x);
   if (operation == Unary::ceil) return std::ceil(x);
+  if (operation == Unary::rint) return std::nearbyint(x);
   return operation == Unary::trunc ? std::trunc(x) : std::round(x);
 }
 
@@ -58,13 +59,12 @@ T apply_to_points(Binary operation, const T& a, const T& b) {
       return a * b;
     case Binary::divide:
       return a / b;
-    case Binary::pow:
-      return real_pow(a, b);
     case Binary::min:
     case Binary::max:
-      break;
+      return choose(operation, a, b);
+    default:
+      return real_function(operation, a, b);
   }
-  return choose(operation, a, b);
 }
 
 template <Point T>

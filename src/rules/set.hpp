@@ -45,9 +45,13 @@ Set<End> exact_abs(const Set<End>& x) {
   return x.hi <= 0 ? -x : Set<End>{0, std::max(-x.lo, x.hi), x.flags};
 }
 
-/// Every unary operation but negation and abs is monotone.
+/// Every unary operation but negation and abs is monotone. rint follows the rounding mode in C,
+/// and does not in OpenCL.
 template <EndType End>
-Set<End> exact_unary(Unary operation, const Set<End>& x) {
+Set<End> exact_unary(Unary operation, const Set<End>& x, Rounding mode = Rounding::nearest) {
+  if (operation == Unary::rint && mode != Rounding::nearest) {
+    return {integral(Unary::floor, x.lo), integral(Unary::ceil, x.hi), x.flags};
+  }
   if (operation == Unary::negate) return -x;
   if (operation == Unary::abs) return exact_abs(x);
   return {apply_to_point(operation, x.lo), apply_to_point(operation, x.hi), x.flags};

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdlib>
 
-#include "rules/functions.hpp"
 #include "rules/mpfr_scope.hpp"
+#include "rules/pair_functions.hpp"
 
 namespace errbound::detail {
 namespace {
@@ -116,6 +116,7 @@ Wide integral(Unary operation, const Wide& x) {
   const auto to_integer = operation == Unary::floor   ? mpfr_floor
                           : operation == Unary::ceil  ? mpfr_ceil
                           : operation == Unary::trunc ? mpfr_trunc
+                          : operation == Unary::rint  ? mpfr_roundeven
                                                       : mpfr_round;
   return computed([&](mpfr_ptr result) { to_integer(result, Mpfr(x)); });
 }
@@ -124,9 +125,20 @@ Bracket bracket(MpfrRoutine routine, const Wide& x, Precision precision) {
   return bracketed(precision, [&](mpfr_ptr result) { return routine(result, Mpfr(x), MPFR_RNDD); });
 }
 
-Bracket bracket_pow(const Wide& x, const Wide& y, Precision precision) {
-  return bracketed(precision,
-                   [&](mpfr_ptr result) { return mpfr_pow(result, Mpfr(x), Mpfr(y), MPFR_RNDD); });
+Bracket bracket_outward(MpfrRoutine routine, const Wide& x, Precision precision) {
+  const auto end = [&](mpfr_rnd_t mode) {
+    const MpfrScope scope;
+    Mpfr result(Wide{}, precision);
+    routine(result, Mpfr(x), mode);
+    return result.value();
+  };
+  return {end(MPFR_RNDD), end(MPFR_RNDU)};
+}
+
+Bracket bracket(Binary operation, const Wide& a, const Wide& b, Precision precision) {
+  return bracketed(precision, [&](mpfr_ptr result) {
+    return function_of(operation).exact(result, Mpfr(a), Mpfr(b), MPFR_RNDD);
+  });
 }
 
 Bracket bracket_fma(const Wide& a, const Wide& b, const Wide& c) {

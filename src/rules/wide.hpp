@@ -32,7 +32,7 @@ inline Wide operator/(const Wide& a, const Wide& b) {
   return wide_quotient(a, b, Rounding::nearest);
 }
 
-/// `operation` is floor, ceil, trunc or round.
+/// `operation` is one of ERRBOUND_INTEGRAL_FUNCTIONS.
 Wide integral(Unary operation, const Wide& x);
 
 /// How many bits of a function's value are wanted. Fewer are faster.
@@ -44,16 +44,16 @@ struct Bracket {
   Wide up;
 };
 
-/// `operation` takes one argument. Special values are those of IEEE 754.
+/// `operation` is a math function. Special values are those of IEEE 754.
 Bracket bracket(Operation operation, const Wide& x, Precision precision);
-Bracket bracket_pow(const Wide& x, const Wide& y, Precision precision);
+Bracket bracket(Binary operation, const Wide& a, const Wide& b, Precision precision);
 Bracket bracket_fma(const Wide& a, const Wide& b, const Wide& c);
 
 inline Wide real_function(Operation operation, const Wide& x) {
   return bracket(operation, x, Precision::full).down;
 }
-inline Wide real_pow(const Wide& x, const Wide& y) {
-  return bracket_pow(x, y, Precision::full).down;
+inline Wide real_function(Binary operation, const Wide& a, const Wide& b) {
+  return bracket(operation, a, b, Precision::full).down;
 }
 
 Nearest nearest(const Wide& x);

@@ -73,7 +73,7 @@ double steepest_slope(Operation operation, double x, double value, double varian
   if (variance == 0) return 0;
   const double slope = slope_of(operation, x, value);
   const double further = 4 * std::sqrt(variance);
-  if (further <= 0x1p-10 * std::min(1.0, std::fabs(x))) return slope;
+  if (further <= 0x1p-10 * straight_stretch(operation, x, value)) return slope;
   const double up = libm_function(operation, x + further) - value;
   const double down = libm_function(operation, x - further) - value;
   return std::copysign((std::fabs(up) < std::fabs(down) ? down : up + 0 * down) / further, slope);
@@ -83,8 +83,8 @@ double steepest_slope(Operation operation, double x, double value, double varian
 /// hundreds of times what C libraries document. A test holds them to that. f64 needs more, so it
 /// goes through MPFR.
 ///
-/// Claim: a monotone function has its extremes at the ends. A wave has a slope and a
-/// curvature of at most 1, so it stays within an eighth of the squared width of its chord.
+/// Claim: a monotone function has its extremes at the ends. A wave has a curvature of at most
+/// pace^2, so it stays within pace^2 / 8 of the squared width of its chord.
 void evaluate(const Step& step, Operation operation) {
   const Model& model = step.node.model();
   const Accuracy& accuracy = model.functions[operation];
@@ -108,7 +108,8 @@ void evaluate(const Step& step, Operation operation) {
       }
       const Lanes first = load(at_lo.data());
       const Lanes second = load(at_hi.data());
-      const Lanes bend = is_wave ? padded((read.hi - read.lo) * (read.hi - read.lo) * 0.125) : 0;
+      const Lanes angle = (read.hi - read.lo) * function_of(operation).pace;
+      const Lanes bend = is_wave ? padded(angle * angle * 0.125) : 0;
       const auto highest = [&](Lanes end) HWY_ATTR { return end + (abs(end) * 0x1p-43 + bend); };
       const Ends image{-highest(-min(first, second)), highest(max(first, second))};
       const Allowance allowance = allowance_of(model, operation, sizes_of(read));
@@ -199,7 +200,7 @@ Handle apply(Binary operation, const Handle& a, const Handle& b) {
     return gathered(a, b, operation == Binary::subtract);
   }
   if (operation == Binary::multiply) return products_of(factors_of(a, b, false));
-  if (operation == Binary::pow) return by_scalars<0, 1>(operation, {closed(a), closed(b)});
+  if (operation >= Binary::pow) return by_scalars<0, 1>(operation, {closed(a), closed(b)});
   if (operation != Binary::divide) return extreme_of(operation, a, b);
   return finished(mapped({closed(a), closed(b)}, divide));
 }

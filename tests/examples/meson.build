@@ -24,3 +24,11 @@ stand_ins = [
 test_programs += stand_ins
 test('example-commands', files('commands_test.sh'), args: [examples_program, stand_ins],
   protocol: 'tap', timeout: 300)
+
+test_programs += executable('libraries-test', 'libraries_test.cpp',
+  '../../examples/common/opencl_device.cpp',
+  dependencies: [test_dep, errbound_dep, opencl, fmt],
+  include_directories: example_headers,
+  override_options: ['optimization=0'],
+  build_by_default: false)
+test('libraries', test_programs[-1], protocol: 'tap', timeout: 300)

@@ -14,6 +14,7 @@ FIXES = {
     "PLAIN_RETURN": "make the kernel a template",
     "CAST_TO_FLOAT": "errbound::Rebind",
     "NOT_A_TEMPLATE": "Make it a generic lambda",
+    "NO_RULE": "no rule for nextafterf",
     "NO_BUFFER": "use out(p, n)",
 }
 

@@ -25,6 +25,12 @@ __host__ __device__ T spellings(T x, T y) {
       min(x, y) + max(x, one_half) + min(1, y) + clamp(x, 0, one_half) + fmin(x, y) + fmaxf(x, 0);
   total += fabs(x) + fabsf(x) + floor(y) + ceil(y) + trunc(y) + round(y) + stored(x + y);
   total += sqrtf(y) + rsqrtf(y) + expf(x) + exp2(x) + expm1(x) + log(y) + log2(y) + log1p(y);
+  int exponent = 0;
+  T sine = 0;
+  T cosine = 0;
+  sincos(x, &sine, &cosine);
+  total += coshf(x) + atan2(x, y) + erfinv(x) + normcdff(x) + sinpi(x) + exp10(x) + fmod(x, y) +
+           copysign(sine, cosine) + ldexp(frexp(x, &exponent), 2) + fdim(x, y) + rint(x);
   total += sin(x) + cos(x) + tanh(x) + erf(x) + pow(y, x) + powf(y, 2) + fmaf(x, y, one_half) +
            fma(x, x, T(one_half));
   total += select(isnan(x) | isinf(y), one_half, y) + (isfinite(x) ? x : 0) + T(x > y);

@@ -15,6 +15,7 @@
 #include <numbers>
 #include <numeric>
 #include <span>
+#include <string_view>
 #include <type_traits>
 #include <vector>
 
@@ -161,6 +162,34 @@ TEST_CASE("front end: errbound::math has every function, in both spellings") {
                                 T(isnan(x)),    T(isinf(x)),
                                 T(isfinite(x)), errbound::math::exp(x)};
         }) == Verdict::pass);
+}
+
+TEST_CASE("front end: the rest of <cmath>, and the extras of OpenCL and CUDA") {
+  const auto kernel = []<Real T>(std::span<const T> v) {
+    using namespace errbound::math;
+    const T x = v[0] / (1 + abs(v[0]));
+    const T y = v[1];
+    std::vector<T> all{acosh(y + 1), acoshf(y + 1),  fdim(x, y),   fdimf(y, x),
+                       rint(y),      nearbyintf(y),  ldexp(x, -3), ldexpf(x, 40),
+                       scalbn(x, 2), T(signbit(-x)), T(lround(y)), T(lrintf(y))};
+#define ERRBOUND_ROW(name, ...)                                                  \
+  if (#name != std::string_view("acosh") && #name != std::string_view("lgamma")) \
+    all.insert(all.end(), {name(x), name##f(x)});
+    ERRBOUND_FUNCTIONS(ERRBOUND_ROW)
+#undef ERRBOUND_ROW
+#define ERRBOUND_ROW(name, ...) all.insert(all.end(), {name(x, y), name##f(y, -0.75F)});
+    ERRBOUND_PAIR_FUNCTIONS(ERRBOUND_ROW)
+#undef ERRBOUND_ROW
+    int exponent = 0;
+    std::array<T, 6> parts{};
+    sincos(x, parts.data(), &parts[1]);
+    sincosf(x, &parts[2], &parts[3]);
+    all.insert(all.end(), {frexp(x * 100, &exponent), T(exponent), modf(x * 7, &parts[4]),
+                           modff(x * 7, &parts[5])});
+    all.insert(all.end(), parts.begin(), parts.end());
+    return all;
+  };
+  CHECK(own_verdict(kernel) == Verdict::pass);
 }
 
 TEST_CASE("front end: using-directives and declarations do not collide") {

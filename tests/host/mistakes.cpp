@@ -79,3 +79,13 @@ errbound::Bounded<float> simd_reduction(const errbound::Bounded<float>* x, int n
   for (int i = 0; i < n; ++i) total += x[i];
   return total;
 }
+
+errbound::Tolerance function_without_rule(float value) {
+#ifdef NO_RULE
+  return errbound::analyze<float>(
+      {}, [](auto x) { return decltype(x)(nextafterf(x, 1)); }, value);
+#else
+  return errbound::analyze<float>(
+      {}, [](auto x) { return coshf(x); }, value);
+#endif
+}

@@ -13,12 +13,11 @@
 
 #include "rules/image.hpp"
 #include "support/oracle.hpp"
+#include "support/routines.hpp"
 
 namespace errbound::detail::functions_test {
 
 using test::Big;
-
-constexpr MpfrRoutine mpfr_rsqrt = mpfr_rec_sqrt;
 
 struct Case {
   std::string name;
@@ -49,7 +48,8 @@ struct Case {
 };
 
 std::vector<Case> listed() {
-#define ERRBOUND_ROW(name, ...) {#name, function_of(Operation::name), mpfr_##name},
+#define ERRBOUND_ROW(name, ...) \
+  {#name, function_of(Operation::name), test::routine_of(Operation::name)},
   return {ERRBOUND_FUNCTIONS(ERRBOUND_ROW)};
 #undef ERRBOUND_ROW
 }
@@ -69,15 +69,21 @@ bool has_right_images(const Case& f) {
     const double lo = std::ldexp(uniform(random), trial % 5);
     const double step = std::ldexp(1 + uniform(random), -3 - trial % 7);
     const Set<double> claimed = f.image_of(lo, lo + 64 * step);
+    if (f.row.graph == Graph::valleys && std::ceil(lo) <= std::min(lo + 64 * step, 0.0)) {
+      if (claimed.hi < infinity) return false;
+      continue;
+    }
+    double bend = 1;
     Set<double> seen;
     for (int i = 0; i <= 64; ++i) {
       const double x = lo + i * step;
       const Set<double> value{f.value(x, MPFR_RNDD), f.value(x, MPFR_RNDU)};
+      if (f.row.graph == Graph::valleys) bend = 16 * std::max(1.0, std::fabs(value.lo));
       seen = hull(seen, std::isnan(value.lo) ? Set<double>::only_nan(0) : value);
     }
     if (claimed.lo > seen.lo || claimed.hi < seen.hi) return false;
     if (claimed.may_be_nan() != seen.may_be_nan()) return false;
-    const double slack = step * step;
+    const double slack = step * step * bend * f.row.pace * f.row.pace;
     if (claimed.is_finite() && (claimed.lo < seen.lo - slack || claimed.hi > seen.hi + slack)) {
       return false;
     }
@@ -135,11 +141,14 @@ TEST_CASE("each function's host routine and slopes agree with MPFR") {
 TEST_CASE("images are right for extremes, poles and bounded domains, and a wrong row shows") {
   const Case tan = shaped("tan", Graph::branches, everywhere, mpfr_tan);
   const Case atanh = shaped("atanh", Graph::rising, {-1, 1}, mpfr_atanh);
-  for (const Case& f : {tan, atanh, shaped("cosh", Graph::even, everywhere, mpfr_cosh),
-                        shaped("acos", Graph::falling, {-1, 1}, mpfr_acos)}) {
-    CAPTURE(f.name);
-    CHECK(has_right_images(f));
-  }
+  // The least values of gamma, from Abramowitz and Stegun, 6.3.19.
+  const Set<double> valley = image(Operation::tgamma, Set<double>{1, infinity});
+  CHECK(valley.lo <= 0.8856031944108887);
+  CHECK(valley.lo > 0.8856031944108);
+  CHECK(image(Operation::tgamma, Set<double>{-0.9, -0.1}).hi == doctest::Approx(-3.544643611));
+  CHECK(image(Operation::tgamma, Set<double>::point(-3)).may_be_nan());
+  CHECK(image(Operation::sinpi, Set<double>::point(0x1p60)).is(0));
+  CHECK(image(Operation::cospi, Set<double>::point(2.5)).is(0));
   const double below_pole = std::numbers::pi / 2;
   CHECK(tan.image_of(-below_pole, below_pole).is_finite());
   CHECK(tan.image_of(below_pole, next_up(below_pole)).has_infinity());
@@ -150,6 +159,76 @@ TEST_CASE("images are right for extremes, poles and bounded domains, and a wrong
   CHECK(!has_right_images(shaped("cosh", Graph::rising, everywhere, mpfr_cosh)));
   CHECK(!has_right_images(shaped("tan", Graph::rising, everywhere, mpfr_tan)));
   CHECK(!has_right_images(shaped("acos", Graph::falling, {0, 1}, mpfr_acos)));
+}
+
+TEST_CASE("the kin of erf are the neighbours that their definitions give") {
+  const auto exceeds = [](MpfrRoutine function, double x, double y) {
+    Big value(0, 300);
+    function(value, Big(x), MPFR_RNDN);
+    return mpfr_cmp_d(value, y);
+  };
+  for (int i = -300; i <= 300; ++i) {
+    CAPTURE(i);
+    const auto at = [](Operation operation, double x) {
+      const Set<double> ends = image(operation, Set<double>::point(x));
+      CHECK(ends.hi <= std::nextafter(ends.lo, infinity));
+      return ends;
+    };
+    const double y = i % 7 == 0 ? std::ldexp(i, -700 - i) : std::tanh(i / 17.0);
+    CHECK(exceeds(mpfr_erf, at(Operation::erfinv, y).lo, y) <= 0);
+    CHECK(exceeds(mpfr_erf, at(Operation::erfinv, y).hi, y) >= 0);
+    const double tail = i < 0 ? std::exp(2.4 * i) : i / 150.5;
+    CHECK(exceeds(mpfr_erfc, at(Operation::erfcinv, tail).lo, tail) >= 0);
+    CHECK(exceeds(mpfr_erfc, at(Operation::erfcinv, tail).hi, tail) <= 0);
+
+    const double x = i < 0 ? i / 12.0 : std::sinh(i / 30.0);
+    Big product(x, 300);
+    Big other(x, 300);
+    mpfr_sqr(product, product, MPFR_RNDN);
+    mpfr_exp(product, product, MPFR_RNDN);
+    mpfr_erfc(other, other, MPFR_RNDN);
+    mpfr_mul(product, product, other, MPFR_RNDN);
+    CHECK(at(Operation::erfcx, x).lo == mpfr_get_d(product, MPFR_RNDD));
+    mpfr_sqrt_ui(other, 2, MPFR_RNDN);
+    mpfr_d_div(other, -x, other, MPFR_RNDN);
+    mpfr_erfc(other, other, MPFR_RNDD);
+    CHECK(at(Operation::normcdf, x).lo == mpfr_get_d(other, MPFR_RNDD) / 2);
+  }
+}
+
+TEST_CASE("a function of two arguments has an image that holds a grid, and little more") {
+  std::mt19937_64 random(8);  // NOLINT(cert-msc51-cpp): the test is to repeat
+  using enum Binary;
+  for (const Binary operation : {atan2, hypot, fmod, remainder, copysign}) {
+    int tight = 0;
+    for (int trial = 0; trial < 400; ++trial) {
+      // Whole steps, so that zeros and exact multiples occur.
+      const auto range = [&] {
+        const double lo = static_cast<double>(random() % 65) / 4 - 8;
+        return Set<double>{lo, lo + static_cast<double>(random() % 5) / 4};
+      };
+      const Set<double> a = range();
+      const Set<double> b = range();
+      const Set<double> claimed = image(operation, a, b);
+      Set<double> seen;
+      for (int i = 0; i < 13 * 13 * 4; ++i) {
+        const auto at = [](const Set<double>& x, int step, bool flips_zero) {
+          const double value = x.lo + (x.hi - x.lo) * step / 12;
+          return value == 0 && flips_zero ? -0.0 : value;
+        };
+        const double value = function_of(operation).host(at(a, i % 13, i / 169 % 2 == 1),
+                                                         at(b, i / 13 % 13, i / 338 == 1));
+        seen = hull(seen, std::isnan(value) ? Set<double>::only_nan(0) : Set<double>::point(value));
+      }
+      CAPTURE(trial);
+      CHECK(claimed.lo <= seen.lo);
+      CHECK(claimed.hi >= seen.hi);
+      CHECK(claimed.may_be_nan() == seen.may_be_nan());
+      tight += claimed.hi - claimed.lo <= 1.25 * (seen.hi - seen.lo) + 1e-14 ? 1 : 0;
+    }
+    CAPTURE(static_cast<int>(operation));
+    CHECK(tight > 300);
+  }
 }
 
 }  // namespace errbound::detail::functions_test

@@ -58,6 +58,18 @@ const std::map<std::string, std::function<I(const Intervals&)>> itf_operations{
     {"sin", [](const Intervals& x) { return sin(x[0]); }},
     {"cos", [](const Intervals& x) { return cos(x[0]); }},
     {"tanh", [](const Intervals& x) { return tanh(x[0]); }},
+    {"exp10", [](const Intervals& x) { return exp10(x[0]); }},
+    {"log10", [](const Intervals& x) { return log10(x[0]); }},
+    {"tan", [](const Intervals& x) { return tan(x[0]); }},
+    {"asin", [](const Intervals& x) { return asin(x[0]); }},
+    {"acos", [](const Intervals& x) { return acos(x[0]); }},
+    {"atan", [](const Intervals& x) { return atan(x[0]); }},
+    {"sinh", [](const Intervals& x) { return sinh(x[0]); }},
+    {"cosh", [](const Intervals& x) { return cosh(x[0]); }},
+    {"asinh", [](const Intervals& x) { return asinh(x[0]); }},
+    {"acosh", [](const Intervals& x) { return acosh(x[0]); }},
+    {"atanh", [](const Intervals& x) { return atanh(x[0]); }},
+    {"atan2", [](const Intervals& x) { return atan2(x[0], x[1]); }},
     {"ceil", [](const Intervals& x) { return ceil(x[0]); }},
     {"floor", [](const Intervals& x) { return floor(x[0]); }},
     {"trunc", [](const Intervals& x) { return trunc(x[0]); }},
@@ -67,11 +79,13 @@ const std::map<std::string, std::function<I(const Intervals&)>> itf_operations{
     {"max", [](const Intervals& x) { return max(x[0], x[1]); }},
 };
 
-/// From zero down, pow and log also cover what C defines and IEEE 1788 leaves out. Boost gives
-/// everything for a quotient that may be 0 / 0.
+/// From zero down, pow and log also cover what C defines and IEEE 1788 leaves out, as do atanh at
+/// its poles and atan2 at -0. Boost gives everything for a quotient that may be 0 / 0.
 bool must_be_tightest(const std::string& operation, const Intervals& x) {
   const auto has_zero = [](const I& y) { return y.lower() <= 0 && 0 <= y.upper(); };
   if (operation == "div") return !has_zero(x[0]) || !has_zero(x[1]);
+  if (operation == "atan2") return !has_zero(x[0]) || x[1].lower() > 0;
+  if (operation == "atanh") return x[0].lower() != 1 && x[0].upper() != -1;
   if (operation == "pow") return x[0].lower() > 0;
   if (operation == "pown") return x[0].lower() > 0 || x[0].upper() < 0 || x[1].lower() >= 0;
   return !operation.starts_with("log") || x[0].upper() != 0;
@@ -106,7 +120,7 @@ TEST_CASE("Interval holds the IEEE 1788 vectors, and is tightest where C agrees 
     tightest += equal ? 1 : 0;
   }
   MESSAGE(held << " vectors held, " << tightest << " of them with the tightest ends");
-  CHECK(held > 2500);
+  CHECK(held > 3000);
 }
 
 TEST_CASE("Interval holds what other libraries got wrong, to the last bit") {

@@ -74,6 +74,10 @@ class Device {
   Big divide(const Big& a, const Big& b) const;
   Big extreme(bool largest, const Big& a, const Big& b) const;
   Big function(Operation operation, const Big& argument) const;
+  Big function(Pair pair, const Big& first, const Big& second) const;
+  mpfr_rnd_t direction_of_rint() const {
+    return is_real() || random_.coin() ? MPFR_RNDN : direction(Unit::arithmetic);
+  }
   Big pow(const Big& base, const Big& exponent) const;
 
  private:
@@ -94,6 +98,7 @@ class Device {
   Big whole_power(const Big& x, long count) const;
   Big power_by_products(const Big& x, long steps) const;
   bool derives(Operation operation) const;
+  Big by_formula(Operation operation, const Big& x) const;
   bool widens(Operation operation) const;
   Big approximate(Operation operation, const Big& real, const Big& a, const Big& b) const;
   Big from_exact(const Big& real, const Big& ulps, double absolute) const;

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "property/device.hpp"
+#include "support/routines.hpp"
 
 namespace property {
 namespace {
@@ -38,11 +39,7 @@ Big neighbour(const Grid& grid, const Big& x, bool above) {
 
 Big real_value(Operation function, const Big& x) {
   if (function == Operation::rsqrt && x.is_zero()) return 1 / x;
-  static const std::array from_sqrt{mpfr_sqrt,  mpfr_rec_sqrt, mpfr_exp,  mpfr_exp2,
-                                    mpfr_expm1, mpfr_log,      mpfr_log2, mpfr_log1p,
-                                    mpfr_sin,   mpfr_cos,      mpfr_tanh, mpfr_erf};
-  const auto index = static_cast<std::size_t>(function) - static_cast<std::size_t>(Operation::sqrt);
-  return Big::of(from_sqrt.at(index), x);
+  return Big::of(errbound::test::routine_of(function), x);
 }
 
 Big Device::from_exact(const Big& real, const Big& ulps, double absolute) const {
@@ -115,14 +112,50 @@ bool Device::derives(Operation operation) const {
 
 Big Device::function(Operation operation, const Big& argument) const {
   const Big x = read(argument);
-  if (!derives(operation)) return approximate(operation, real_value(operation, x), x, x);
-  if (operation == Operation::expm1) return add(function(Operation::exp, x), -1);
-  if (operation == Operation::log1p) return function(Operation::log, add(1, x));
-  if (abs(x) <= 0x1p-10) return x;
-  const Big rising = function(Operation::exp, x);
-  const Big falling = function(Operation::exp, -x);
+  if (derives(operation)) return by_formula(operation, x);
+  if (operation == Operation::lgamma && x < 0 && !is_real()) return garbage();
+  return approximate(operation, real_value(operation, x), x, x);
+}
+
+Big Device::by_formula(Operation operation, const Big& x) const {
+  using enum Operation;
+  if (operation == expm1) return add(function(exp, x), -1);
+  if (operation == log1p) return function(log, add(1, x));
+  if (operation == exp10) return function(exp2, multiply(x, finish(real_value(log2, 10))));
+  if (operation == log10) return multiply(function(log2, x), finish(real_value(log10, 2)));
+  if (operation == tan) return this->divide(function(sin, x), function(cos, x));
+  if (operation == asinh || operation == acosh) {
+    return function(log, add(x, function(sqrt, add(multiply(x, x), operation == asinh ? 1 : -1))));
+  }
+  if (operation == cbrt) {
+    if (x.is_zero()) return x;
+    const Big size = function(exp2, this->divide(function(log2, abs(x)), 3));
+    return x < 0 ? -size : size;
+  }
+  if (operation != cosh && abs(x) <= 0x1p-10 && (operation == tanh || random_.coin())) return x;
+  if (operation == atanh) return multiply(0.5, function(log, this->divide(add(1, x), add(1, -x))));
+  const Big rising = function(exp, x);
+  const Big falling = function(exp, -x);
+  if (operation == cosh) return multiply(0.5, add(rising, falling));
   const Big difference = add(rising, -falling);
-  return divide(difference, add(rising, falling));
+  return operation == sinh ? multiply(0.5, difference)
+                           : this->divide(difference, add(rising, falling));
+}
+
+Big Device::function(Pair pair, const Big& first, const Big& second) const {
+  const Big a = read(first);
+  const Big b = read(second);
+  if (pair == Pair::copysign) return finish(Big::of(mpfr_copysign, a, b));
+  if (pair == Pair::hypot) return approximate(Operation::hypot, Big::of(mpfr_hypot, a, b), a, b);
+  if (pair != Pair::atan2) {
+    return approximate(Operation::fmod,
+                       Big::of(pair == Pair::fmod ? mpfr_fmod : mpfr_remainder, a, b), a, b);
+  }
+  if (!derives(Operation::atan2))
+    return approximate(Operation::atan2, Big::of(mpfr_atan2, a, b), a, b);
+  const Big angle = function(Operation::atan, divide(a, b));
+  const Big pi = finish(real_value(Operation::acos, -1));
+  return b < 0 ? add(angle, a < 0 ? -pi : pi) : angle;
 }
 
 /// By squaring, or one factor at a time.

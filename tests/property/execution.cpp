@@ -167,6 +167,8 @@ class Executor {
         return integral(a, MPFR_RNDU);
       case Step::trunc:
         return integral(a, MPFR_RNDZ);
+      case Step::rint:
+        return integral(a, device_.direction_of_rint());
       case Step::round:
         return integral(a, MPFR_RNDNA);
       case Step::stored: {
@@ -185,6 +187,8 @@ class Executor {
         return device_.divide(a, b);
       case Step::pow:
         return device_.pow(a, b);
+      case Step::pair:
+        return device_.function(node.pair, a, b);
       case Step::detour: {
         const Device other = device_.in(node.via);
         const Big first = convert(other, device_, a);

@@ -62,10 +62,12 @@ class Builder {
             : static_cast<Step>(random_.between(static_cast<int>(negate), static_cast<int>(dot)));
     if (step >= sum) return reduction(random_order_kind(random_), random_.below(6), 0.3);
     Node node{.step = step,
-              .function = static_cast<Operation>(random_.between(static_cast<int>(Operation::sqrt),
-                                                                 static_cast<int>(Operation::erf))),
+              .function = static_cast<Operation>(random_.between(
+                  static_cast<int>(Operation::sqrt),
+                  static_cast<int>(random_.coin() ? Operation::erf : Operation::normcdf))),
               .comparison = static_cast<Comparison>(random_.below(6)),
-              .via = via()};
+              .via = via(),
+              .pair = static_cast<Pair>(random_.below(5))};
     const std::size_t arity = step <= function ? 1 : step <= detour ? 2 : step == fma ? 3 : 4;
     if (arity > 1 && !program_.nodes.empty() && random_.chance(step == select ? 0.6 : 0.15)) {
       node.operands = {program_.nodes.size() - 1, twin()};
@@ -205,6 +207,11 @@ Program random_call(Palette palette, Operation operation, const errbound::Accura
     const bool is_short = step == Step::pow && random.chance(0.4);
     const double exponent = std::ldexp(random.between(-70, 70), -random.between(0, 5));
     builder.append({step, {first, is_short ? builder.leaf(exponent) : argument()}});
+  } else if (operation > Operation::pow) {
+    const Pair pair = operation == Operation::atan2   ? Pair::atan2
+                      : operation == Operation::hypot ? Pair::hypot
+                                                      : random.pick({Pair::fmod, Pair::remainder});
+    builder.append({.step = Step::pair, .operands = {argument(), argument()}, .pair = pair});
   } else {
     builder.append({.step = Step::function, .operands = {argument()}, .function = operation});
   }

@@ -29,22 +29,20 @@ T loaded(double stored) {
 template <Real T>
 T called(Operation function, const T& x) {
   using namespace errbound::math;
-  // clang-format off
-  switch (function) {
-    case Operation::sqrt: return sqrt(x);
-    case Operation::rsqrt: return rsqrt(x);
-    case Operation::exp: return exp(x);
-    case Operation::exp2: return exp2(x);
-    case Operation::expm1: return expm1(x);
-    case Operation::log: return log(x);
-    case Operation::log2: return log2(x);
-    case Operation::log1p: return log1p(x);
-    case Operation::sin: return sin(x);
-    case Operation::cos: return cos(x);
-    case Operation::tanh: return tanh(x);
-    default: return erf(x);
-  }
-  // clang-format on
+#define ERRBOUND_ROW(name, ...) \
+  if (function == Operation::name) return name(x);
+  ERRBOUND_FUNCTIONS(ERRBOUND_ROW)
+#undef ERRBOUND_ROW
+  return x;
+}
+
+template <Real T>
+T called(Pair function, const T& a, const T& b) {
+  using namespace errbound::math;
+  if (function == Pair::atan2) return atan2(a, b);
+  if (function == Pair::hypot) return hypot(a, b);
+  if (function == Pair::fmod) return fmod(a, b);
+  return function == Pair::remainder ? remainder(a, b) : copysign(a, b);
 }
 
 /// A cast or a detour.
@@ -104,6 +102,7 @@ T computed(const Node& node, const std::vector<T>& values, errbound::Condition& 
     case Step::floor: return floor(at(0));
     case Step::ceil: return ceil(at(0));
     case Step::trunc: return trunc(at(0));
+    case Step::rint: return rint(at(0));
     case Step::round: return round(at(0));
     case Step::stored: return stored(at(0));
     case Step::function: return called(node.function, at(0));
@@ -114,6 +113,7 @@ T computed(const Node& node, const std::vector<T>& values, errbound::Condition& 
     case Step::min: return min(at(0), at(1));
     case Step::max: return max(at(0), at(1));
     case Step::pow: return pow(at(0), at(1));
+    case Step::pair: return called(node.pair, at(0), at(1));
     case Step::fma: return fma(at(0), at(1), at(2));
     case Step::cast: return by_way_of(node, at(0), at(0));
     case Step::detour: return by_way_of(node, at(0), at(1));

@@ -145,6 +145,7 @@ TEST_CASE("a far smaller absolute error in Kahan summation is caught") {
 errbound::Profile isolating(errbound::Profile profile, Format format, Operation operation,
                             std::size_t limit) {
   profile.rewrites_formulas = false;  // A rewritten power would hide the limit of pow.
+  if (operation == Operation::tan) profile[format][operation].may_be_derived = false;  // Likewise.
   if (operation > Operation::reciprocal) return profile;
   const Operation other =
       operation == Operation::divide ? Operation::reciprocal : Operation::divide;

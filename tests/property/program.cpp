@@ -9,13 +9,15 @@ namespace property {
 namespace {
 
 std::string line_of(const Node& node) {
-  constexpr std::array<std::string_view, 23> steps{
-      "input",  "literal", "negate",   "abs", "floor",    "ceil",     "trunc",  "round",
-      "stored", "cast",    "function", "add", "subtract", "multiply", "divide", "min",
-      "max",    "pow",     "detour",   "fma", "select",   "sum",      "dot"};
+  constexpr std::array<std::string_view, 25> steps{
+      "input",  "literal", "negate",   "abs", "floor",    "ceil",     "trunc",  "rint", "round",
+      "stored", "cast",    "function", "add", "subtract", "multiply", "divide", "min",  "max",
+      "pow",    "pair",    "detour",   "fma", "select",   "sum",      "dot"};
   constexpr std::array comparisons{"<", "<=", "==", "!=", ">=", ">"};
   std::string text(node.step == Step::function ? name(node.function)
                                                : steps.at(static_cast<std::size_t>(node.step)));
+  constexpr std::array pairs{"atan2", "hypot", "fmod", "remainder", "copysign"};
+  if (node.step == Step::pair) text = pairs.at(static_cast<std::size_t>(node.pair));
   if (node.step <= Step::literal) text += fmt::format(" {:a}", node.value);
   for (const std::size_t operand : node.operands) text += fmt::format(" v{}", operand);
   if (node.step == Step::select) {

@@ -22,10 +22,11 @@ using errbound::Order;
 // clang-format off
 enum class Step : std::uint8_t {
   input, literal,
-  negate, abs, floor, ceil, trunc, round, stored,
+  negate, abs, floor, ceil, trunc, rint, round, stored,
   cast,  ///< Converts to another format, and back.
   function,
   add, subtract, multiply, divide, min, max, pow,
+  pair,    ///< Another function of two arguments.
   detour,  ///< Converts two operands to another format, multiplies there, and converts back.
   fma,
   select,  ///< Compares the first two operands, to choose between the last two.
@@ -45,6 +46,9 @@ auto compare(Comparison comparison, const T& a, const T& b) {
   return comparison == Comparison::greater ? a > b : a >= b;
 }
 
+/// The first three stand for the operation of that name.
+enum class Pair : std::uint8_t { atan2, hypot, fmod, remainder, copysign };
+
 struct Node {
   Step step = Step::input;
   std::vector<std::size_t> operands{};  ///< Earlier nodes.
@@ -55,6 +59,7 @@ struct Node {
   Order order{};
   std::optional<std::size_t> start{};  ///< Of a dot.
   std::size_t repeats = 0;             ///< Unless 0, the one term is `repeated` so many times.
+  Pair pair = Pair::atan2;
 };
 
 /// The last node is the result.

@@ -49,7 +49,7 @@ struct Census {
 };
 
 /// Whether a reference's own last bits may decide its value: at a jump, in a vast angle, or in a
-/// choice of which one side is vastly less certain than the result.
+/// choice or a flat function of which an operand is vastly less certain than the result.
 bool is_chaotic(const Node& node, const Claim& claim, const Claims& earlier) {
   const double width = claim.bound.hi - claim.bound.lo;
   if (node.step == Step::min || node.step == Step::max) {
@@ -59,7 +59,14 @@ bool is_chaotic(const Node& node, const Claim& claim, const Claims& earlier) {
   }
   if (node.step == Step::select) return !claim.condition.is_decided();
   if (node.step >= Step::floor && node.step <= Step::round) return width > 0;
-  const bool periodic = node.function == Operation::sin || node.function == Operation::cos;
+  if (node.step == Step::pair) return node.pair != Pair::hypot && width > 0;
+  if (node.step == Step::function && width > 0) {
+    const errbound::Bound& argument = earlier.nodes[node.operands.front()].bound;
+    if (argument.hi - argument.lo > width * 0x1p30) return true;
+  }
+  using enum Operation;
+  const bool periodic = node.function == sin || node.function == cos || node.function == sinpi ||
+                        node.function == cospi;
   return node.step == Step::function && periodic && width >= 2;
 }
 
@@ -252,7 +259,10 @@ Program any_sum(const errbound::Profile&, Palette palette, Random& random) {
 }
 
 Program any_call(const errbound::Profile& profile, Palette palette, Random& random) {
-  const Operation operation = random.among(errbound::operations);
+  Operation operation = random.among(errbound::operations);
+  // A function that the platform lacks tells little, so it gets a second draw.
+  if (profile[palette.compute][operation].limits.empty() && operation > Operation::erf)
+    operation = random.among(errbound::operations);
   return random_call(palette, operation, profile[palette.compute][operation], random);
 }
 

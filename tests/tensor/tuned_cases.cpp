@@ -52,9 +52,9 @@ Tensor<T> carry_out(const Trial& trial, Tensor<T> a, Tensor<T> b, const Tensor<T
     case store:
       return stored(a * b);
     case whole:
-      return floor(a * 3);
+      return bit(0) ? floor(a * 3) : rint(a * 3);
     case power:
-      return pow(abs(a), 1.5);
+      return bit(0) ? pow(abs(a), 1.5) : bit(1) ? atan2(a, b) : ldexp(hypot(a, b), -9);
     case moves:
       return transpose(concatenate({gather(a + b, indices), pad(c, 1, 2), a * b})) + 1;
     case scatter:

@@ -157,7 +157,8 @@ TEST_CASE("a few tuned bands pass real runs, which the sanitizers see") {
 TEST_CASE("the host's functions are as accurate as tuned tensors assume") {
   Random random(6);
   for (const Operation operation : errbound::operations) {
-    if (operation < Operation::sqrt || operation == Operation::pow) continue;
+    if (operation < Operation::sqrt || operation >= Operation::pow) continue;
+    if (detail::function_of(operation).graph == detail::Graph::valleys) continue;  // By MPFR.
     INFO(name(operation));
     double worst = 0;
     for (std::size_t i = 0; i < 2000 * property::scale(); ++i) {

@@ -141,6 +141,9 @@ TEST_CASE("operations on each element broadcast") {
   check_is(fma(row, row, pow(2, row)), {3}, {1, 3, 8});
   check_is(isnan(0 / row) + 2 * isinf(1 / row) + 4 * isfinite(1 / row), {3}, {3, 4, 4});
   check_is(math::floor(sqrt(row)), {3}, {0, 1, 1});
+  check_is(hypot(3 * row, 4 * row) + fmod(7, row + 2), {3}, {1, 6, 13});
+  check_is(fdim(row, 1) + ldexp(row, 3) + signbit(-row), {3}, {1, 9, 18});
+  check_is(math::nearbyint(row + 0.5) + copysign(row, -1), {3}, {0, 1, 0});
   check_is(cast<float>(Plain(0.1)), {}, {0.1F});
   Plain total = row;
   total *= row;

@@ -39,13 +39,20 @@ struct Accuracy {
   Kind kind = Kind::from_exact;
   /// The first limit whose range holds the argument applies. Beyond them all there is no limit.
   std::vector<Limit> limits;
-  /// The platform may instead compute expm1, log1p, tanh or pow from exp and log.
+  /// The platform may instead use the function's textbook formula; see `derivable`.
   bool may_be_derived = false;
   Evidence evidence = Evidence::specified;
   std::string source;
 
   bool operator==(const Accuracy&) const = default;
 };
+
+/// The functions whose formulas the rules know.
+inline constexpr auto derivable = [] {
+  using enum Operation;
+  return std::array{expm1, log1p, exp10, log10, tan,  sinh, cosh,
+                    tanh,  asinh, acosh, atanh, cbrt, pow,  atan2};
+}();
 
 constexpr std::string_view name(Accuracy::Evidence evidence) {
   constexpr std::array<std::string_view, 3> names{"specified", "modelled", "measured"};

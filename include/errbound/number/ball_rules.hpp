@@ -138,7 +138,7 @@ struct ERRBOUND_API Rules<Ball> {
 
   ERRBOUND_HOST_DEVICE static std::uint64_t to_integer(Target target, S x, int digits,
                                                        bool is_signed);
-  static Bound bound(Target target, S x);
+  ERRBOUND_HOST_DEVICE static Bound bound(Target target, S x);
   static std::string text(Target target, S x);
 
  private:

@@ -23,10 +23,13 @@ ERRBOUND_UNARY(stored, detail::Unary::stored)
 #undef ERRBOUND_UNARY
 
 // What may be a scalar is taken by value, because device code cannot refer to a host's constant.
-template <class... T>
-requires detail::TwoOperands<T...> ERRBOUND_HOST_DEVICE auto pow(T... x) {
-  return detail::Access::apply<detail::Common<T...>>(detail::Binary::pow, x...);
-}
+#define ERRBOUND_ROW(name, ...)                                                     \
+  template <class... T>                                                             \
+  requires detail::TwoOperands<T...> ERRBOUND_HOST_DEVICE auto name(T... x) {       \
+    return detail::Access::apply<detail::Common<T...>>(detail::Binary::name, x...); \
+  }
+ERRBOUND_PAIR_FUNCTIONS(ERRBOUND_ROW)
+#undef ERRBOUND_ROW
 template <class A, class B>
 requires detail::Operands<A, B> ERRBOUND_HOST_DEVICE auto min(A a, B b) {
   return detail::Access::apply<detail::Common<A, B>>(detail::Binary::min, a, b);

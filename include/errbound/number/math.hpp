@@ -9,7 +9,7 @@
 #include <type_traits>
 
 #include <errbound/number/c_spellings.hpp>
-#include <errbound/number/functions.hpp>
+#include <errbound/number/plain_extras.hpp>
 
 namespace errbound::math {
 
@@ -18,16 +18,14 @@ namespace errbound::math {
   if_standard(using std::name; using ::name##f;) using number::name, number::name##f;
 ERRBOUND_FUNCTIONS(ERRBOUND_ROW)
 ERRBOUND_INTEGRAL_FUNCTIONS(ERRBOUND_ROW)
-ERRBOUND_ROW(fabs, ERRBOUND_STANDARD)
-ERRBOUND_ROW(fma, ERRBOUND_STANDARD)
-ERRBOUND_ROW(fmax, ERRBOUND_STANDARD)
-ERRBOUND_ROW(fmin, ERRBOUND_STANDARD)
-ERRBOUND_ROW(pow, ERRBOUND_STANDARD)
+ERRBOUND_PAIR_FUNCTIONS(ERRBOUND_ROW)
+ERRBOUND_OTHER_FUNCTIONS(ERRBOUND_ROW)
 #undef ERRBOUND_ROW
 
-using number::abs, number::isfinite, number::isinf, number::isnan;
+using number::abs, number::isfinite, number::isinf, number::isnan, number::signbit;
 using number::clamp, number::max, number::min, number::select, number::stored;
-using std::abs, std::isfinite, std::isinf, std::isnan;
+using number::sincos, number::sincosf;
+using std::abs, std::isfinite, std::isinf, std::isnan, std::signbit;
 // NOLINTEND(misc-unused-using-decls)
 
 // By value, because device code cannot refer to a constant of the host.
@@ -64,6 +62,40 @@ template <std::floating_point... T>
 requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE float rsqrtf(T... x) {
   return math::rsqrt(static_cast<float>(x)...);
 }
+
+#ifdef __CUDA_ARCH__
+#define ERRBOUND_PLAIN(name) ::name
+#else
+#define ERRBOUND_PLAIN(name) detail::plain::name
+#endif
+#define ERRBOUND_ROW(name, ...)                                               \
+  template <std::floating_point... T>                                         \
+  requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE auto name(T... x) {        \
+    return static_cast<std::common_type_t<T...>>(ERRBOUND_PLAIN(name)(x...)); \
+  }                                                                           \
+  template <std::floating_point... T>                                         \
+  requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE float name##f(T... x) {    \
+    return math::name(static_cast<float>(x)...);                              \
+  }
+ERRBOUND_EXTRA_FUNCTIONS(ERRBOUND_ROW)
+#undef ERRBOUND_ROW
+#undef ERRBOUND_PLAIN
+
+template <std::floating_point T, class... None>
+ERRBOUND_HOST_DEVICE void sincos(T x, T* sine, T* cosine, None...) {
+  *sine = std::sin(x);
+  *cosine = std::cos(x);
+}
+template <std::floating_point T, class... None>
+ERRBOUND_HOST_DEVICE void sincosf(T x, T* sine, T* cosine, None...) {
+  *sine = std::sin(static_cast<float>(x));
+  *cosine = std::cos(static_cast<float>(x));
+}
+template <std::same_as<double> T, class... None>
+ERRBOUND_HOST_DEVICE float modff(T x, T* whole, None...) {
+  return static_cast<float>(std::modf(static_cast<T>(static_cast<float>(x)), whole));
+}
+
 template <std::floating_point... T>
 requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE constexpr auto stored(T... x) { return (x, ...); }
 

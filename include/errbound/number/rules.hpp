@@ -29,8 +29,19 @@ struct Target {
 };
 
 /// `passed` is what becomes of a scalar argument: it may be stored, but not in a narrow format.
-enum class Unary : std::uint8_t { negate, abs, floor, ceil, trunc, round, stored, passed };
-enum class Binary : std::uint8_t { add, subtract, multiply, divide, min, max, pow };
+enum class Unary : std::uint8_t { negate, abs, floor, ceil, trunc, rint, round, stored, passed };
+/// The exponent of `ldexp` is a whole number that the format holds.
+#define ERRBOUND_ROW(name, ...) name,
+enum class Binary : std::uint8_t {
+  add,
+  subtract,
+  multiply,
+  divide,
+  min,
+  max,
+  ERRBOUND_PAIR_FUNCTIONS(ERRBOUND_ROW) ldexp
+};
+#undef ERRBOUND_ROW
 enum class Relation : std::uint8_t { less, less_equal, equal };
 
 /// A literal, which needs no arithmetic to construct, or a value that an operation gave.
@@ -82,6 +93,17 @@ struct ERRBOUND_API ArrayRules {
   /// `inputs` has room for as many, and need not be initialised.
   static void input(Target target, std::span<const Stored> stored, State<Value>* inputs);
 };
+
+/// Calls `scale` with exponents that total n, and that so many bits hold. The odd one comes first,
+/// so that only the last can leave a result that is rounded and not 0.
+template <std::invocable<int> Scale>
+ERRBOUND_HOST_DEVICE void for_each_exponent(int precision, int n, const Scale& scale) {
+  const int most = 1 << (precision < 24 ? precision : 24);
+  // Every narrow format's range ends sooner.
+  if (precision < 24) n = n > 4096 ? 4096 : n < -4096 ? -4096 : n;
+  scale(n % most);
+  for (int left = n / most; left != 0; left -= n > 0 ? 1 : -1) scale(n > 0 ? most : -most);
+}
 
 struct Applied {};
 

@@ -70,11 +70,14 @@ namespace number {
 // NOLINTEND(bugprone-macro-parentheses)
 #define ERRBOUND_EXACT(name, origin) ERRBOUND_UNARY(name, detail::Unary::name, math::name(x))
 #define ERRBOUND_ROUNDED(name, origin) ERRBOUND_UNARY(name, Operation::name, math::name(x))
-#define ERRBOUND_EXACT_FUNCTIONS(X) X(abs, ) X(floor, ) X(ceil, ) X(trunc, ) X(round, ) X(stored, )
+#define ERRBOUND_PAIR(name, origin) ERRBOUND_BINARY(name, apply, Binary::name, math::name(a, b))
+#define ERRBOUND_EXACT_FUNCTIONS(X) \
+  X(abs, ) X(floor, ) X(ceil, ) X(trunc, ) X(rint, ) X(round, ) X(stored, )
 // clang-format off
 ERRBOUND_EXACT_FUNCTIONS(ERRBOUND_EXACT)
 ERRBOUND_FUNCTIONS(ERRBOUND_ROUNDED)
 ERRBOUND_UNARY(fabs, detail::Unary::abs, math::abs(x))
+ERRBOUND_UNARY(nearbyint, detail::Unary::rint, math::rint(x))
 ERRBOUND_UNARY(operator-, detail::Unary::negate, -x)
 ERRBOUND_ARITHMETIC(+, add)
 ERRBOUND_ARITHMETIC(-, subtract)
@@ -84,7 +87,7 @@ ERRBOUND_BINARY(min, apply, Binary::min, math::min(a, b))
 ERRBOUND_BINARY(max, apply, Binary::max, math::max(a, b))
 ERRBOUND_BINARY(fmin, apply, Binary::min, math::fmin(a, b))
 ERRBOUND_BINARY(fmax, apply, Binary::max, math::fmax(a, b))
-ERRBOUND_BINARY(pow, apply, Binary::pow, math::pow(a, b))
+ERRBOUND_PAIR_FUNCTIONS(ERRBOUND_PAIR)
 // These give 1 or 0.
 ERRBOUND_BINARY(operator<, compare, Relation::less, a < b)
 ERRBOUND_BINARY(operator<=, compare, Relation::less_equal, a <= b)
@@ -134,6 +137,30 @@ auto fma(const A& a, const B& b, const C& c) {
   }
 }
 
+template <class A, class B>
+requires detail::TensorOperands<A, B>
+auto fdim(const A& a, const B& b) { return max(where(a <= b, 0, a - b), 0); }
+
+template <Real T>
+Tensor<T> ldexp(Tensor<T> x, int n) {
+  if constexpr (detail::TunedType<T>) {
+    const auto scale = [](const auto& a, const auto& b) {
+      return detail::tuned::apply(detail::Binary::ldexp, a, b);
+    };
+    detail::for_each_exponent(detail::least_precision<typename T::Storage>, n, [&](int part) {
+      x = detail::each("ldexp", scale, nullptr, x, part);
+    });
+    return x;
+  } else {
+    return detail::each_of(
+        nullptr, [n](const T& value) { return math::ldexp(value, n); }, x);
+  }
+}
+
+template <Real T>
+Tensor<T> signbit(const Tensor<T>& x) {
+  return copysign(1, x) < 0;
+}
 template <Real T>
 Tensor<T> isnan(const Tensor<T>& x) {
   return x != x;  // NOLINT(misc-redundant-expression): only NaN differs from itself
@@ -158,7 +185,9 @@ namespace math {
 // clang-format off
 ERRBOUND_EXACT_FUNCTIONS(ERRBOUND_USING)
 ERRBOUND_FUNCTIONS(ERRBOUND_USING)
-using number::min, number::max, number::pow, number::clamp, number::fma;
+ERRBOUND_PAIR_FUNCTIONS(ERRBOUND_USING)
+using number::min, number::max, number::clamp, number::fma;
+using number::fdim, number::ldexp, number::nearbyint, number::signbit;
 using number::fabs, number::fmin, number::fmax, number::isnan, number::isinf, number::isfinite;
 // clang-format on
 // NOLINTEND(misc-unused-using-decls)
@@ -169,6 +198,7 @@ using number::fabs, number::fmin, number::fmax, number::isnan, number::isinf, nu
 #undef ERRBOUND_ARITHMETIC
 #undef ERRBOUND_EXACT
 #undef ERRBOUND_ROUNDED
+#undef ERRBOUND_PAIR
 #undef ERRBOUND_EXACT_FUNCTIONS
 #undef ERRBOUND_USING
 
