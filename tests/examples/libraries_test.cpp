@@ -103,7 +103,8 @@ struct Sweep {
     if (flushes) _mm_setcsr(_mm_getcsr() | flush_results_and_operands);
 #endif
     std::vector<F> got(x.size());
-    for (std::size_t i = 0; i < x.size(); i += sizeof(V) / sizeof(F)) {
+    constexpr std::size_t bytes = sizeof(V);
+    for (std::size_t i = 0; i < x.size(); i += bytes / sizeof(F)) {
       V a;
       V b;
       std::memcpy(&a, &x[i], sizeof(V));
