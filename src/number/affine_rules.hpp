@@ -170,7 +170,12 @@ inline Form larger(const Model& model, const Form& a, const Form& b) {
     result = Combination().plus(share, a).plus(other, b).form(a.centre, larger_of(a.error, b.error),
                                                               remainder);
   }
-  // A comparison may see a subnormal as zero, while the copy that follows keeps it.
+  // A comparison may see a subnormal as zero, while the copy that follows keeps it. That may be
+  // the smaller operand's, which moves the result by its own size.
+  if (std::fabs(b.centre) < (reach(b) + model.flush_below).value() &&
+      std::fabs(a.centre) < (reach(a) + model.flush_below).value()) {
+    result = with_error(result, std::min(greatest(b).value(), model.flush_below));
+  }
   return flushed(model, result);
 }
 

@@ -238,16 +238,23 @@ template <EndType End>
 Set<End> raised(const Model& model, const Set<End>& x, const Set<End>& y) {
   using enum Operation;
   Set<End> result = approximated(model, pow, image(Binary::pow, x, y), exact_abs(x));
-  if (model.rewrites_powers && x.is_finite() && y.is_finite()) {
-    if (x.hi > 0) {
+  // An operand that may overflow is still finite in other executions.
+  const auto finite = [&](const Set<End>& own) {
+    return Set<End>{std::max<End>(own.lo, -model.format.largest),
+                    std::min<End>(own.hi, model.format.largest)};
+  };
+  const Set<End> bases = x.is_finite() ? x : finite(x);
+  const Set<End> powers = y.is_finite() ? y : finite(y);
+  if (model.rewrites_powers && !bases.has_no_number() && !powers.has_no_number()) {
+    if (bases.hi > 0) {
       // The compiler takes the logarithm, so it does not flush a subnormal base.
-      const End least = std::min<End>(x.hi, std::numeric_limits<double>::denorm_min());
-      const Set<End> base{std::max(x.lo, least), x.hi};
-      result = hull(result, by_logarithm(model, log, exp, base, y));
-      result = hull(result, by_logarithm(model, log2, exp2, base, y));
+      const End least = std::min<End>(bases.hi, std::numeric_limits<double>::denorm_min());
+      const Set<End> base{std::max(bases.lo, least), bases.hi};
+      result = hull(result, by_logarithm(model, log, exp, base, powers));
+      result = hull(result, by_logarithm(model, log2, exp2, base, powers));
     }
-    result = hull(result, by_square_roots(model, x, in_doubles(y)));
-    result = hull(result, by_cube_root(model, x, in_doubles(y)));
+    result = hull(result, by_square_roots(model, bases, in_doubles(powers)));
+    result = hull(result, by_cube_root(model, bases, in_doubles(powers)));
   }
   if (!model.functions[pow].may_be_derived) return settled(model, result);
   if (x.has(0) && y.has(0)) return Set<End>::anything(result.flags | flag::no_limit(pow));

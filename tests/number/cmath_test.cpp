@@ -70,4 +70,19 @@ TEST_CASE("a function that the platform lacks has no bound, even at its zeros") 
   CHECK(prove<float>(profile("cuda"), kernel, 1.0F).outputs[0][0].hi == 0);
 }
 
+TEST_CASE("a power may be rewritten though its operand may overflow") {
+  // Saturated, x is -448, and so is the product that 1 is divided by.
+  const auto kernel = []<Real T>(const T& half) {
+    const T x = half + half;
+    return math::pow(x, x);
+  };
+  const Tolerance tolerance = prove<Float8E4M3>(profile("cuda-fast"), kernel, -416.0);
+  CHECK(tolerance.outputs[0][0].hi >= 1.0 / 448);
+}
+
+TEST_CASE("a step's minimum may be the subnormal that it compared as zero") {
+  const Bound bound = min(Affine<float>(0), Affine<float>(0x1p-130)).bound();
+  CHECK(bound.hi >= 0x1p-130);
+}
+
 }  // namespace errbound::test::cmath
