@@ -65,9 +65,9 @@ class Calculator<AffineForm> {
     }
     const Form a = operand(x);
     if (operation == Unary::abs) return make(larger(model_, a, negated(a)));
-    return make(enclosing(
-        rounded(model_, exact_unary(operation, set_of(tightened(a)), model_.rounding_of_rint())),
-        integral(operation, a.centre)));
+    return make(
+        enclosing(rounded(model_, exact_unary(operation, set_of(tightened(a)), model_.directed)),
+                  integral(operation, a.centre)));
   }
 
   Value apply(Operation operation, const Value& x) const {

@@ -49,7 +49,7 @@ class Calculator<Enclosure<End, Reference>> {
       const Format held = held_after(x.held, memory);
       return arrived(moved(context_.format(), memory, stored_in(memory, x), held), reference, held);
     }
-    const Set<End> exact = exact_unary(operation, operand(x), model_.rounding_of_rint());
+    const Set<End> exact = exact_unary(operation, operand(x), model_.directed);
     return make(operation == Unary::abs ? exact : rounded(model_, exact), reference);
   }
 

@@ -76,7 +76,7 @@ class Calculator<Ends> {
   Ends apply(Unary operation, Ends x) const {
     if (is_store(operation))
       return round(to_set(outward(info(context_.memory(operation)), to_set(x))));
-    return round(exact_unary(operation, to_set(x), Rounding::any));
+    return round(exact_unary(operation, to_set(x), true));
   }
 
   Ends apply(Operation operation, Ends x) const {

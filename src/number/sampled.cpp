@@ -68,7 +68,7 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     if (operation == Unary::negate) return opposite(x);
     if (is_store(operation)) return narrow(x, context_.memory(operation));
     const Sample own = closed(x);
-    if (operation == Unary::rint && model_.rounding_of_rint() != Rounding::nearest) {
+    if (operation == Unary::rint && model_.directed) {
       const Sample down = whole_of(Unary::floor, own);
       const Sample up = whole_of(Unary::ceil, own);
       return after(

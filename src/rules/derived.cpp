@@ -11,7 +11,8 @@ namespace errbound::detail {
 /// Holds the real number whose nearest double this is, and that number's roundings.
 template <EndType End>
 Set<End> irrational(const Model& model, double value) {
-  return rounded(model, Set<End>{-next_up(-value), next_up(value)});
+  const Set<double> real = near(value);
+  return rounded(model, Set<End>{real.lo, real.hi});
 }
 
 /// The part of x that sinh, tanh and atanh may return as it is.

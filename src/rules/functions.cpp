@@ -27,8 +27,6 @@ using std::numbers::sqrt2;
 constexpr Range reals{-infinity, infinity};
 constexpr Range from_zero{0, infinity};
 
-/// Holds the real number whose nearest double this is.
-static Range near(double constant) { return {-next_up(-constant), next_up(constant)}; }
 static Range times(double factor, const Range& x) { return exact_product(Range::point(factor), x); }
 static Range square(const Range& x) { return exact_product(exact_abs(x), exact_abs(x)); }
 static Range over_positive(const Range& a, const Range& b) {
@@ -58,9 +56,8 @@ static double host_log_gamma(double x) {
   return ::lgamma_r(x, &sign);
 }
 
-static Bracket digamma(double x) { return bracket(mpfr_digamma, x, Precision::beyond_double); }
 /// It rises between its poles.
-static Range digamma(const Range& x) {
+static Range digammas(const Range& x) {
   if (has_gamma_pole(x)) return Range::anything(flag::domain);
   return {double_down(digamma(x.lo).down), double_up(digamma(x.hi).up)};
 }
@@ -161,10 +158,10 @@ constexpr auto rows = std::to_array<MathFunction>({
      }},
     {Op::lgamma, valleys, reals, log_gamma, host_log_gamma,
      [](double x, double) { return nearest(digamma(x).down).value; },
-     [](const Range& x) { return digamma(x); }},
+     [](const Range& x) { return digammas(x); }},
     {Op::tgamma, valleys, reals, mpfr_gamma, ::tgamma,
      [](double x, double y) { return y * nearest(digamma(x).down).value; },
-     [](const Range& x) { return exact_product(image(Op::tgamma, x), digamma(x)); }},
+     [](const Range& x) { return exact_product(image(Op::tgamma, x), digammas(x)); }},
     {Op::exp10, rising, reals, mpfr_exp10, in_double<plain::exp10>,
      [](double, double y) { return ln10 * y; },
      [](const Range& x) { return exact_product(near(ln10), image(Op::exp10, x)); }},

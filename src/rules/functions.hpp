@@ -47,6 +47,8 @@ Bracket bracket(MpfrRoutine routine, const Wide& x, Precision precision);
 Bracket bracket_outward(MpfrRoutine routine, const Wide& x, Precision precision);
 Bracket bracket(const MathFunction& function, const Wide& x, Precision precision);
 
+inline Bracket digamma(const Wide& x) { return bracket(mpfr_digamma, x, Precision::beyond_double); }
+
 /// Over its whole domain, in either direction. rsqrt is so but for -0, where it is -infinity.
 inline bool is_monotone(Operation operation) {
   const Graph graph = function_of(operation).graph;

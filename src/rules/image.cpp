@@ -67,20 +67,17 @@ WideSet valley_image(const MathFunction& f, const WideSet& x, Precision precisio
   }
   const auto at = [&](const Wide& end) { return between(bracket(f, end, precision)); };
   if (x.lo == x.hi) return at(x.lo);
-  const auto digamma = [](const Wide& own) {
-    return bracket(mpfr_digamma, own, Precision::beyond_double).down;
-  };
   const WideSet ends = hull(at(x.lo), at(x.hi));
   // The positive turn is near 1.46.
   Wide before = x.lo;
   Wide after = std::min<Wide>(x.hi, 2);
-  if (before >= 2 || digamma(before) >= 0 || digamma(after) < 0) return ends;
+  if (before >= 2 || digamma(before).down >= 0 || digamma(after).down < 0) return ends;
   for (int step = 0; step < 40; ++step) {
     const Wide middle = (before + after) * 0.5;
-    (digamma(middle) < 0 ? before : after) = middle;
+    (digamma(middle).down < 0 ? before : after) = middle;
   }
   const WideSet turn = at(before);
-  Wide fall = product_up(-digamma(before), sum_up(after, -before));
+  Wide fall = product_up(-digamma(before).down, sum_up(after, -before));
   if (!is_logarithm) fall = product_up(fall, exact_abs(turn).hi);
   return hull(ends, {sum_down(turn.lo, -fall), sum_up(turn.hi, fall)});
 }

@@ -40,8 +40,6 @@ struct Model {
     return may_truncate ? RoundingError{format.epsilon, format.smallest_subnormal} : operation;
   }
 
-  Rounding rounding_of_rint() const { return directed ? Rounding::any : rounding; }
-
   bool may_derive_pow() const {
     return rewrites_powers || functions[Operation::pow].may_be_derived;
   }

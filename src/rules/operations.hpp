@@ -56,6 +56,19 @@ End highest_value(const Model& model, const Set<End>& exact, FunctionError error
   return highest > model.format.largest ? End(infinity) : highest;
 }
 
+/// IEEE 754 and C's Annex F fix the results that are exactly zero or infinite. Every platform
+/// follows them, except where it states an absolute limit, or states none and is relaxed or lacks
+/// the function in C. `error` is the limit at the argument.
+inline bool keeps_special_results(const Model& model, Operation operation,
+                                  const std::optional<FunctionError>& error) {
+  if (operation == Operation::divide) return true;
+  if (error) return error->absolute == 0;
+  const std::vector<Limit>& limits = model.functions[operation].limits;
+  const bool is_in_c = operation < Operation::exp10 || operation >= Operation::pow;
+  if (limits.empty()) return is_in_c && !model.assumes_finite;
+  return std::ranges::all_of(limits, [](const Limit& limit) { return limit.absolute == 0; });
+}
+
 /// The results of an operation whose real results are `exact`, on `arguments`.
 template <EndType End>
 Set<End> approximated(const Model& model, Operation operation, const Set<End>& exact,
@@ -64,17 +77,8 @@ Set<End> approximated(const Model& model, Operation operation, const Set<End>& e
   const Set<End> correct = rounded(model, exact);
   if (accuracy.kind == Accuracy::Kind::correctly_rounded || exact.has_no_number()) return correct;
   const std::optional<FunctionError> error = function_error(model, accuracy, in_doubles(arguments));
-  // IEEE 754 and C's Annex F fix the results that are exactly zero or infinite, and every platform
-  // follows them, except where it states an absolute limit, or states none and is relaxed or lacks
-  // the function in C.
   const bool special = exact.lo == exact.hi && (exact.lo == 0 || magnitude(exact.lo) == infinity);
-  const bool is_in_c = operation < Operation::exp10 || operation >= Operation::pow;
-  const auto is_relative = [](const Limit& limit) { return limit.absolute == 0; };
-  if (special && (operation == Operation::divide ||
-                  (error                     ? error->absolute == 0
-                   : accuracy.limits.empty() ? is_in_c && !model.assumes_finite
-                                             : std::ranges::all_of(accuracy.limits, is_relative))))
-    return correct;
+  if (special && keeps_special_results(model, operation, error)) return correct;
   if (!model.limits_hold(operation))
     return Set<End>::anything(exact.flags | flag::directed_function);
   if (!error) return Set<End>::anything(exact.flags | flag::no_limit(operation));

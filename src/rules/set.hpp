@@ -48,8 +48,8 @@ Set<End> exact_abs(const Set<End>& x) {
 /// Every unary operation but negation and abs is monotone. rint follows the rounding mode in C,
 /// and does not in OpenCL.
 template <EndType End>
-Set<End> exact_unary(Unary operation, const Set<End>& x, Rounding mode = Rounding::nearest) {
-  if (operation == Unary::rint && mode != Rounding::nearest) {
+Set<End> exact_unary(Unary operation, const Set<End>& x, bool is_directed = false) {
+  if (operation == Unary::rint && is_directed) {
     return {integral(Unary::floor, x.lo), integral(Unary::ceil, x.hi), x.flags};
   }
   if (operation == Unary::negate) return -x;
@@ -90,6 +90,9 @@ Set<End> exact_quotient(const Set<End>& a, const Set<End>& b) {
   const auto highest = [&b](const End& x) { return quotient_up(x, x >= 0 ? b.lo : b.hi); };
   return {-highest(-a.lo), highest(a.hi), flags};
 }
+
+/// Holds the real number whose nearest double this is.
+inline Set<double> near(double constant) { return {-next_up(-constant), next_up(constant)}; }
 
 inline Set<double> shifted(const Set<double>& a, double b) {
   return {sum_down(a.lo, b), sum_up(a.hi, b), a.flags};
