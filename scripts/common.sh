@@ -13,7 +13,7 @@ library_packages=(g++ meson ninja-build pkgconf libboost-dev libmpfr-dev libgmp-
   libcli11-dev nlohmann-json3-dev libzip-dev zlib1g-dev libhwy-dev)
 example_packages=(ocl-icd-opencl-dev opencl-clhpp-headers pocl-opencl-icd libclblast-dev libopenblas-dev)
 test_packages=(doctest-dev libgtest-dev clang libomp-dev libeigen3-dev cmake git ccache libopenblas-dev)
-bench_packages=(libmpfi-dev libflint-arb-dev)
+bench_packages=(libflint-arb-dev)
 
 # Names the Debian packages that are missing, and installs them.
 install_packages() {

@@ -12,14 +12,13 @@ bench_rows = static_library('bench-rows', 'rows.cpp', 'from_cpp.cpp',
   build_by_default: false)
 
 # The peers of a user's template.
-mpfi = cxx.find_library('mpfi', has_headers: 'mpfi.h', required: false)
 arb = cxx.find_library('flint-arb', has_headers: 'arb.h', required: false)
 bench_peers = []
-if mpfi.found() and arb.found()
+if arb.found()
   bench_sources += files('templates.cpp')
-  bench_peers = [mpfi, arb, cxx.find_library('flint')]
+  bench_peers = [arb, cxx.find_library('flint')]
 else
-  message('Without MPFI and Arb, the benchmark leaves out the templates')
+  message('Without Arb, the benchmark leaves out the templates')
 endif
 
 bench_program = executable('errbound-bench', bench_sources,

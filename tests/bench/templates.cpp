@@ -1,22 +1,21 @@
 // A user's unmodified templates, in errbound and in other number types. All run on one thread, and
 // each converts the same floats first.
 
-#include <arb.h>
-#include <mpfi.h>
 #include <mpfr.h>
 
-#include <concepts>
+#include <algorithm>
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
 
 #include <fmt/core.h>
-#include <boost/multiprecision/mpfi.hpp>
 #include <boost/multiprecision/mpfr.hpp>
 #include <boost/numeric/interval.hpp>
 
 #include <errbound/errbound.hpp>
 
+#include "bench/arb.hpp"
 #include "bench/bench.hpp"
 #include "support/samples.hpp"
 
@@ -54,44 +53,80 @@ struct UserStencil {
   }
 };
 
-/// Arb has no C++ interface.
-class Arb {
- public:
-  Arb() { arb_init(&value_); }
-  Arb(double x) : Arb() { arb_set_d(&value_, x); }
-  Arb(const Arb& x) : Arb() { arb_set(&value_, &x.value_); }
-  Arb(Arb&& x) noexcept : Arb() { arb_swap(&value_, &x.value_); }
-  Arb& operator=(Arb x) {
-    arb_swap(&value_, &x.value_);
-    return *this;
-  }
-  ~Arb() { arb_clear(&value_); }
+struct UserSoftmax {
+  std::size_t width;
 
-  Arb& operator+=(const Arb& x) {
-    arb_add(&value_, &value_, &x.value_, bits);
-    return *this;
+  template <class T>
+  std::vector<T> operator()(std::span<const T> x, std::span<const T>) const {
+    using std::exp;
+    std::vector<T> y(x.size());
+    for (std::size_t row = 0; row < x.size(); row += width) {
+      T most = x[row];
+      for (std::size_t i = row + 1; i < row + width; ++i) {
+        if (x[i] > most) most = x[i];
+      }
+      T total = 0;
+      for (std::size_t i = row; i < row + width; ++i) {
+        y[i] = exp(x[i] - most);
+        total += y[i];
+      }
+      for (std::size_t i = row; i < row + width; ++i) y[i] = y[i] / total;
+    }
+    return y;
   }
-  friend Arb operator+(const Arb& a, const Arb& b) {
-    Arb sum;
-    arb_add(&sum.value_, &a.value_, &b.value_, bits);
-    return sum;
+};
+
+struct UserGelu {
+  template <class T>
+  std::vector<T> operator()(std::span<const T> x, std::span<const T>) const {
+    using std::tanh;
+    std::vector<T> y(x.size());
+    for (std::size_t i = 0; i < x.size(); ++i) {
+      const T cube = T(0.044715) * x[i] * x[i] * x[i];
+      y[i] = T(0.5) * x[i] * (T(1) + tanh(T(0.7978845608) * (x[i] + cube)));
+    }
+    return y;
   }
-  friend Arb operator*(const Arb& a, const Arb& b) {
-    Arb product;
-    arb_mul(&product.value_, &a.value_, &b.value_, bits);
-    return product;
+};
+
+struct UserBodies {
+  template <class T>
+  static T reciprocal_root(const T& x) {
+    using std::sqrt;
+    if constexpr (requires { rsqrt(x); }) {
+      return rsqrt(x);
+    } else {
+      return T(1) / sqrt(x);
+    }
   }
 
- private:
-  static constexpr slong bits = 53;
-
-  arb_struct value_{};
+  template <class T>
+  std::vector<T> operator()(std::span<const T> places, std::span<const T> masses) const {
+    std::vector<T> pulls(places.size());
+    for (std::size_t i = 0; i < places.size(); i += 3) {
+      for (std::size_t j = 0; j < places.size(); j += 3) {
+        const T x = places[j] - places[i];
+        const T y = places[j + 1] - places[i + 1];
+        const T z = places[j + 2] - places[i + 2];
+        const T inverse = reciprocal_root<T>(x * x + y * y + z * z + T(0.01));
+        const T strength = masses[j / 3] * inverse * inverse * inverse;
+        pulls[i] += x * strength;
+        pulls[i + 1] += y * strength;
+        pulls[i + 2] += z * strength;
+      }
+    }
+    return pulls;
+  }
 };
 
 namespace mp = boost::multiprecision;
 using Mpfr = mp::number<mp::mpfr_float_backend<38, mp::allocate_stack>>;
-using Mpfi = mp::number<mp::mpfi_float_backend<15>>;
 static_assert(std::numeric_limits<Mpfr>::digits == 128);
+
+namespace intervals = boost::numeric::interval_lib;
+using BoostInterval = boost::numeric::interval<
+    double, intervals::policies<intervals::save_state<intervals::rounded_transc_std<double>>,
+                                intervals::checking_base<double>>>;
 
 template <class T, class Kernel>
 void run_in(const Kernel& kernel, const std::vector<float>& a, const std::vector<float>& b) {
@@ -106,49 +141,59 @@ void run_in(const Kernel& kernel, const std::vector<float>& a, const std::vector
   keep(kernel(std::span(x), std::span(y)));
 }
 
+/// As multiples of the time in double.
+struct Targets {
+  double proof;
+  double with_band;
+};
+
 template <class Kernel>
-void compare_all(const Bench& bench, const std::string& work, const Kernel& kernel,
-                 const std::vector<float>& a, const std::vector<float>& b) {
+void compare_all(const Bench& bench, const std::string& row, const std::string& size,
+                 Targets targets, const Kernel& kernel, const std::vector<float>& a,
+                 const std::vector<float>& b = {}) {
+  if (!bench.wants(row)) return;
   const Arithmetic arithmetic = profile("portable");
-  const Contender proof{"proof", [&] { keep(prove<float>(arithmetic, kernel, a, b)); }};
-  const Target fifteen = Target::faster_by(15);
-  std::optional<Target> beside_double;
-  if (std::same_as<Kernel, UserDot>) beside_double = Target::at_most(6);
-  using BoostInterval = boost::numeric::interval<double>;
-  bench.compare(work, proof,
-                {{{"Boost.Interval", [&] { run_in<BoostInterval>(kernel, a, b); }}, fifteen},
-                 {{"MPFR", [&] { run_in<Mpfr>(kernel, a, b); }}, fifteen},
-                 {{"Arb", [&] { run_in<Arb>(kernel, a, b); }}, Target::faster_by(4)},
-                 {{"MPFI", [&] { run_in<Mpfi>(kernel, a, b); }}, fifteen},
-                 {{"double", [&] { run_in<double>(kernel, a, b); }}, beside_double}});
-  bench.compare(work, {"with the band", [&] { keep(analyze<float>(arithmetic, kernel, a, b)); }},
-                {{proof, Target::at_most(4)}});
-  // Thirds, so that the doubles use all their bits.
-  const auto widened = [](const std::vector<float>& values) {
-    std::vector<double> all(values.begin(), values.end());
-    for (double& value : all) value += value * 0x1p-24 / 3;
-    return all;
+  const std::vector<double> wide_a(a.begin(), a.end());
+  const std::vector<double> wide_b(b.begin(), b.end());
+  const std::vector<double> seconds = Bench::best_seconds(
+      {[&] { run_in<double>(kernel, a, b); },
+       [&] { keep(prove<float>(arithmetic, kernel, a, b)); },
+       [&] { keep(analyze<float>(arithmetic, kernel, a, b)); },
+       [&] { run_in<BoostInterval>(kernel, a, b); }, [&] { run_in<Mpfr>(kernel, a, b); },
+       [&] { run_in<Arb>(kernel, a, b); },
+       [&] { keep(prove<double>(arithmetic, kernel, wide_a, wide_b)); }});
+  const auto times = [&](std::size_t which) { return seconds[which] / seconds[0]; };
+  const auto cell = [&](std::size_t which, double most = HUGE_VAL) {
+    const std::string figure = three_digits(times(which));
+    return times(which) <= most ? figure : "**" + figure + "**";
   };
-  const std::vector<double> x = widened(a);
-  const std::vector<double> y = widened(b);
-  bench.compare(work, {"f64", [&] { keep(prove<double>(arithmetic, kernel, x, y)); }},
-                {{{"f32", proof.work}, Target::at_most(4)}});
+  fmt::print("| {} | {} | {} | {} | {} | {}, {} | {} | {} | {} | {} |\n", row, size,
+             time_text(seconds[0]), cell(1, targets.proof),
+             cell(2, std::min(targets.with_band, times(5))), targets.proof, targets.with_band,
+             cell(3), cell(4), cell(5), cell(6));
 }
 
 void run(const Bench& bench) {
-  for (const std::size_t terms : {bench.scaled(1 << 14), bench.scaled(1 << 20)}) {
-    compare_all(bench, fmt::format("Template dot, {} terms", terms), UserDot{},
-                test::uniform<float>(terms, -1, 1, 1), test::uniform<float>(terms, -1, 1, 2));
+  const auto uniform = test::uniform<float>;
+  for (const std::size_t terms : {bench.scaled(1000), bench.scaled(1 << 20)}) {
+    compare_all(bench, "dot", fmt::format("{} terms", terms), {4, 20}, UserDot{},
+                uniform(terms, -1, 1, 1), uniform(terms, -1, 1, 2));
   }
-  const UserStencil stencil{128, 20};
   const std::size_t rows = bench.scaled(128);
-  compare_all(
-      bench,
-      fmt::format("Template stencil, {} by {}, {} steps", rows, stencil.width, stencil.steps),
-      stencil, test::uniform<float>(rows * stencil.width, 0, 1, 3), {0.6F, 0.1F});
+  compare_all(bench, "stencil", fmt::format("{} by 128, 20 steps", rows), {10, 40},
+              UserStencil{128, 20}, uniform(rows * 128, 0, 1, 3), {0.6F, 0.1F});
+  compare_all(bench, "softmax", fmt::format("{} by 1024", rows), {10, 30}, UserSoftmax{1024},
+              uniform(rows * 1024, -4, 4, 4));
+  compare_all(bench, "gelu", fmt::format("{} values", rows * 1024), {10, 30}, UserGelu{},
+              uniform(rows * 1024, -4, 4, 5));
+  const auto bodies = static_cast<std::size_t>(std::ceil(512 * std::sqrt(bench.scale())));
+  compare_all(bench, "n-body", fmt::format("{} bodies", bodies), {30, 90}, UserBodies{},
+              uniform(3 * bodies, -1, 1, 6), uniform(bodies, 1, 2, 7));
 }
 
-const bool added = add_suite("templates", run);
+const bool added = add_suite("templates", run,
+                             "| Template | Size | In double | The proof | With the band | Targets "
+                             "| Boost.Interval | MPFR | Arb | The proof in f64 |");
 
 }  // namespace
 }  // namespace errbound::bench::templates
