@@ -51,7 +51,7 @@ subdir('src')
 library_options = {
   'include_directories': [public_headers, private_headers],
   'dependencies': [boost, fmt, json, mpfr, threads, zip, tuned_links],
-  'cpp_args': [strict_arithmetic, '-fno-math-errno', quick_copies],
+  'cpp_args': [strict_arithmetic, '-fno-math-errno', '-fopenmp-simd', quick_copies],
   'gnu_symbol_visibility': 'hidden',
   'pic': true,
 }

@@ -11,8 +11,10 @@
 #include <errbound/verify/environment.hpp>
 
 #include "analysis/explain.hpp"
+#include "analysis/hull.hpp"
 #include "analysis/leeway.hpp"
 #include "analysis/typical.hpp"
+#include "rules/nearest.hpp"
 
 namespace errbound {
 namespace detail {
@@ -24,6 +26,14 @@ double proven_for_most(const Output& output) {
     if (!is_exact(bound)) reaches.push_back(key_of(reach_of(bound)));
   }
   return reaches.empty() ? 0 : size_of_key(from_the_top(reaches, reaches.size() / 10)).value();
+}
+
+bool has_useless_bound(const Output& output) {
+  const DefaultEnvironment environment;
+  const ElementNeeds needs(output, Need::percent(1));
+  return std::ranges::any_of(output.bounds, [&](const Bound& bound) {
+    return !is_exact(bound) && needs.is_missed(bound, reach_of(bound));
+  });
 }
 
 bool wants_order_advice(const Tolerance& tolerance, Need need) {
@@ -71,7 +81,16 @@ Tolerance to_tolerance(Evaluation evaluation, const Arithmetic& arithmetic, Form
   for (Gathered& gathered : evaluation.outputs) {
     const std::vector<std::string> reasons = notes_for(gathered.flags, arithmetic.profile);
     gathered.output.notes.insert(gathered.output.notes.begin(), reasons.begin(), reasons.end());
-    tolerance.outputs.push_back(std::move(gathered.output));
+    Output& output = tolerance.outputs.emplace_back(std::move(gathered.output));
+    if (evaluation.findings.compensates && has_useless_bound(output)) {
+      output.notes.emplace_back(
+          "if the template writes out Kahan's or Neumaier's summation, any order may regroup its "
+          "correction away; write errbound::sum(terms, errbound::Order::compensated()) instead");
+    }
+    if (evaluation.findings.undecided_branch && output.leeway.reaches.empty()) {
+      output.leeway = {std::vector(output.bounds.size(), infinity),
+                       "one branch was followed only on the reference's side"};
+    }
   }
   tolerance.arithmetic = describe(arithmetic, declared, tolerance.outputs);
   tolerance.undecided_branch = evaluation.findings.undecided_branch;
@@ -104,7 +123,9 @@ void add_new(std::vector<std::string>& lines, const std::vector<std::string>& mo
   }
 }
 
-void widen(Output& output, const Output& other) {
+}  // namespace
+
+void detail::widen(Output& output, const Output& other) {
   output.typical = detail::joined_bands(output, other);
   if (output.bounds.size() < other.bounds.size()) {
     output.bounds.resize(other.bounds.size(), Bound(output.bounds.front()));
@@ -119,18 +140,13 @@ void widen(Output& output, const Output& other) {
   detail::add_leeway(output, other.leeway);
 }
 
-}  // namespace
-
 Tolerance hull(const Tolerance& first, const Tolerance& second) {
   const detail::DefaultEnvironment environment;
-  const auto alike = [](const Output& a, const Output& b) {
-    return a.name == b.name && a.shape == b.shape && a.format == b.format;
-  };
-  if (!std::ranges::equal(first.outputs, second.outputs, alike)) {
+  if (!std::ranges::equal(first.outputs, second.outputs, detail::are_alike)) {
     throw Error("hull: the outputs of the two tolerances differ in name, shape or format");
   }
   Tolerance both = first;
-  for (std::size_t i = 0; i < both.outputs.size(); ++i) widen(both.outputs[i], second.outputs[i]);
+  for (std::size_t i = 0; i < both.outputs.size(); ++i) detail::widen(both.outputs[i], second.outputs[i]);
   if (second.arithmetic != first.arithmetic) both.arithmetic += "; or " + second.arithmetic;
   both.undecided_branch = first.undecided_branch || second.undecided_branch;
   both.tuned_terms = std::max(first.tuned_terms, second.tuned_terms);

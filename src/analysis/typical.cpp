@@ -56,7 +56,7 @@ Band band_of(const Output& output, std::size_t index) {
 }  // namespace
 
 bool wants_typical_band(const Tolerance& tolerance) {
-  return !tolerance.undecided_branch && !std::ranges::all_of(tolerance.outputs, is_all_exact);
+  return !std::ranges::all_of(tolerance.outputs, is_all_exact);
 }
 
 TypicalBand typical_band(std::vector<Band> bands, const PerRun& squares, std::size_t inexact) {

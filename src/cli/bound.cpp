@@ -48,7 +48,7 @@ std::vector<std::string> warnings_about(const Tolerance& tolerance, const Proven
   std::vector<std::string> notes = provenance.notes;
   if (tolerance.undecided_branch) {
     notes.emplace_back(
-        "allowed executions could take different branches, so every check will be inconclusive");
+        "allowed executions could take different branches, so no check will be a proof");
   }
   for (const Output& output : tolerance.outputs) {
     for (const std::string& note : output.notes) notes.push_back(output.name + ": " + note);

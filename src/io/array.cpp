@@ -66,7 +66,7 @@ Array::Result Array::as_result() const {
   const detail::DefaultEnvironment environment;
   require_numbers();
   // As f32, its own rounding would count as the kernel's error.
-  if (elements_->type.is_widened()) {
+  if (elements_->type.kind == detail::ElementType::Kind::e8m0) {
     throw Error(origin_ + ": " + std::string(elements_->type.name) +
                 " can be an input but not a result, since rounding to it is not modelled");
   }

@@ -36,20 +36,7 @@ std::uint64_t code_at(const StoredArray& stored, std::size_t index) {
   return layout.byte_order == std::endian::big ? __builtin_bswap64(code) >> (64 - 8 * size) : code;
 }
 
-/// These types have no infinity, and the code of -0 is their only NaN.
-float fnuz_value(std::uint64_t code, int fraction_bits) {
-  if (code == 0x80) return std::numeric_limits<float>::quiet_NaN();
-  const int bias = 1 << (6 - fraction_bits);
-  const int magnitude = static_cast<int>(code & 0x7f);
-  const int binades = std::max((magnitude >> fraction_bits) - 1, 0);
-  const float value = std::ldexp(static_cast<float>(magnitude - (binades << fraction_bits)),
-                                 binades + 1 - bias - fraction_bits);
-  return code > 0x80 ? -value : value;
-}
-
 float single_value(const ElementType& type, std::uint64_t code) {
-  if (type.kind == ElementType::Kind::e4m3_fnuz) return fnuz_value(code, 3);
-  if (type.kind == ElementType::Kind::e5m2_fnuz) return fnuz_value(code, 2);
   if (type.kind == ElementType::Kind::e8m0) {
     return code == 0xff ? std::numeric_limits<float>::quiet_NaN()
                         : std::ldexp(1.0F, static_cast<int>(code) - 127);
@@ -86,8 +73,14 @@ Array array_of(const StoredArray& stored) {
   if (is_native) {
     std::memcpy(values.data(), bytes, values.size() * sizeof(Kept));
   } else {
+    const int bits = info(layout.type.format.value_or(Format::f64)).stored_bits;
     for (std::size_t i = 0; i < values.size(); ++i) {
-      values[i] = kept_value<Kept>(layout.type, code_at(stored, i));
+      const std::uint64_t code = code_at(stored, i);
+      if (bits < 8 && code >> bits != 0) {
+        throw Error(stored.origin + ": byte " + std::to_string(code) + " is no code of " +
+                    std::string(layout.type.name) + "; give each number a byte of its own");
+      }
+      values[i] = kept_value<Kept>(layout.type, code);
     }
   }
   return {stored.origin, layout.shape,

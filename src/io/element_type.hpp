@@ -19,10 +19,7 @@ struct ElementType {
     unsigned_integer,
     boolean,
     bytes,  ///< numpy's void, which is how it saves the types that it lacks.
-    // Types of one byte that have no Format. They are widened to f32.
-    e4m3_fnuz,
-    e5m2_fnuz,
-    e8m0,
+    e8m0,   ///< A scale. It has neither a sign nor a zero, so it is no Format, and is read as f32.
   };
 
   std::string_view name;
@@ -34,14 +31,11 @@ struct ElementType {
 
   bool is_integer() const { return kind == Kind::signed_integer || kind == Kind::unsigned_integer; }
   bool holds_bits() const { return is_integer() || kind == Kind::bytes; }
-  bool is_widened() const { return kind > Kind::bytes; }
 };
 
 inline constexpr auto element_types = [] {
   using Kind = ElementType::Kind;
   constexpr auto others = std::to_array<ElementType>({
-      {"e4m3fnuz", "", "F8_E4M3FNUZ", Kind::e4m3_fnuz, 1, Format::f32},
-      {"e5m2fnuz", "", "F8_E5M2FNUZ", Kind::e5m2_fnuz, 1, Format::f32},
       {"e8m0", "", "F8_E8M0", Kind::e8m0, 1, Format::f32},
       {"i8", "i1", "I8", Kind::signed_integer, 1},
       {"i16", "i2", "I16", Kind::signed_integer, 2},
@@ -55,13 +49,13 @@ inline constexpr auto element_types = [] {
       {"", "V1", "", Kind::bytes, 1},
       {"", "V2", "", Kind::bytes, 2},
   });
-  constexpr auto in_files = [](const FormatInfo& own) { return !own.safetensors_name.empty(); };
+  constexpr auto in_files = [](const FormatInfo& own) { return own.format != Format::tf32; };
   std::array<ElementType, std::count_if(formats.begin(), formats.end(), in_files) + others.size()>
       all{};
   std::size_t next = 0;
   for (const FormatInfo& own : formats) {
     if (!in_files(own)) continue;
-    const auto size = static_cast<std::size_t>(own.stored_bits / 8);
+    const auto size = static_cast<std::size_t>((own.stored_bits + 7) / 8);
     all[next++] = {own.name, own.npy_name, own.safetensors_name, Kind::floating, size, own.format};
   }
   for (const ElementType& other : others) all[next++] = other;

@@ -24,7 +24,7 @@ std::ptrdiff_t evidence_for_bits(const std::vector<std::uint16_t>& codes, Format
   std::ptrdiff_t evidence = 0;
   for (const std::uint32_t code : codes) {
     const std::uint32_t magnitude = code & (layout.sign - 1);
-    const bool is_infinite = layout.has_infinity && magnitude == layout.beyond;
+    const bool is_infinite = info(format).has_infinity && magnitude == layout.beyond;
     if (code == 0 || is_infinite || (code == magnitude && magnitude >= layout.beyond)) continue;
     // fp8 data is scaled to fill the whole range, so only the integers nearest 0 stand out.
     const bool everyday = format == Format::bf16 ? magnitude >= tiny.bits && magnitude <= huge.bits
@@ -79,7 +79,7 @@ Array Array::stored_as(Format format) const {
     values.note_ = integers + " are read as the bits of " + target + " numbers; if they are " +
                    "numbers themselves, add :" + std::string(own.name) + " to its name";
   }
-  if (own.size == 1) {
+  if (format == Format::e4m3 || format == Format::e5m2) {
     // Nothing in a file tells AMD's types from these, and their exponents' bias is one more.
     if (!own.is_integer()) values.note_ = origin_ + ": its raw bytes are read as " + target;
     values.note_ +=

@@ -10,8 +10,9 @@
 #include <errbound/number/ball_rules.hpp>
 
 #include "number/ball_bridge.hpp"
-#include "number/hash.hpp"
+#include "number/ball_functions.hpp"
 #include "number/host.hpp"
+#include "number/names.hpp"
 #include "number/setting.hpp"
 #include "rules/point.hpp"
 
@@ -73,6 +74,12 @@ Ball completed(Target target, const Ball& x) {
   });
 }
 
+bool is_complete(const Ball& x) { return ball::is_plain(x) && x.count() < 2; }
+
+void note(std::atomic<bool>& flag) {
+  if (!flag) flag = true;
+}
+
 Ball as_term(Target target, const Ball& x) { return x.count() < 2 ? completed(target, x) : x; }
 
 /// Two complete numbers whose order is the same in every execution.
@@ -126,6 +133,12 @@ std::optional<Ball> quotient_of(Target target, const Ball& a, const Ball& b) {
   const Ball dividend = completed(target, a);
   const Ball divisor = completed(target, b);
   const Ball reciprocal = remembered(target, divisor, [&] {
+    // That of a power of two may be exact.
+    const bool is_power = divisor.is_exact() && bits_of(divisor.high) << 12 == 0;
+    if (is_complete(divisor) && !is_power) {
+      const auto own = ball::reciprocal_of(Context(target).model, divisor, ball::is_wide(target));
+      if (own) return *own;
+    }
     return by_sets(target, apply_to_sets, Binary::divide, exact_ball(1, 0), divisor);
   });
   std::optional<Ball> quotient = product_of(target, dividend, reciprocal);
@@ -135,6 +148,38 @@ std::optional<Ball> quotient_of(Target target, const Ball& a, const Ball& b) {
                                    (quotient->radius + quotient->mass * 0x1p-48) * ball::padding);
   }
   return quotient;
+}
+
+/// For ERRBOUND_INTEGRAL_FUNCTIONS, which are monotone. Where all paths are followed, a jump is a
+/// branch, so that what follows stays narrow on each side.
+std::optional<Ball> whole_of(Target target, Unary operation, const Ball& given) {
+  const Ball x = completed(target, given);
+  if (!ball::has_rules(target) || !is_complete(x) || !(x.mass + x.radius < 0x1p23) ||
+      (operation == Unary::rint && Context(target).model.directed)) {
+    return {};
+  }
+  return in_default_modes([&]() -> std::optional<Ball> {
+    std::optional<double> whole = integral(operation, x.high - ball::reach_of(x));
+    if (const double upper = integral(operation, x.high + ball::reach_of(x)); upper != whole) {
+      if (!running().route.plan().is_explored) return {};
+      note(running().balls_are_coarse);
+      note(running().balls_jumped);
+      whole = take_whole(identity_of(given.name), operation, *whole, upper,
+                         integral(operation, DoubleDouble{x.high, x.low}).high);
+    }
+    return whole ? std::optional(exact_ball(*whole, ball_setting->stamp)) : std::nullopt;
+  });
+}
+
+std::optional<Ball> function_of(Target target, Operation operation, const Ball& given) {
+  const Ball x = completed(target, given);
+  if (!ball::has_rules(target) || !is_complete(x)) return {};
+  const Model& model = Context(target).model;
+  if (!ball::is_wide(target)) {
+    return in_default_modes([&] { return ball::function_of<double>(model, operation, x); });
+  }
+  const DefaultEnvironment modes_of_long_doubles;
+  return in_default_modes([&] { return ball::function_of<long double>(model, operation, x); });
 }
 
 }  // namespace
@@ -176,36 +221,41 @@ State<Ball> Rules<Ball>::convert(Target target, Target from, S x) {
   note_format_of_ball(target.format);
   if (S own = x; ball::has_rules(target) && ball::is_wide(target) && ball::has_rules(from) &&
                  ball::complete(own.value, ball::is_wide(from))) {
-    return own;
+    return ball::named(own.value);
   }
   return in_default_modes([&] {
-    return S(to_ball(target, SetRules::convert(target, from, to_enclosure(from, x.value))));
+    return ball::named(to_ball(target, SetRules::convert(target, from, to_enclosure(from, x.value))));
   });
 }
 
 Ball BallLibrary::apply(Target target, Unary operation, Ball x) {
   const BallVisit visit(x);
-  const Ball result = by_sets(target, apply_to_sets, operation, x);
   const bool jumps = operation >= Unary::floor && operation <= Unary::round;
+  if (const auto whole = jumps ? whole_of(target, operation, x) : std::nullopt) return *whole;
+  const Ball result = by_sets(target, apply_to_sets, operation, x);
   if (jumps && !result.is_exact()) note_balls_gave_out();
-  return result;
+  return ball::named(result).value;
 }
 
 State<Ball> Rules<Ball>::apply(Target target, Operation operation, S x) {
-  return S(by_sets(target, apply_to_sets, operation, x.value));
+  const BallVisit visit(x.value);
+  const std::optional<Ball> quick = function_of(target, operation, x.value);
+  return ball::named(quick ? *quick : by_sets(target, apply_to_sets, operation, x.value));
 }
 
 Ball BallLibrary::apply(Target target, Binary operation, Ball a, Ball b) {
   const BallVisit visit(a, b);
   if (operation == Binary::min || operation == Binary::max) {
     if (const std::optional<Ordered> both = ordered(target, a, b)) {
-      return (both->sign < 0) == (operation == Binary::min) ? both->a : both->b;
+      const bool first = (both->sign < 0) == (operation == Binary::min);
+      Ball winner = first ? both->a : both->b;
+      // As in Bounded, it is the value that was compared unless it may be flushed.
+      winner.name = winner.mass - winner.radius > 0x1p-100 ? (first ? a : b).name : ++last_ball_name;
+      return winner;
     }
   }
-  if (operation == Binary::divide) {
-    if (const std::optional<Ball> quotient = quotient_of(target, a, b)) return *quotient;
-  }
-  return by_sets(target, apply_to_sets, operation, a, b);
+  const auto quotient = operation == Binary::divide ? quotient_of(target, a, b) : std::nullopt;
+  return ball::named(quotient ? *quotient : by_sets(target, apply_to_sets, operation, a, b)).value;
 }
 
 Ball BallLibrary::retry(Target target, Binary operation, Ball a, Ball b) {
@@ -237,11 +287,11 @@ Ball BallLibrary::accumulate(Target target, Order order, Ball total, Ball term,
 
 Ball BallLibrary::finish_sum(Target target, Order order, Ball total, std::uint64_t terms,
                              bool with_start) {
-  return by_sets(target, SetSums::finish_sum, order, total, terms, with_start);
+  return ball::named(by_sets(target, SetSums::finish_sum, order, total, terms, with_start)).value;
 }
 
 Ball BallLibrary::select(Target target, Condition condition, Ball a, Ball b) {
-  return by_sets(target, SetRules::select, condition, a, b);
+  return ball::named(by_sets(target, SetRules::select, condition, a, b)).value;
 }
 
 Condition BallLibrary::compare(Target target, Relation relation, Ball a, Ball b, bool same) {
@@ -254,12 +304,16 @@ Condition BallLibrary::compare(Target target, Relation relation, Ball a, Ball b,
   };
   const Condition condition = by_sets(target, rule, a, b);
   // The narrower sets might decide it, and the two sides of a choice may be far apart.
-  if (!condition.is_decided()) note_balls_gave_out();
+  if (!condition.is_decided()) note(running().balls_are_coarse);
   return condition;
 }
 
 std::uint64_t Rules<Ball>::to_integer(Target target, S x, int digits, bool is_signed) {
-  return by_sets(target, SetRules::to_integer, x.value, digits, is_signed);
+  const BallVisit visit(x.value);
+  const bool was_decided = !running().undecided_branch;
+  const std::uint64_t whole = by_sets(target, SetRules::to_integer, x.value, digits, is_signed);
+  if (was_decided && running().undecided_branch) note(running().balls_are_coarse);
+  return whole;
 }
 
 Bound Rules<Ball>::bound(Target target, S x) { return by_sets(target, SetRules::bound, x.value); }

@@ -89,6 +89,7 @@ State<FastEnclosure> to_enclosure(Target target, const Ball& x) {
   if (stamp == 0) return State<FastEnclosure>(Literal{x.high, x.low});
   const Context context(target);
   FastEnclosure value{{}, exact_sum(x.high, x.low), context.setting.origin, context.format()};
+  value.name = x.name;
   if (BallTag::of(0, stamp, 0) != ball_setting->stamp) note_balls_gave_out();
   if (x.radius == infinity) {
     note_balls_gave_out();

@@ -58,6 +58,7 @@ bool has_units(const Setting& setting, Format factors) {
 }  // namespace
 
 thread_local constinit const BallSetting* ball_setting = &first_ball_setting;
+thread_local constinit std::uint64_t last_ball_name = 0;
 
 BallSession::BallSession(const Arithmetic& arithmetic, Formats declared)
     : Session(arithmetic, declared) {
@@ -82,7 +83,7 @@ BallSession::BallSession(const Arithmetic& arithmetic, Formats declared)
                      trapped_exceptions() == 0;
   analysis.before_repeat = [&analysis, suits] {
     analysis.balls.load()->longest_inline_sum = 2;
-    analysis.has_narrow_balls = false;
+    analysis.has_narrow_balls = analysis.balls_are_coarse = analysis.balls_jumped = false;
     analysis.balls_gave_out = !suits;
   };
   analysis.before_repeat();

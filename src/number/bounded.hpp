@@ -12,6 +12,8 @@
 #include <errbound/verify/report.hpp>
 
 #include "number/bound_rules.hpp"
+#include "number/names.hpp"
+#include "rules/host_image.hpp"
 #include "rules/softmax.hpp"
 #include "rules/tensor_cores.hpp"
 
@@ -42,6 +44,7 @@ class Calculator<Enclosure<End, Reference>> {
   }
 
   Value apply(Unary operation, const Value& x) const {
+    if (has_hole(x)) return on_both_sides(x, [&](const Value& own) { return apply(operation, own); });
     const Reference reference = apply_to_point(operation, x.reference);
     if (operation == Unary::negate) return opposite(x);
     if (is_store(operation)) {
@@ -50,17 +53,42 @@ class Calculator<Enclosure<End, Reference>> {
       return arrived(moved(context_.format(), memory, stored_in(memory, x), held), reference, held);
     }
     const Set<End> exact = exact_unary(operation, operand(x), model_.directed);
-    return make(operation == Unary::abs ? exact : rounded(model_, exact), reference);
+    if (operation == Unary::abs) return make(exact, reference);
+    Value result = make(rounded(model_, exact), reference);
+    const Set<double> wholes = in_doubles(exact);
+    if (wholes.hi - wholes.lo == 1 && result.terms.lo == wholes.lo && result.terms.hi == wholes.hi) {
+      result.hole_from = wholes.lo;
+      result.hole_to = wholes.hi;
+    }
+    return result;
   }
 
   Value apply(Operation operation, const Value& x) const {
-    return make(evaluated(model_, operation, operand(x)), real_function(operation, x.reference));
+    const Set<End> argument = operand(x);
+    if constexpr (std::same_as<End, double>) {
+      const bool by_host = context_.setting.declared.functions_by_host &&
+                           context_.format() != Format::f64 && argument.is_finite();
+      if (const auto own =
+              by_host ? host_image(model_, operation, argument.lo, argument.hi) : std::nullopt) {
+        return make(evaluated(model_, operation, argument, {own->lo, own->hi}),
+                    libm_function(operation, x.reference));
+      }
+    }
+    return make(evaluated(model_, operation, argument), real_function(operation, x.reference));
   }
 
   Value apply(Binary operation, const Value& a, const Value& b) const {
+    if (has_hole(a)) {
+      const bool same = &a == &b || is_same(a, b);
+      return on_both_sides(a, [&](const Value& own) { return apply(operation, own, same ? own : b); });
+    }
+    if (has_hole(b)) return on_both_sides(b, [&](const Value& own) { return apply(operation, a, own); });
     if (operation == Binary::add) return add(a, b, context_.setting.order);
     if (operation == Binary::subtract) return add(a, opposite(b), context_.setting.order);
-    return make(combine(operation, a, b), apply_to_points(operation, a.reference, b.reference));
+    Value result =
+        make(combine(operation, a, b), apply_to_points(operation, a.reference, b.reference));
+    if (operation == Binary::max || operation == Binary::min) keep_name(result, operation, a, b);
+    return result;
   }
 
   /// A product's set holds its unrounded value too, so this covers fused and separate alike.
@@ -74,16 +102,39 @@ class Calculator<Enclosure<End, Reference>> {
                         a.held == b.held ? a.held : Format::f64);
     if (a.blocks.dots > 0 || b.blocks.dots > 0) result.blocks = either_use(use_of(a), use_of(b));
     result.units = joined(a.units, b.units);
+    // A longer sum is not split, since that doubles the work of each addition.
+    if (result.terms.count <= 2 && result.blocks.dots == 0 && real_total(result.terms).is_finite()) {
+      const Set<double> x = in_doubles(read(model_, real_total(a.terms)));
+      const Set<double> y = in_doubles(read(model_, real_total(b.terms)));
+      result.hole_from = std::min(x.hi, y.hi);
+      result.hole_to = std::max(x.lo, y.lo);
+    }
     return result;
   }
 
   Condition compare(Relation relation, const Value& a, const Value& b) const {
-    return compare_sets(relation, operand(a), operand(b), &a == &b,
+    return compare_sets(relation, operand(a), operand(b), &a == &b || is_same(a, b),
                         relates(relation, a.reference, b.reference));
   }
 
+  Question question(const Value& a, const Value& b) const {
+    const bool may_be_nan = operand(a).may_be_nan() || operand(b).may_be_nan();
+    return {.first = identity(a),
+            .second = identity(b),
+            .possible = may_be_nan ? Question::any : std::uint8_t{Question::any ^ Question::unordered}};
+  }
+
   std::uint64_t to_integer(const Value& x, IntegerRange range) const {
-    if (const auto common = common_integer(operand(x), range)) return *common;
+    const Set<End> set = operand(x);
+    if (const auto common = common_integer(set, range)) return *common;
+    if (set.is_finite() && truncated(set.lo, range) && truncated(set.hi, range)) {
+      const Set<double> wholes = in_doubles(exact_unary(Unary::trunc, set));
+      const double reference = nearest(integral(Unary::trunc, x.reference)).value;
+      if (const auto whole =
+              take_whole(identity(x), Unary::trunc, wholes.lo, wholes.hi, reference)) {
+        return *truncated(*whole, range);
+      }
+    }
     note_undecided_branch();
     return truncated(x.reference, range).value_or(0);
   }
@@ -173,6 +224,8 @@ class Calculator<Enclosure<End, Reference>> {
     Value sum = make(merged(first, second), a.reference + b.reference);
     if (a.blocks.dots > 0 || b.blocks.dots > 0) sum.blocks = joined(use_of(a), use_of(b));
     sum.units = joined(a.units, b.units);
+    const auto size = [](const Value& x) { return std::fabs(nearest(x.reference).value); };
+    if (size(sum) < size(b) * 0x1p-60 && (is_open(first) || first.lo < first.hi)) note_compensation();
     return order.kind() == Order::Kind::source ? make(set_of(sum), sum.reference) : sum;
   }
 
@@ -182,10 +235,48 @@ class Calculator<Enclosure<End, Reference>> {
   /// `held` counts only if it is narrower than this format.
   Value make(const Terms<End>& terms, const Reference& reference, Format held = Format::f64) const {
     const Format own = context_.format();
-    return {terms, reference, context_.setting.origin, holds(own, held) ? held : own};
+    return {.terms = terms,
+            .reference = reference,
+            .origin = context_.setting.origin,
+            .held = holds(own, held) ? held : own,
+            .name = next_name()};
   }
   Value make(const Set<End>& set, const Reference& reference, Format held = Format::f64) const {
     return make(closed_terms(set), reference, held);
+  }
+
+  static bool is_same(const Value& a, const Value& b) {
+    return a.name == b.name && identity_of(a.name).kind == Identity::Kind::result;
+  }
+
+  Identity identity(const Value& x) const {
+    const Set<double> set = in_doubles(operand(x));
+    if (!set.is(set.lo)) return identity_of(x.name);
+    return {hash_of(set.lo + 0.0), Identity::Kind::constant};
+  }
+
+  /// Claim: `min` and `max` return the value that was compared, unless they may flush it.
+  void keep_name(Value& result, Binary operation, const Value& a, const Value& b) const {
+    const Set<End> x = operand(a);
+    const Set<End> y = operand(b);
+    if (x.may_be_nan() || y.may_be_nan() || !(x.hi < y.lo || y.hi < x.lo)) return;
+    const bool first = (x.hi < y.lo) == (operation == Binary::min);
+    if (!(first ? x : y).has(0)) result.name = (first ? a : b).name;
+  }
+
+  static bool has_hole(const Value& x) { return x.hole_from < x.hole_to; }
+
+  /// Claim: each execution has its value on one side of the hole. A side holds the set that it came
+  /// from, and so keeps the invariant.
+  template <std::invocable<const Value&> Rule>
+  Value on_both_sides(const Value& x, const Rule& rule) const {
+    Value lower = x;
+    lower.hole_to = lower.hole_from;
+    lower.name = 0;
+    Value upper = lower;
+    lower.terms.hi = x.hole_from;
+    upper.terms.lo = x.hole_to;
+    return select(Condition(true, true, true), rule(lower), rule(upper));
   }
 
   const Terms<End>& terms_of(const Value& x) const {

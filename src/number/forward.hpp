@@ -46,6 +46,15 @@ class Operand {
   std::optional<Value> constant_;
 };
 
+/// How an engine has the host carry out its work.
+template <class Value>
+struct OnHost {
+  template <std::invocable Work>
+  static auto run(const Work& work) {
+    return in_default_modes(work);
+  }
+};
+
 /// A value that the work gives becomes a state.
 template <class Value, std::invocable<const Calculator<Value>&> Work>
 auto calculate(Target target, const Work& work) {
@@ -53,7 +62,14 @@ auto calculate(Target target, const Work& work) {
   using Returned = std::conditional_t<std::same_as<Given, Value>, State<Value>, Given>;
   const Visit visit;
   count_operation<Value>();
-  return in_default_modes([&] { return static_cast<Returned>(work(Calculator<Value>(target))); });
+  return OnHost<Value>::run([&]() -> Returned {
+    const Calculator<Value> with(target);
+    if constexpr (std::same_as<Given, Value>) {
+      return Returned(this_place.owner, [&] { return work(with); });
+    } else {
+      return work(with);
+    }
+  });
 }
 
 /// It points to the value of a state, and to any other argument as it is.
@@ -123,9 +139,17 @@ template <class Value>
 Condition Rules<Value>::compare(Target target, Relation relation, const S& a, const S& b) {
   return calculate<Value>(target, [&](const auto& with) {
     const Operand first(with, a);
-    const Condition found = with.compare(relation, *first, Operand(with, b).beside(first));
+    const Operand second(with, b);
+    const Condition found = with.compare(relation, *first, second.beside(first));
+    Question question;
+    if constexpr (requires { with.question(*first, *second); }) {
+      if (!found.is_decided()) question = with.question(*first, second.beside(first));
+    }
+    question.if_true = relation == Relation::less    ? Question::less
+                       : relation == Relation::equal ? Question::equal
+                                                     : Question::less | Question::equal;
     return Condition(found.may_be_true(), found.may_be_false(), found.reference(),
-                     this_place.owner);
+                     this_place.owner, question);
   });
 }
 

@@ -56,4 +56,24 @@ auto in_default_modes(const Work& work) {
   return opaque(work);
 }
 
+#if defined(__x86_64__) && defined(__OPTIMIZE__)
+template <std::invocable Work>
+__attribute__((target("avx2,fma,bmi2"), flatten, noinline)) auto in_avx2(const Work& work) {
+  return work();
+}
+#endif
+
+/// Compiles all that the work calls once more, for AVX2. No operation is fused, so the results are
+/// the same.
+template <std::invocable Work>
+auto in_widest_vectors(const Work& work) {
+#if defined(__x86_64__) && defined(__OPTIMIZE__)
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __builtin_cpu_supports("bmi2")) {
+    return in_avx2(work);
+  }
+#endif
+  return work();
+}
+
 }  // namespace errbound::detail

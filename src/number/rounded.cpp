@@ -63,6 +63,7 @@ class Calculator<double> : public PointCalculator<double> {
   /// Saturates only under a profile that always does.
   double round(Nearest x, Format format) const {
     const double result = round_to(format, x, context_.direction);
+    if (std::isnan(result) && info(format).specials == Specials::none) return info(format).largest;
     if (!std::isinf(result)) return result;
     if (context_.setting[format].overflow == Overflow::saturate) {
       return std::copysign(info(format).largest, result);

@@ -27,6 +27,8 @@
 
 #include <errbound/number/ball.hpp>
 
+#include "number/route.hpp"
+
 namespace errbound::detail {
 
 struct Setting;
@@ -60,6 +62,7 @@ struct Analysis {
   std::atomic<bool> is_watching{false};
   std::atomic<bool> has_plain_value{false};
   std::atomic<std::uint64_t> longest_unordered_sum{0};
+  std::atomic<int> compensations{0};
 
   // These need the lock of Analyses.
   std::optional<std::string> refusal;
@@ -71,6 +74,8 @@ struct Analysis {
   BallSetting own_balls;
   std::atomic<BallSetting*> balls{&own_balls};
   std::atomic<bool> balls_gave_out{false};
+  std::atomic<bool> balls_are_coarse{false};  ///< Sets might decide what they did not.
+  std::atomic<bool> balls_jumped{false};      ///< They took a jump as a branch.
   std::atomic<bool> has_narrow_balls{false};
   std::atomic<Tape*> tape{nullptr};
   std::atomic<ReplayState*> replay{nullptr};
@@ -78,7 +83,7 @@ struct Analysis {
   std::function<void()> before_repeat;
 
   /// Apart from the rest, which the threads only read.
-  alignas(64) std::atomic<std::uint32_t> serials{0};
+  alignas(64) Route route;
 };
 
 /// Those that are running.
@@ -122,6 +127,13 @@ inline Analysis& running() {
 
 /// Null outside all analyses.
 Analysis* running_analysis();
+
+/// The next run of this thread's Session follows another path.
+void begin_path(const Plan& plan);
+
+/// For an undecided branch at which only the reference's side is followed. Outside an analysis, it
+/// throws Error.
+void note_undecided_branch();
 
 /// Makes one of the library's own workers a thread of an analysis that outlives this scope.
 class Joined {

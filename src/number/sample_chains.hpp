@@ -11,6 +11,7 @@
 #include <span>
 #include <vector>
 
+#include "number/names.hpp"
 #include "number/sample_log.hpp"
 #include "number/sample_rounding.hpp"
 #include "number/setting.hpp"
@@ -35,9 +36,8 @@ inline double points_per_unit(const FormatInfo& format) {
   return power_of_two(format.precision - 1 + rungs_below);
 }
 
-/// Moves a chain, whose terms total `total`, to a larger scale.
-inline void raise_scale(Chain& chain, const FormatInfo& format, double total, int scale) {
-  if (scale <= chain.scale) return;
+ERRBOUND_LEAN inline void move_to_scale(Chain& chain, const FormatInfo& format, double total,
+                                        int scale) {
   const auto shift = static_cast<std::size_t>(scale - chain.scale);
   const double shrink = shift < 1023 ? power_of_two(chain.scale - scale) : 0;
   chain.scale = scale;
@@ -59,6 +59,16 @@ inline void raise_scale(Chain& chain, const FormatInfo& format, double total, in
   }
 }
 
+/// Moves a long chain, whose terms total `total`, to a larger scale.
+inline void raise_scale(Chain& chain, const FormatInfo& format, double total, int scale) {
+  if (scale > chain.scale) move_to_scale(chain, format, total, scale);
+}
+
+/// That of shuffled terms, which have these squares.
+inline int shuffled_scale(int scale, double squares) {
+  return std::min(scale + std::max(scale_of(squares), 0) / 2, 1022);
+}
+
 /// The largest so far counts, since a kernel may split the sum where the errors begin to cancel.
 inline void note_drift(Chain& chain) {
   float gaps = 1.0F / (1 << rungs_below);
@@ -70,11 +80,8 @@ inline void note_drift(Chain& chain) {
 
 /// Raises the scale to the largest partial sum: as written, or of shuffled terms.
 inline void cover_partial_sums(Chain& chain, const FormatInfo& format, double total) {
-  int scale = scale_of(total);
-  if (chain.squares >= 4) {
-    scale = std::max(scale, std::min(chain.scale + scale_of(std::sqrt(chain.squares)), 1022));
-  }
-  raise_scale(chain, format, total, scale);
+  raise_scale(chain, format, total,
+              std::max(scale_of(total), shuffled_scale(chain.scale, chain.squares)));
   note_drift(chain);
 }
 
@@ -88,6 +95,7 @@ inline void climb_ladder(Chain& chain, double points, float times) {
     for (std::size_t j = 1; j < all.size(); ++j) all[j] = all[j - 1] / 2;
     return all;
   }();
+#pragma omp simd
   for (std::size_t j = 0; j < halves.size(); ++j) {
     const float own = rung * halves[j];
     chain.ladder[j] += times * (own + 0x1.8p23F - 0x1.8p23F - own);
@@ -104,35 +112,31 @@ inline void cover_lanes(Chain& chain, const FormatInfo& format, double total,
       std::max(chain.joining_gap, static_cast<float>(gap_at(format, lanes.joining) / gap));
 }
 
-/// The log may have lost a chain's terms by its end, so resonance is sought as it grows: at 12, 16,
-/// 24, 32, 48 terms and so on. This is the last such number.
+/// The log may have lost a chain's terms by its end, so resonance is sought as it grows: at 12, 24,
+/// 48 terms and so on. This is the last such number.
 inline std::uint32_t last_search(std::uint32_t logged) {
-  return logged < least_resonant_terms ? 0 : logged & (std::bit_floor(logged) / 2 * 3);
+  return logged < least_resonant_terms ? 0 : std::bit_floor(logged / 3) * 3;
 }
 
-/// `total` includes the term.
-inline void log_term(Chain& chain, const Model& model, double total, double term) {
-  TermLog& log = TermLog::of_this_thread();
-  chain.entry = log.append(chain.entry, term);
-  ++chain.logged;
-  if (chain.logged != last_search(chain.logged) ||
-      is_one_sided(total * power_of_two(-chain.scale), chain.sizes))
-    return;
-  const std::vector<double> terms = log.terms_up_to(chain.entry);
+ERRBOUND_LEAN inline void seek_resonance(Chain& chain, const Model& model, double total) {
+  if (is_one_sided(total * power_of_two(-chain.scale), chain.sizes)) return;
+  const std::span<const double> terms = TermLog::of_this_thread().terms_up_to(chain.entry, chain.logged);
   cover_lanes(chain, model.format, total,
               resonance_of(model, terms, chain.logged / static_cast<double>(terms.size())));
 }
 
-/// `total` is that of the terms so far.
+/// `total` includes the term.
+inline void log_term(Chain& chain, const Model& model, double total, double term) {
+  chain.entry = TermLog::of_this_thread().append(chain.entry, term);
+  ++chain.logged;
+  if (chain.logged == last_search(chain.logged)) seek_resonance(chain, model, total);
+}
+
+/// To a long chain. `total` is that of the terms so far.
 inline void add_term(Chain& chain, const FormatInfo& format, double total, double term,
                      std::uint64_t times) {
   const auto repeats = static_cast<double>(times);
-  const int own_scale = scale_of(term * repeats);
-  if (chain.count == 0) {
-    chain.scale = own_scale;
-    chain.serial = next_serial();
-  }
-  raise_scale(chain, format, total, own_scale);
+  raise_scale(chain, format, total, scale_of(term * repeats));
   const double units = term * power_of_two(-chain.scale);
   chain.squares += repeats * units * units;
   chain.sizes += repeats * std::fabs(units);
@@ -144,13 +148,42 @@ inline void add_term(Chain& chain, const FormatInfo& format, double total, doubl
   cover_partial_sums(chain, format, total + term * repeats);
 }
 
-inline void add_chain(Chain& chain, const FormatInfo& format, double total, Chain other,
-                      double other_total) {
+inline bool is_long(const Chain& chain) { return chain.count > short_chain; }
+
+/// To a short chain that has room.
+inline void keep_term(Chain& chain, double term) {
+  static_assert(short_chain == std::tuple_size_v<decltype(Chain::terms)>);
+  if (chain.count == 0) {
+    chain.scale = scale_of(term);
+    chain.serial = static_cast<std::uint32_t>(next_name());
+  }
+  chain.terms[chain.count++] = term;
+  chain.scale = std::max(chain.scale, scale_of(term));
+}
+
+/// A short chain, in the form of a long one.
+ERRBOUND_LEAN inline Chain lengthened(const Chain& chain, const Model& model, bool is_logged) {
+  Chain own{.scale = scale_of(chain.terms.front()),
+            .serial = chain.serial,
+            .rises = chain.rises,
+            .ladder = {}};
+  double total = 0;
+  for (const double term : std::span(chain.terms).first(chain.count)) {
+    add_term(own, model.format, total, term, 1);
+    total += term;
+    if (is_logged) log_term(own, model, total, term);
+  }
+  raise_scale(own, model.format, total, chain.scale);
+  return own;
+}
+
+/// Both are in the long form.
+ERRBOUND_LEAN inline void add_chain(Chain& chain, const FormatInfo& format, double total,
+                                    Chain other, double other_total) {
   raise_scale(chain, format, total, other.scale);
   raise_scale(other, format, other_total, chain.scale);
   chain.squares += other.squares;
   chain.sizes += other.sizes;
-  chain.rises += other.rises;
   if (std::fabs(other.drift) > std::fabs(chain.drift)) chain.drift = other.drift;
   chain.lanes_drift += other.lanes_drift;
   chain.joining_gap = std::max(chain.joining_gap, other.joining_gap);
@@ -162,12 +195,61 @@ inline void add_chain(Chain& chain, const FormatInfo& format, double total, Chai
   cover_partial_sums(chain, format, total + other_total);
 }
 
+/// Gives the chain of `total`, which has some terms, those of `term` too. `sum` is the new total.
+inline void join(Sample& total, const Sample& term, std::uint64_t times, double sum,
+                 const Model& model, bool may_stride) {
+  Chain& chain = total.chain;
+  const Chain& other = term.chain;
+  chain.rises += other.rises;
+  const std::uint64_t more = other.count == 0 ? times : other.count;
+  if (!is_long(chain) && more <= short_chain - chain.count) {
+    for (std::size_t i = 0; i < more; ++i) {
+      keep_term(chain, other.count == 0 ? term.centre.high : other.terms[i]);
+    }
+    chain.scale = std::max({chain.scale, scale_of(sum), other.count == 0 ? chain.scale : other.scale});
+    chain.entry = chain.rises < 2 ? 0 : ~next_name();
+    return;
+  }
+  // The shorter of two chains is one term in the log of the longer.
+  const bool is_shorter = chain.logged < other.logged;
+  const double before = total.centre.high;
+  if (!is_long(chain)) chain = lengthened(chain, model, may_stride && !is_shorter);
+  if (other.count == 0) {
+    add_term(chain, model.format, before, term.centre.high, times);
+  } else {
+    add_chain(chain, model.format, before, is_long(other) ? other : lengthened(other, model, false),
+              term.centre.high);
+  }
+  if (is_shorter) {
+    chain.entry = other.entry;
+    chain.logged = other.logged;
+  }
+  if (may_stride) log_term(chain, model, sum, is_shorter ? before : term.centre.high);
+}
+
+/// Fills in what closing reads of a short chain.
+inline void tally_terms(Chain& chain, double total) {
+  const double per_unit = power_of_two(-chain.scale);
+  double squares = 0;
+  double sizes = 0;
+  for (std::size_t i = 0; i < chain.count; ++i) {
+    squares += chain.terms[i] * per_unit * (chain.terms[i] * per_unit);
+    sizes += std::fabs(chain.terms[i] * per_unit);
+  }
+  const int scale = shuffled_scale(chain.scale, squares);
+  const double shrink = power_of_two(chain.scale - scale);
+  chain.scale = scale;
+  chain.squares = squares * shrink * shrink;
+  chain.sizes = sizes * shrink;
+  chain.seed = static_cast<std::uint32_t>(hash_of(std::fabs(total)) * 0x9e37'79b9'7f4a'7c15 >> 32);
+}
+
 inline band::ChainErrors errors_of(const Model& model, const Sample& x, std::uint64_t depth) {
   const Chain& chain = x.chain;
   const auto count = static_cast<double>(chain.count);
   band::ChainErrors errors =
       band::chain_errors(model, count, chain.drift, static_cast<double>(depth), x.fusable);
-  if (chain.count <= short_chain) return errors;
+  if (!is_long(chain)) return errors;
   // Since the search, the lanes have got more terms and larger gaps.
   const double searched = last_search(chain.logged);
   const double growth = searched > 0 ? chain.logged / searched : 1;
@@ -178,7 +260,7 @@ inline band::ChainErrors errors_of(const Model& model, const Sample& x, std::uin
   return errors;
 }
 
-inline void add_truncation(Sample& x, const TensorCore& core) {
+ERRBOUND_LEAN inline void add_truncation(Sample& x, const TensorCore& core) {
   const Chain& chain = x.chain;
   const auto count = static_cast<double>(chain.count);
   const double unit = power_of_two(chain.scale);
@@ -200,11 +282,15 @@ inline void close_chain(const Model& model, std::span<const TensorCore> cores, S
                         std::uint64_t depth = ~std::uint64_t{0}) {
   if (x.chain.count == 0 && !x.fusable && !x.on_cores) return;
   if (x.chain.count >= 2) {
-    if (x.chain.count > short_chain) cover_partial_sums(x.chain, model.format, x.centre.high);
+    if (is_long(x.chain)) {
+      cover_partial_sums(x.chain, model.format, x.centre.high);
+    } else {
+      tally_terms(x.chain, x.centre.high);
+    }
     const double reach = power_of_two(x.chain.scale);
     const double gap = gap_at(model.format, reach);
     const band::ChainErrors errors = errors_of(model, x, depth);
-    if (x.chain.count > short_chain) round_runs(model, x);
+    if (is_long(x.chain)) round_runs(model, x);
     const PerRun as_written = x.errors;
     add_noise(x, gap * drift_share * errors.drift, 0);
     double own = gap * std::sqrt(band::own_variance(errors));
@@ -213,8 +299,8 @@ inline void close_chain(const Model& model, std::span<const TensorCore> cores, S
     }
     // Half its variance is shared with the sums that begin alike, as prefixes do. The other half is
     // not, since even the same terms may be added in two orders.
-    add_noise(x, own / std::numbers::sqrt2, x.chain.seed);
-    add_noise(x, own / std::numbers::sqrt2, mixed(x.chain.serial, x.chain.count));
+    add_noise(x, own * (std::numbers::sqrt2 / 2), x.chain.seed);
+    add_noise(x, own * (std::numbers::sqrt2 / 2), mixed(x.chain.serial, x.chain.count));
     if (is_iterated(x)) keep_half_quiet(x, as_written);
     // A small total does not tell the sign of the partial sums. Such chains must not cancel.
     const double sign = std::fabs(x.centre.high) < reach / 2 ? 1 : x.centre.high;
@@ -227,8 +313,8 @@ inline void close_chain(const Model& model, std::span<const TensorCore> cores, S
       add_truncation(x, coarsest(cores));
     }
     // Some order adds up all the terms of one sign first. If that overflows, nothing is typical.
-    const double one_sign = (x.chain.sizes + std::fabs(x.centre.high) / reach) / 2;
-    if (one_sign * (1 + model.format.epsilon) > model.format.largest / reach) forget_errors(x);
+    const double one_sign = x.chain.sizes / 2 * reach + std::fabs(x.centre.high) / 2;
+    if (one_sign * (1 + model.format.epsilon) > model.format.largest) forget_errors(x);
     x.held = model.format.format;
   }
   // A lone product has yet to meet the addition that may round to odd.

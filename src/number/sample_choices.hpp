@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "number/sample_rounding.hpp"
+#include "number/sample_chains.hpp"
 
 namespace errbound::detail {
 
@@ -19,8 +19,12 @@ inline bool are_near(const Sample& a, const Sample& b) {
 inline Sample opposite(Sample x) {
   x.centre = -x.centre;
   for (double& error : x.errors) error = -error;
-  x.chain.drift = -x.chain.drift;
-  for (float& rung : x.chain.ladder) rung = -rung;
+  if (is_long(x.chain)) {
+    x.chain.drift = -x.chain.drift;
+    for (float& rung : x.chain.ladder) rung = -rung;
+  } else {
+    for (double& term : x.chain.terms) term = -term;
+  }
   return x;
 }
 
@@ -71,7 +75,16 @@ inline Sample whole_of(Unary operation, const Sample& x) {
   if (x.exact) return result;
   const double reach = std::max(plausible_error(x), std::fabs(centre) * 0x1p-52);
   const double jump = integral(operation, centre + reach) - integral(operation, centre - reach);
-  add_noise(result, std::min(jump, 1 + reach / 6) / 2, hash_of(centre));
+  if (jump != 1) {
+    add_noise(result, std::min(jump, 1 + reach / 6) / 2, hash_of(centre));
+    return result;
+  }
+  // Half the runs take the neighbour itself, so that what both sides share stays, as the square of
+  // d - round(d) does.
+  const double step = integral(operation, centre + reach) > result.centre.high ? 1 : -1;
+  add_noise(result, 1, hash_of(centre));
+  const double threshold = 0.7;  // Between the two middle sizes that a deal has.
+  for (double& error : result.errors) error = std::fabs(error) > threshold ? step : 0;
   return result;
 }
 

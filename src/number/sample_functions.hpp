@@ -28,6 +28,11 @@ inline double reach_from(const Set<double>& results, double value) {
   return results.is_finite() ? std::max(results.hi - value, value - results.lo) : not_a_number;
 }
 
+ERRBOUND_LEAN inline double derived_limit(const Model& model, Operation operation, double argument,
+                                          double value) {
+  return reach_from(evaluated(model, operation, Set<double>::point(argument)), value);
+}
+
 inline void add_approximation(Sample& result, Operation operation, double argument, double limit) {
   const auto name = static_cast<std::uint64_t>(operation) + 1;
   add_noise(result, std::copysign(limit * limit_share, result.centre.high), name);
@@ -41,12 +46,10 @@ PerRun carried_through(const Function& f, double slope, const Sample& x, double 
   if (x.exact) return errors;
   const double centre = x.centre.high;
   const bool is_linear = mean_size(x.errors) <= 0x1p-12 * std::min(stretch, std::fabs(centre));
-  const double value = is_linear ? 0 : f(centre);
+  for (std::size_t k = 0; k < sample_runs; ++k) errors[k] = slope * x.errors[k];
+  if (is_linear) return errors;
+  const double value = f(centre);
   for (std::size_t k = 0; k < sample_runs; ++k) {
-    if (is_linear) {
-      errors[k] = slope * x.errors[k];
-      continue;
-    }
     // A device may be some deviations further out than any run, where f may be steeper.
     constexpr double further = 4;
     const double near = f(centre + x.errors[k]) - value;
@@ -70,7 +73,7 @@ inline Sample sampled_function(const Model& model, Operation operation, const Sa
   round_runs(model, result);
   const double limit =
       model.functions[operation].may_be_derived
-          ? reach_from(evaluated(model, operation, Set<double>::point(argument)), value)
+          ? derived_limit(model, operation, argument, value)
           : limit_at(model, operation, argument, value);
   add_approximation(result, operation, argument, limit);
   return result;
@@ -96,7 +99,7 @@ inline void add_jump(Sample& result, Binary operation, const Sample& x, const Sa
     add_noise(result, reach / 2, hash_of(x.centre.high));
 }
 
-inline Sample sampled_function(const Model& model, Binary operation, const Sample& x,
+ERRBOUND_LEAN inline Sample sampled_function(const Model& model, Binary operation, const Sample& x,
                                const Sample& y) {
   const PairFunction& f = function_of(operation);
   const double a = x.centre.high;
@@ -127,9 +130,12 @@ inline Sample sampled_reciprocal(const Model& model, double dividend, const Samp
   const double divisor = y.centre.high;
   Sample result{.centre = DoubleDouble{1} / y.centre, .exact = y.exact};
   const double value = result.centre.high;
-  for (std::size_t k = 0; !y.exact && k < sample_runs; ++k) {
-    const double share = y.errors[k] * value;
-    result.errors[k] = -value * share / (1 + share);
+  if (!y.exact) {
+#pragma omp simd
+    for (std::size_t k = 0; k < sample_runs; ++k) {
+      const double share = y.errors[k] * value;
+      result.errors[k] = -value * share / (1 + share);
+    }
   }
   round_runs(model, result);
   add_approximation(result, Operation::reciprocal, divisor,

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "number/hash.hpp"
@@ -39,16 +40,16 @@ class TermLog {
     return mark_of(entry).load(std::memory_order_relaxed) == entry;
   }
 
-  /// As many as are known, in their order.
-  std::vector<double> terms_up_to(std::uint64_t entry) const {
-    std::vector<double> terms;
-    while (knows(entry)) {
+  /// As many of the last `most` as are known, in their order. They last until the next call.
+  std::span<const double> terms_up_to(std::uint64_t entry, std::size_t most) {
+    found_.resize(std::min(most, entries_.size()));
+    std::size_t first = found_.size();
+    while (first > 0 && knows(entry)) {
       const Entry& own = entries_[entry % capacity];
-      terms.push_back(own.term);
+      found_[--first] = own.term;
       entry = own.back == 0 ? 0 : entry - own.back;
     }
-    std::reverse(terms.begin(), terms.end());
-    return terms;
+    return std::span(found_).subspan(first);
   }
 
  private:
@@ -69,6 +70,7 @@ class TermLog {
   bool knows(std::uint64_t entry) const { return entry < end_ && end_ - entry <= entries_.size(); }
 
   std::vector<Entry> entries_;
+  std::vector<double> found_;
   std::uint64_t end_ = ++threads << thread_shift;
 };
 

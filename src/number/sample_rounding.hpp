@@ -3,6 +3,7 @@
 // How the simulated runs round. This is a statistical model; docs/typical.md describes it.
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -48,6 +49,7 @@ inline void add_noise(Sample& x, double deviation, std::uint64_t seed) {
   const auto& first = signs[(hash >> 8) % signs.size()];
   const auto& second = signs[(hash >> 16) % signs.size()];
   constexpr std::size_t half = sample_runs / 2;
+#pragma omp simd
   for (std::size_t k = 0; k < half; ++k) {
     x.errors[k] += deviation * deal[k] * first[k];
     x.errors[half + k] += deviation * deal[half + k] * second[k];
@@ -67,9 +69,9 @@ inline bool has_unknown_errors(const Sample& x) { return std::isnan(x.errors.fro
 
 /// The mean magnitude, which no square can overflow or lose.
 inline double mean_size(const PerRun& errors) {
-  double total = 0;
-  for (const double error : errors) total += std::fabs(error);
-  return total / sample_runs;
+  std::array<double, 4> totals{};
+  for (std::size_t k = 0; k < sample_runs; ++k) totals[k % 4] += std::fabs(errors[k]);
+  return ((totals[0] + totals[2]) + (totals[1] + totals[3])) / sample_runs;
 }
 
 /// How far a device may plausibly be from the centre: about twelve standard deviations.
@@ -127,19 +129,23 @@ inline void round_on_grids(const Model& model, Sample& x) {
   const double gap = gap_at(model.format, x.centre.high);
   // Its reciprocal would overflow.
   if (gap < 0x1p-1000) return add_noise(x, gap, hash_of(x.centre.high));
-  const double per_gap = 1 / gap;
+  const auto per_gap = std::bit_cast<double>(2 * hash_of(1) - hash_of(gap));
   const double gaps = x.centre.high * per_gap;
   // Every multiple of 2^20 gaps is on all the grids.
   const double place = gaps - whole(gaps * 0x1p-20) * 0x1p20 + x.centre.low * per_gap;
-  PerRun lean{};
-  if (model.directed || model.may_truncate) {
+  const auto round_all = [&](const auto& leaning) {
+#pragma omp simd
+    for (std::size_t k = 0; k < sample_runs; ++k) {
+      const double points = (place + x.errors[k] * per_gap) * densities[k];
+      const double sharp = points + tie_shifts[k] - tie_shifts[k];
+      x.errors[k] += (whole(leaning(sharp, k)) - points) * (gap * spacings[k]);
+    }
+  };
+  if (model.directed || model.may_truncate) [[unlikely]] {
     // Just under a half, so that a number on the grid stays there.
-    for (std::size_t k = 0; k < sample_runs; ++k) lean[k] = 0.499 * lean_of(model, gaps, k);
-  }
-  for (std::size_t k = 0; k < sample_runs; ++k) {
-    const double points = (place + x.errors[k] * per_gap) * densities[k];
-    const double sharp = points + tie_shifts[k] - tie_shifts[k];
-    x.errors[k] += (whole(sharp + lean[k]) - points) * gap * spacings[k];
+    round_all([&](double points, std::size_t k) { return points + 0.499 * lean_of(model, gaps, k); });
+  } else {
+    round_all([](double points, std::size_t) { return points; });
   }
   x.exact = false;
 }

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 
+#include <errbound/number/ball_arithmetic.hpp>
 #include <errbound/number/simulated_sum.hpp>
 
 #include "number/forward.hpp"
@@ -15,12 +16,40 @@
 namespace errbound::detail {
 
 template <>
+struct OnHost<Sample> {
+  /// Reading the modes would cost as much as an operation does.
+  template <std::invocable Work>
+  static auto run(const Work& work) {
+    const bool has_modes = (this_place.owner & by_guest) == 0 &&
+                           this_place.analysis->setting.declared.keeps_default_modes;
+    if (has_modes) return in_widest_vectors(work);
+    return in_default_modes([&] { return in_widest_vectors(work); });
+  }
+};
+
+template <>
 class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
  public:
   explicit Calculator(Target target) : context_(target), model_(context_.model) {}
 
+  /// A loop meets the same literals again and again.
+  const Sample& constant(Nearest written) const {
+    struct Known {
+      const Model* model = nullptr;
+      std::uint64_t bits = 0;
+      int side = 0;
+      Sample value{};
+    };
+    thread_local constinit std::array<Known, 16> known{};
+    Known& own = known[mixed(0, hash_of(written.value)) % known.size()];
+    if (own.model != &model_ || own.bits != hash_of(written.value) || own.side != written.side) {
+      own = {&model_, hash_of(written.value), written.side, runs_of(written)};
+    }
+    return own.value;
+  }
+
   /// Every other run takes the written value, or in f64 one that is a gap away.
-  Sample constant(Nearest written) const {
+  ERRBOUND_LEAN Sample runs_of(Nearest written) const {
     const double rounded = round_to(context_.format(), written, Rounding::nearest);
     Sample x = known({rounded}, context_.format());
     if (std::isfinite(rounded) && (rounded != written.value || written.side != 0)) {
@@ -79,24 +108,17 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   }
 
   Sample apply(Operation operation, const Sample& x) const {
-    return after(sampled_function(model_, operation, closed(x)), x, x);
+    std::optional<Sample> room;
+    Sample result = sampled_function(model_, operation, complete(x, room));
+    result.generation = x.generation + 1;
+    return result;
   }
 
   Sample apply(Binary operation, const Sample& a, const Sample& b) const {
     if (operation == Binary::multiply) return multiplied(a, b, context_.operand());
-    if (operation != Binary::add && operation != Binary::subtract) {
-      Sample result = after(combine(operation, closed(a), closed(b)), a, b);
-      // The maximum of a long row is no deep formula.
-      if (operation == Binary::max || operation == Binary::min) --result.generation;
-      return result;
-    }
-    Sample total = a;
-    if (operation == Binary::add) {
-      add_to(total, b);
-    } else {
-      add_to(total, opposite(b));
-    }
-    return total;
+    if (operation == Binary::add) return sum_of(a, b);
+    if (operation == Binary::subtract) return sum_of(a, opposite(b));
+    return combined(operation, a, b);
   }
 
   void add_to(Sample& total, const Sample& term) const {
@@ -115,8 +137,23 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
 
   Condition compare(Relation relation, const Sample& a, const Sample& b) const {
     const bool reference = relates(relation, a.centre, b.centre);
-    if (&a != &b && are_near(closed(a), closed(b))) return {true, true, reference};
-    return reference;
+    if (&a == &b || (a.exact && b.exact)) return reference;
+    return are_near(closed(a), closed(b)) ? Condition(true, true, reference) : Condition(reference);
+  }
+
+  static Question question(const Sample& a, const Sample& b) {
+    return {.first = identity(a), .second = identity(b), .possible = Question::any ^ Question::unordered};
+  }
+
+  static std::uint64_t to_integer(const Sample& x, IntegerRange range) {
+    const double reference = integral(Unary::trunc, x.centre.high);
+    const double lower = std::trunc(x.centre.high - plausible_error(x));
+    const double upper = std::trunc(x.centre.high + plausible_error(x));
+    if (running().route.plan().is_explored && truncated(lower, range) && truncated(upper, range)) {
+      const auto whole = take_whole(identity(x), Unary::trunc, lower, upper, reference);
+      if (whole && whole != reference) return *truncated(*whole, range);
+    }
+    return PointCalculator::to_integer(x, range);
   }
 
   /// Under a declared order each term is complete before it joins the sum.
@@ -129,7 +166,7 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
       Sample corrected = closed(term);
       corrected.exact = false;
       round_runs(model_, corrected);
-      add_values(total, corrected, times);
+      add_values(total, centre_of_sum(total, corrected, times), corrected, times);
     } else if (term.chain.count > 0 && (order != Order::any() || times > 1)) {
       add(total, closed(term), times, order);
     } else {
@@ -236,6 +273,27 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     return uses_tensor_cores() ? context_.cores() : context_.setting.platform->tensor_cores;
   }
 
+  static Identity identity(const Sample& x) {
+    if (x.exact) return {hash_of(x.centre.high + 0.0), Identity::Kind::constant};
+    return {mixed(hash_of(x.centre.high), hash_of(x.errors.front())), Identity::Kind::likely};
+  }
+
+  Sample sum_of(const Sample& a, const Sample& b) const {
+    Sample total = a;
+    add_to(total, b);
+    return total;
+  }
+
+  Sample combined(Binary operation, const Sample& a, const Sample& b) const {
+    std::optional<Sample> first;
+    std::optional<Sample> second;
+    Sample result = combine(operation, complete(a, first), complete(b, second));
+    // The maximum of a long row is no deep formula.
+    const bool chooses = operation == Binary::max || operation == Binary::min;
+    result.generation = std::max(a.generation, b.generation) + (chooses ? 0 : 1);
+    return result;
+  }
+
   static Sample known(DoubleDouble centre, Format held) {
     Sample x;
     x.centre = centre;
@@ -250,14 +308,14 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   }
 
   /// The result where it or an operand is not finite. What is unknown stays so: 1 / x may be 0.
-  Sample at_infinity(DoubleDouble centre, const Sample& a, const Sample& b) const {
+  ERRBOUND_LEAN Sample at_infinity(DoubleDouble centre, const Sample& a, const Sample& b) const {
     Sample result = after(known(centre, context_.format()), a, b);
     if (has_unknown_errors(a) || has_unknown_errors(b)) forget_errors(result);
     return result;
   }
 
   static void note_use(const Sample& x) {
-    if (x.chain.count > 0) TermLog::note_use(x.chain.entry);
+    if (x.chain.rises >= 2) TermLog::note_use(x.chain.entry);
   }
 
   void close(Sample& x) const {
@@ -269,17 +327,37 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     return x;
   }
 
+  /// It is copied to `room` only if it changes.
+  const Sample& complete(const Sample& x, std::optional<Sample>& room) const {
+    if (x.chain.count == 0) return x;
+    close(room.emplace(x));
+    return *room;
+  }
+
   void convert_to(Format format, Sample& x) const {
     if (!holds(format, x.held)) round_runs(context_.setting.conversion(format), x);
   }
 
-  static void add_values(Sample& total, const Sample& term, std::uint64_t times) {
-    const auto repeats = static_cast<double>(times);
-    total.centre = total.centre + (times == 1 ? term.centre : term.centre * DoubleDouble{repeats});
+  /// To about 2^-104 of the operands, and without the branches of an exact sum.
+  static DoubleDouble quick_sum(DoubleDouble a, DoubleDouble b) {
+    const DoubleDouble highs = ball::two_sum(a.high, b.high);
+    const DoubleDouble sum = ball::two_sum(highs.high, highs.low + (a.low + b.low));
+    return std::isfinite(sum.low) ? sum : a + b;
+  }
+
+  static DoubleDouble centre_of_sum(const Sample& total, const Sample& term, std::uint64_t times) {
+    const DoubleDouble repeats{static_cast<double>(times)};
+    return quick_sum(total.centre, times == 1 ? term.centre : term.centre * repeats);
+  }
+
+  static void add_values(Sample& total, DoubleDouble centre, const Sample& term,
+                         std::uint64_t times) {
+    total.centre = centre;
     total.generation = std::max(total.generation, term.generation);
     if (term.exact) return;
-    const PerRun errors = term.errors;
-    for (std::size_t k = 0; k < sample_runs; ++k) total.errors[k] += repeats * errors[k];
+    const auto repeats = static_cast<double>(times);
+#pragma omp simd
+    for (std::size_t k = 0; k < sample_runs; ++k) total.errors[k] += repeats * term.errors[k];
     total.exact = false;
   }
 
@@ -299,65 +377,62 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     const bool may_stride = order != one_accumulator();
     if (is_nothing(term)) {
       // A zero keeps its place in the strides.
-      if (total.chain.count > short_chain) total.chain.count += std::min(times, ~total.chain.count);
-      if (total.chain.count > 0 && may_stride) log_term(total.chain, model_, total.centre.high, 0);
+      if (!is_long(total.chain)) return;
+      total.chain.count += std::min(times, ~total.chain.count);
+      if (may_stride) log_term(total.chain, model_, total.centre.high, 0);
       return;
     }
     if (is_nothing(total) && times == 1) {
       total = term;
       return;
     }
-    if (comes_before(term, total)) return add(total, closed(term), times, order);
-    if (comes_before(total, term)) close(total);
+    if (comes_before(term, total) || comes_before(total, term)) [[unlikely]]
+      return add_in_turn(total, term, times, order);
     note_use(total);
     note_use(term);
-    const double before = total.centre.high;
+    const DoubleDouble centre = centre_of_sum(total, term, times);
+    if (!std::isfinite(centre.high)) {
+      total = at_infinity(centre, total, term);
+      return;
+    }
     if (total.generation < term.generation ||
         (term.chain.count > 0 && term.generation < total.generation)) {
       ++total.chain.rises;
     }
-    add_values(total, term, times);
-    if (!std::isfinite(total.centre.high)) {
-      total = at_infinity(total.centre, total, term);
-      return;
-    }
-    const FormatInfo& format = model_.format;
-    // The shorter of two chains is one term in the log of the longer.
-    const bool is_shorter = total.chain.logged < term.chain.logged;
-    if (total.chain.count == 0) {
-      add_term(total.chain, format, 0, before, 1);
-      if (may_stride && !is_shorter) log_term(total.chain, model_, before, before);
-    }
-    if (term.chain.count == 0) {
-      add_term(total.chain, format, before, term.centre.high, times);
-    } else {
-      add_chain(total.chain, format, before, term.chain, term.centre.high);
-    }
-    if (is_shorter) {
-      total.chain.entry = term.chain.entry;
-      total.chain.logged = term.chain.logged;
-    }
-    if (may_stride) {
-      log_term(total.chain, model_, total.centre.high, is_shorter ? before : term.centre.high);
-    }
+    if (total.chain.count == 0) keep_term(total.chain, total.centre.high);
+    join(total, term, times, centre.high, model_, may_stride);
+    add_values(total, centre, term, times);
     total.fusable = total.fusable || term.fusable;
     total.on_cores = total.on_cores || term.on_cores;
     const bool is_step = order == Order::any() && is_iterated(total);
     if (total.chain.count <= (is_step ? short_step : short_chain)) round_runs(model_, total);
   }
 
+  ERRBOUND_LEAN void add_in_turn(Sample& total, const Sample& term, std::uint64_t times,
+                                 Order order) const {
+    if (comes_before(term, total)) return add(total, closed(term), times, order);
+    close(total);
+    add(total, term, times, order);
+  }
+
   /// Not yet rounded.
   Sample product(const Sample& a, const Sample& b) const {
-    Sample result = known(a.centre * b.centre, context_.format());
-    if (!std::isfinite(result.centre.high)) return at_infinity(result.centre, a, b);
-    if (!a.exact || !b.exact) {
-      const double x = a.centre.high;
-      const double y = b.centre.high;
+    const double x = a.centre.high;
+    const double y = b.centre.high;
+    const double high = x * y;
+    const double low = std::fma(x, y, -high) + (x * b.centre.low + a.centre.low * y);
+    const double sum = high + low;
+    Sample result = known({sum, low - (sum - high)}, context_.format());
+    if (!std::isfinite(sum) || high == 0) [[unlikely]]
+      result.centre = {high};
+    if (!std::isfinite(high)) {
+      result = at_infinity(result.centre, a, b);
+    } else if (!(a.exact && (b.exact || x == 0)) && !(b.exact && y == 0)) {
+#pragma omp simd
       for (std::size_t k = 0; k < sample_runs; ++k) {
         result.errors[k] = x * b.errors[k] + a.errors[k] * (y + b.errors[k]);
       }
-      result.exact = (x == 0 && a.exact) || (y == 0 && b.exact);
-      if (result.exact) result.errors = {};
+      result.exact = false;
     }
     return result;
   }
@@ -375,14 +450,16 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     std::optional<Sample> second;
     Sample result = product(as_factor(a, operand, first), as_factor(b, operand, second));
     result.generation = std::max(a.generation, b.generation) + 1;
-    const PerRun wide = result.errors;
-    round_runs(model_, result);
-    result.fusable = !result.exact;
-    if (result.fusable && is_iterated(result)) {
+    if (!is_iterated(result)) {
+      round_runs(model_, result);
+    } else {
+      const PerRun wide = result.errors;
+      round_runs(model_, result);
       // A fused step stagnates elsewhere. So half the quiet runs round only the sum that follows.
-      for (std::size_t k = 1; k < sample_runs; k += 4) result.errors[k] = wide[k];
-      result.held = Format::f64;
+      for (std::size_t k = 1; !result.exact && k < sample_runs; k += 4) result.errors[k] = wide[k];
+      if (!result.exact) result.held = Format::f64;
     }
+    result.fusable = !result.exact;
     return result;
   }
 
@@ -395,6 +472,12 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     if (!std::isfinite(dividend) || !std::isfinite(divisor) || (divisor == 0 && b.exact)) {
       return at_infinity({dividend / divisor}, a, b);
     }
+    return quotient_of(a, b);
+  }
+
+  Sample quotient_of(const Sample& a, const Sample& b) const {
+    const double dividend = a.centre.high;
+    const double divisor = b.centre.high;
     Sample quotient = product(a, sampled_reciprocal(model_, dividend, b));
     round_runs(model_, quotient);
     quotient.centre = a.centre / b.centre;

@@ -16,6 +16,7 @@
 
 #include "number/host.hpp"
 #include "number/meter.hpp"
+#include "number/names.hpp"
 #include "number/setting.hpp"
 
 namespace errbound::detail {
@@ -81,6 +82,8 @@ void begin_run(Analysis& analysis) {
   analysis.id = latest_id.load();
   if (analysis.is_open) open_id = latest_id.load();
   this_place = {&analysis, latest_id};
+  restart_names();
+  analysis.route.begin_again();
 }
 
 /// The open one may be waiting for this very thread, and nothing tells whether it is.
@@ -222,7 +225,7 @@ Findings Session::finish() {
   const std::lock_guard lock(analyses().mutex);
   if (analysis.refusal) throw Error(*analysis.refusal);
   return {analysis.undecided_branch, analysis.order_used, analysis.longest_unordered_sum,
-          analysis.plain_arithmetic};
+          analysis.plain_arithmetic, analysis.compensations >= least_compensations};
 }
 
 bool Session::begins_again() {
@@ -234,9 +237,12 @@ bool Session::begins_again() {
   if (analysis.before_repeat) analysis.before_repeat();
   std::unique_lock lock(analyses().mutex);
   if (!analysis.is_open) open_analysis(analysis, lock);
-  analysis.is_spoiled = analysis.undecided_branch = analysis.order_used = false;
-  analysis.plain_arithmetic = false;
-  analysis.longest_unordered_sum = analysis.serials = 0;
+  analysis.is_spoiled = false;
+  // What earlier paths found still counts.
+  if (analysis.route.plan().patience == 0) {
+    analysis.undecided_branch = analysis.order_used = analysis.plain_arithmetic = false;
+    analysis.longest_unordered_sum = 0;
+  }
   analysis.refusal.reset();
   begin_run(analysis);
   return true;
@@ -259,6 +265,7 @@ PlainWatch::PlainWatch(InEachThread in_each_thread) : in_each_thread_(in_each_th
   const InThread begin = [](Analysis& analysis) {
     std::fegetexceptflag(&flag_before_watch, FE_INEXACT);
     std::feclearexcept(FE_INEXACT);
+    if (last_ball_name <= name_counts) last_ball_name = new_block_of_names();
     if (this_place.analysis != nullptr || (guest.home && guest.home->get() == &analysis)) return;
     const std::lock_guard lock(analyses().mutex);
     guest.home = analysis_with(analysis.id);
@@ -295,15 +302,9 @@ void refuse(const std::string& message) {
   if (!analysis->refusal) analysis->refusal = message;
 }
 
-void note_undecided_branch(Owner owner) {
-  const Visit visit;
-  meet(owner);
-  if (running_analysis() == nullptr) {
-    throw Error(
-        "allowed executions could take different branches here; min, max, abs, clamp and "
-        "select choose without branching");
-  }
-  running().undecided_branch = true;
+void begin_path(const Plan& plan) {
+  restart_names();
+  running().route.begin(plan);
 }
 
 void note_unordered_sum(std::uint64_t terms) {

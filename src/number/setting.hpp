@@ -61,12 +61,13 @@ Platform& platform_of(const Profile& profile);
 /// Fails the running analysis once the kernel returns. Outside one, it throws Error.
 void refuse(const std::string& message);
 
-/// Counts from 1 in each run of a kernel.
-inline std::uint32_t next_serial() {
-  return running().serials.fetch_add(1, std::memory_order_relaxed) + 1;
-}
-
 void note_unordered_sum(std::uint64_t terms);
+
+/// Inexact values have cancelled exactly. Kahan's loop does that in each step.
+inline constexpr int least_compensations = 8;
+inline void note_compensation() {
+  if (running().compensations < least_compensations) ++running().compensations;
+}
 
 /// Where one operation is carried out.
 struct Context {

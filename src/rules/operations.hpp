@@ -142,15 +142,21 @@ inline bool lacks_limit(Operation operation, double lowest) {
   return operation == Operation::lgamma && lowest < 0;
 }
 
-/// `operation` is one of ERRBOUND_FUNCTIONS.
+/// `operation` is one of ERRBOUND_FUNCTIONS, and `exact` holds its image of x.
 template <EndType End>
-Set<End> evaluated(const Model& model, Operation operation, const Set<End>& x) {
+Set<End> evaluated(const Model& model, Operation operation, const Set<End>& x,
+                   const Set<End>& exact) {
   if (lacks_limit(operation, double_down(x.lo)))
     return Set<End>::anything(x.flags | flag::no_limit(operation));
-  Set<End> result = approximated(model, operation, image(operation, x), exact_abs(x));
+  Set<End> result = approximated(model, operation, exact, exact_abs(x));
   if (model.functions[operation].may_be_derived)
     result = hull(result, derived(model, operation, x));
   return settled(model, result);
+}
+
+template <EndType End>
+Set<End> evaluated(const Model& model, Operation operation, const Set<End>& x) {
+  return evaluated(model, operation, x, image(operation, x));
 }
 
 /// x^y as a compiler builds it from products and some roots: nested square roots, or a cube root

@@ -37,9 +37,13 @@ Set<End> explained(const Model& model, const Set<End>& x) {
 }
 
 /// An infinity, exact or not, may instead be the largest number if the device saturates, and NaN if
-/// the format has none.
+/// the format has none. Where it has no NaN either, that may become any number: CUDA gives the
+/// largest, and ml_dtypes a zero.
 template <EndType End>
 Set<End> overflowed(const Model& model, Set<End> x) {
+  if (x.may_be_nan() && model.format.specials == Specials::none) {
+    x = hull(x, {-model.format.largest, model.format.largest});
+  }
   if (!x.has_infinity()) return x;
   if (model.overflow != Overflow::infinite) {
     x.lo = std::min<End>(x.lo, model.format.largest);

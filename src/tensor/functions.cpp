@@ -140,7 +140,7 @@ void evaluate(const Step& step, Operation operation) {
       const double own = step.out.reference[i + j];
       slopes[j] = steepest_slope(operation, argument, own, slopes[j]);
       if (accuracy.may_be_derived) {
-        limits[j] = reach_from(evaluated(model, operation, Set<double>::point(argument)), own);
+        limits[j] = derived_limit(model, operation, argument, own);
       }
     }
     put(step.out, i, model,

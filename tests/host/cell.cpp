@@ -67,15 +67,16 @@ TwoProofs prove_twice(const Arithmetic& arithmetic, const std::vector<F>& x) {
     proofs.ended_in_balls = std::same_as<typename T::Engine, errbound::detail::engine::Balls>;
     return polynomials(all);
   };
-  const std::vector<int> ballast(errbound::detail::least_numbers_for_balls);
+  const std::vector<int> ballast(4096);
   proofs.precise = errbound::prove<F, errbound::Precise>(arithmetic, noted, x, ballast);
 #ifdef __OPTIMIZE__
   proofs.quick = errbound::prove<F>(arithmetic, noted, x, ballast);
 #else
   // As `analyze` proves it: unoptimised, a literal is not told from a captured float.
   constexpr errbound::Format format = errbound::format_of<F>;
-  proofs.quick = errbound::detail::prove_before<F, errbound::Fast>(
-      true, arithmetic, {format, format}, noted, x, ballast);
+  const errbound::detail::BoundKernel bound(noted, x, ballast);
+  proofs.quick = errbound::detail::prove_scalars(arithmetic, {format, format},
+                                                 bound.template runs<F, errbound::Fast>(), true);
 #endif
   return proofs;
 }

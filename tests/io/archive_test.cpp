@@ -139,7 +139,7 @@ TEST_CASE("safetensors: every code of every fp8 type has the value that ml_dtype
       CHECK((std::isnan(truth[code]) ? std::isnan(values[code]) : values[code] == truth[code]));
     }
   }
-  check_has(error_of([] { archived("fp8.safetensors:e4m3fnuz").as_result(); }), "not a result");
+  check_has(error_of([] { archived("fp8.safetensors:e8m0fnu").as_result(); }), "not a result");
 }
 
 TEST_CASE("safetensors: the header may start with white space") {

@@ -30,8 +30,9 @@ Proof proof_of(const Arithmetic& arithmetic, const Kernel& kernel, const std::ve
     return kernel(all);
   };
   // As `analyze` proves it: unoptimised, a literal is not told from a captured float.
-  proof.tolerance =
-      detail::prove_before<F, Fast>(true, arithmetic, {format_of<F>, format_of<F>}, noted, x);
+  const detail::BoundKernel bound(noted, x);
+  proof.tolerance = detail::prove_scalars(arithmetic, {format_of<F>, format_of<F>},
+                                          bound.template runs<F, Fast>(), true);
   return proof;
 }
 
@@ -112,7 +113,7 @@ TEST_CASE("a subnormal input is copied exactly, and may be flushed when it is re
 
 TEST_CASE("Bounded takes over where balls would say less") {
   std::vector<float> x = uniform<float>(size, 1, 2, 10);
-  SUBCASE("a small input") { x.resize(100); }
+  SUBCASE("a small input") { x.resize(20); }
   SUBCASE("a NaN") { x[7] = std::numeric_limits<float>::quiet_NaN(); }
   SUBCASE("an overflow") { x[7] = x[8] = 0x1p100F; }
   const Proof proof = proof_of(profile("ieee"), neighbours, x);

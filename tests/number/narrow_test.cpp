@@ -15,13 +15,18 @@
 
 #include "support/oracle.hpp"
 
-#define NARROW_TYPES Float16, BFloat16, TensorFloat32, Float8E4M3, Float8E5M2
+#define NARROW_TYPES Float16, BFloat16, TensorFloat32, Float8E4M3, Float8E5M2, Float8E4M3Fnuz, Float8E5M2Fnuz, Float6E2M3, Float6E3M2, Float4E2M1
 
 TYPE_TO_STRING(errbound::Float16);
 TYPE_TO_STRING(errbound::BFloat16);
 TYPE_TO_STRING(errbound::TensorFloat32);
 TYPE_TO_STRING(errbound::Float8E4M3);
 TYPE_TO_STRING(errbound::Float8E5M2);
+TYPE_TO_STRING(errbound::Float8E4M3Fnuz);
+TYPE_TO_STRING(errbound::Float8E5M2Fnuz);
+TYPE_TO_STRING(errbound::Float6E2M3);
+TYPE_TO_STRING(errbound::Float6E3M2);
+TYPE_TO_STRING(errbound::Float4E2M1);
 
 namespace errbound::test {
 namespace {
@@ -57,10 +62,11 @@ std::vector<double> hard_cases(const FormatInfo& format) {
 template <std::invocable<mpfr_ptr, mpfr_rnd_t> Compute>
 double narrow_result(const FormatInfo& format, Rounding rounding, bool saturates, Compute compute) {
   const double result = ieee_result(format, rounding, compute);
+  if (format.specials == Specials::none && std::isnan(result)) return format.largest;
   if (!(std::fabs(result) > format.largest)) return result;
   const bool toward_zero =
       rounding == Rounding::zero || rounding == (result > 0 ? Rounding::down : Rounding::up);
-  if (saturates || (toward_zero && std::isfinite(result))) {
+  if (saturates || format.specials == Specials::none || (toward_zero && std::isfinite(result))) {
     return std::copysign(format.largest, result);
   }
   return format.has_infinity ? result : NAN;
@@ -185,7 +191,8 @@ TEST_CASE_TEMPLATE("every code has its value, and doubles round as in MPFR, in "
   for (std::size_t code = 0; code < 2 * sign; ++code) {
     const std::size_t rank = code % sign;
     const double special = rank == beyond && format.has_infinity ? HUGE_VAL : NAN;
-    const double size = rank < beyond ? values[rank] : special;
+    const bool has_one_zero = format.specials == Specials::negative_zero_is_nan;
+    const double size = rank < beyond && !(has_one_zero && code == sign) ? values[rank] : special;
     F packed;
     packed.bits = static_cast<decltype(packed.bits)>(code << padding);
     const auto value = static_cast<double>(packed);
@@ -193,8 +200,9 @@ TEST_CASE_TEMPLATE("every code has its value, and doubles round as in MPFR, in "
     if (!std::isnan(value)) mismatches.expect(F(value).bits, packed.bits, "encoding", value);
   }
   for (const double x : hard_cases(format)) {
-    mismatches.expect(static_cast<double>(F(x)),
-                      narrowed_by_mpfr(format, Rounding::nearest, false, x), "packing", x);
+    const double truth = narrowed_by_mpfr(format, Rounding::nearest, false, x);
+    const bool loses_sign = format.specials == Specials::negative_zero_is_nan && truth == 0;
+    mismatches.expect(static_cast<double>(F(x)), loses_sign ? 0 : truth, "packing", x);
   }
   CHECK(mismatches.count() == 0);
 }

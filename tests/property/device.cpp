@@ -76,6 +76,9 @@ Big Device::flush(const Big& x, Unit unit) const {
 /// What becomes of an infinity, whether it is exact or an overflow.
 Big Device::overflow(const Big& x) const {
   using enum errbound::Overflow;
+  if (x.is_nan() && info(format_).specials == errbound::Specials::none) {
+    return random_.pick({info(format_).largest, 0.0, -info(format_).largest});
+  }
   if (x.is_finite() || x.is_nan()) return x;
   const errbound::Overflow rule = profile_[format_].overflow;
   if (rule == saturate || (rule == either && random_.chance(habits_.saturates))) {

@@ -62,6 +62,11 @@ T by_way_of(const Node& node, const T& a, const T& b) {
     case Format::bf16: return by_way_of<errbound::BFloat16>(node.step, a, b);
     case Format::tf32: return by_way_of<errbound::TensorFloat32>(node.step, a, b);
     case Format::e4m3: return by_way_of<errbound::Float8E4M3>(node.step, a, b);
+    case Format::e4m3fnuz: return by_way_of<errbound::Float8E4M3Fnuz>(node.step, a, b);
+    case Format::e5m2fnuz: return by_way_of<errbound::Float8E5M2Fnuz>(node.step, a, b);
+    case Format::e2m3: return by_way_of<errbound::Float6E2M3>(node.step, a, b);
+    case Format::e3m2: return by_way_of<errbound::Float6E3M2>(node.step, a, b);
+    case Format::e2m1: return by_way_of<errbound::Float4E2M1>(node.step, a, b);
     case Format::e5m2: break;
   }
   // clang-format on

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include <errbound/analysis/evaluate.hpp>
@@ -27,45 +28,86 @@ ERRBOUND_API void add_typical_band(Tolerance& tolerance, Evaluation sampled);
 ERRBOUND_API void add_order_advice(Tolerance& tolerance, std::optional<Need> need, Formats declared,
                                    const std::function<std::optional<Tolerance>(Formats)>& prove);
 
-/// With fewer numbers in its arguments, a kernel takes only milliseconds in Bounded.
-inline constexpr std::size_t least_numbers_for_balls = 4096;
+/// Gives nothing if the number type has given out.
+using PathRun = std::function<std::optional<Evaluation>()>;
 
-/// Nothing where Bounded would do better: on an undecided branch, or a value that may not be
-/// finite. Nor can balls tell plain arithmetic from their own, so where there may be some, that
-/// must be left to the run for the band.
-template <FormatTag F, class Kernel, class... Args>
-std::optional<Tolerance> prove_in_balls(const Arithmetic& arithmetic, Formats declared,
-                                        bool band_follows, Kernel& kernel, const Args&... args) {
-  const BallSession session(arithmetic, declared);
-  if (!BallSession::serves()) return std::nullopt;
-  Evaluation evaluation = detail::evaluate<number::Number<engine::Balls, F>>(
-      {arithmetic.output, declared.compute}, kernel, args...);
-  if (!BallSession::serves() || evaluation.findings.undecided_branch) return std::nullopt;
-  const bool may_be_plain = std::exchange(evaluation.findings.plain_arithmetic, false);
-  Tolerance tolerance = to_tolerance(std::move(evaluation), arithmetic, declared);
-  if (may_be_plain && !(band_follows && wants_typical_band(tolerance))) return std::nullopt;
-  return tolerance;
-}
+/// The hull of the runs along all paths or, where those are many, along so many orderings of the
+/// near ties. A Session must be in force.
+ERRBOUND_API std::optional<Evaluation> follow_paths(const PathRun& run,
+                                                    std::uint64_t orderings = 7);
+
+/// Refers to a kernel and its arguments, in one number type. It may be empty.
+struct KernelRun {
+  explicit operator bool() const { return call != nullptr; }
+  Evaluation operator()(const Gatherer& gatherer) const { return call(gatherer, bound); }
+
+  Evaluation (*call)(const Gatherer& gatherer, const void* bound) = nullptr;
+  const void* bound = nullptr;
+};
+
+struct ScalarRuns {
+  KernelRun in_balls;
+  KernelRun in_sets;
+  KernelRun sampled;
+  std::size_t numbers = 0;  ///< In the arguments.
+};
+
+ERRBOUND_API Tolerance prove_scalars(const Arithmetic& arithmetic, Formats declared,
+                                     const ScalarRuns& runs, bool band_follows = false);
+
+/// With a need, it also finds what a declared order would give, if the bounds miss that need.
+ERRBOUND_API Tolerance analyze_scalars(std::optional<Need> need, const Arithmetic& arithmetic,
+                                       Formats declared, const ScalarRuns& runs);
+
+/// The kernel must have the tolerance's outputs.
+ERRBOUND_API void add_band_of(const KernelRun& sampled, Tolerance& tolerance,
+                              const Arithmetic& arithmetic, Formats declared, bool has_forked);
+
+/// Balls have inline rules for these alone.
+template <FormatTag F>
+inline constexpr bool suits_balls = std::same_as<F, float> || std::same_as<F, double>;
+
+/// It must outlive the runs that it gives.
+template <class Kernel, class... Args>
+class BoundKernel {
+ public:
+  explicit BoundKernel(Kernel& kernel, const Args&... args) : all_(kernel, args...) {}
+
+  template <FormatTag F>
+  KernelRun sampled() const {
+    using T = number::Number<engine::Sampling, F>;
+    if constexpr (RunsIn<T, Kernel, Args...>) return {run<T>, this};
+    return {};
+  }
+
+  template <FormatTag F, BoundEngine E, bool TriesBalls = suits_balls<F>>
+  ScalarRuns runs(KernelRun for_band = {}) const {
+    ScalarRuns own{{}, {run<Bounded<F, E>>, this}, for_band};
+    using T = number::Number<engine::Balls, F>;
+    if constexpr (TriesBalls && std::same_as<E, Fast>) {
+      if constexpr (RunsIn<T, Kernel, Args...>) own.in_balls = {run<T>, this};
+    }
+    own.numbers = std::apply(
+        [](Kernel&, const Args&... args) { return (std::size_t{0} + ... + detail::numbers_in(args)); },
+        all_);
+    return own;
+  }
+
+ private:
+  template <Real T>
+  static Evaluation run(const Gatherer& gatherer, const void* bound) {
+    return std::apply(
+        [&](Kernel& kernel, const Args&... args) {
+          return detail::evaluate<T>(gatherer, kernel, args...);
+        },
+        static_cast<const BoundKernel*>(bound)->all_);
+  }
+
+  std::tuple<Kernel&, const Args&...> all_;
+};
 
 /// With fewer terms, the twins take only milliseconds.
 inline constexpr std::uint64_t least_tuned_terms = 1 << 15;
-
-/// The kernel must have the tolerance's outputs.
-template <FormatTag F, class Kernel, class... Args>
-Tolerance with_typical_band(Tolerance tolerance, const Arithmetic& arithmetic, Formats declared,
-                            Kernel& kernel, const Args&... args) {
-  using T = number::Number<engine::Sampling, F>;
-  if constexpr (RunsIn<T, Kernel, Args...>) {
-    if (wants_typical_band(tolerance)) {
-      const Session session(arithmetic, declared);
-      Evaluation sampled =
-          detail::evaluate<T>({arithmetic.output, declared.compute}, kernel, args...);
-      if (sampled.findings.plain_arithmetic) withdraw_proof(tolerance);
-      add_typical_band(tolerance, std::move(sampled));
-    }
-  }
-  return tolerance;
-}
 
 /// One run gives the proof and the band. Nothing unless the kernel takes a tensor, and tuned
 /// operations can take all of its work.
@@ -79,15 +121,20 @@ std::optional<Tolerance> analyze_tuned(bool with_band, std::optional<Need> need,
       if (declared.tuning == Tuning::never) return std::nullopt;
       Tolerance tolerance;
       bool has_scalars = false;
+      bool has_forked = false;
       {
         const Session session(arithmetic, declared);
         if (!tuned::serves(arithmetic.order)) return std::nullopt;
         const tuned::Run run(with_band, declared.tuning == Tuning::always ? 0 : least_tuned_terms);
-        Evaluation evaluation =
-            detail::evaluate<T>({arithmetic.output, declared.compute}, kernel, args...);
-        if (run.has_declined()) return std::nullopt;
-        for (const Gathered& own : evaluation.outputs) has_scalars = has_scalars || !own.is_tuned;
-        tolerance = to_tolerance(std::move(evaluation), arithmetic, declared);
+        std::optional<Evaluation> all = follow_paths([&]() -> std::optional<Evaluation> {
+          Evaluation one = detail::evaluate<T>({arithmetic.output, declared.compute}, kernel, args...);
+          if (run.has_declined()) return std::nullopt;
+          return one;
+        });
+        if (!all) return std::nullopt;
+        for (const Gathered& own : all->outputs) has_scalars = has_scalars || !own.is_tuned;
+        has_forked = all->findings.has_forked;
+        tolerance = to_tolerance(std::move(*all), arithmetic, declared);
         tolerance.tuned_terms = run.terms();
       }
       add_order_advice(tolerance, need, declared, [&](Formats as_trees) {
@@ -96,59 +143,38 @@ std::optional<Tolerance> analyze_tuned(bool with_band, std::optional<Need> need,
       if (with_band && !wants_typical_band(tolerance)) {
         for (Output& output : tolerance.outputs) output.typical = {};
       }
-      if (!with_band || !has_scalars) return tolerance;
-      return detail::with_typical_band<F>(std::move(tolerance), arithmetic, declared, kernel,
-                                          args...);
+      if (with_band && has_scalars) {
+        add_band_of(BoundKernel<Kernel, Args...>(kernel, args...).template sampled<F>(), tolerance,
+                    arithmetic, declared, has_forked);
+      }
+      return tolerance;
     }
   }
   return std::nullopt;
 }
 
-/// Balls have inline rules for these alone.
-template <FormatTag F>
-inline constexpr bool suits_balls = std::same_as<F, float> || std::same_as<F, double>;
-
-template <FormatTag F, BoundEngine E, bool TriesBalls = suits_balls<F>, class Kernel, class... Args>
-Tolerance prove_before(bool band_follows, const Arithmetic& arithmetic, Formats declared,
-                       Kernel& kernel, const Args&... args) {
-  if constexpr (TriesBalls && std::same_as<E, Fast>) {
-    if constexpr (RunsIn<number::Number<engine::Balls, F>, Kernel, Args...>) {
-      if ((std::size_t{0} + ... + detail::numbers_in(args)) >= least_numbers_for_balls) {
-        std::optional<Tolerance> tolerance =
-            detail::prove_in_balls<F>(arithmetic, declared, band_follows, kernel, args...);
-        if (tolerance) return std::move(*tolerance);
-      }
-    }
-  }
-  const Session session(arithmetic, declared);
-  return to_tolerance(
-      detail::evaluate<Bounded<F, E>>({arithmetic.output, declared.compute}, kernel, args...),
-      arithmetic, declared);
-}
-
 template <FormatTag F, BoundEngine E, bool TriesBalls = suits_balls<F>, class Kernel, class... Args>
 Tolerance prove_in(const Arithmetic& arithmetic, Formats declared, Kernel& kernel,
                    const Args&... args) {
-  if (auto tuned = detail::analyze_tuned<F, E>(false, {}, arithmetic, declared, kernel, args...)) {
-    return std::move(*tuned);
+  if constexpr ((TensorArgument<Args> || ...)) {
+    auto tuned = detail::analyze_tuned<F, E>(false, {}, arithmetic, declared, kernel, args...);
+    if (tuned) return std::move(*tuned);
   }
-  return detail::prove_before<F, E, TriesBalls>(false, arithmetic, declared, kernel, args...);
+  const BoundKernel<Kernel, Args...> bound(kernel, args...);
+  return prove_scalars(arithmetic, declared, bound.template runs<F, E, TriesBalls>());
 }
 
 /// With a need, it also finds what a declared order would give, if the bounds miss that need.
 template <FormatTag F, BoundEngine E, bool TriesBalls = suits_balls<F>, class Kernel, class... Args>
 Tolerance analyze_for(std::optional<Need> need, const Arithmetic& arithmetic, Formats declared,
                       Kernel& kernel, const Args&... args) {
-  if (auto tuned = detail::analyze_tuned<F, E>(true, need, arithmetic, declared, kernel, args...)) {
-    return std::move(*tuned);
+  if constexpr ((TensorArgument<Args> || ...)) {
+    auto tuned = detail::analyze_tuned<F, E>(true, need, arithmetic, declared, kernel, args...);
+    if (tuned) return std::move(*tuned);
   }
-  constexpr bool has_band = RunsIn<number::Number<engine::Sampling, F>, Kernel, Args...>;
-  const auto prove_with = [&](Formats own) {
-    return detail::prove_before<F, E, TriesBalls>(has_band, arithmetic, own, kernel, args...);
-  };
-  Tolerance tolerance = prove_with(declared);
-  add_order_advice(tolerance, need, declared, prove_with);
-  return detail::with_typical_band<F>(std::move(tolerance), arithmetic, declared, kernel, args...);
+  const BoundKernel<Kernel, Args...> bound(kernel, args...);
+  return analyze_scalars(need, arithmetic, declared,
+                         bound.template runs<F, E, TriesBalls>(bound.template sampled<F>()));
 }
 
 }  // namespace detail
@@ -165,7 +191,7 @@ Tolerance analyze(const Arithmetic& arithmetic, Kernel&& kernel, const Args&... 
                                    args...);
 }
 
-/// The proven bound alone. A check against it is never `suspect`.
+/// The proven bound alone. A check against it is `suspect` only after many undecided branches.
 template <StorageType F, BoundEngine E = Fast, class Kernel, class... Args>
 Tolerance prove(const Arithmetic& arithmetic, Kernel&& kernel, const Args&... args) {
   return detail::prove_in<F, E>(arithmetic, {format_of<F>, format_of<F>}, kernel, args...);

@@ -42,7 +42,11 @@ struct ERRBOUND_API Ball {
   double radius = 0;
   double mass = 0;  ///< |high|, for one term.
   std::uint64_t tag = 0;
+  std::uint64_t name = 0;  ///< See Identity; 0 for none.
 };
+
+/// The library's `pure` functions leave it alone.
+ERRBOUND_API extern thread_local constinit std::uint64_t last_ball_name;
 
 /// The stamp outside all runs in balls. No run accepts it.
 inline constexpr std::uint64_t no_ball_stamp = BallTag::of(0, 0x7fff, 0);

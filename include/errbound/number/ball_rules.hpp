@@ -101,8 +101,9 @@ struct ERRBOUND_API Rules<Ball> {
   ERRBOUND_HOST_DEVICE static S convert(Target target, Target from, S x);
 
   ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static S apply(Target target, Unary operation, const S& x) {
-    ERRBOUND_ON_HOST(
-        if (Ball result; try_to_apply(target, operation, x.value, result)) { return S(result); })
+    ERRBOUND_ON_HOST(if (Ball result; try_to_apply(target, operation, x.value, result)) {
+      return ball::named(result);
+    })
     return S(BallLibrary::apply(target, operation, x.value));
   }
 
@@ -117,7 +118,7 @@ struct ERRBOUND_API Rules<Ball> {
     ERRBOUND_ON_HOST(if (!try_to_apply(target, operation, a.value, b.value, result)) {
       using ball::copy_of;
       result = copy_of(BallLibrary::retry(target, operation, copy_of(a.value), copy_of(b.value)));
-    })
+    } result.name = ++last_ball_name;)
     return S(result);
   }
 
@@ -183,11 +184,10 @@ struct ERRBOUND_API BoundRules<Ball> {
 
   ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static void accumulate(Target target, Order order, S& total,
                                                               const S& term, std::uint64_t times) {
-    ERRBOUND_ON_HOST(
-        if (times == 1 && try_to_accumulate(target, order, total.value, term.value)) { return; })
-    ERRBOUND_ON_HOST(
-        total.value = ball::copy_of(BallLibrary::accumulate(
-            target, order, ball::copy_of(total.value), ball::copy_of(term.value), times));)
+    ERRBOUND_ON_HOST(if (times != 1 || !try_to_accumulate(target, order, total.value, term.value)) {
+      total.value = ball::copy_of(BallLibrary::accumulate(target, order, ball::copy_of(total.value),
+                                                          ball::copy_of(term.value), times));
+    } total.value.name = ++last_ball_name;)
   }
 
   ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static S finish_sum(Target target, Order order,

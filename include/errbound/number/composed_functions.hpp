@@ -11,7 +11,7 @@ namespace errbound::detail {
 
 /// Of a format that may only be known at run time.
 template <FormatTag F>
-inline constexpr int least_precision = 3;
+inline constexpr int least_precision = 2;
 template <StorageType F>
 inline constexpr int least_precision<F> = info(format_of<F>).precision;
 

@@ -14,8 +14,33 @@ using Owner = std::uint32_t;
 
 ERRBOUND_API ERRBOUND_HOST_DEVICE Owner current_owner();
 
-/// Marks the running analysis as undecided. Outside one, it throws Error.
-ERRBOUND_API ERRBOUND_HOST_DEVICE void note_undecided_branch(Owner owner = 0);
+/// Tells whether two operands are one value.
+struct Identity {
+  enum class Kind : std::uint8_t {
+    unknown,
+    constant,  ///< It is the same in every execution, and its name is its bits.
+    result,    ///< Only the copies of one operation's result have this name.
+    likely,    ///< Others may have it too.
+  };
+
+  std::uint64_t name = 0;
+  Kind kind = Kind::unknown;
+
+  constexpr bool operator==(const Identity&) const = default;
+};
+
+/// What an undecided comparison asks, so that a path can answer it alike each time.
+struct Question {
+  static constexpr std::uint8_t less = 1, equal = 2, greater = 4, unordered = 8, any = 15;
+
+  Identity first{};
+  Identity second{0, Identity::Kind::constant};
+  std::uint8_t if_true = greater;  ///< The orders of the two for which it holds.
+  std::uint8_t possible = any;
+};
+
+/// Which way the running analysis goes at an undecided branch. Outside one, it throws Error.
+ERRBOUND_API ERRBOUND_HOST_DEVICE bool take_branch(Question question, bool reference, Owner owner);
 
 }  // namespace detail
 
@@ -27,11 +52,12 @@ class Condition {
  public:
   ERRBOUND_HOST_DEVICE constexpr Condition(bool value) : Condition(value, !value, value) {}
   ERRBOUND_HOST_DEVICE constexpr Condition(bool may_be_true, bool may_be_false, bool reference,
-                                           detail::Owner owner = 0)
+                                           detail::Owner owner = 0, detail::Question question = {})
       : may_be_true_(may_be_true),
         may_be_false_(may_be_false),
         reference_(may_be_true && (reference || !may_be_false)),
-        owner_(owner) {}
+        owner_(owner),
+        question_(question) {}
 
   ERRBOUND_HOST_DEVICE constexpr bool may_be_true() const { return may_be_true_; }
   ERRBOUND_HOST_DEVICE constexpr bool may_be_false() const { return may_be_false_; }
@@ -40,16 +66,18 @@ class Condition {
   ERRBOUND_HOST_DEVICE constexpr bool reference() const { return reference_; }
 
   ERRBOUND_HOST_DEVICE constexpr operator bool() const {
-    if (!is_decided()) detail::note_undecided_branch(owner_);
-    return reference_;
+    return is_decided() ? reference_ : detail::take_branch(question_, reference_, owner_);
   }
 
   ERRBOUND_HOST_DEVICE constexpr Condition operator!() const {
-    return {may_be_false_, may_be_true_, !reference_, owner_};
+    detail::Question opposite = question_;
+    opposite.if_true ^= detail::Question::any;
+    return {may_be_false_, may_be_true_, !reference_, owner_, opposite};
   }
   ERRBOUND_HOST_DEVICE friend constexpr Condition operator&(Condition a, Condition b) {
-    return {a.may_be_true_ && b.may_be_true_, a.may_be_false_ || b.may_be_false_,
-            a.reference_ && b.reference_, a.is_decided() || a.owner_ == 0 ? b.owner_ : a.owner_};
+    if (a.is_decided()) return a.reference_ ? b : a;
+    if (b.is_decided()) return b.reference_ ? a : b;
+    return {true, true, a.reference_ && b.reference_, a.owner_ == 0 ? b.owner_ : a.owner_};
   }
   ERRBOUND_HOST_DEVICE friend constexpr Condition operator|(Condition a, Condition b) {
     return !((!a) & (!b));
@@ -71,6 +99,7 @@ class Condition {
   bool may_be_false_;
   bool reference_;
   detail::Owner owner_;
+  detail::Question question_;
 };
 
 }  // namespace number

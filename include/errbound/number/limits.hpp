@@ -31,6 +31,7 @@ class FormatLimits : public std::numeric_limits<double> {
  public:
   static constexpr bool is_iec559 = false;
   static constexpr bool has_infinity = info(F).has_infinity;
+  static constexpr bool has_quiet_NaN = info(F).specials != Specials::none;
   static constexpr int digits = info(F).precision;
   static constexpr int digits10 = decimal_digits(digits - 1);
   static constexpr int max_digits10 = decimal_digits(digits) + 2;

@@ -18,9 +18,10 @@ inline constexpr std::size_t sample_runs = 16;
 using PerRun = std::array<double, sample_runs>;
 
 /// What a chain of additions keeps of its terms, to tell what other orders would do with them.
+/// A short one has only its count, its scale, its serial, its rises and the terms themselves.
 struct Chain {
   std::uint64_t count = 0;
-  std::uint64_t entry = 0;   ///< That of its last term, in the thread's TermLog.
+  std::uint64_t entry = 0;   ///< Of its last term: in the thread's TermLog, or else a name.
   double squares = 0;        ///< Of the terms, in units of 4^scale.
   double sizes = 0;          ///< Their total magnitude, in units of 2^scale.
   std::int32_t scale = 0;    ///< Partial sums stay below 2^(scale + 1) in the usual orders.
@@ -31,7 +32,10 @@ struct Chain {
   std::uint32_t serial = 0;  ///< Tells it from another chain of the same terms.
   std::uint32_t rises = 0;   ///< Terms of a later generation than all before them.
   std::uint32_t logged = 0;  ///< Its entries so far.
-  std::array<float, 16> ladder{};  ///< The terms' total rounding error, on grids that double.
+  union {
+    std::array<double, 8> terms{};
+    std::array<float, 16> ladder;  ///< The terms' total rounding error, on grids that double.
+  };
 };
 
 struct ERRBOUND_API Sample {

@@ -20,6 +20,10 @@ struct Formats {
   /// Bounds every sum in `any` order as if it were a balanced tree. That is advice, not a proof.
   bool sums_as_trees = false;
   Tuning tuning = Tuning::when_large;
+  /// Below f64, the fast engine takes functions from the host's library, and not from MPFR.
+  bool functions_by_host = false;
+  /// The Session's thread is in the default modes, and nobody reads its flags.
+  bool keeps_default_modes = false;
 
   // NOLINTNEXTLINE(modernize-use-nullptr,readability-implicit-bool-conversion): in generated code
   auto operator<=>(const Formats&) const = default;
@@ -31,6 +35,8 @@ struct Findings {
   bool order_used = false;
   std::uint64_t longest_unordered_sum = 0;
   bool plain_arithmetic = false;  ///< See plain_watch.hpp.
+  bool compensates = false;       ///< It takes the rounding errors of sums, as Kahan's loop does.
+  bool has_forked = false;        ///< More paths than one were followed.
 };
 
 /// Puts an arithmetic in force for one run of a kernel: in this thread, and in those that work for

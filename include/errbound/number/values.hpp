@@ -68,6 +68,10 @@ struct ERRBOUND_API Enclosure {
   Format held = Format::f64;
   DotUnits units{};
   BlockUse blocks{};
+  std::uint64_t name = 0;  ///< See Identity; 0 for none.
+  /// After a jump: no value, or no real total of an open sum, lies strictly between these.
+  double hole_from = 0;
+  double hole_to = 0;
 };
 
 using FastEnclosure = Enclosure<double, DoubleDouble>;

@@ -23,8 +23,8 @@ namespace errbound {
 namespace detail {
 
 inline constexpr const char* undecided_branch_note =
-    "allowed executions could take different branches, and the bound covers only the reference's "
-    "path; min, max, abs, clamp and select choose without branching";
+    "allowed executions could take different branches, and not all paths were followed, so nothing "
+    "is proven; min, max, abs, clamp and select choose without branching";
 
 /// Gathers a report, output by output.
 class Checker {
@@ -35,6 +35,7 @@ class Checker {
   ERRBOUND_LEAN void add(const Output& output, const Result& result) {
     const OutputPass pass(output, result, need_, extremes_);
     report_.count += result.size();
+    has_leeway_ = has_leeway_ || !output.leeway.reaches.empty();
     whole_used_ = std::max(whole_used_, pass.whole_used());
     for (const std::string& note : output.notes) {
       new_line(report_.notes) << output.name << ": " << note;
@@ -48,16 +49,23 @@ class Checker {
     Prose(report_.arithmetic) << tolerance_.arithmetic;
     extremes_.store(report_);
     if (report_.typical) report_.typical->whole_used = whole_used_;
-    if (tolerance_.undecided_branch) {
-      Prose(report_.doubt) << "a branch is undecided, so nothing is proven";
+    const bool can_prove = !tolerance_.undecided_branch;
+    report_.undecided_branch = !can_prove;
+    if (!can_prove) Bits::infinity().store(report_.power.proven_error);
+    if (report_.violations > 0 && can_prove) {
+      report_.verdict = Verdict::fail;
+      report_.basis = Basis::proof;
     } else if (report_.violations > 0 || (report_.typical && report_.typical->is_suspect())) {
-      report_.verdict = report_.violations > 0 ? Verdict::fail : Verdict::suspect;
-      if (report_.violations > 0) report_.basis = Basis::proof;
+      if (can_prove || has_leeway_) {
+        report_.verdict = Verdict::suspect;
+      } else {
+        Prose(report_.doubt) << "a branch is undecided, so nothing is proven";
+      }
     } else if (report_.beyond_need > 0 || !powerless_.empty()) {
       explain_doubt();
     } else {
       report_.verdict = Verdict::pass;
-      if (is_proven_) report_.basis = Basis::proof;
+      if (is_proven_ && can_prove) report_.basis = Basis::proof;
     }
   }
 
@@ -139,6 +147,7 @@ class Checker {
   Extremes extremes_;
   double whole_used_ = 0;
   bool is_proven_ = true;
+  bool has_leeway_ = false;  ///< Without it, nothing is known of the paths that were left out.
   std::vector<std::string> powerless_;
   Bits need_to_pass_{0.0};
   Bits as_tree_{0.0};

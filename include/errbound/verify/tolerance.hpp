@@ -63,7 +63,7 @@ struct Tolerance {  // NOLINT(bugprone-exception-escape): moving vectors does no
   std::vector<Output> outputs;
   /// The arithmetic assumed, in words.
   std::string arithmetic;
-  /// Allowed executions could take different branches. The bounds cover only the reference's path.
+  /// Allowed executions could take different branches, and the bounds cover only some of the paths.
   bool undecided_branch = false;
   /// What the reader of a `fail` should know about the arithmetic.
   std::vector<std::string> caveats;

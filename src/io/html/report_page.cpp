@@ -52,7 +52,7 @@ class ReportPage {
     if (report_.verdict == Verdict::fail) {
       return "This is not rounding: no execution that the declared arithmetic allows gives it.";
     }
-    if (report_.verdict == Verdict::suspect) {
+    if (report_.verdict == Verdict::suspect && !undecided_branch_) {
       return "Rounding could give this result, but typically does far less. That is evidence of a "
              "bug, not proof.";
     }
