@@ -30,8 +30,10 @@ endforeach
 # The proofs need each operation as written, whatever flags the builder adds.
 strict_arithmetic = ['-fno-fast-math', '-ffp-contract=off']
 
-# GCC would copy the larger number types with string instructions, which are slow to start.
-quick_copies = cxx.get_supported_arguments('-mstringop-strategy=vector_loop')
+# For the operations of single numbers. GCC would copy the larger ones with string instructions,
+# which are slow to start, loop over their runs, and call a function for each thread's variable.
+quick_numbers = cxx.get_supported_arguments('-mstringop-strategy=vector_loop', '-mmove-max=256',
+  '-mstore-max=256', '-fpeel-loops', '-ftls-model=initial-exec')
 
 # For sources whose headers take most of the time to compile.
 in_batches = ['unity=on', 'unity_size=40']
@@ -51,7 +53,7 @@ subdir('src')
 library_options = {
   'include_directories': [public_headers, private_headers],
   'dependencies': [boost, fmt, json, mpfr, threads, zip, tuned_links],
-  'cpp_args': [strict_arithmetic, '-fno-math-errno', '-fopenmp-simd', quick_copies],
+  'cpp_args': [strict_arithmetic, '-fno-math-errno', '-fopenmp-simd', quick_numbers],
   'gnu_symbol_visibility': 'hidden',
   'pic': true,
 }

@@ -146,7 +146,8 @@ Tolerance hull(const Tolerance& first, const Tolerance& second) {
     throw Error("hull: the outputs of the two tolerances differ in name, shape or format");
   }
   Tolerance both = first;
-  for (std::size_t i = 0; i < both.outputs.size(); ++i) detail::widen(both.outputs[i], second.outputs[i]);
+  for (std::size_t i = 0; i < both.outputs.size(); ++i)
+    detail::widen(both.outputs[i], second.outputs[i]);
   if (second.arithmetic != first.arithmetic) both.arithmetic += "; or " + second.arithmetic;
   both.undecided_branch = first.undecided_branch || second.undecided_branch;
   both.tuned_terms = std::max(first.tuned_terms, second.tuned_terms);

@@ -49,7 +49,8 @@ class Explorer {
  private:
   bool follows_all_after(unsigned turns, Journey journey) {
     const auto planned = static_cast<std::uint64_t>(std::bit_width(turns));
-    const bool is_repeatable = journey.forks >= planned && !(journey.in_threads && journey.forks > 1);
+    const bool is_repeatable =
+        journey.forks >= planned && !(journey.in_threads && journey.forks > 1);
     if (journey.forks > most_forks || !is_repeatable || journey.has_guess || has_dead_end_) {
       return false;
     }

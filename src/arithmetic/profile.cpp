@@ -187,7 +187,6 @@ Profile with_narrow_formats(Profile profile) {
     narrow.may_flush = single.may_flush && format.smallest_normal == 0x1p-126;
     // CUDA's fp8 constructors saturate; the OCP specification also has a mode that does not.
     if (format.stored_bits == 8) narrow.overflow = Overflow::either;
-    if (format.specials == Specials::none) narrow.overflow = Overflow::saturate;
     for (const Operation operation : operations) {
       narrow[operation] = by_way_of_f32(single[operation], format);
     }

@@ -10,6 +10,8 @@
 
 #include "number/affine_functions.hpp"
 #include "number/bound_rules.hpp"
+#include "number/hash.hpp"
+#include "number/per_thread.hpp"
 #include "rules/softmax.hpp"
 #include "rules/tensor_cores.hpp"
 
@@ -32,9 +34,9 @@ class Calculator<AffineForm> {
       double centre;
       double error;
     };
-    thread_local std::array<Known, 32> known{};
+    auto& known = per_thread<std::array<Known, 32>>();
     const auto bits = std::bit_cast<std::uint64_t>(written.value);
-    Known& entry = known[bits * 0x9e37'79b9'7f4a'7c15 >> 59];  // Fibonacci hashing.
+    Known& entry = known[bits * golden_ratio >> 59];
     if (entry.model != &model_ || entry.written.value != written.value ||
         entry.written.side != written.side) {
       const Form form = enclosing(literal_set<double>(model_, written),

@@ -13,6 +13,7 @@
 #include "number/ball_functions.hpp"
 #include "number/host.hpp"
 #include "number/names.hpp"
+#include "number/per_thread.hpp"
 #include "number/setting.hpp"
 #include "rules/point.hpp"
 
@@ -30,7 +31,7 @@ constexpr auto apply_to_sets = [](const auto&... all) { return SetRules::apply(a
 
 /// Calls a rule of Bounded with a set in place of each ball. A set that it gives becomes a ball.
 template <class Rule, class... Arguments>
-auto by_sets(Target target, const Rule& rule, const Arguments&... arguments) {
+ERRBOUND_LEAN auto by_sets(Target target, const Rule& rule, const Arguments&... arguments) {
   const auto across = [target]<class V>(const V& x) {
     if constexpr (std::same_as<V, Ball>) {
       return to_enclosure(target, x);
@@ -46,32 +47,36 @@ auto by_sets(Target target, const Rule& rule, const Arguments&... arguments) {
 
 /// A loop meets the same literal, mean or divisor again and again. Each `Rule` has its own memory.
 template <std::invocable Rule>
-Ball remembered(Target target, const Ball& x, const Rule& rule) {
+ERRBOUND_INLINE const Ball& remembered(Target target, const Ball& x, const Rule& rule) {
   struct Known {
-    std::array<std::uint64_t, 6> key;
+    Ball key;
     Ball value;
   };
-  thread_local std::array<Known, 16> known{};
-  const std::array key{bits_of(x.high),
-                       bits_of(x.low),
-                       bits_of(x.radius),
-                       bits_of(x.mass),
-                       x.tag,
-                       2 * std::uint64_t{this_place.owner} + (ball::is_wide(target) ? 1 : 0)};
-  Known& own = known[mixed(key[0], key[1]) % known.size()];
-  if (own.key != key) own = {key, rule()};
+  const std::uint64_t user = 4 * std::uint64_t{this_place.owner} + (ball::is_wide(target) ? 2 : 1);
+  const std::uint64_t hash = (bits_of(x.high) + bits_of(x.low)) * golden_ratio;
+  Known& own = per_thread<std::array<Known, 16>>()[hash >> 60];
+  const auto differ = [&](double Ball::*part) { return bits_of(own.key.*part) ^ bits_of(x.*part); };
+  if ((differ(&Ball::high) | differ(&Ball::low) | differ(&Ball::radius) | differ(&Ball::mass) |
+       (own.key.tag ^ x.tag) | (own.key.name ^ user)) != 0) {
+    own = {{x.high, x.low, x.radius, x.mass, x.tag, user}, rule()};
+  }
   return own.value;
 }
 
+ERRBOUND_LEAN Ball completed_by_sets(Target target, Ball x) {
+  const Ball value = by_sets(target, apply_to_sets, Unary::stored, x);
+  return value.radius == infinity ? x : value;
+}
+
 /// x as one number. It stays as it is where no ball holds that, as for an infinity.
-Ball completed(Target target, const Ball& x) {
-  if (Ball own = x; !ball::has_rules(target) || ball::complete(own, ball::is_wide(target)))
+ERRBOUND_INLINE Ball completed(Target target, const Ball& x) {
+  Ball own = ball::copy_of(x);
+  if (!ball::has_rules(target) || ball::complete(own, ball::is_wide(target)) ||
+      (x.count() < 2 && x.stamp() != BallTag::delicate)) {
     return own;
-  if (x.count() < 2 && x.stamp() != BallTag::delicate) return x;
-  return remembered(target, x, [&] {
-    const Ball value = by_sets(target, apply_to_sets, Unary::stored, x);
-    return value.radius == infinity ? x : value;
-  });
+  }
+  return ball::copy_of(
+      remembered(target, own, [&] { return completed_by_sets(target, ball::copy_of(own)); }));
 }
 
 bool is_complete(const Ball& x) { return ball::is_plain(x) && x.count() < 2; }
@@ -80,45 +85,33 @@ void note(std::atomic<bool>& flag) {
   if (!flag) flag = true;
 }
 
-Ball as_term(Target target, const Ball& x) { return x.count() < 2 ? completed(target, x) : x; }
+ERRBOUND_INLINE Ball as_term(Target target, const Ball& x) {
+  return x.count() < 2 ? completed(target, x) : ball::copy_of(x);
+}
 
-/// Two complete numbers whose order is the same in every execution.
-struct Ordered {
-  Ball a;
-  Ball b;
-  int sign;  ///< Of a - b.
-};
-
+/// The sign of a - b, if it is the same in every execution. Both have been completed.
+///
 /// Claim: the gap between the centres exceeds both radii and both low parts. A ball holds what
 /// flushing makes of it, so that changes nothing.
-std::optional<Ordered> ordered(Target target, Ball a, Ball b) {
-  const bool wide = ball::is_wide(target);
-  a = completed(target, a);
-  b = completed(target, b);
-  if (!ball::has_rules(target) || !ball::complete(a, wide) || !ball::complete(b, wide)) return {};
+ERRBOUND_INLINE std::optional<int> order_of(Target target, const Ball& a, const Ball& b) {
+  if (!ball::has_rules(target) || !is_complete(a) || !is_complete(b)) return {};
   const double gap = a.high - b.high;
   const bool exact = a.is_exact() && b.is_exact();
   const double reach = (a.radius + b.radius + (a.mass + b.mass) * 0x1p-50) * ball::padding;
   if (!exact && std::fabs(gap) <= reach) return {};
-  return Ordered{a, b, sign_of(gap)};
+  return sign_of(gap);
 }
 
-std::optional<Ball> sum_of(Target target, const Ball& a, const Ball& b, bool rounds) {
-  Ball sum;
-  if (!ball::try_to_gather(target, a, b, ball_setting->foreign | ball::huge_counts, sum)) return {};
-  if (rounds && !ball::complete(sum, ball::is_wide(target))) return {};
-  return sum;
-}
+// These give their result by reference, which keeps it in registers.
 
-std::optional<Ball> product_of(Target target, const Ball& a, const Ball& b) {
-  Ball product;
-  if (!ball::try_to_multiply(target, completed(target, a), completed(target, b), product))
-    return {};
-  return product;
+ERRBOUND_INLINE bool try_to_add(Target target, const Ball& a, const Ball& b, bool rounds,
+                                Ball& sum) {
+  return ball::try_to_gather(target, a, b, ball_setting->foreign | ball::huge_counts, sum) &&
+         (!rounds || ball::complete(sum, ball::is_wide(target)));
 }
 
 /// Whether division has one relative limit for all operands.
-bool divides_alike(Target target) {
+ERRBOUND_INLINE bool divides_alike(Target target) {
   const Accuracy& accuracy = Context(target).model.functions[Operation::divide];
   if (accuracy.kind == Accuracy::Kind::correctly_rounded) return true;
   if (accuracy.limits.size() != 1) return false;
@@ -126,28 +119,31 @@ bool divides_alike(Target target) {
   return limit.from == 0 && limit.to == infinity && limit.absolute == 0 && limit.ulps_per_unit == 0;
 }
 
+ERRBOUND_LEAN Ball reciprocal_of(Target target, Ball x) {
+  // That of a power of two may be exact.
+  const bool is_power = x.is_exact() && bits_of(x.high) << 12 == 0;
+  if (Ball own; is_complete(x) && !is_power &&
+                ball::try_to_invert(Context(target).model, x, ball::is_wide(target), own)) {
+    return own;
+  }
+  return by_sets(target, apply_to_sets, Binary::divide, exact_ball(1, 0), x);
+}
+
 /// Claim: the set of 1 / b holds both the reciprocal's error and the relative one of a division. So
 /// its product with a, which adds a rounding, holds both ways to a / b.
-std::optional<Ball> quotient_of(Target target, const Ball& a, const Ball& b) {
-  if (!ball::has_rules(target) || !divides_alike(target)) return {};
+ERRBOUND_INLINE bool try_to_divide(Target target, const Ball& a, const Ball& b, Ball& quotient) {
+  if (!ball::has_rules(target) || !divides_alike(target)) return false;
   const Ball dividend = completed(target, a);
   const Ball divisor = completed(target, b);
-  const Ball reciprocal = remembered(target, divisor, [&] {
-    // That of a power of two may be exact.
-    const bool is_power = divisor.is_exact() && bits_of(divisor.high) << 12 == 0;
-    if (is_complete(divisor) && !is_power) {
-      const auto own = ball::reciprocal_of(Context(target).model, divisor, ball::is_wide(target));
-      if (own) return *own;
-    }
-    return by_sets(target, apply_to_sets, Binary::divide, exact_ball(1, 0), divisor);
-  });
-  std::optional<Ball> quotient = product_of(target, dividend, reciprocal);
-  if (quotient && !quotient->is_exact() && !ball::is_wide(target)) {
+  const Ball& reciprocal =
+      remembered(target, divisor, [&] { return reciprocal_of(target, ball::copy_of(divisor)); });
+  if (!ball::try_to_multiply(target, dividend, reciprocal, quotient)) return false;
+  if (!quotient.is_exact() && !ball::is_wide(target)) {
     // So that 6 / 3 has the reference 2. It moves by less than 2^-48 of itself.
-    *quotient = ball::inexact_ball({dividend.high / divisor.high},
-                                   (quotient->radius + quotient->mass * 0x1p-48) * ball::padding);
+    quotient = ball::inexact_ball({dividend.high / divisor.high},
+                                  (quotient.radius + quotient.mass * 0x1p-48) * ball::padding);
   }
-  return quotient;
+  return true;
 }
 
 /// For ERRBOUND_INTEGRAL_FUNCTIONS, which are monotone. Where all paths are followed, a jump is a
@@ -171,15 +167,17 @@ std::optional<Ball> whole_of(Target target, Unary operation, const Ball& given) 
   });
 }
 
-std::optional<Ball> function_of(Target target, Operation operation, const Ball& given) {
+ERRBOUND_INLINE bool try_to_call(Target target, Operation operation, const Ball& given,
+                                 Ball& result) {
   const Ball x = completed(target, given);
-  if (!ball::has_rules(target) || !is_complete(x)) return {};
+  if (!ball::has_rules(target) || !is_complete(x)) return false;
   const Model& model = Context(target).model;
   if (!ball::is_wide(target)) {
-    return in_default_modes([&] { return ball::function_of<double>(model, operation, x); });
+    return in_default_modes([&] { return ball::try_to_call<double>(model, operation, x, result); });
   }
   const DefaultEnvironment modes_of_long_doubles;
-  return in_default_modes([&] { return ball::function_of<long double>(model, operation, x); });
+  return in_default_modes(
+      [&] { return ball::try_to_call<long double>(model, operation, x, result); });
 }
 
 }  // namespace
@@ -224,7 +222,8 @@ State<Ball> Rules<Ball>::convert(Target target, Target from, S x) {
     return ball::named(own.value);
   }
   return in_default_modes([&] {
-    return ball::named(to_ball(target, SetRules::convert(target, from, to_enclosure(from, x.value))));
+    return ball::named(
+        to_ball(target, SetRules::convert(target, from, to_enclosure(from, x.value))));
   });
 }
 
@@ -239,34 +238,41 @@ Ball BallLibrary::apply(Target target, Unary operation, Ball x) {
 
 State<Ball> Rules<Ball>::apply(Target target, Operation operation, S x) {
   const BallVisit visit(x.value);
-  const std::optional<Ball> quick = function_of(target, operation, x.value);
-  return ball::named(quick ? *quick : by_sets(target, apply_to_sets, operation, x.value));
+  if (Ball result; try_to_call(target, operation, x.value, result)) return ball::named(result);
+  return ball::named(by_sets(target, apply_to_sets, operation, x.value));
 }
 
 Ball BallLibrary::apply(Target target, Binary operation, Ball a, Ball b) {
   const BallVisit visit(a, b);
   if (operation == Binary::min || operation == Binary::max) {
-    if (const std::optional<Ordered> both = ordered(target, a, b)) {
-      const bool first = (both->sign < 0) == (operation == Binary::min);
-      Ball winner = first ? both->a : both->b;
+    const Ball x = completed(target, a);
+    const Ball y = completed(target, b);
+    if (const std::optional<int> sign = order_of(target, x, y)) {
+      const bool first = (*sign < 0) == (operation == Binary::min);
+      Ball winner = first ? x : y;
       // As in Bounded, it is the value that was compared unless it may be flushed.
-      winner.name = winner.mass - winner.radius > 0x1p-100 ? (first ? a : b).name : ++last_ball_name;
+      winner.name =
+          winner.mass - winner.radius > 0x1p-100 ? (first ? a : b).name : ++last_ball_name;
       return winner;
     }
   }
-  const auto quotient = operation == Binary::divide ? quotient_of(target, a, b) : std::nullopt;
-  return ball::named(quotient ? *quotient : by_sets(target, apply_to_sets, operation, a, b)).value;
+  if (Ball quotient; operation == Binary::divide && try_to_divide(target, a, b, quotient)) {
+    return ball::named(quotient).value;
+  }
+  return ball::named(by_sets(target, apply_to_sets, operation, a, b)).value;
 }
 
 Ball BallLibrary::retry(Target target, Binary operation, Ball a, Ball b) {
   const BallVisit visit(a, b);
-  const std::optional<Ball> result =
+  Ball result;
+  const bool is_done =
       operation == Binary::multiply
-          ? product_of(target, a, b)
-          : sum_of(target, as_term(target, a),
-                   as_term(target, operation == Binary::add ? b : ball::negated(b)),
-                   ball_setting->rounds_each_addition);
-  return result ? *result : by_sets(target, apply_to_sets, operation, a, b);
+          ? ball::try_to_multiply(target, completed(target, a), completed(target, b), result)
+          : try_to_add(
+                target, as_term(target, a),
+                as_term(target, operation == Binary::add ? ball::copy_of(b) : ball::negated(b)),
+                ball_setting->rounds_each_addition, result);
+  return is_done ? ball::copy_of(result) : by_sets(target, apply_to_sets, operation, a, b);
 }
 
 Ball BallLibrary::accumulate(Target target, Order order, Ball total, Ball term,
@@ -276,7 +282,7 @@ Ball BallLibrary::accumulate(Target target, Order order, Ball total, Ball term,
   Ball own = as_term(target, term);
   if (times == 1 && ball::has_rules(target) &&
       (kind == Order::Kind::any || ball::complete(own, ball::is_wide(target)))) {
-    if (const auto sum = sum_of(target, total, own, kind == Order::Kind::source)) return *sum;
+    if (Ball sum; try_to_add(target, total, own, kind == Order::Kind::source, sum)) return sum;
   }
   const auto rule = [&](Target, State<FastEnclosure> sum, const auto& addend) {
     SetSums::accumulate(target, order, sum, addend, times);
@@ -296,8 +302,9 @@ Ball BallLibrary::select(Target target, Condition condition, Ball a, Ball b) {
 
 Condition BallLibrary::compare(Target target, Relation relation, Ball a, Ball b, bool same) {
   const BallVisit visit(a, b);
-  if (const std::optional<Ordered> both = ordered(target, a, b)) {
-    return relates<double>(relation, both->sign, 0);
+  if (const std::optional<int> sign =
+          order_of(target, completed(target, a), completed(target, b))) {
+    return relates<double>(relation, *sign, 0);
   }
   const auto rule = [&](Target, const auto& x, const auto& y) {
     return SetRules::compare(target, relation, x, same ? x : y);

@@ -17,7 +17,9 @@ class BallVisit : Visit {
   template <class... Arguments>
   explicit BallVisit(const Arguments&... arguments) {
     ball_setting = this_place.analysis->balls;
-    if (((std::uint64_t{0} | ... | tag_of(arguments)) & ball_setting->foreign) == 0) return;
+    constexpr std::uint64_t literal = BallTag::of(0, BallTag::delicate, 0);
+    if (((std::uint64_t{0} | ... | tag_of(arguments)) & ball_setting->foreign & ~literal) == 0)
+      return;
     (meet_stamp(tag_of(arguments)), ...);
     ball_setting = this_place.analysis->balls;
   }

@@ -44,7 +44,8 @@ class Calculator<Enclosure<End, Reference>> {
   }
 
   Value apply(Unary operation, const Value& x) const {
-    if (has_hole(x)) return on_both_sides(x, [&](const Value& own) { return apply(operation, own); });
+    if (has_hole(x))
+      return on_both_sides(x, [&](const Value& own) { return apply(operation, own); });
     const Reference reference = apply_to_point(operation, x.reference);
     if (operation == Unary::negate) return opposite(x);
     if (is_store(operation)) {
@@ -56,7 +57,8 @@ class Calculator<Enclosure<End, Reference>> {
     if (operation == Unary::abs) return make(exact, reference);
     Value result = make(rounded(model_, exact), reference);
     const Set<double> wholes = in_doubles(exact);
-    if (wholes.hi - wholes.lo == 1 && result.terms.lo == wholes.lo && result.terms.hi == wholes.hi) {
+    if (wholes.hi - wholes.lo == 1 && result.terms.lo == wholes.lo &&
+        result.terms.hi == wholes.hi) {
       result.hole_from = wholes.lo;
       result.hole_to = wholes.hi;
     }
@@ -80,9 +82,11 @@ class Calculator<Enclosure<End, Reference>> {
   Value apply(Binary operation, const Value& a, const Value& b) const {
     if (has_hole(a)) {
       const bool same = &a == &b || is_same(a, b);
-      return on_both_sides(a, [&](const Value& own) { return apply(operation, own, same ? own : b); });
+      return on_both_sides(a,
+                           [&](const Value& own) { return apply(operation, own, same ? own : b); });
     }
-    if (has_hole(b)) return on_both_sides(b, [&](const Value& own) { return apply(operation, a, own); });
+    if (has_hole(b))
+      return on_both_sides(b, [&](const Value& own) { return apply(operation, a, own); });
     if (operation == Binary::add) return add(a, b, context_.setting.order);
     if (operation == Binary::subtract) return add(a, opposite(b), context_.setting.order);
     Value result =
@@ -103,7 +107,8 @@ class Calculator<Enclosure<End, Reference>> {
     if (a.blocks.dots > 0 || b.blocks.dots > 0) result.blocks = either_use(use_of(a), use_of(b));
     result.units = joined(a.units, b.units);
     // A longer sum is not split, since that doubles the work of each addition.
-    if (result.terms.count <= 2 && result.blocks.dots == 0 && real_total(result.terms).is_finite()) {
+    if (result.terms.count <= 2 && result.blocks.dots == 0 &&
+        real_total(result.terms).is_finite()) {
       const Set<double> x = in_doubles(read(model_, real_total(a.terms)));
       const Set<double> y = in_doubles(read(model_, real_total(b.terms)));
       result.hole_from = std::min(x.hi, y.hi);
@@ -119,9 +124,10 @@ class Calculator<Enclosure<End, Reference>> {
 
   Question question(const Value& a, const Value& b) const {
     const bool may_be_nan = operand(a).may_be_nan() || operand(b).may_be_nan();
-    return {.first = identity(a),
-            .second = identity(b),
-            .possible = may_be_nan ? Question::any : std::uint8_t{Question::any ^ Question::unordered}};
+    return {
+        .first = identity(a),
+        .second = identity(b),
+        .possible = may_be_nan ? Question::any : std::uint8_t{Question::any ^ Question::unordered}};
   }
 
   std::uint64_t to_integer(const Value& x, IntegerRange range) const {
@@ -225,7 +231,8 @@ class Calculator<Enclosure<End, Reference>> {
     if (a.blocks.dots > 0 || b.blocks.dots > 0) sum.blocks = joined(use_of(a), use_of(b));
     sum.units = joined(a.units, b.units);
     const auto size = [](const Value& x) { return std::fabs(nearest(x.reference).value); };
-    if (size(sum) < size(b) * 0x1p-60 && (is_open(first) || first.lo < first.hi)) note_compensation();
+    if (size(sum) < size(b) * 0x1p-60 && (is_open(first) || first.lo < first.hi))
+      note_compensation();
     return order.kind() == Order::Kind::source ? make(set_of(sum), sum.reference) : sum;
   }
 
@@ -332,7 +339,7 @@ class Calculator<Enclosure<End, Reference>> {
   }
 
   Set<End> moved(Format to, Format from, const Set<End>& x, Format held) const {
-    if (to == from) return x;
+    if (to == from) return info(to).specials == Specials::none ? overflowed(conversion(to), x) : x;
     return covers(held, to) ? carried(conversion(to), conversion(from), x)
                             : converted(conversion(to), conversion(from), x);
   }

@@ -5,6 +5,7 @@
 
 #include <concepts>
 #include <functional>
+#include <new>
 #include <optional>
 #include <string>
 #include <type_traits>
@@ -29,21 +30,28 @@ class Calculator;
 template <class Value>
 class Operand {
  public:
-  Operand(const Calculator<Value>& calculator, const State<Value>& state) : state_(state) {
+  ERRBOUND_INLINE Operand(const Calculator<Value>& calculator, const State<Value>& state)
+      : state_(&state), value_(&state.value) {
     meet(state.owner);
-    if (!state.computed) constant_.emplace(calculator.constant(nearest(state.literal)));
+    if (!state.computed)
+      value_ = new (&constant_) Value(calculator.constant(nearest(state.literal)));
   }
+  Operand(const Operand&) = delete;
+  Operand& operator=(const Operand&) = delete;
 
-  const Value& operator*() const { return constant_ ? *constant_ : state_.value; }
+  const Value& operator*() const { return *value_; }
 
   /// The same address as `other`'s value if both are one variable, which rules may exploit.
   const Value& beside(const Operand& other) const {
-    return &state_ == &other.state_ ? *other : **this;
+    return state_ == other.state_ ? *other : **this;
   }
 
  private:
-  const State<Value>& state_;
-  std::optional<Value> constant_;
+  const State<Value>* state_;
+  const Value* value_;
+  union {
+    Value constant_;
+  };
 };
 
 /// How an engine has the host carry out its work.
@@ -148,8 +156,8 @@ Condition Rules<Value>::compare(Target target, Relation relation, const S& a, co
     question.if_true = relation == Relation::less    ? Question::less
                        : relation == Relation::equal ? Question::equal
                                                      : Question::less | Question::equal;
-    return Condition(found.may_be_true(), found.may_be_false(), found.reference(),
-                     this_place.owner, question);
+    return Condition(found.may_be_true(), found.may_be_false(), found.reference(), this_place.owner,
+                     question);
   });
 }
 

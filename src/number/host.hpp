@@ -5,6 +5,7 @@
 
 #include <concepts>
 
+#include <errbound/attributes.hpp>
 #include <errbound/verify/environment.hpp>
 
 #ifdef __SSE2_MATH__
@@ -66,14 +67,14 @@ __attribute__((target("avx2,fma,bmi2"), flatten, noinline)) auto in_avx2(const W
 /// Compiles all that the work calls once more, for AVX2. No operation is fused, so the results are
 /// the same.
 template <std::invocable Work>
-auto in_widest_vectors(const Work& work) {
+ERRBOUND_INLINE auto in_widest_vectors(const Work& work) {
 #if defined(__x86_64__) && defined(__OPTIMIZE__)
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
       __builtin_cpu_supports("bmi2")) {
     return in_avx2(work);
   }
 #endif
-  return work();
+  return [&]() ERRBOUND_LEAN { return work(); }();
 }
 
 }  // namespace errbound::detail

@@ -111,13 +111,13 @@ void note_undecided_branch() {
 std::optional<double> take_whole(Identity x, Unary operation, double lower, double upper,
                                  double reference) {
   if (upper - lower != 1 || !(std::max(-lower, upper) <= 0x1p24)) return std::nullopt;
-  const bool floors_an_index = upper == 0 && reference == 0 &&
-                               (operation == Unary::floor || operation == Unary::trunc);
+  const bool floors_an_index =
+      upper == 0 && reference == 0 && (operation == Unary::floor || operation == Unary::trunc);
   if (floors_an_index) return std::nullopt;
   // The place of the jump. No constant has these bits, which are a NaN's.
-  const Identity jump{~(static_cast<std::uint64_t>(upper + 0x1p24) << 8 |
-                        static_cast<std::uint64_t>(operation)),
-                      Identity::Kind::constant};
+  const Identity jump{
+      ~(static_cast<std::uint64_t>(upper + 0x1p24) << 8 | static_cast<std::uint64_t>(operation)),
+      Identity::Kind::constant};
   const Question question{x, jump, Question::greater, Question::less | Question::greater};
   return take_branch(question, reference >= upper, 0) ? upper : lower;
 }

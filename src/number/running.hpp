@@ -63,6 +63,7 @@ struct Analysis {
   std::atomic<bool> has_plain_value{false};
   std::atomic<std::uint64_t> longest_unordered_sum{0};
   std::atomic<int> compensations{0};
+  std::atomic<std::uint32_t> serials{0};
 
   // These need the lock of Analyses.
   std::optional<std::string> refusal;

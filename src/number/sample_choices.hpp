@@ -11,25 +11,31 @@
 namespace errbound::detail {
 
 /// Also true where errors are not known.
-inline bool are_near(const Sample& a, const Sample& b) {
+inline bool are_near(const Simulated& a, const Simulated& b) {
   if ((a.exact && b.exact) || std::isinf(a.centre.high) || std::isinf(b.centre.high)) return false;
   return !(std::fabs((a.centre + -b.centre).high) > plausible_error(a) + plausible_error(b));
 }
 
-inline Sample opposite(Sample x) {
+inline Simulated opposite(Simulated x) {
   x.centre = -x.centre;
   for (double& error : x.errors) error = -error;
-  if (is_long(x.chain)) {
-    x.chain.drift = -x.chain.drift;
-    for (float& rung : x.chain.ladder) rung = -rung;
-  } else {
-    for (double& term : x.chain.terms) term = -term;
-  }
   return x;
 }
 
+inline Sample opposite_sum(const Sample& x) {
+  Sample own = opposite(x);
+  if (x.chain.count > 0) own.chain = x.chain;
+  if (is_long(x.chain)) {
+    own.chain.totals.drift = -x.chain.totals.drift;
+    for (float& rung : own.chain.totals.ladder) rung = -rung;
+  } else {
+    for (std::size_t i = 0; i < x.chain.count; ++i) own.chain.terms[i] = -x.chain.terms[i];
+  }
+  return own;
+}
+
 /// The first value, with the errors of whichever errs more.
-inline Sample with_larger_errors(Sample first, const Sample& second) {
+inline Simulated with_larger_errors(Simulated first, const Simulated& second) {
   const double theirs = mean_size(second.errors);
   if (theirs > mean_size(first.errors) || std::isnan(theirs)) first.errors = second.errors;
   first.exact = first.exact && second.exact;
@@ -37,8 +43,8 @@ inline Sample with_larger_errors(Sample first, const Sample& second) {
 }
 
 /// The first value, where a device may have taken the second.
-inline Sample one_of(const Sample& first, const Sample& second) {
-  Sample result = with_larger_errors(first, second);
+inline Simulated one_of(const Simulated& first, const Simulated& second) {
+  Simulated result = with_larger_errors(first, second);
   if (first.centre != second.centre) {
     const double jump = (second.centre + -first.centre).high;
     add_noise(result, jump / 2, hash_of(jump));
@@ -47,13 +53,13 @@ inline Sample one_of(const Sample& first, const Sample& second) {
   return result;
 }
 
-inline Sample larger_of(const Sample& a, const Sample& b) {
+inline Simulated larger_of(const Simulated& a, const Simulated& b) {
   const bool first = !(a.centre < b.centre);
-  const Sample& winner = first ? a : b;
-  const Sample& loser = first ? b : a;
+  const Simulated& winner = first ? a : b;
+  const Simulated& loser = first ? b : a;
   if (!are_near(a, b)) return winner;
   // The runs' own maxima have the corner's bias, but may all miss the other operand.
-  Sample result = with_larger_errors(winner, loser);
+  Simulated result = with_larger_errors(winner, loser);
   const double behind = (loser.centre + -winner.centre).high;
   PerRun own{};
   for (std::size_t k = 0; k < sample_runs; ++k) {
@@ -65,9 +71,9 @@ inline Sample larger_of(const Sample& a, const Sample& b) {
 }
 
 /// For ERRBOUND_INTEGRAL_FUNCTIONS.
-inline Sample whole_of(Unary operation, const Sample& x) {
+inline Simulated whole_of(Unary operation, const Simulated& x) {
   const double centre = x.centre.high;
-  Sample result;
+  Simulated result{};
   result.centre = x.centre.low == 0 || integral(operation, 2 * centre) != 2 * centre
                       ? DoubleDouble{integral(operation, centre)}
                       : integral(operation, x.centre);

@@ -33,7 +33,8 @@ ERRBOUND_LEAN inline double derived_limit(const Model& model, Operation operatio
   return reach_from(evaluated(model, operation, Set<double>::point(argument)), value);
 }
 
-inline void add_approximation(Sample& result, Operation operation, double argument, double limit) {
+inline void add_approximation(Simulated& result, Operation operation, double argument,
+                              double limit) {
   const auto name = static_cast<std::uint64_t>(operation) + 1;
   add_noise(result, std::copysign(limit * limit_share, result.centre.high), name);
   add_noise(result, limit * limit_share, mixed(name, hash_of(argument)));
@@ -41,11 +42,12 @@ inline void add_approximation(Sample& result, Operation operation, double argume
 
 /// What the errors of x make of those of f(x), where f has this slope for about a `stretch`.
 template <std::invocable<double> Function>
-PerRun carried_through(const Function& f, double slope, const Sample& x, double stretch = 1) {
+PerRun carried_through(const Function& f, double slope, const Simulated& x, double stretch = 1) {
   PerRun errors{};
   if (x.exact) return errors;
   const double centre = x.centre.high;
   const bool is_linear = mean_size(x.errors) <= 0x1p-12 * std::min(stretch, std::fabs(centre));
+#pragma omp simd
   for (std::size_t k = 0; k < sample_runs; ++k) errors[k] = slope * x.errors[k];
   if (is_linear) return errors;
   const double value = f(centre);
@@ -60,9 +62,9 @@ PerRun carried_through(const Function& f, double slope, const Sample& x, double 
 }
 
 /// `operation` is one of ERRBOUND_FUNCTIONS.
-inline Sample sampled_function(const Model& model, Operation operation, const Sample& x) {
+inline Simulated sampled_function(const Model& model, Operation operation, const Simulated& x) {
   const double argument = x.centre.high;
-  Sample result{.centre = libm_function(operation, x.centre), .exact = true};
+  Simulated result{.errors = {}, .centre = libm_function(operation, x.centre), .exact = true};
   const double value = result.centre.high;
   if (has_unknown_errors(x)) forget_errors(result);
   if (!std::isfinite(argument) || (!std::isfinite(value) && x.exact)) return result;
@@ -71,18 +73,17 @@ inline Sample sampled_function(const Model& model, Operation operation, const Sa
                                   straight_stretch(operation, argument, value));
   result.exact = false;
   round_runs(model, result);
-  const double limit =
-      model.functions[operation].may_be_derived
-          ? derived_limit(model, operation, argument, value)
-          : limit_at(model, operation, argument, value);
+  const double limit = model.functions[operation].may_be_derived
+                           ? derived_limit(model, operation, argument, value)
+                           : limit_at(model, operation, argument, value);
   add_approximation(result, operation, argument, limit);
   return result;
 }
 
 /// A device may be beyond a jump that no run meets, as at a multiple of fmod's divisor.
-inline void add_jump(Sample& result, Binary operation, const Sample& x, const Sample& y,
+inline void add_jump(Simulated& result, Binary operation, const Simulated& x, const Simulated& y,
                      const std::array<double, 2>& slopes) {
-  const auto plausible = [](const Sample& own) {
+  const auto plausible = [](const Simulated& own) {
     const double reach = own.exact ? 0 : plausible_error(own);
     return Set<double>{own.centre.high - reach, own.centre.high + reach};
   };
@@ -93,25 +94,25 @@ inline void add_jump(Sample& result, Binary operation, const Sample& x, const Sa
   const double smooth = std::fabs(slopes[0]) * (a.hi - a.lo) + std::fabs(slopes[1]) * (b.hi - b.lo);
   const Set<double> wholes =
       exact_unary(operation == Binary::fmod ? Unary::trunc : Unary::rint, exact_quotient(a, b));
-  const bool wraps = function_of(operation).limit == Operation::fmod && wholes.lo < wholes.hi &&
-                     !(x.exact && y.exact);
+  const bool wraps = function_of(operation).limit == Operation::fmod && wholes.lo < wholes.hi;
   if (wraps || !(reach <= smooth + std::fabs(result.centre.high) * 0x1p-50))
     add_noise(result, reach / 2, hash_of(x.centre.high));
 }
 
-ERRBOUND_LEAN inline Sample sampled_function(const Model& model, Binary operation, const Sample& x,
-                               const Sample& y) {
+ERRBOUND_LEAN inline Simulated sampled_function(const Model& model, Binary operation,
+                                                const Simulated& x, const Simulated& y) {
   const PairFunction& f = function_of(operation);
   const double a = x.centre.high;
   const double b = y.centre.high;
   const double value = f.host(a, b);
   const std::array<double, 2> slopes = f.slopes(a, b, value);
-  Sample result{.centre = {value, 0}, .exact = operation >= Binary::fmod && x.exact && y.exact};
+  Simulated result{
+      .errors = {}, .centre = {value, 0}, .exact = operation >= Binary::fmod && x.exact && y.exact};
   result.errors = carried_through([&](double own) { return f.host(own, b); }, slopes[0], x);
   const PerRun by_second =
       carried_through([&](double own) { return f.host(a, own); }, slopes[1], y);
   for (std::size_t k = 0; k < sample_runs; ++k) result.errors[k] += by_second[k];
-  if (operation != Binary::pow) add_jump(result, operation, x, y, slopes);
+  if (operation != Binary::pow && !(x.exact && y.exact)) add_jump(result, operation, x, y, slopes);
   round_runs(model, result);
   if (!f.limit) return result;
   const bool is_derived =
@@ -126,9 +127,9 @@ ERRBOUND_LEAN inline Sample sampled_function(const Model& model, Binary operatio
 }
 
 /// 1 / y, with the errors of whichever way the device takes to x / y.
-inline Sample sampled_reciprocal(const Model& model, double dividend, const Sample& y) {
+inline Simulated sampled_reciprocal(const Model& model, const Simulated& y) {
   const double divisor = y.centre.high;
-  Sample result{.centre = DoubleDouble{1} / y.centre, .exact = y.exact};
+  Simulated result{.errors = {}, .centre = DoubleDouble{1} / y.centre, .exact = y.exact};
   const double value = result.centre.high;
   if (!y.exact) {
 #pragma omp simd
@@ -141,9 +142,7 @@ inline Sample sampled_reciprocal(const Model& model, double dividend, const Samp
   add_approximation(result, Operation::reciprocal, divisor,
                     limit_at(model, Operation::reciprocal, divisor, value));
   // Beside a pole, errors have no typical size.
-  if (!(plausible_error(y) < std::fabs(divisor)) || !std::isfinite(dividend * value)) {
-    forget_errors(result);
-  }
+  if (!(plausible_error(y) < std::fabs(divisor))) forget_errors(result);
   return result;
 }
 

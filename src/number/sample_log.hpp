@@ -18,11 +18,6 @@ namespace errbound::detail {
 /// nothing. Old entries are overwritten, and those of other threads are unknown. No entry is 0.
 class TermLog {
  public:
-  static TermLog& of_this_thread() {
-    thread_local TermLog log;
-    return log;
-  }
-
   std::uint64_t append(std::uint64_t previous, double term) {
     const Entry entry{term, static_cast<std::uint32_t>(knows(previous) ? end_ - previous : 0)};
     if (entries_.size() < capacity) entries_.emplace_back();

@@ -5,8 +5,10 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <numbers>
 
 #include <errbound/number/sample.hpp>
 
@@ -19,7 +21,7 @@ namespace errbound::detail {
 /// quantiles of a normal distribution, scaled to a mean square of 1, in many orders.
 inline constexpr auto deals = [] {
   constexpr std::array quantiles{0.0816, 0.2468, 0.4186, 0.6026, 0.8079, 1.0509, 1.3715, 1.9383};
-  std::array<PerRun, 256> all{};
+  std::array<PerRun, 64> all{};
   std::uint64_t random = 0;
   for (PerRun& deal : all) {
     for (std::size_t k = 0; k < sample_runs; ++k) {
@@ -31,51 +33,65 @@ inline constexpr auto deals = [] {
   return all;
 }();
 
-/// Every way to give half the runs their signs.
+/// Every way to give four runs their signs.
 inline constexpr auto signs = [] {
-  std::array<std::array<double, sample_runs / 2>, 256> all{};
+  std::array<std::array<double, 4>, 16> all{};
   for (std::size_t bits = 0; bits < all.size(); ++bits) {
-    for (std::size_t k = 0; k < sample_runs / 2; ++k) all[bits][k] = (bits >> k) % 2 == 0 ? 1 : -1;
+    for (std::size_t k = 0; k < 4; ++k) all[bits][k] = (bits >> k) % 2 == 0 ? 1 : -1;
   }
   return all;
 }();
 
+/// Half the runs get no noise in a repeated step, which would free them where a device stagnates.
+constexpr bool is_quiet(std::size_t run) { return run % 4 < 2; }
+
 /// Adds an error of this standard deviation. Equal seeds give errors that go together; others are
-/// 2^24 to 1 against cancelling.
-inline void add_noise(Sample& x, double deviation, std::uint64_t seed) {
+/// 2^22 to 1 against cancelling.
+inline void add_noise(Simulated& x, double deviation, std::uint64_t seed,
+                      bool spares_quiet_runs = false) {
   if (deviation == 0) return;
-  const std::uint64_t hash = mixed(seed, 0);
-  const PerRun& deal = deals[hash % deals.size()];
-  const auto& first = signs[(hash >> 8) % signs.size()];
-  const auto& second = signs[(hash >> 16) % signs.size()];
-  constexpr std::size_t half = sample_runs / 2;
+  static constexpr std::array<std::array<double, 4>, 2> shares{
+      {{1, 1, 1, 1}, {0, 0, std::numbers::sqrt2, std::numbers::sqrt2}}};
+  const auto& share = shares[spares_quiet_runs ? 1 : 0];
+  const std::uint64_t hash = mixed(0, seed);
+  const PerRun& deal = deals[(hash >> 16) % deals.size()];
+  for (std::size_t first = 0; first < sample_runs; first += 4) {
+    const auto& sign = signs[(hash >> first) % signs.size()];
 #pragma omp simd
-  for (std::size_t k = 0; k < half; ++k) {
-    x.errors[k] += deviation * deal[k] * first[k];
-    x.errors[half + k] += deviation * deal[half + k] * second[k];
+    for (std::size_t k = 0; k < 4; ++k) {
+      x.errors[first + k] += deviation * share[k] * (deal[first + k] * sign[k]);
+    }
   }
   x.exact = false;
 }
 
 /// Few formulas are this deep, unless they repeat a step.
-inline bool is_iterated(const Sample& x) { return x.generation >= 12; }
+inline bool is_iterated(const Simulated& x) { return x.generation >= 12; }
 
-inline void forget_errors(Sample& x) {
+inline void forget_errors(Simulated& x) {
   x.errors.fill(not_a_number);
   x.exact = false;
 }
 
-inline bool has_unknown_errors(const Sample& x) { return std::isnan(x.errors.front()); }
+inline bool has_unknown_errors(const Simulated& x) { return std::isnan(x.errors.front()); }
 
-/// The mean magnitude, which no square can overflow or lose.
-inline double mean_size(const PerRun& errors) {
+template <std::invocable<std::size_t> Term>
+double mean_over_runs(const Term& term) {
   std::array<double, 4> totals{};
-  for (std::size_t k = 0; k < sample_runs; ++k) totals[k % 4] += std::fabs(errors[k]);
+#pragma omp simd
+  for (std::size_t k = 0; k < 4; ++k) {
+    totals[k] = (term(k) + term(k + 4)) + (term(k + 8) + term(k + 12));
+  }
   return ((totals[0] + totals[2]) + (totals[1] + totals[3])) / sample_runs;
 }
 
+/// The mean magnitude, which no square can overflow or lose.
+inline double mean_size(const PerRun& errors) {
+  return mean_over_runs([&](std::size_t k) { return std::fabs(errors[k]); });
+}
+
 /// How far a device may plausibly be from the centre: about twelve standard deviations.
-inline double plausible_error(const Sample& x) { return x.exact ? 0 : 15 * mean_size(x.errors); }
+inline double plausible_error(const Simulated& x) { return x.exact ? 0 : 15 * mean_size(x.errors); }
 
 /// To nearest, for magnitudes below 2^51. Unlike std::rint, it is vectorised without SSE4.
 inline double whole(double x) { return x + 0x1.8p52 - 0x1.8p52; }
@@ -100,10 +116,8 @@ inline constexpr PerRun spacings = [] {
   return all;
 }();
 
-/// Half the runs get no noise in a repeated step, which would free them where a device stagnates.
-constexpr bool is_quiet(std::size_t run) { return run % 4 < 2; }
-
-/// The host's own noise would too, by deciding ties. Adding these removes it, so ties go to even.
+/// The host's own noise would free the quiet runs, by deciding ties. Adding these removes it, so
+/// ties go to even.
 inline constexpr PerRun tie_shifts = [] {
   PerRun all{};
   for (std::size_t k = 0; k < sample_runs; ++k) all[k] = is_quiet(k) ? 0x1.8p28 : 0;
@@ -119,51 +133,70 @@ inline double lean_of(const Model& model, double sign, std::size_t run) {
 }
 
 /// Every other run flushes.
-inline void flush_runs(const Model& model, Sample& x) {
+inline void flush_runs(const Model& model, Simulated& x) {
   if (x.centre.high == 0 || !(std::fabs(x.centre.high) < model.flush_below)) return;
   for (std::size_t k = 0; k < sample_runs; k += 2) x.errors[k] = -x.centre.high;
   x.exact = false;
 }
 
-inline void round_on_grids(const Model& model, Sample& x) {
-  const double gap = gap_at(model.format, x.centre.high);
-  // Its reciprocal would overflow.
-  if (gap < 0x1p-1000) return add_noise(x, gap, hash_of(x.centre.high));
+/// `leaning` moves a run's place on its grid, before that is rounded to nearest.
+template <std::invocable<double, std::size_t> Leaning>
+void round_on_grids(Simulated& x, double gap, const Leaning& leaning) {
   const auto per_gap = std::bit_cast<double>(2 * hash_of(1) - hash_of(gap));
   const double gaps = x.centre.high * per_gap;
-  // Every multiple of 2^20 gaps is on all the grids.
-  const double place = gaps - whole(gaps * 0x1p-20) * 0x1p20 + x.centre.low * per_gap;
-  const auto round_all = [&](const auto& leaning) {
+  // This leaves out a multiple of 2^20 gaps, which is on all the grids.
+  const double place = gaps - (gaps + 0x1.8p72 - 0x1.8p72) + x.centre.low * per_gap;
 #pragma omp simd
-    for (std::size_t k = 0; k < sample_runs; ++k) {
-      const double points = (place + x.errors[k] * per_gap) * densities[k];
-      const double sharp = points + tie_shifts[k] - tie_shifts[k];
-      x.errors[k] += (whole(leaning(sharp, k)) - points) * (gap * spacings[k]);
-    }
-  };
-  if (model.directed || model.may_truncate) [[unlikely]] {
-    // Just under a half, so that a number on the grid stays there.
-    round_all([&](double points, std::size_t k) { return points + 0.499 * lean_of(model, gaps, k); });
-  } else {
-    round_all([](double points, std::size_t) { return points; });
+  for (std::size_t k = 0; k < sample_runs; ++k) {
+    const double points = (place + x.errors[k] * per_gap) * densities[k];
+    const double nearest =
+        leaning(points, k) + tie_shifts[k] + (0x1.8p52 - tie_shifts[k]) - 0x1.8p52;
+    x.errors[k] += (nearest - points) * (gap * spacings[k]);
   }
   x.exact = false;
 }
 
-/// One rounding of a result. An exact one that the format holds stays exact.
-inline void round_runs(const Model& model, Sample& x) {
-  x.held = model.format.format;
+/// Near the ends of the format's range, or where roundings lean.
+ERRBOUND_LEAN inline void round_with_care(const Model& model, Simulated& x) {
   const double centre = x.centre.high;
   if (centre == 0 || !std::isfinite(centre)) return;
   if (std::fabs(centre) > model.format.largest) return forget_errors(x);
-  if (!x.exact || x.centre.low != 0 || format_up(model.format, centre) != centre) {
-    round_on_grids(model, x);
+  const double gap = gap_at(model.format, centre);
+  const bool is_rounded =
+      !x.exact || x.centre.low != 0 || format_up(model.format, centre) != centre;
+  // Just under a half, so that a number on the grid stays there.
+  const double lean = model.directed || model.may_truncate ? 0.499 : 0;
+  if (is_rounded && gap < 0x1p-1000) {
+    add_noise(x, gap, hash_of(centre));  // The gap's reciprocal would overflow.
+  } else if (is_rounded) {
+    round_on_grids(x, gap, [&](double points, std::size_t k) {
+      return points + lean * lean_of(model, centre, k);
+    });
   }
   flush_runs(model, x);
   if (std::fabs(centre) > model.format.largest / 2 &&
       plausible_error(x) > model.format.largest - std::fabs(centre)) {
     forget_errors(x);
   }
+}
+
+/// For a normal number.
+inline bool has_digits_of(const FormatInfo& format, double x) {
+  return hash_of(x) << 11 << format.precision == 0;
+}
+
+/// One rounding of a result. An exact one that the format holds stays exact.
+inline void round_runs(const Model& model, Simulated& x) {
+  const FormatInfo& format = model.format;
+  x.held = format.format;
+  const double size = std::fabs(x.centre.high);
+  const bool is_ordinary = size >= format.smallest_normal && size >= 0x1p-900 &&
+                           size + size <= format.largest && !model.directed && !model.may_truncate;
+  if (!is_ordinary) [[unlikely]]
+    return round_with_care(model, x);
+  if (x.exact && x.centre.low == 0 && has_digits_of(format, size)) return;
+  round_on_grids(x, binade(size) * format.epsilon,
+                 [](double points, std::size_t) { return points; });
 }
 
 }  // namespace errbound::detail

@@ -2,16 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-#include <optional>
+#include <tuple>
 
 #include <errbound/number/ball_arithmetic.hpp>
 #include <errbound/number/simulated_sum.hpp>
 
 #include "number/forward.hpp"
-#include "number/sample_chains.hpp"
+#include "number/per_thread.hpp"
 #include "number/sample_choices.hpp"
 #include "number/sample_functions.hpp"
+#include "number/sample_sums.hpp"
 
 namespace errbound::detail {
 
@@ -33,15 +33,15 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   explicit Calculator(Target target) : context_(target), model_(context_.model) {}
 
   /// A loop meets the same literals again and again.
-  const Sample& constant(Nearest written) const {
+  const Simulated& constant(Nearest written) const {
     struct Known {
       const Model* model = nullptr;
       std::uint64_t bits = 0;
       int side = 0;
-      Sample value{};
+      Simulated value{};
     };
-    thread_local constinit std::array<Known, 16> known{};
-    Known& own = known[mixed(0, hash_of(written.value)) % known.size()];
+    auto& known = per_thread<std::array<Known, 16>>();
+    Known& own = known[hash_of(written.value) * golden_ratio >> 60];
     if (own.model != &model_ || own.bits != hash_of(written.value) || own.side != written.side) {
       own = {&model_, hash_of(written.value), written.side, runs_of(written)};
     }
@@ -49,9 +49,9 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   }
 
   /// Every other run takes the written value, or in f64 one that is a gap away.
-  ERRBOUND_LEAN Sample runs_of(Nearest written) const {
+  ERRBOUND_LEAN Simulated runs_of(Nearest written) const {
     const double rounded = round_to(context_.format(), written, Rounding::nearest);
-    Sample x = known({rounded}, context_.format());
+    Simulated x = known({rounded}, context_.format());
     if (std::isfinite(rounded) && (rounded != written.value || written.side != 0)) {
       const double other = (written.side > 0 ? above(written) : below(written)) - rounded;
       for (std::size_t k = 0; k < sample_runs; k += 2) x.errors[k] = other;
@@ -79,8 +79,7 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     const FormatInfo& storage = info(context_.storage);
     const double size = std::fabs(stored);
     return holds(context_.format(), context_.storage) && size <= storage.largest &&
-           (size == 0 || size >= storage.smallest_normal) &&
-           (size == 0 || format_up(storage, stored) == stored);
+           (size == 0 || size >= storage.smallest_normal) && has_digits_of(storage, size);
   }
 
   Sample convert(const Calculator& from, const Sample& x) const {
@@ -94,12 +93,12 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   }
 
   Sample apply(Unary operation, const Sample& x) const {
-    if (operation == Unary::negate) return opposite(x);
+    if (operation == Unary::negate) return opposite_sum(x);
     if (is_store(operation)) return narrow(x, context_.memory(operation));
-    const Sample own = closed(x);
+    const Simulated own = closed(x);
     if (operation == Unary::rint && model_.directed) {
-      const Sample down = whole_of(Unary::floor, own);
-      const Sample up = whole_of(Unary::ceil, own);
+      const Simulated down = whole_of(Unary::floor, own);
+      const Simulated up = whole_of(Unary::ceil, own);
       return after(
           whole_of(operation, own).centre == up.centre ? one_of(up, down) : one_of(down, up), x, x);
     }
@@ -108,7 +107,7 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   }
 
   Sample apply(Operation operation, const Sample& x) const {
-    std::optional<Sample> room;
+    Simulated room;
     Sample result = sampled_function(model_, operation, complete(x, room));
     result.generation = x.generation + 1;
     return result;
@@ -116,14 +115,14 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
 
   Sample apply(Binary operation, const Sample& a, const Sample& b) const {
     if (operation == Binary::multiply) return multiplied(a, b, context_.operand());
-    if (operation == Binary::add) return sum_of(a, b);
-    if (operation == Binary::subtract) return sum_of(a, opposite(b));
+    if (operation <= Binary::subtract) return sum_of(a, b, operation == Binary::add ? 1 : -1);
+    if (operation == Binary::divide) return quotient_of(a, b);
     return combined(operation, a, b);
   }
 
   void add_to(Sample& total, const Sample& term) const {
     add(total, term, 1);
-    if (context_.setting.order == Order::source()) close(total);
+    if (context_.setting.order.kind() == Order::Kind::source) close(total);
   }
 
   Sample fma(const Sample& a, const Sample& b, const Sample& c) const {
@@ -138,11 +137,16 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   Condition compare(Relation relation, const Sample& a, const Sample& b) const {
     const bool reference = relates(relation, a.centre, b.centre);
     if (&a == &b || (a.exact && b.exact)) return reference;
-    return are_near(closed(a), closed(b)) ? Condition(true, true, reference) : Condition(reference);
+    Simulated first;
+    Simulated second;
+    return are_near(complete(a, first), complete(b, second)) ? Condition(true, true, reference)
+                                                             : Condition(reference);
   }
 
   static Question question(const Sample& a, const Sample& b) {
-    return {.first = identity(a), .second = identity(b), .possible = Question::any ^ Question::unordered};
+    return {.first = identity(a),
+            .second = identity(b),
+            .possible = Question::any ^ Question::unordered};
   }
 
   static std::uint64_t to_integer(const Sample& x, IntegerRange range) {
@@ -163,10 +167,11 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
       close(total);
     } else if (order == Order::compensated()) {
       // Kahan's loop rounds each corrected term, and the total once.
-      Sample corrected = closed(term);
+      Simulated corrected = closed(term);
       corrected.exact = false;
       round_runs(model_, corrected);
-      add_values(total, centre_of_sum(total, corrected, times), corrected, times);
+      const auto repeats = static_cast<double>(times);
+      add_values(total, total, corrected, repeats, centre_of_sum(total, corrected, repeats));
     } else if (term.chain.count > 0 && (order != Order::any() || times > 1)) {
       add(total, closed(term), times, order);
     } else {
@@ -178,7 +183,7 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     if (order == Order::compensated()) {
       round_runs(model_, total);
     } else if (order != Order::any()) {
-      close_chain(model_, cores(), total, depth_of(order, terms, with_start));
+      return closed(total, depth_of(order, terms, with_start));
     }
     return total;
   }
@@ -233,7 +238,7 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   }
 
   Sample rescale(Sample drift, double step) const {
-    Sample factor = known({std::exp(step)}, Format::f64);
+    Simulated factor = known({std::exp(step)}, Format::f64);
     if (!(factor.centre.high > model_.format.smallest_normal)) return drift;
     factor.exact = false;
     round_runs(model_, factor);
@@ -248,21 +253,21 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   }
 
   Band store(Format output, const Sample& x, PerRun& squares) const {
-    const Sample own = closed(x);
+    Simulated room;
+    const Simulated& own = complete(x, room);
     const double size = std::fabs(own.centre.high);
     const double unit = std::max(mean_size(own.errors), std::numeric_limits<double>::min());
     const Model& memory = context_.setting.conversion(output);
     const double farthest = size + plausible_error(own);
     if (!(farthest <= memory.format.largest)) return {infinity, 0};
-    const double mean = std::accumulate(own.errors.begin(), own.errors.end(), 0.0) / sample_runs;
-    PerRun scatter{};
-    for (std::size_t k = 0; k < sample_runs; ++k) {
-      scatter[k] = (own.errors[k] - mean) / unit * ((own.errors[k] - mean) / unit);
-    }
-    const double variance =
-        std::accumulate(scatter.begin(), scatter.end(), 0.0) / (sample_runs - 1);
-    for (std::size_t k = 0; variance > 0 && k < sample_runs; ++k)
-      squares[k] += scatter[k] / variance;
+    const double mean = mean_over_runs([&](std::size_t k) { return own.errors[k]; });
+    const auto scatter = [&own, mean, per_unit = 1 / unit](std::size_t k) {
+      return (own.errors[k] - mean) * per_unit * ((own.errors[k] - mean) * per_unit);
+    };
+    const double variance = mean_over_runs(scatter) * sample_runs / (sample_runs - 1);
+    const double weight = variance > 0 ? 1 / variance : 0;
+#pragma omp simd
+    for (std::size_t k = 0; k < sample_runs; ++k) squares[k] += scatter(k) * weight;
     return {std::sqrt(variance) * unit,
             2 * std::fabs(mean) + band::rounding_in(memory, size, farthest)};
   }
@@ -278,38 +283,31 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     return {mixed(hash_of(x.centre.high), hash_of(x.errors.front())), Identity::Kind::likely};
   }
 
-  Sample sum_of(const Sample& a, const Sample& b) const {
-    Sample total = a;
-    add_to(total, b);
-    return total;
-  }
-
   Sample combined(Binary operation, const Sample& a, const Sample& b) const {
-    std::optional<Sample> first;
-    std::optional<Sample> second;
-    Sample result = combine(operation, complete(a, first), complete(b, second));
+    Simulated first;
+    Simulated second;
+    const Simulated& x = complete(a, first);
+    const Simulated& y = complete(b, second);
+    if (operation >= Binary::pow) return after(sampled_function(model_, operation, x, y), a, b);
+    Sample result =
+        operation == Binary::max ? larger_of(x, y) : opposite(larger_of(opposite(x), opposite(y)));
     // The maximum of a long row is no deep formula.
-    const bool chooses = operation == Binary::max || operation == Binary::min;
-    result.generation = std::max(a.generation, b.generation) + (chooses ? 0 : 1);
+    result.generation = std::max(a.generation, b.generation);
     return result;
   }
 
-  static Sample known(DoubleDouble centre, Format held) {
-    Sample x;
-    x.centre = centre;
-    x.held = held;
-    x.exact = true;
-    return x;
+  static Simulated known(DoubleDouble centre, Format held) {
+    return {.errors = {}, .centre = centre, .held = held, .exact = true};
   }
 
-  static Sample after(Sample result, const Sample& a, const Sample& b) {
+  static Simulated after(Simulated result, const Simulated& a, const Simulated& b) {
     result.generation = std::max(a.generation, b.generation) + 1;
     return result;
   }
 
   /// The result where it or an operand is not finite. What is unknown stays so: 1 / x may be 0.
-  ERRBOUND_LEAN Sample at_infinity(DoubleDouble centre, const Sample& a, const Sample& b) const {
-    Sample result = after(known(centre, context_.format()), a, b);
+  ERRBOUND_LEAN Simulated at_infinity(double centre, const Simulated& a, const Simulated& b) const {
+    Simulated result = after(known({centre}, context_.format()), a, b);
     if (has_unknown_errors(a) || has_unknown_errors(b)) forget_errors(result);
     return result;
   }
@@ -318,47 +316,54 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     if (x.chain.rises >= 2) TermLog::note_use(x.chain.entry);
   }
 
-  void close(Sample& x) const {
+  void close_into(Simulated& result, const Sample& x, std::uint64_t depth = ~0ULL) const {
     note_use(x);
-    close_chain(model_, cores(), x);
+    result = x;
+    close_chain(
+        model_, [this] { return cores(); }, x, result, depth);
   }
-  Sample closed(Sample x) const {
-    close(x);
-    return x;
+  ERRBOUND_LEAN Simulated closed(const Sample& x, std::uint64_t depth = ~0ULL) const {
+    Simulated result;
+    close_into(result, x, depth);
+    return result;
+  }
+  void close(Sample& x) const { x = closed(x); }
+
+  /// It is copied to `room` only if its runs change.
+  const Simulated& complete(const Sample& x, Simulated& room) const {
+    if (is_complete(model_, x)) return x;
+    close_into(room, x);
+    return room;
   }
 
-  /// It is copied to `room` only if it changes.
-  const Sample& complete(const Sample& x, std::optional<Sample>& room) const {
-    if (x.chain.count == 0) return x;
-    close(room.emplace(x));
-    return *room;
-  }
-
-  void convert_to(Format format, Sample& x) const {
+  void convert_to(Format format, Simulated& x) const {
     if (!holds(format, x.held)) round_runs(context_.setting.conversion(format), x);
   }
 
   /// To about 2^-104 of the operands, and without the branches of an exact sum.
-  static DoubleDouble quick_sum(DoubleDouble a, DoubleDouble b) {
+  static DoubleDouble centre_of_sum(const Simulated& total, const Simulated& term, double times) {
+    const DoubleDouble a = total.centre;
+    const DoubleDouble b = std::fabs(times) == 1
+                               ? DoubleDouble{times * term.centre.high, times * term.centre.low}
+                               : term.centre * DoubleDouble{times};
     const DoubleDouble highs = ball::two_sum(a.high, b.high);
-    const DoubleDouble sum = ball::two_sum(highs.high, highs.low + (a.low + b.low));
-    return std::isfinite(sum.low) ? sum : a + b;
+    const double low = highs.low + (a.low + b.low);
+    const double high = highs.high + low;
+    if (std::isfinite(high)) [[likely]]
+      return {high, low - (high - highs.high)};
+    return a + b;
   }
 
-  static DoubleDouble centre_of_sum(const Sample& total, const Sample& term, std::uint64_t times) {
-    const DoubleDouble repeats{static_cast<double>(times)};
-    return quick_sum(total.centre, times == 1 ? term.centre : term.centre * repeats);
-  }
-
-  static void add_values(Sample& total, DoubleDouble centre, const Sample& term,
-                         std::uint64_t times) {
-    total.centre = centre;
-    total.generation = std::max(total.generation, term.generation);
-    if (term.exact) return;
-    const auto repeats = static_cast<double>(times);
+  /// `sum` may be `total`.
+  static void add_values(Simulated& sum, const Simulated& total, const Simulated& term,
+                         double times, DoubleDouble centre) {
 #pragma omp simd
-    for (std::size_t k = 0; k < sample_runs; ++k) total.errors[k] += repeats * term.errors[k];
-    total.exact = false;
+    for (std::size_t k = 0; k < sample_runs; ++k) {
+      sum.errors[k] = total.errors[k] + times * term.errors[k];
+    }
+    sum.centre = centre;
+    sum.generation = std::max(total.generation, term.generation);
+    sum.exact = total.exact && term.exact;
   }
 
   static bool is_nothing(const Sample& x) {
@@ -370,6 +375,40 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   /// formulas. An element of an LU factorisation gets such terms too, but nothing reads it.
   static bool comes_before(const Sample& a, const Sample& b) {
     return a.chain.rises >= 2 && a.generation < b.generation && TermLog::was_used(a.chain.entry);
+  }
+
+  Sample sum_of(const Sample& a, const Sample& b, double sign) const {
+    Sample sum;
+    const bool is_plain = stay_short(a, b) && std::max(a.chain.rises, b.chain.rises) < 2 &&
+                          !is_nothing(a) && !is_nothing(b);
+    if (is_plain) {
+      add_short(sum, a, b, sign);
+    } else {
+      add_to_copy(sum, a, b, sign);
+    }
+    if (context_.setting.order.kind() == Order::Kind::source) close(sum);
+    return sum;
+  }
+
+  ERRBOUND_LEAN void add_to_copy(Sample& sum, const Sample& a, const Sample& b, double sign) const {
+    in_widest_vectors([&] {
+      sum = a;
+      add(sum, sign < 0 ? opposite_sum(b) : b, 1);
+    });
+  }
+
+  /// `sum` may be `a`.
+  void add_short(Sample& sum, const Sample& a, const Sample& b, double sign) const {
+    const DoubleDouble centre = centre_of_sum(a, b, sign);
+    if (!std::isfinite(centre.high)) [[unlikely]] {
+      sum = at_infinity(centre.high, a, b);
+      return;
+    }
+    join_short(sum.chain, a, b, sign, centre.high);
+    add_values(sum, a, b, sign, centre);
+    sum.fusable = a.fusable || b.fusable;
+    sum.on_cores = a.on_cores || b.on_cores;
+    round_runs(model_, sum);
   }
 
   void add(Sample& total, const Sample& term, std::uint64_t times,
@@ -390,22 +429,23 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
       return add_in_turn(total, term, times, order);
     note_use(total);
     note_use(term);
-    const DoubleDouble centre = centre_of_sum(total, term, times);
-    if (!std::isfinite(centre.high)) {
-      total = at_infinity(centre, total, term);
+    if (stay_short(total, term) && times <= short_chain - terms_in(total)) {
+      for (std::uint64_t i = 0; i < times; ++i) add_short(total, total, term, 1);
       return;
     }
-    if (total.generation < term.generation ||
-        (term.chain.count > 0 && term.generation < total.generation)) {
-      ++total.chain.rises;
+    const auto repeats = static_cast<double>(times);
+    const DoubleDouble centre = centre_of_sum(total, term, repeats);
+    if (!std::isfinite(centre.high)) {
+      total = at_infinity(centre.high, total, term);
+      return;
     }
-    if (total.chain.count == 0) keep_term(total.chain, total.centre.high);
-    join(total, term, times, centre.high, model_, may_stride);
-    add_values(total, centre, term, times);
+    join_long(total, term, times, centre.high, model_, may_stride);
+    add_values(total, total, term, repeats, centre);
     total.fusable = total.fusable || term.fusable;
     total.on_cores = total.on_cores || term.on_cores;
-    const bool is_step = order == Order::any() && is_iterated(total);
-    if (total.chain.count <= (is_step ? short_step : short_chain)) round_runs(model_, total);
+    if (total.chain.count <= short_step && is_iterated(total) && order == Order::any()) {
+      round_runs(model_, total);
+    }
   }
 
   ERRBOUND_LEAN void add_in_turn(Sample& total, const Sample& term, std::uint64_t times,
@@ -416,71 +456,91 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   }
 
   /// Not yet rounded.
-  Sample product(const Sample& a, const Sample& b) const {
+  void multiply(Simulated& result, const Simulated& a, const Simulated& b) const {
     const double x = a.centre.high;
     const double y = b.centre.high;
     const double high = x * y;
-    const double low = std::fma(x, y, -high) + (x * b.centre.low + a.centre.low * y);
-    const double sum = high + low;
-    Sample result = known({sum, low - (sum - high)}, context_.format());
-    if (!std::isfinite(sum) || high == 0) [[unlikely]]
-      result.centre = {high};
-    if (!std::isfinite(high)) {
-      result = at_infinity(result.centre, a, b);
-    } else if (!(a.exact && (b.exact || x == 0)) && !(b.exact && y == 0)) {
-#pragma omp simd
-      for (std::size_t k = 0; k < sample_runs; ++k) {
-        result.errors[k] = x * b.errors[k] + a.errors[k] * (y + b.errors[k]);
+    if (!(high != 0 && std::fabs(high) < 0x1p1023)) [[unlikely]] {
+      const bool is_zero = (a.exact && x == 0) || (b.exact && y == 0);
+      if (is_zero || !std::isfinite(high)) {
+        result = std::isfinite(high) ? known({high}, context_.format()) : at_infinity(high, a, b);
+        return;
       }
-      result.exact = false;
+      result.centre = {high};
+    } else {
+      const double low = std::fma(x, y, -high) + (x * b.centre.low + a.centre.low * y);
+      result.centre = {high + low, low - (high + low - high)};
     }
-    return result;
+#pragma omp simd
+    for (std::size_t k = 0; k < sample_runs; ++k) {
+      result.errors[k] = x * b.errors[k] + a.errors[k] * (y + b.errors[k]);
+    }
+    result.exact = a.exact && b.exact;
   }
 
-  /// It is copied to `room` only if it changes.
-  const Sample& as_factor(const Sample& x, Format operand, std::optional<Sample>& room) const {
-    if (x.chain.count == 0 && holds(operand, x.held)) return x;
-    close(room.emplace(x));
-    convert_to(operand, *room);
-    return *room;
+  /// It is copied to `room` only if its runs change.
+  const Simulated& as_factor(const Sample& x, Format operand, Simulated& room) const {
+    if (is_complete(model_, x) && (x.held == operand || holds(operand, x.held))) return x;
+    close_into(room, x);
+    convert_to(operand, room);
+    return room;
   }
 
   Sample multiplied(const Sample& a, const Sample& b, Format operand) const {
-    std::optional<Sample> first;
-    std::optional<Sample> second;
-    Sample result = product(as_factor(a, operand, first), as_factor(b, operand, second));
+    Simulated first;
+    Simulated second;
+    Sample result;
+    multiply(result, as_factor(a, operand, first), as_factor(b, operand, second));
     result.generation = std::max(a.generation, b.generation) + 1;
-    if (!is_iterated(result)) {
-      round_runs(model_, result);
-    } else {
-      const PerRun wide = result.errors;
-      round_runs(model_, result);
+    const bool is_step = is_iterated(result);
+    PerRun& wide = first.errors;
+    if (is_step) wide = result.errors;
+    round_runs(model_, result);
+    if (is_step && !result.exact) {
       // A fused step stagnates elsewhere. So half the quiet runs round only the sum that follows.
-      for (std::size_t k = 1; !result.exact && k < sample_runs; k += 4) result.errors[k] = wide[k];
-      if (!result.exact) result.held = Format::f64;
+      static constexpr PerRun fuses{0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0};
+#pragma omp simd
+      for (std::size_t k = 0; k < sample_runs; ++k) {
+        result.errors[k] += fuses[k] * (wide[k] - result.errors[k]);
+      }
+      result.held = Format::f64;
     }
     result.fusable = !result.exact;
     return result;
   }
 
-  Sample combine(Binary operation, const Sample& a, const Sample& b) const {
-    if (operation == Binary::max) return larger_of(a, b);
-    if (operation == Binary::min) return opposite(larger_of(opposite(a), opposite(b)));
-    if (operation >= Binary::pow) return sampled_function(model_, operation, a, b);
-    const double dividend = a.centre.high;
-    const double divisor = b.centre.high;
-    if (!std::isfinite(dividend) || !std::isfinite(divisor) || (divisor == 0 && b.exact)) {
-      return at_infinity({dividend / divisor}, a, b);
+  /// A loop divides by the same number again and again.
+  const Simulated& reciprocal_of(const Sample& x) const {
+    using Key = std::tuple<double, double, double, double, std::uint64_t, std::uint32_t, Owner,
+                           const Model*>;
+    struct Known {
+      Key key;
+      Simulated value{};
+    };
+    auto& known = per_thread<Known>();
+    const Key key{x.centre.high, x.centre.low,   x.errors.front(), x.errors.back(),
+                  x.chain.count, x.chain.serial, this_place.owner, &model_};
+    if (known.key != key) {
+      Simulated room;
+      known = {key, sampled_reciprocal(model_, complete(x, room))};
     }
-    return quotient_of(a, b);
+    return known.value;
   }
 
   Sample quotient_of(const Sample& a, const Sample& b) const {
     const double dividend = a.centre.high;
     const double divisor = b.centre.high;
-    Sample quotient = product(a, sampled_reciprocal(model_, dividend, b));
+    Sample quotient;
+    if (!std::isfinite(dividend) || !std::isfinite(divisor) || (divisor == 0 && b.exact)) {
+      quotient = at_infinity(dividend / divisor, closed(a), closed(b));
+      return quotient;
+    }
+    Simulated room;
+    multiply(quotient, complete(a, room), reciprocal_of(b));
+    if (!std::isfinite(quotient.centre.high)) forget_errors(quotient);
     round_runs(model_, quotient);
     quotient.centre = a.centre / b.centre;
+    quotient.generation = std::max(a.generation, b.generation) + 1;
     // The reciprocal has the share of the limit that all calls have in common.
     const double limit = limit_at(model_, Operation::divide, divisor, quotient.centre.high);
     add_noise(quotient, limit * limit_share, mixed(hash_of(dividend), hash_of(divisor)));
@@ -507,11 +567,12 @@ template <class Value, std::floating_point Stored>
 void ArrayRules<Value, Stored>::input(Target target, std::span<const Stored> stored,
                                       State<Value>* inputs) {
   calculate<Sample>(target, [&](const auto& with) {
-    const State<Sample> plain(with.input(1));
+    const Simulated plain = with.input(1);
     for (const Stored& x : stored) {
       count_operation<Sample>();
       const double value = widen(x);
-      State<Sample>& own = *new (inputs++) State<Sample>(plain);
+      State<Sample>& own =
+          *new (inputs++) State<Sample>(this_place.owner, [&] { return Sample(plain); });
       if (with.is_plain_input(value)) {
         own.value.centre.high = value;
       } else {

@@ -83,6 +83,7 @@ void begin_run(Analysis& analysis) {
   if (analysis.is_open) open_id = latest_id.load();
   this_place = {&analysis, latest_id};
   restart_names();
+  analysis.serials = 0;
   analysis.route.begin_again();
 }
 

@@ -70,7 +70,8 @@ inline double format_up(const FormatInfo& format, double x) {
 inline double growth(double t) {
   if (t > 1) return double_up(bracket(Operation::expm1, t, Precision::beyond_double).up);
   // The series from t^3 on is at most (e - 5/2) t^3 < t^3 / 4.
-  return product_up(t, sum_up(1, product_up(t, sum_up(0.5, product_up(t, 0.25)))));
+  // The last factor covers five roundings.
+  return t < 0x1p-900 ? 2 * t : t * (1 + t * (0.5 + t / 4)) * (1 + 0x1p-49);
 }
 
 }  // namespace errbound::detail

@@ -31,8 +31,8 @@ struct MathFunction {
   Graph graph;
   Set<double> domain;  ///< Its ends may be poles. Beyond them the value is NaN.
   MpfrRoutine exact;
-  double (*host)(double x);                 ///< For simulations. No proof rests on it.
-  double (*slope)(double x, double value);  ///< Likewise; `value` is the function's at x.
+  double (*host)(double x);                 ///< host_image.hpp says what proofs assume of it.
+  double (*slope)(double x, double value);  ///< For simulations; `value` is the function's at x.
   /// Holds the derivative on all of x. It is not finite unless the function is smooth there.
   Set<double> (*slopes)(const Set<double>& x);
   MpfrRoutine slope_sign = nullptr;  ///< Of a wave: it has the sign of the derivative.

@@ -18,7 +18,7 @@ namespace errbound::detail {
 /// Assumes that the host's functions err by less than this share of their result: 256 ulps of a
 /// double, or 32 of an 80-bit long double. glibc documents at most 5. A test holds them to it.
 template <std::floating_point Host>
-inline constexpr double host_error = std::same_as<Host, double> ? 0x1p-44 : 0x1p-58;
+inline constexpr double library_error = std::same_as<Host, double> ? 0x1p-44 : 0x1p-58;
 
 inline double on_host(Operation operation, double x) { return libm_function(operation, x); }
 
@@ -47,8 +47,8 @@ struct HostImage {
 /// pace^2, so it stays within pace^2 / 8 of the squared width of its chord. Twice the host's error
 /// covers the roundings here too.
 template <std::floating_point Host>
-std::optional<HostImage<Host>> host_image(const Model& model, Operation operation, Host lo,
-                                          Host hi) {
+ERRBOUND_INLINE std::optional<HostImage<Host>> host_image(const Model& model, Operation operation,
+                                                          Host lo, Host hi) {
   const MathFunction& f = function_of(operation);
   const bool is_monotone_here = f.graph == Graph::rising || f.graph == Graph::falling ||
                                 (f.graph == Graph::even && (lo > 0 || hi < 0));
@@ -69,7 +69,9 @@ std::optional<HostImage<Host>> host_image(const Model& model, Operation operatio
   if (!(64 * bend <= std::min<Host>(std::fabs(second - first), 1) + model.format.epsilon)) {
     return std::nullopt;
   }
-  const auto highest = [bend](Host y) { return y + (std::fabs(y) * (2 * host_error<Host>)+bend); };
+  const auto highest = [bend](Host y) {
+    return y + (std::fabs(y) * (2 * library_error<Host>)+bend);
+  };
   return HostImage<Host>{-highest(-std::min(first, second)), highest(std::max(first, second)),
                          first};
 }

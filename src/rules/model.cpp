@@ -36,7 +36,8 @@ Model basic_model(const Profile& profile, Format format, bool directed, bool may
   model.rounding = profile.rounding;
   model.directed = directed || profile.rounding != Rounding::nearest;
   model.assumes_finite = profile.assumes_finite;
-  model.overflow = profile[format].overflow;
+  model.overflow =
+      model.format.specials == Specials::none ? Overflow::saturate : profile[format].overflow;
   model.operation = model.addition = model.compensated =
       rounding_error(info(format), model.directed);
   if (may_flush) {

@@ -29,8 +29,10 @@ inline std::optional<FunctionError> function_error(const Model& model, const Acc
   FunctionError error;
   for (const Limit& limit : accuracy.limits) {
     if (magnitudes.hi < limit.from || magnitudes.lo > limit.to) continue;
-    const double ulps =
-        sum_up(limit.ulps, product_up(limit.ulps_per_unit, std::min(magnitudes.hi, limit.to)));
+    const double ulps = limit.ulps_per_unit == 0
+                            ? limit.ulps
+                            : sum_up(limit.ulps, product_up(limit.ulps_per_unit,
+                                                            std::min(magnitudes.hi, limit.to)));
     const double relative =
         accuracy.kind == Accuracy::Kind::from_exact
             ? product_up(ulps, model.format.epsilon)

@@ -289,7 +289,7 @@ void put(const Planes<double*>& out, std::size_t i, Target target, const Scalar&
 }
 
 State<Sample> sample_at(const Node& node, const Block& block, std::size_t i) {
-  Sample x;
+  Simulated x{};
   x.centre = {block.reference[i], block.low[i]};
   x.held = node.held;
   x.exact = true;

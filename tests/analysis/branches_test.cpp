@@ -40,7 +40,7 @@ std::array<std::vector<float>, 4> real_runs(const Kernel& kernel, const std::vec
 
 Profile in_any_direction() {
   Profile own = profile("ieee");
-  own[Format::f32].rounding = Rounding::any;
+  own.rounding = Rounding::any;
   return own;
 }
 
@@ -147,7 +147,7 @@ TEST_CASE("a value compared with a copy of itself is decided") {
     std::vector<T> marks;
     for (std::size_t i = 0; i < x.size(); i += 2) {
       const T most = math::max(scores[i], scores[i + 1]);
-      for (const T score : {scores[i], scores[i + 1]}) marks.push_back(score == most ? 1 : 0);
+      for (const T& score : {scores[i], scores[i + 1]}) marks.push_back(score == most ? 1 : 0);
     }
     return marks;
   };
@@ -155,7 +155,7 @@ TEST_CASE("a value compared with a copy of itself is decided") {
     const std::vector<float> x = uniform<float>(size, 1, 2, 4);
     const Tolerance tolerance = analyze<float>({}, one_hot, x);
     CHECK_FALSE(tolerance.undecided_branch);
-    CHECK(std::ranges::all_of(tolerance.outputs[0].bounds, is_exact));
+    CHECK(std::ranges::all_of(tolerance.outputs[0].bounds, detail::is_exact));
     CHECK(check(tolerance, one_hot(std::span(x))).verdict == Verdict::pass);
   }
 }
@@ -291,12 +291,23 @@ TEST_CASE("random branching programs stay inside the hull of their paths") {
         const std::array<T, 3> copies{a, blurred(a), max(a, b)};
         const T& d = copies[random() % copies.size()];
         switch (random() % 6) {
-          case 0: v.push_back(d < b ? c + 1 : c / 3); break;
-          case 1: v.push_back(d == a ? b - c : b * c); break;
-          case 2: v.push_back(d >= a ? d : c); break;
-          case 3: v.push_back(a - floor(d) * b); break;
-          case 4: v.push_back(select(d > a, b, c) * round(d)); break;
-          default: v.push_back(d);
+          case 0:
+            v.push_back(d < b ? c + 1 : c / 3);
+            break;
+          case 1:
+            v.push_back(d == a ? b - c : b * c);
+            break;
+          case 2:
+            v.push_back(d >= a ? d : c);
+            break;
+          case 3:
+            v.push_back(a - floor(d) * b);
+            break;
+          case 4:
+            v.push_back(select(d > a, b, c) * round(d));
+            break;
+          default:
+            v.push_back(d);
         }
       }
       return v;

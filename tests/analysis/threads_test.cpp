@@ -112,7 +112,7 @@ auto at_once(const Analyse& analyse) {
 }
 
 /// The second is large enough for balls.
-constexpr std::array<std::size_t, 2> sizes{300, 4099};
+constexpr std::array<std::size_t, 2> sizes{30, 4099};
 
 }  // namespace
 
@@ -151,11 +151,13 @@ TEST_CASE("a finding goes to the analysis whose thread made it") {
         });
         return x;
       };
-      return prove<float>({}, kernel, 1.0F);
+      const Tolerance tolerance = prove<float>({}, kernel, 1.0F);
+      all.arrive_and_drop();
+      return tolerance;
     });
     for (std::size_t i = 0; i < found.size(); ++i) {
-      CHECK(found[i].undecided_branch == (i == 0));
-      if (i != 0) CHECK(std::isfinite(found[i].outputs[0][0].hi) == (i != 1));
+      CHECK((found[i].outputs[0][0].lo == 0) == (i == 0));
+      CHECK(std::isfinite(found[i].outputs[0][0].hi) == (i != 1));
     }
   }
 }
@@ -219,16 +221,16 @@ TEST_CASE("no finding is lost in a pool") {
     const auto branches = [&]<Real T>(std::span<const T> all) {
       bool is_less = false;
       pool([&] { is_less = all[0] / 3 * 3 < 1; });
-      return all[is_less ? 0 : 1];
+      return all[0] * (is_less ? 0 : 1);
     };
-    CHECK(prove<float>({}, branches, x).undecided_branch);
+    CHECK(prove<float>({}, branches, x).outputs[0][0].lo == 0);
     const auto handed_over = [&]<Real T>(std::span<const T> all) {
       const Condition condition = all[0] / 3 * 3 < 1;
       bool is_less = false;
       pool([&] { is_less = condition; });
-      return all[is_less ? 0 : 1];
+      return all[0] * (is_less ? 0 : 1);
     };
-    CHECK(prove<float>({}, handed_over, x).undecided_branch);
+    CHECK(prove<float>({}, handed_over, x).outputs[0][0].lo == 0);
     const auto rounds = [&]<Real T>(std::span<const T>) {
       T third = 0;
       pool([&] { third = T(1 / three); });

@@ -156,8 +156,7 @@ void compare_all(const Bench& bench, const std::string& row, const std::string& 
   const std::vector<double> wide_a(a.begin(), a.end());
   const std::vector<double> wide_b(b.begin(), b.end());
   const std::vector<double> seconds = Bench::best_seconds(
-      {[&] { run_in<double>(kernel, a, b); },
-       [&] { keep(prove<float>(arithmetic, kernel, a, b)); },
+      {[&] { run_in<double>(kernel, a, b); }, [&] { keep(prove<float>(arithmetic, kernel, a, b)); },
        [&] { keep(analyze<float>(arithmetic, kernel, a, b)); },
        [&] { run_in<BoostInterval>(kernel, a, b); }, [&] { run_in<Mpfr>(kernel, a, b); },
        [&] { run_in<Arb>(kernel, a, b); },

@@ -217,7 +217,8 @@ void judge_workers(const Inputs& inputs) {
       const SharedWork work = ask(bound_in_worker, declared, inputs, workers, branch);
       expect(work.left_the_thread, "a second thread");
       expect(work.kept_environment, "the same modes and flags in the worker");
-      expect(work.tolerance.undecided_branch == branch, "the worker's branch, and no other");
+      expect((work.tolerance.outputs.at(0)[0].lo == 0) == branch,
+             "the worker's branch, and no other");
       expect(branch || upper(work) == alone(declared), "the declared arithmetic in the worker");
     }
   }

@@ -125,7 +125,8 @@ TEST_CASE_TEMPLATE("without a promised limit there is no bound, and a reason, in
 TEST_CASE_TEMPLATE("only a branch that executions could differ on is undecided, in ", E, Fast,
                    Precise) {
   const auto undecided = [](auto kernel) {
-    return analyze<float, E>(profile(), kernel, 3.0f).undecided_branch;
+    const Bound bound = analyze<float, E>(profile(), kernel, 3.0f).outputs[0][0];
+    return bound.hi - bound.lo >= 3;
   };
   CHECK(undecided([](auto x) { return x / 3 < 1 ? x : -x; }));
   CHECK(undecided([](auto x) { return x * static_cast<int>(x / 3); }));

@@ -39,7 +39,7 @@ TEST_CASE_TEMPLATE("the host's functions stay far inside what the rules assume, 
       ++tried;
     }
     CAPTURE(name(operation));
-    CHECK(worst < detail::host_error<Host> / 4);
+    CHECK(worst < detail::library_error<Host> / 4);
   }
   CHECK(tried > 5000);
 }

@@ -15,7 +15,9 @@
 
 #include "support/oracle.hpp"
 
-#define NARROW_TYPES Float16, BFloat16, TensorFloat32, Float8E4M3, Float8E5M2, Float8E4M3Fnuz, Float8E5M2Fnuz, Float6E2M3, Float6E3M2, Float4E2M1
+#define NARROW_TYPES                                                                        \
+  Float16, BFloat16, TensorFloat32, Float8E4M3, Float8E5M2, Float8E4M3Fnuz, Float8E5M2Fnuz, \
+      Float6E2M3, Float6E3M2, Float4E2M1
 
 TYPE_TO_STRING(errbound::Float16);
 TYPE_TO_STRING(errbound::BFloat16);

@@ -99,7 +99,9 @@ TEST_CASE("repeated terms have the bound of the same terms written out") {
   for (const Order order : {Order::any(), Order::source(), Order::lanes(8), Order::compensated()}) {
     const auto brief = [&](auto value) { return sum(repeated(value, x.size())); };
     const Bound a = analyze<float>({profile(), order}, brief, x[0]).outputs[0][0];
-    const Bound b = analyze<float>({profile(), order}, library_sum, x).outputs[0][0];
+    const detail::Formats single{Format::f32, Format::f32};
+    const Bound b = detail::prove_in<float, Fast, false>({profile(), order}, single, library_sum, x)
+                        .outputs[0][0];
     CHECK(a.lo == b.lo);
     CHECK(a.hi == b.hi);
   }

@@ -76,11 +76,10 @@ Big Device::flush(const Big& x, Unit unit) const {
 /// What becomes of an infinity, whether it is exact or an overflow.
 Big Device::overflow(const Big& x) const {
   using enum errbound::Overflow;
-  if (x.is_nan() && info(format_).specials == errbound::Specials::none) {
-    return random_.pick({info(format_).largest, 0.0, -info(format_).largest});
-  }
+  const bool has_only_numbers = info(format_).specials == errbound::Specials::none;
+  if (x.is_nan() && has_only_numbers) return random_.pick({info(format_).largest, 0.0});
   if (x.is_finite() || x.is_nan()) return x;
-  const errbound::Overflow rule = profile_[format_].overflow;
+  const errbound::Overflow rule = has_only_numbers ? saturate : profile_[format_].overflow;
   if (rule == saturate || (rule == either && random_.chance(habits_.saturates))) {
     return x.is_negative() ? -grid().largest() : grid().largest();
   }

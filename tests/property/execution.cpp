@@ -16,6 +16,7 @@ class Executor {
         device_(device),
         traces_(program.nodes.size()),
         open_(traces_.size()),
+        copied_(traces_.size()),
         factors_(traces_.size(), Format::f64) {}
 
   Execution run() && {
@@ -61,20 +62,28 @@ class Executor {
     const Node& node = program_.nodes[index];
     const std::vector<std::size_t>& from = node.operands;
     std::vector<Big>& terms = open_[index];
+    copied_[index] = index;
     if (node.step == Step::negate) {
       gather(terms, from[0], true);
     } else if (node.step == Step::select) {
       const Big a = device_.read(value(from[0]));
       const bool outcome =
-          compare(node.comparison, a, from[0] == from[1] ? a : device_.read(value(from[1])));
+          compare(node.comparison, a,
+                  copied_[from[0]] == copied_[from[1]] ? a : device_.read(value(from[1])));
       traces_[index].outcome = outcome;
       gather(terms, from[outcome ? 2 : 3]);
+      copied_[index] = copied_[from[outcome ? 2 : 3]];
     } else if (node.step == Step::add || node.step == Step::subtract || node.step == Step::fma) {
       addition(node, index);
     } else if (node.step == Step::sum || node.step == Step::dot) {
       reduction(node, index);
     } else {
       traces_[index].value = node.step <= Step::literal ? leaf(node) : operation(node);
+      if (node.step == Step::min || node.step == Step::max) {
+        for (const std::size_t own : from) {
+          if (value(own) == value(index)) copied_[index] = copied_[own];
+        }
+      }
     }
     if (terms.size() == 1) traces_[index].value = terms[0];
   }
@@ -204,6 +213,7 @@ class Executor {
   const Device& device_;
   std::vector<Trace> traces_;
   std::vector<std::vector<Big>> open_;  ///< The terms of the nodes that a later sum may regroup.
+  std::vector<std::size_t> copied_;     ///< The node that each is a copy of, or else itself.
   std::vector<Format> factors_;         ///< Of the dot products among those terms.
   std::size_t current_ = 0;
   bool clamped_ = false;

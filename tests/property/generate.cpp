@@ -109,7 +109,10 @@ class Builder {
  private:
   Format any_format() {
     if (!palette_.has_narrow) return random_.pick({Format::f32, Format::f64});
-    return random_.among(errbound::formats).format;
+    // In the smallest formats most results saturate, which tests little.
+    const std::size_t usual = static_cast<std::size_t>(Format::e5m2) + 1;
+    return errbound::formats[random_.below(random_.coin() ? usual : errbound::formats.size())]
+        .format;
   }
 
   /// One format recurs, so that values return to a format that they have been in.

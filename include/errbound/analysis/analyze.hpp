@@ -88,7 +88,9 @@ class BoundKernel {
       if constexpr (RunsIn<T, Kernel, Args...>) own.in_balls = {run<T>, this};
     }
     own.numbers = std::apply(
-        [](Kernel&, const Args&... args) { return (std::size_t{0} + ... + detail::numbers_in(args)); },
+        [](Kernel&, const Args&... args) {
+          return (std::size_t{0} + ... + detail::numbers_in(args));
+        },
         all_);
     return own;
   }
@@ -127,7 +129,8 @@ std::optional<Tolerance> analyze_tuned(bool with_band, std::optional<Need> need,
         if (!tuned::serves(arithmetic.order)) return std::nullopt;
         const tuned::Run run(with_band, declared.tuning == Tuning::always ? 0 : least_tuned_terms);
         std::optional<Evaluation> all = follow_paths([&]() -> std::optional<Evaluation> {
-          Evaluation one = detail::evaluate<T>({arithmetic.output, declared.compute}, kernel, args...);
+          Evaluation one =
+              detail::evaluate<T>({arithmetic.output, declared.compute}, kernel, args...);
           if (run.has_declined()) return std::nullopt;
           return one;
         });

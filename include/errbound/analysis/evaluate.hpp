@@ -121,6 +121,7 @@ class Gatherer {
     output.shape = std::move(shape);
     output.format = format.value_or(own_format<ScalarOf<V>>());
     make_room(output.bounds, output.size());
+    if constexpr (SampledType<ScalarOf<V>>) make_room(output.typical.elements, output.size());
     for (const V& value : values) {
       for (const auto& x : Parts<V>::split(value)) output.bounds.push_back(store(x, gathered));
     }

@@ -23,7 +23,20 @@ struct __nv_fp4_e2m1;
 namespace errbound {
 
 /// A binary floating-point format.
-enum class Format : std::uint8_t { f64, f32, f16, bf16, tf32, e4m3, e5m2, e4m3fnuz, e5m2fnuz, e2m3, e3m2, e2m1 };
+enum class Format : std::uint8_t {
+  f64,
+  f32,
+  f16,
+  bf16,
+  tf32,
+  e4m3,
+  e5m2,
+  e4m3fnuz,
+  e5m2fnuz,
+  e2m3,
+  e3m2,
+  e2m1
+};
 
 /// The codes of a format that are no numbers.
 enum class Specials : std::uint8_t {
@@ -84,8 +97,10 @@ inline constexpr std::array formats{
     detail::with_limits({Format::e4m3, "e4m3", 4, 4, 8, "", "F8_E4M3", Specials::last_is_nan}),
     // Alone among the types of ml_dtypes, this one is not saved as void.
     detail::with_limits({Format::e5m2, "e5m2", 3, 5, 8, "f1", "F8_E5M2"}),
-    detail::with_limits({Format::e4m3fnuz, "e4m3fnuz", 4, 4, 8, "", "F8_E4M3FNUZ", Specials::negative_zero_is_nan}),
-    detail::with_limits({Format::e5m2fnuz, "e5m2fnuz", 3, 5, 8, "", "F8_E5M2FNUZ", Specials::negative_zero_is_nan}),
+    detail::with_limits(
+        {Format::e4m3fnuz, "e4m3fnuz", 4, 4, 8, "", "F8_E4M3FNUZ", Specials::negative_zero_is_nan}),
+    detail::with_limits(
+        {Format::e5m2fnuz, "e5m2fnuz", 3, 5, 8, "", "F8_E5M2FNUZ", Specials::negative_zero_is_nan}),
     // Each has a byte to itself, as in CUDA and ml_dtypes.
     detail::with_limits({Format::e2m3, "e2m3", 4, 2, 6, "", "", Specials::none}),
     detail::with_limits({Format::e3m2, "e3m2", 3, 3, 6, "", "", Specials::none}),
@@ -105,7 +120,9 @@ inline constexpr auto formats_held = [] {
   std::array<unsigned, formats.size()> all{};
   for (const FormatInfo& wide : formats) {
     for (const FormatInfo& narrow : formats) {
-      if (wide.precision < narrow.precision || wide.largest < narrow.largest || wide.bias + wide.precision < narrow.bias + narrow.precision) continue;
+      if (wide.precision < narrow.precision || wide.largest < narrow.largest ||
+          wide.bias + wide.precision < narrow.bias + narrow.precision)
+        continue;
       all[static_cast<std::size_t>(wide.format)] |= 1U << static_cast<int>(narrow.format);
     }
   }
@@ -116,7 +133,8 @@ inline constexpr auto formats_held = [] {
 
 /// Whether every value of `narrow` is also a value of `wide`.
 constexpr bool holds(Format wide, Format narrow) {
-  return (detail::formats_held[static_cast<std::size_t>(wide)] >> static_cast<int>(narrow) & 1) != 0;
+  return (detail::formats_held[static_cast<std::size_t>(wide)] >> static_cast<int>(narrow) & 1) !=
+         0;
 }
 
 /// Throws Error, listing the known names, for any other text.

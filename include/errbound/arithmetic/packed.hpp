@@ -21,7 +21,9 @@ struct Layout {
         lowest_exponent(1 - info(format).bias),
         sign(1U << (info(format).exponent_bits + fraction_bits)),
         specials(info(format).specials),
-        beyond(sign - (specials == Specials::ieee ? 1U << fraction_bits : specials == Specials::last_is_nan ? 1 : 0)) {}
+        beyond(sign - (specials == Specials::ieee          ? 1U << fraction_bits
+                       : specials == Specials::last_is_nan ? 1
+                                                           : 0)) {}
 
   int fraction_bits;
   int lowest_exponent;
@@ -95,7 +97,8 @@ float to_single(const S& value) {
 template <Format F>
 struct Packed {
   Packed() = default;
-  /// Rounds to nearest. Overflow gives infinity, else NaN, else the largest number, as NaN then does.
+  /// Rounds to nearest. Overflow gives infinity, else NaN, else the largest number, as NaN then
+  /// does.
   explicit constexpr Packed(double value)
       : bits(static_cast<detail::PatternOf<F>>(
             detail::encode(detail::Layout(F), __builtin_bit_cast(std::uint64_t, value))

@@ -49,7 +49,8 @@ ERRBOUND_INLINE const BallSetting::Units& units(bool wide) {
 
 ERRBOUND_INLINE bool is_plain(const Ball& x) { return (x.tag & ball_setting->foreign) == 0; }
 
-/// Field by field, and without its name. A copy of the whole would keep the original out of registers.
+/// Field by field, and without its name. A copy of the whole would keep the original out of
+/// registers.
 ERRBOUND_INLINE Ball copy_of(const Ball& x) { return {x.high, x.low, x.radius, x.mass, x.tag}; }
 
 /// The result of an operation.

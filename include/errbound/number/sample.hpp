@@ -17,36 +17,48 @@ inline constexpr std::size_t sample_runs = 16;
 /// One figure for each run.
 using PerRun = std::array<double, sample_runs>;
 
-/// What a chain of additions keeps of its terms, to tell what other orders would do with them.
-/// A short one has only its count, its scale, its serial, its rises and the terms themselves.
-struct Chain {
-  std::uint64_t count = 0;
-  std::uint64_t entry = 0;   ///< Of its last term: in the thread's TermLog, or else a name.
-  double squares = 0;        ///< Of the terms, in units of 4^scale.
-  double sizes = 0;          ///< Their total magnitude, in units of 2^scale.
-  std::int32_t scale = 0;    ///< Partial sums stay below 2^(scale + 1) in the usual orders.
-  float drift = 0;           ///< The largest that the lowest rungs have been, in gaps of 2^scale.
-  float lanes_drift = 0;     ///< That of lanes which resonate with the terms, in the same gaps.
-  float joining_gap = 0;     ///< The largest gap that joining those lanes meets, likewise.
-  std::uint32_t seed = 0;    ///< A hash of the first terms.
-  std::uint32_t serial = 0;  ///< Tells it from another chain of the same terms.
-  std::uint32_t rises = 0;   ///< Terms of a later generation than all before them.
-  std::uint32_t logged = 0;  ///< Its entries so far.
-  union {
-    std::array<double, 8> terms{};
-    std::array<float, 16> ladder;  ///< The terms' total rounding error, on grids that double.
-  };
-};
-
-struct ERRBOUND_API Sample {
-  DoubleDouble centre;  ///< The real-number result.
-  PerRun errors{};      ///< NaN where they are not known.
-  Chain chain{};
+/// One number in all the runs. It is what most operations read.
+struct ERRBOUND_API Simulated {
+  PerRun errors;                 ///< NaN where they are not known. It has no default.
+  DoubleDouble centre{};         ///< The real-number result.
   std::uint32_t generation = 0;  ///< The longest path of operations other than additions.
   Format held = Format::f64;     ///< Every run has rounded the value to this format.
   bool exact = false;            ///< All errors are zero.
   bool fusable = false;          ///< A product, or a chain that has one.
   bool on_cores = false;         ///< The same, of a product that tensor cores may add.
+};
+
+/// What a chain of additions keeps of its terms, to tell what other orders would do with them.
+struct Chain {
+  /// Of a long chain.
+  struct Totals {
+    double squares;      ///< Of the terms, in units of 4^scale.
+    double sizes;        ///< Their total magnitude, in units of 2^scale.
+    float drift;         ///< The largest that the lowest rungs have been, in gaps of 2^scale.
+    float lanes_drift;   ///< That of lanes which resonate with the terms, in the same gaps.
+    float joining_gap;   ///< The largest gap that joining those lanes meets, likewise.
+    std::uint32_t seed;  ///< A hash of the first terms.
+    std::array<float, 16> ladder;  ///< The terms' total rounding error, on grids that double.
+  };
+
+  std::uint64_t count = 0;
+  std::uint64_t entry = 0;   ///< Of its last term: in the thread's TermLog, or else a name.
+  std::int32_t scale = 0;    ///< Partial sums stay below 2^(scale + 1) in the usual orders.
+  std::uint32_t serial = 0;  ///< Tells it from another chain of the same terms.
+  std::uint32_t rises = 0;   ///< Terms of a later generation than all before them.
+  std::uint32_t logged = 0;  ///< Its entries so far.
+  union {
+    std::array<double, 8> terms;  ///< Of a short chain. Only those that it has are set.
+    Totals totals;
+  };
+};
+
+/// Setting all of it would cost as much as an operation does, so only what is read is set.
+struct ERRBOUND_API Sample : Simulated {
+  Sample() = default;
+  Sample(const Simulated& number) : Simulated(number) {}
+
+  Chain chain;
 };
 
 template <>

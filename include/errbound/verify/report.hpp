@@ -91,8 +91,8 @@ struct Report {
   /// Elements inside the bound that are off by more than their need, or NaN or infinite where the
   /// reference is not. If none is outside, `worst` is one of them.
   std::size_t beyond_need = 0;
-  std::size_t unbounded = 0;  ///< Elements whose proven bound is infinite.
-  std::string doubt{};        ///< Why it is `inconclusive`, in a few words.
+  std::size_t unbounded = 0;      ///< Elements whose proven bound is infinite.
+  std::string doubt{};            ///< Why it is `inconclusive`, in a few words.
   bool undecided_branch = false;  ///< As in the Tolerance: the bounds are then no proof.
 
   explicit operator bool() const { return verdict == Verdict::pass; }
@@ -136,7 +136,8 @@ ERRBOUND_LEAN inline void write_headline(Prose text, const Report& report) {
   const Counted all{report.count, "element"};
   if (report.verdict == Verdict::inconclusive) {
     text << report.doubt;
-  } else if (report.undecided_branch && (report.violations > 0 || report.verdict == Verdict::pass)) {
+  } else if (report.undecided_branch &&
+             (report.violations > 0 || report.verdict == Verdict::pass)) {
     text << report.violations << " of " << all
          << " outside the bound of the paths that were followed (statistical)";
   } else if (report.verdict == Verdict::suspect && report.typical) {
@@ -146,7 +147,8 @@ ERRBOUND_LEAN inline void write_headline(Prose text, const Report& report) {
       text << "the errors as a whole are";
     }
     text << " beyond the typical band (statistical)";
-    if (report.unbounded == 0 && !report.undecided_branch) text << ", none outside the proven bound";
+    if (report.unbounded == 0 && !report.undecided_branch)
+      text << ", none outside the proven bound";
   } else if (report.verdict == Verdict::pass && report.basis == Basis::statistics) {
     text << "0 of " << all << " beyond the typical band (statistical); the proven bound alone is "
          << "too wide to tell";

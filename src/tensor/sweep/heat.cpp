@@ -157,9 +157,9 @@ RunConstants constants_in_run(const Model& model, std::size_t run, std::size_t w
   for (std::size_t k = 0; k <= neighbours; ++k) {
     const double weight = inner + static_cast<double>(k) * outer;
     const double gap = gap_at(model.format, weight);
-    // As in sample_chains.hpp: the k + 1 additions of a weight, in an order that is not known.
+    // As in sample_sums.hpp: the k + 1 additions of a weight, in an order that is not known.
     const auto additions = static_cast<double>(k + 1);
-    Sample reciprocal;
+    Simulated reciprocal{};
     reciprocal.centre = {1 / weight};
     add_noise(reciprocal, gap * std::sqrt(additions / 8) / (weight * weight), 0);
     add_approximation(reciprocal, Operation::reciprocal, weight,
