@@ -23,7 +23,6 @@ suites = {
     'analysis/certify_test.cpp',
     'analysis/iterate_test.cpp',
     'analysis/mixed_formats_test.cpp',
-    'analysis/plain_loops_test.cpp',
     'analysis/range_test.cpp',
     'arithmetic/order_test.cpp',
     'arithmetic/profile_test.cpp',
@@ -59,6 +58,11 @@ test_programs += executable('plain-floats-test', 'analysis/plain_arithmetic_test
   override_options: ['optimization=0'],
   build_by_default: false)
 test('plain floats', test_programs[-1], protocol: 'tap', env: {'OMP_WAIT_POLICY': 'passive'})
+
+test_programs += executable('plain-loops-test', 'analysis/plain_loops_test.cpp',
+  dependencies: [test_dep, errbound_dep],
+  build_by_default: false)
+test('plain loops', test_programs[-1], protocol: 'tap', timeout: 300)
 
 test_programs += executable('threads-test', 'analysis/threads_test.cpp',
   dependencies: [test_dep, errbound_dep, mpfr, dependency('openmp', required: false)],

@@ -20,11 +20,28 @@ namespace {
 /// that were.
 constexpr double further_paths = 4;
 
+constexpr std::uint64_t orderings = 7;
+
+/// A statistical figure: how far another path's reference lies, and how much of its bound's width
+/// the first path does not account for.
+double shift_between(const Bound& first, const Bound& other) {
+  const bool are_equal = first.reference == other.reference ||
+                         (std::isnan(first.reference) && std::isnan(other.reference));
+  const double distance = are_equal ? 0 : std::fabs(first.reference - other.reference);
+  if (std::isnan(distance)) return infinity;
+  const double own = reach_of(first).value();
+  const double width = reach_of(other).value();
+  return distance + (distance > own ? width : width > own ? width - own : 0);
+}
+
 class Explorer {
  public:
   Explorer(const PathRun& run, Evaluation first)
       : run_(run), all_(std::move(first)), first_(running().route.journey()) {
-    for (const Gathered& own : all_.outputs) first_bounds_.push_back(own.output.bounds);
+    for (const Gathered& own : all_.outputs) {
+      first_bounds_.push_back(own.output.bounds);
+      all_.shifts.emplace_back(own.output.bounds.size());
+    }
     has_dead_end_ = first_.has_dead_end;
   }
 
@@ -32,7 +49,7 @@ class Explorer {
   /// those is reached once, from the set without its last fork.
   bool follows_all() { return follows_all_after(0, first_); }
 
-  void follow_some(std::uint64_t orderings) {
+  void follow_some() {
     for (std::uint64_t own = 1; own <= orderings && !has_stopped_ && !has_dead_end_; ++own) {
       follow({.ordering = own});
     }
@@ -41,7 +58,6 @@ class Explorer {
   std::optional<Evaluation> finish(bool is_complete) && {
     if (has_stopped_) return std::nullopt;
     all_.findings.undecided_branch = !is_complete;
-    all_.findings.has_forked = true;
     if (!is_complete && !has_dead_end_) add_leeways();
     return std::move(all_);
   }
@@ -87,6 +103,10 @@ class Explorer {
     }
     const DefaultEnvironment environment;
     for (std::size_t i = 0; i < all_.outputs.size(); ++i) {
+      for (std::size_t j = 0; j < first_bounds_[i].size(); ++j) {
+        double& shift = all_.shifts[i][j];
+        shift = std::max(shift, shift_between(first_bounds_[i][j], other->outputs[i].output[j]));
+      }
       widen(all_.outputs[i].output, other->outputs[i].output);
       all_.outputs[i].flags |= other->outputs[i].flags;
     }
@@ -96,15 +116,10 @@ class Explorer {
 
   void add_leeways() {
     const DefaultEnvironment environment;
-    const auto moved = [](double from, double to) { return from == to ? 0 : std::fabs(to - from); };
     for (std::size_t k = 0; k < all_.outputs.size(); ++k) {
-      Output& output = all_.outputs[k].output;
-      output.leeway.note = "a path that was not followed could explain it";
-      for (std::size_t i = 0; i < output.bounds.size(); ++i) {
-        const Bound& first = first_bounds_[k][std::min(i, first_bounds_[k].size() - 1)];
-        output.leeway.reaches.push_back(
-            further_paths * std::max(moved(first.lo, output[i].lo), moved(first.hi, output[i].hi)));
-      }
+      Leeway& leeway = all_.outputs[k].output.leeway;
+      leeway = {all_.shifts[k], "a path that was not followed could explain it"};
+      for (double& reach : leeway.reaches) reach *= further_paths;
     }
   }
 
@@ -118,13 +133,13 @@ class Explorer {
 
 }  // namespace
 
-std::optional<Evaluation> follow_paths(const PathRun& run, std::uint64_t orderings) {
+std::optional<Evaluation> follow_paths(const PathRun& run) {
   running().route.begin({.is_explored = true});
   std::optional<Evaluation> first = run();
   if (!first || !first->findings.undecided_branch) return first;
   Explorer explorer(run, std::move(*first));
   const bool is_complete = explorer.follows_all();
-  if (!is_complete) explorer.follow_some(orderings);
+  if (!is_complete) explorer.follow_some();
   return std::move(explorer).finish(is_complete);
 }
 

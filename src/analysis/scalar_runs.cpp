@@ -19,7 +19,7 @@ constexpr std::uint64_t least_work_for_coarse_balls = 1 << 18;
 
 struct Proof {
   Tolerance tolerance;
-  bool has_forked = false;
+  Shifts shifts;
   /// Balls ran, so nothing traps, and the kernel took in no plain floats.
   bool is_indifferent_to_modes = false;
 };
@@ -49,8 +49,9 @@ std::optional<Proof> prove_in_balls(const Arithmetic& arithmetic, Formats declar
   // In Bounded, a jump is no branch.
   if (!all || (all->findings.undecided_branch && analysis.balls_jumped)) return std::nullopt;
   const bool may_be_plain = std::exchange(all->findings.plain_arithmetic, false);
-  const bool has_forked = all->findings.has_forked;
-  Proof proof{to_tolerance(std::move(*all), arithmetic, declared), has_forked, !may_be_plain};
+  Shifts shifts = std::move(all->shifts);
+  Proof proof{to_tolerance(std::move(*all), arithmetic, declared), std::move(shifts),
+              !may_be_plain};
   if (may_be_plain && !(band_follows && wants_typical_band(proof.tolerance))) return std::nullopt;
   return proof;
 }
@@ -66,22 +67,21 @@ Proof proof_of(const Arithmetic& arithmetic, Formats declared, const ScalarRuns&
   }
   const Session session(arithmetic, declared);
   Evaluation all = *follow_paths([&] { return runs.in_sets(gatherer_for(arithmetic, declared)); });
-  const bool has_forked = all.findings.has_forked;
-  return {to_tolerance(std::move(all), arithmetic, declared), has_forked};
+  Shifts shifts = std::move(all.shifts);
+  return {to_tolerance(std::move(all), arithmetic, declared), std::move(shifts)};
 }
 
 }  // namespace
 
 void add_band_of(const KernelRun& sampled, Tolerance& tolerance, const Arithmetic& arithmetic,
-                 Formats declared, bool has_forked) {
+                 Formats declared, const Shifts& shifts) {
   if (!sampled || !wants_typical_band(tolerance)) return;
   const Session session(arithmetic, declared);
   std::optional<DefaultEnvironment> modes;
   if (declared.keeps_default_modes) modes.emplace();
-  const auto run = [&] { return sampled(gatherer_for(arithmetic, declared)); };
-  // The leeway stands for the paths that these two miss.
-  Evaluation all = has_forked ? *follow_paths(run, Plan::downward) : run();
+  Evaluation all = sampled(gatherer_for(arithmetic, declared));
   if (all.findings.plain_arithmetic && !modes) withdraw_proof(tolerance);
+  all.shifts = shifts;
   add_typical_band(tolerance, std::move(all));
 }
 
@@ -97,7 +97,7 @@ Tolerance analyze_scalars(std::optional<Need> need, const Arithmetic& arithmetic
   add_order_advice(proof.tolerance, need, declared,
                    [&](Formats own) { return prove_scalars(arithmetic, own, runs, has_band); });
   declared.keeps_default_modes = proof.is_indifferent_to_modes;
-  add_band_of(runs.sampled, proof.tolerance, arithmetic, declared, proof.has_forked);
+  add_band_of(runs.sampled, proof.tolerance, arithmetic, declared, proof.shifts);
   return std::move(proof.tolerance);
 }
 

@@ -79,6 +79,7 @@ void add_typical_band(Tolerance& tolerance, Evaluation sampled) {
     std::vector<Band>& bands = own.output.typical.elements;
     for (std::size_t i = 0; i < bands.size(); ++i) {
       bands[i] = moved(bands[i], own.output[i].reference, output[i].reference);
+      if (!sampled.shifts.empty()) bands[i].slack += sampled.shifts[position][i];
     }
     set_typical_band(output, std::move(bands), own.squares);
   }

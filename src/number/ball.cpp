@@ -54,7 +54,7 @@ ERRBOUND_INLINE const Ball& remembered(Target target, const Ball& x, const Rule&
   };
   const std::uint64_t user = 4 * std::uint64_t{this_place.owner} + (ball::is_wide(target) ? 2 : 1);
   const std::uint64_t hash = (bits_of(x.high) + bits_of(x.low)) * golden_ratio;
-  Known& own = per_thread<std::array<Known, 16>>()[hash >> 60];
+  Known& own = per_thread<std::array<Known, 128>>()[hash >> 57];
   const auto differ = [&](double Ball::*part) { return bits_of(own.key.*part) ^ bits_of(x.*part); };
   if ((differ(&Ball::high) | differ(&Ball::low) | differ(&Ball::radius) | differ(&Ball::mass) |
        (own.key.tag ^ x.tag) | (own.key.name ^ user)) != 0) {

@@ -107,7 +107,7 @@ class Calculator<Enclosure<End, Reference>> {
     if (a.blocks.dots > 0 || b.blocks.dots > 0) result.blocks = either_use(use_of(a), use_of(b));
     result.units = joined(a.units, b.units);
     // A longer sum is not split, since that doubles the work of each addition.
-    if (result.terms.count <= 2 && result.blocks.dots == 0 &&
+    if (result.terms.count <= 8 && result.blocks.dots == 0 &&
         real_total(result.terms).is_finite()) {
       const Set<double> x = in_doubles(read(model_, real_total(a.terms)));
       const Set<double> y = in_doubles(read(model_, real_total(b.terms)));

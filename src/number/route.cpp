@@ -47,7 +47,7 @@ bool Route::take(Question question, bool reference, bool in_other_thread) {
   for (Identity* own : {&question.first, &question.second}) {
     if (own->kind == Identity::Kind::unknown) own->name = 2 * journey_.branches;
   }
-  if (plan_.ordering != 0) return is_patient ? by_ordering(question) : reference;
+  if (plan_.ordering != 0) return is_patient ? by_ordering(question, reference) : reference;
   if (const std::optional<bool> known = settled(question)) {
     if (is_patient) return *known;
     journey_.has_guess = journey_.has_guess || *known != reference;
@@ -81,7 +81,7 @@ std::optional<bool> Route::settled(const Question& question) {
 }
 
 /// Each inexact value errs by a rank of its own, so that a sort meets no contradiction.
-bool Route::by_ordering(const Question& question) const {
+bool Route::by_ordering(const Question& question, bool reference) const {
   const bool is_seed = plan_.ordering > Plan::downward;
   const auto rank = [&](const Identity& x) -> std::int64_t {
     if (x.kind == Identity::Kind::constant) return 0;
@@ -92,6 +92,7 @@ bool Route::by_ordering(const Question& question) const {
   const std::int64_t a = rank(question.first);
   const std::int64_t b = rank(question.second);
   const bool asks_if_equal = mirrored(question.if_true) == question.if_true;
+  if (asks_if_equal && !is_seed && a != b) return !reference;
   const bool are_equal = a == b || (asks_if_equal && std::max(a, b) > 0);
   const unsigned order = are_equal ? Question::equal : a < b ? Question::less : Question::greater;
   return (question.if_true & order) != 0;

@@ -51,7 +51,7 @@ class Route {
 
  private:
   std::optional<bool> settled(const Question& question);
-  bool by_ordering(const Question& question) const;
+  bool by_ordering(const Question& question, bool reference) const;
 
   std::mutex mutex_;
   Plan plan_;

@@ -42,13 +42,23 @@ inline Simulated with_larger_errors(Simulated first, const Simulated& second) {
   return first;
 }
 
+/// Half the runs take the other side itself, so that what both sides share stays, as the square of
+/// d - round(d) does.
+inline void jump_in_half_the_runs(Simulated& x, double jump, std::uint64_t seed) {
+  Simulated draw{};
+  add_noise(draw, 1, seed);
+  const double threshold = 0.7;  // Between the two middle sizes that a deal has.
+  for (std::size_t k = 0; k < sample_runs; ++k) {
+    if (std::fabs(draw.errors[k]) > threshold) x.errors[k] += jump;
+  }
+  x.exact = false;
+}
+
 /// The first value, where a device may have taken the second.
 inline Simulated one_of(const Simulated& first, const Simulated& second) {
   Simulated result = with_larger_errors(first, second);
-  if (first.centre != second.centre) {
-    const double jump = (second.centre + -first.centre).high;
-    add_noise(result, jump / 2, hash_of(jump));
-  }
+  const double jump = (second.centre + -first.centre).high;
+  if (first.centre != second.centre) jump_in_half_the_runs(result, jump, hash_of(jump));
   if (first.held != second.held) result.held = Format::f64;
   return result;
 }
@@ -85,12 +95,8 @@ inline Simulated whole_of(Unary operation, const Simulated& x) {
     add_noise(result, std::min(jump, 1 + reach / 6) / 2, hash_of(centre));
     return result;
   }
-  // Half the runs take the neighbour itself, so that what both sides share stays, as the square of
-  // d - round(d) does.
-  const double step = integral(operation, centre + reach) > result.centre.high ? 1 : -1;
-  add_noise(result, 1, hash_of(centre));
-  const double threshold = 0.7;  // Between the two middle sizes that a deal has.
-  for (double& error : result.errors) error = std::fabs(error) > threshold ? step : 0;
+  jump_in_half_the_runs(result, integral(operation, centre + reach) > result.centre.high ? 1 : -1,
+                        hash_of(centre));
   return result;
 }
 

@@ -40,8 +40,8 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
       int side = 0;
       Simulated value{};
     };
-    auto& known = per_thread<std::array<Known, 16>>();
-    Known& own = known[hash_of(written.value) * golden_ratio >> 60];
+    auto& known = per_thread<std::array<Known, 128>>();
+    Known& own = known[hash_of(written.value) * golden_ratio >> 57];
     if (own.model != &model_ || own.bits != hash_of(written.value) || own.side != written.side) {
       own = {&model_, hash_of(written.value), written.side, runs_of(written)};
     }
@@ -141,23 +141,6 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     Simulated second;
     return are_near(complete(a, first), complete(b, second)) ? Condition(true, true, reference)
                                                              : Condition(reference);
-  }
-
-  static Question question(const Sample& a, const Sample& b) {
-    return {.first = identity(a),
-            .second = identity(b),
-            .possible = Question::any ^ Question::unordered};
-  }
-
-  static std::uint64_t to_integer(const Sample& x, IntegerRange range) {
-    const double reference = integral(Unary::trunc, x.centre.high);
-    const double lower = std::trunc(x.centre.high - plausible_error(x));
-    const double upper = std::trunc(x.centre.high + plausible_error(x));
-    if (running().route.plan().is_explored && truncated(lower, range) && truncated(upper, range)) {
-      const auto whole = take_whole(identity(x), Unary::trunc, lower, upper, reference);
-      if (whole && whole != reference) return *truncated(*whole, range);
-    }
-    return PointCalculator::to_integer(x, range);
   }
 
   /// Under a declared order each term is complete before it joins the sum.
@@ -276,11 +259,6 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
   /// A template may narrow its factors by itself, and then meet cores that its inputs would not.
   std::span<const TensorCore> cores() const {
     return uses_tensor_cores() ? context_.cores() : context_.setting.platform->tensor_cores;
-  }
-
-  static Identity identity(const Sample& x) {
-    if (x.exact) return {hash_of(x.centre.high + 0.0), Identity::Kind::constant};
-    return {mixed(hash_of(x.centre.high), hash_of(x.errors.front())), Identity::Kind::likely};
   }
 
   Sample combined(Binary operation, const Sample& a, const Sample& b) const {

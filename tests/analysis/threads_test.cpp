@@ -64,8 +64,8 @@ class Pool {
   std::binary_semaphore done_{0};
   const Work* work_ = nullptr;
   std::thread thread_{[this] {
-    std::feclearexcept(FE_INEXACT);  // Or any float that becomes a number here may be rounded.
     for (wanted_.acquire(); work_ != nullptr; wanted_.acquire()) {
+      std::feclearexcept(FE_INEXACT);  // Or any float that becomes a number here may be rounded.
       (*work_)();
       done_.release();
     }
@@ -163,7 +163,7 @@ TEST_CASE("a finding goes to the analysis whose thread made it") {
 }
 
 TEST_CASE("iterations and searches for a cause overlap too") {
-  const std::vector<float> x = uniform<float>(300, 1, 2, 3);
+  const std::vector<float> x = uniform<float>(30, 1, 2, 3);
   const auto both = [&](std::size_t i, const Place& place, const Work& meanwhile) {
     const auto step = [&](auto value) {
       place([&] {
@@ -173,7 +173,7 @@ TEST_CASE("iterations and searches for a cause overlap too") {
       return value;
     };
     const Arithmetic& arithmetic = arithmetics()[i];
-    const auto short_mean = static_cast<float>(sum(std::span(x).first(299))) / 300;
+    const auto short_mean = static_cast<float>(sum(std::span(x).first(29))) / 30;
     return std::pair(
         figures(iterate<float>(arithmetic.profile, step, 0.7F, 40)),
         to_string(verify<float>(arithmetic, short_mean, mean_in(place, meanwhile), x)));

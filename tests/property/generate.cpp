@@ -111,7 +111,7 @@ class Builder {
     if (!palette_.has_narrow) return random_.pick({Format::f32, Format::f64});
     // In the smallest formats most results saturate, which tests little.
     const std::size_t usual = static_cast<std::size_t>(Format::e5m2) + 1;
-    return errbound::formats[random_.below(random_.coin() ? usual : errbound::formats.size())]
+    return errbound::formats[random_.below(random_.chance(0.75) ? usual : errbound::formats.size())]
         .format;
   }
 

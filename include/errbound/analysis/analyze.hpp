@@ -31,10 +31,9 @@ ERRBOUND_API void add_order_advice(Tolerance& tolerance, std::optional<Need> nee
 /// Gives nothing if the number type has given out.
 using PathRun = std::function<std::optional<Evaluation>()>;
 
-/// The hull of the runs along all paths or, where those are many, along so many orderings of the
-/// near ties. A Session must be in force.
-ERRBOUND_API std::optional<Evaluation> follow_paths(const PathRun& run,
-                                                    std::uint64_t orderings = 7);
+/// The hull of the runs along all paths or, where those are many, along some. A Session must be in
+/// force.
+ERRBOUND_API std::optional<Evaluation> follow_paths(const PathRun& run);
 
 /// Refers to a kernel and its arguments, in one number type. It may be empty.
 struct KernelRun {
@@ -61,7 +60,7 @@ ERRBOUND_API Tolerance analyze_scalars(std::optional<Need> need, const Arithmeti
 
 /// The kernel must have the tolerance's outputs.
 ERRBOUND_API void add_band_of(const KernelRun& sampled, Tolerance& tolerance,
-                              const Arithmetic& arithmetic, Formats declared, bool has_forked);
+                              const Arithmetic& arithmetic, Formats declared, const Shifts& shifts);
 
 /// Balls have inline rules for these alone.
 template <FormatTag F>
@@ -123,7 +122,7 @@ std::optional<Tolerance> analyze_tuned(bool with_band, std::optional<Need> need,
       if (declared.tuning == Tuning::never) return std::nullopt;
       Tolerance tolerance;
       bool has_scalars = false;
-      bool has_forked = false;
+      Shifts shifts;
       {
         const Session session(arithmetic, declared);
         if (!tuned::serves(arithmetic.order)) return std::nullopt;
@@ -136,7 +135,7 @@ std::optional<Tolerance> analyze_tuned(bool with_band, std::optional<Need> need,
         });
         if (!all) return std::nullopt;
         for (const Gathered& own : all->outputs) has_scalars = has_scalars || !own.is_tuned;
-        has_forked = all->findings.has_forked;
+        shifts = std::move(all->shifts);
         tolerance = to_tolerance(std::move(*all), arithmetic, declared);
         tolerance.tuned_terms = run.terms();
       }
@@ -148,7 +147,7 @@ std::optional<Tolerance> analyze_tuned(bool with_band, std::optional<Need> need,
       }
       if (with_band && has_scalars) {
         add_band_of(BoundKernel<Kernel, Args...>(kernel, args...).template sampled<F>(), tolerance,
-                    arithmetic, declared, has_forked);
+                    arithmetic, declared, shifts);
       }
       return tolerance;
     }

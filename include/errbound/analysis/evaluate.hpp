@@ -164,10 +164,15 @@ class Gatherer {
   std::vector<Gathered> outputs_;
 };
 
+/// For each element of each output, how far the paths that were followed move it. Empty without a
+/// fork.
+using Shifts = std::vector<std::vector<double>>;
+
 /// One run of a kernel.
 struct Evaluation {
   std::vector<Gathered> outputs;
   Findings findings;
+  Shifts shifts{};
 };
 
 /// Names the outputs that have no name. Throws Error if there are none, or if two names are equal.

@@ -51,9 +51,9 @@ struct State {
   ERRBOUND_HOST_DEVICE constexpr explicit State(Literal written = {}) : literal(written) {}
   ERRBOUND_HOST_DEVICE explicit State(const Value& result)
       : value(result), computed(true), owner(current_owner()) {}
-  /// Some values are large, so this builds one in place.
+  /// Some values are large, so this builds one in place. Making it may change its owner.
   template <std::invocable Make>
-  State(Owner of, const Make& make) : value(make()), computed(true), owner(of) {}
+  State(const Owner& of, const Make& make) : value(make()), computed(true), owner(of) {}
 
   union {
     Literal literal;

@@ -36,7 +36,6 @@ struct Findings {
   std::uint64_t longest_unordered_sum = 0;
   bool plain_arithmetic = false;  ///< See plain_watch.hpp.
   bool compensates = false;       ///< It takes the rounding errors of sums, as Kahan's loop does.
-  bool has_forked = false;        ///< More paths than one were followed.
 };
 
 /// Puts an arithmetic in force for one run of a kernel: in this thread, and in those that work for
