@@ -10,6 +10,7 @@
 #include <errbound/analysis/analyze.hpp>
 
 #include "analysis/hull.hpp"
+#include "number/names.hpp"
 #include "number/running.hpp"
 #include "rules/nearest.hpp"
 
@@ -20,7 +21,10 @@ namespace {
 /// that were.
 constexpr double further_paths = 4;
 
-constexpr std::uint64_t orderings = 7;
+/// A small kernel gets more orderings, since it has too few ties to show which combinations matter.
+std::uint64_t orderings_for(std::uint64_t work) {
+  return std::clamp<std::uint64_t>((1 << 21) / (work + 1), 7, 1 << most_forks);
+}
 
 /// A statistical figure: how far another path's reference lies, and how much of its bound's width
 /// the first path does not account for.
@@ -37,7 +41,10 @@ double shift_between(const Bound& first, const Bound& other) {
 class Explorer {
  public:
   Explorer(const PathRun& run, Evaluation first)
-      : run_(run), all_(std::move(first)), first_(running().route.journey()) {
+      : run_(run),
+        all_(std::move(first)),
+        first_(running().route.journey()),
+        orderings_(orderings_for(work_done())) {
     for (const Gathered& own : all_.outputs) {
       first_bounds_.push_back(own.output.bounds);
       all_.shifts.emplace_back(own.output.bounds.size());
@@ -50,8 +57,9 @@ class Explorer {
   bool follows_all() { return follows_all_after(0, first_); }
 
   void follow_some() {
-    for (std::uint64_t own = 1; own <= orderings && !has_stopped_ && !has_dead_end_; ++own) {
+    for (std::uint64_t own = 1; own <= orderings_ && !has_stopped_ && !has_dead_end_; ++own) {
       follow({.ordering = own});
+      if (own == Plan::downward) plain_shifts_ = all_.shifts;
     }
   }
 
@@ -114,18 +122,28 @@ class Explorer {
     return true;
   }
 
+  /// The random orderings stand in for devices. Where one falls outside the leeway that the others
+  /// give, combinations of ties matter, and any element may have one that was not met.
   void add_leeways() {
     const DefaultEnvironment environment;
     for (std::size_t k = 0; k < all_.outputs.size(); ++k) {
+      const std::vector<double>& shifts = all_.shifts[k];
+      double surprise = 0;
+      for (std::size_t i = 0; i < shifts.size(); ++i) {
+        if (shifts[i] > further_paths * plain_shifts_[k][i])
+          surprise = std::max(surprise, shifts[i]);
+      }
       Leeway& leeway = all_.outputs[k].output.leeway;
-      leeway = {all_.shifts[k], "a path that was not followed could explain it"};
-      for (double& reach : leeway.reaches) reach *= further_paths;
+      leeway = {shifts, "a path that was not followed could explain it"};
+      for (double& reach : leeway.reaches) reach = further_paths * std::max(reach, surprise);
     }
   }
 
   const PathRun& run_;
   Evaluation all_;
   Journey first_;
+  std::uint64_t orderings_;
+  Shifts plain_shifts_;  ///< Before the random orderings.
   std::vector<std::vector<Bound>> first_bounds_;
   bool has_stopped_ = false;
   bool has_dead_end_ = false;

@@ -39,7 +39,7 @@ std::optional<Proof> prove_in_balls(const Arithmetic& arithmetic, Formats declar
   const Analysis& analysis = running();
   std::optional<Evaluation> all = follow_paths([&]() -> std::optional<Evaluation> {
     Evaluation one = runs.in_balls(gatherer_for(arithmetic, declared));
-    work = std::max(work, runs.numbers + (last_ball_name & name_counts));
+    work = std::max(work, std::max<std::uint64_t>(runs.numbers, last_ball_name & name_counts));
     const bool is_small =
         work < (analysis.balls_are_coarse ? least_work_for_coarse_balls : least_work_for_balls);
     const bool loses_proof = analysis.balls_jumped && analysis.route.journey().forks > most_forks;

@@ -36,7 +36,9 @@ ERRBOUND_LEAN auto by_sets(Target target, const Rule& rule, const Arguments&... 
     if constexpr (std::same_as<V, Ball>) {
       return to_enclosure(target, x);
     } else if constexpr (std::same_as<V, State<FastEnclosure>>) {
-      return to_ball(target, x);
+      Ball own = to_ball(target, x);
+      if (x.computed) own.lineage = x.value.lineage;
+      return own;
     } else {
       return x;
     }
@@ -78,6 +80,9 @@ ERRBOUND_INLINE Ball completed(Target target, const Ball& x) {
   return ball::copy_of(
       remembered(target, own, [&] { return completed_by_sets(target, ball::copy_of(own)); }));
 }
+
+/// For the result of a rule of Bounded, which has its lineage.
+State<Ball> named(const Ball& x) { return ball::named(x, x.lineage); }
 
 bool is_complete(const Ball& x) { return ball::is_plain(x) && x.count() < 2; }
 
@@ -160,7 +165,7 @@ std::optional<Ball> whole_of(Target target, Unary operation, const Ball& given) 
       if (!running().route.plan().is_explored) return {};
       note(running().balls_are_coarse);
       note(running().balls_jumped);
-      whole = take_whole(identity_of(given.name), operation, *whole, upper,
+      whole = take_whole(identity_of(given.name, given.lineage), operation, *whole, upper,
                          integral(operation, DoubleDouble{x.high, x.low}).high);
     }
     return whole ? std::optional(exact_ball(*whole, ball_setting->stamp)) : std::nullopt;
@@ -198,8 +203,13 @@ void ArrayRules<Ball, float>::input(Target target, std::span<const float> stored
     if (has_rules && exponent != 0 && exponent != 0xff) {
       const int grain = exponent - 150 + __builtin_ctz(bits | 1U << 23);
       const double value = x;
-      inputs++->value = {value, 0, 0, std::fabs(value),
-                         BallTag::of(0, 0, BallTag::coarsest - grain) | one_term};
+      inputs++->value = {value,
+                         0,
+                         0,
+                         std::fabs(value),
+                         BallTag::of(0, 0, BallTag::coarsest - grain) | one_term,
+                         0,
+                         new_lineage(++last_ball_name)};
     } else {
       *inputs++ = Rules<Ball>::input(target, widen(x));
     }
@@ -219,27 +229,32 @@ State<Ball> Rules<Ball>::convert(Target target, Target from, S x) {
   note_format_of_ball(target.format);
   if (S own = x; ball::has_rules(target) && ball::is_wide(target) && ball::has_rules(from) &&
                  ball::complete(own.value, ball::is_wide(from))) {
-    return ball::named(own.value);
+    return ball::named(own.value, x.value.lineage);
   }
   return in_default_modes([&] {
     return ball::named(
-        to_ball(target, SetRules::convert(target, from, to_enclosure(from, x.value))));
+        to_ball(target, SetRules::convert(target, from, to_enclosure(from, x.value))),
+        descendant(target.format, x.value.lineage));
   });
 }
 
 Ball BallLibrary::apply(Target target, Unary operation, Ball x) {
   const BallVisit visit(x);
   const bool jumps = operation >= Unary::floor && operation <= Unary::round;
-  if (const auto whole = jumps ? whole_of(target, operation, x) : std::nullopt) return *whole;
+  if (const auto whole = jumps ? whole_of(target, operation, x) : std::nullopt) {
+    return ball::named(*whole, descendant(operation, x.lineage)).value;
+  }
   const Ball result = by_sets(target, apply_to_sets, operation, x);
   if (jumps && !result.is_exact()) note_balls_gave_out();
-  return ball::named(result).value;
+  return named(result).value;
 }
 
 State<Ball> Rules<Ball>::apply(Target target, Operation operation, S x) {
   const BallVisit visit(x.value);
-  if (Ball result; try_to_call(target, operation, x.value, result)) return ball::named(result);
-  return ball::named(by_sets(target, apply_to_sets, operation, x.value));
+  if (Ball result; try_to_call(target, operation, x.value, result)) {
+    return ball::named(result, descendant(operation, x.value.lineage));
+  }
+  return named(by_sets(target, apply_to_sets, operation, x.value));
 }
 
 Ball BallLibrary::apply(Target target, Binary operation, Ball a, Ball b) {
@@ -253,13 +268,14 @@ Ball BallLibrary::apply(Target target, Binary operation, Ball a, Ball b) {
       // As in Bounded, it is the value that was compared unless it may be flushed.
       winner.name =
           winner.mass - winner.radius > 0x1p-100 ? (first ? a : b).name : ++last_ball_name;
+      winner.lineage = (first ? a : b).lineage;
       return winner;
     }
   }
   if (Ball quotient; operation == Binary::divide && try_to_divide(target, a, b, quotient)) {
-    return ball::named(quotient).value;
+    return ball::named(quotient, descendant(operation, a.lineage, b.lineage)).value;
   }
-  return ball::named(by_sets(target, apply_to_sets, operation, a, b)).value;
+  return named(by_sets(target, apply_to_sets, operation, a, b)).value;
 }
 
 Ball BallLibrary::retry(Target target, Binary operation, Ball a, Ball b) {
@@ -293,11 +309,11 @@ Ball BallLibrary::accumulate(Target target, Order order, Ball total, Ball term,
 
 Ball BallLibrary::finish_sum(Target target, Order order, Ball total, std::uint64_t terms,
                              bool with_start) {
-  return ball::named(by_sets(target, SetSums::finish_sum, order, total, terms, with_start)).value;
+  return named(by_sets(target, SetSums::finish_sum, order, total, terms, with_start)).value;
 }
 
 Ball BallLibrary::select(Target target, Condition condition, Ball a, Ball b) {
-  return ball::named(by_sets(target, SetRules::select, condition, a, b)).value;
+  return named(by_sets(target, SetRules::select, condition, a, b)).value;
 }
 
 Condition BallLibrary::compare(Target target, Relation relation, Ball a, Ball b, bool same) {

@@ -90,6 +90,7 @@ State<FastEnclosure> to_enclosure(Target target, const Ball& x) {
   const Context context(target);
   FastEnclosure value{{}, exact_sum(x.high, x.low), context.setting.origin, context.format()};
   value.name = x.name;
+  value.lineage = x.lineage;
   if (BallTag::of(0, stamp, 0) != ball_setting->stamp) note_balls_gave_out();
   if (x.radius == infinity) {
     note_balls_gave_out();

@@ -28,7 +28,8 @@ class Calculator<Enclosure<End, Reference>> {
 
   Value constant(Nearest written) const {
     const double reference = round_to(context_.format(), written, Rounding::nearest);
-    return make(literal_set<End>(model_, written), Reference{reference});
+    return descended(make(literal_set<End>(model_, written), Reference{reference}),
+                     descendant(0, hash_of(written.value)));
   }
   /// Loading from another storage format is a conversion, which may flush.
   Value input(double stored) const {
@@ -40,58 +41,23 @@ class Calculator<Enclosure<End, Reference>> {
     return make(Set<End>::anything(flag::unwritten), Reference{not_a_number});
   }
   Value convert(const Calculator& from, const Value& x) const {
-    return arrived(from.stored_in(context_.format(), x), x.reference, x.held);
+    return descended(arrived(from.stored_in(context_.format(), x), x.reference, x.held),
+                     descendant(context_.format(), x.lineage));
   }
 
   Value apply(Unary operation, const Value& x) const {
-    if (has_hole(x))
-      return on_both_sides(x, [&](const Value& own) { return apply(operation, own); });
-    const Reference reference = apply_to_point(operation, x.reference);
-    if (operation == Unary::negate) return opposite(x);
-    if (is_store(operation)) {
-      const Format memory = context_.memory(operation);
-      const Format held = held_after(x.held, memory);
-      return arrived(moved(context_.format(), memory, stored_in(memory, x), held), reference, held);
-    }
-    const Set<End> exact = exact_unary(operation, operand(x), model_.directed);
-    if (operation == Unary::abs) return make(exact, reference);
-    Value result = make(rounded(model_, exact), reference);
-    const Set<double> wholes = in_doubles(exact);
-    if (wholes.hi - wholes.lo == 1 && result.terms.lo == wholes.lo &&
-        result.terms.hi == wholes.hi) {
-      result.hole_from = wholes.lo;
-      result.hole_to = wholes.hi;
-    }
-    return result;
+    return descended(result_of(operation, x), descendant(operation, x.lineage));
   }
 
   Value apply(Operation operation, const Value& x) const {
-    const Set<End> argument = operand(x);
-    if constexpr (std::same_as<End, double>) {
-      const bool by_host = context_.setting.declared.functions_by_host &&
-                           context_.format() != Format::f64 && argument.is_finite();
-      if (const auto own =
-              by_host ? host_image(model_, operation, argument.lo, argument.hi) : std::nullopt) {
-        return make(evaluated(model_, operation, argument, {own->lo, own->hi}),
-                    libm_function(operation, x.reference));
-      }
-    }
-    return make(evaluated(model_, operation, argument), real_function(operation, x.reference));
+    return descended(result_of(operation, x), descendant(operation, x.lineage));
   }
 
   Value apply(Binary operation, const Value& a, const Value& b) const {
-    if (has_hole(a)) {
-      const bool same = &a == &b || is_same(a, b);
-      return on_both_sides(a,
-                           [&](const Value& own) { return apply(operation, own, same ? own : b); });
-    }
-    if (has_hole(b))
-      return on_both_sides(b, [&](const Value& own) { return apply(operation, a, own); });
-    if (operation == Binary::add) return add(a, b, context_.setting.order);
-    if (operation == Binary::subtract) return add(a, opposite(b), context_.setting.order);
     Value result =
-        make(combine(operation, a, b), apply_to_points(operation, a.reference, b.reference));
-    if (operation == Binary::max || operation == Binary::min) keep_name(result, operation, a, b);
+        descended(result_of(operation, a, b), descendant(operation, a.lineage, b.lineage));
+    if (operation == Binary::max || operation == Binary::min)
+      keep_identity(result, operation, a, b);
     return result;
   }
 
@@ -177,12 +143,12 @@ class Calculator<Enclosure<End, Reference>> {
 
   Value finish_sum(Order order, const Value& total, std::uint64_t terms, bool with_start) const {
     if (order.kind() == Order::Kind::any) return total;
-    if (order.kind() == Order::Kind::compensated) {
-      return make(closed_by_kahan(model_, terms_of(total), terms), total.reference);
-    }
-    return make(closed(context_.additions(total.units, order), terms_of(total),
-                       declared_depth(order, terms, with_start)),
-                total.reference);
+    const Set<End> set = order.kind() == Order::Kind::compensated
+                             ? closed_by_kahan(model_, terms_of(total), terms)
+                             : closed(context_.additions(total.units, order), terms_of(total),
+                                      declared_depth(order, terms, with_start));
+    return descended(make(set, total.reference),
+                     descendant(order.kind(), total.lineage, order.count()));
   }
 
   void add_start(Order order, OpenDot<Value>& dot, const Value& start) const {
@@ -233,42 +199,106 @@ class Calculator<Enclosure<End, Reference>> {
     const auto size = [](const Value& x) { return std::fabs(nearest(x.reference).value); };
     if (size(sum) < size(b) * 0x1p-60 && (is_open(first) || first.lo < first.hi))
       note_compensation();
-    return order.kind() == Order::Kind::source ? make(set_of(sum), sum.reference) : sum;
+    return descended(order.kind() == Order::Kind::source ? completed(sum) : sum,
+                     descendant(Binary::add, a.lineage, b.lineage));
   }
 
-  Value completed(const Value& x) const { return make(set_of(x), x.reference); }
+  Value completed(const Value& x) const {
+    return descended(make(set_of(x), x.reference), x.lineage);
+  }
 
  private:
+  Value result_of(Unary operation, const Value& x) const {
+    if (has_hole(x))
+      return on_both_sides(x, [&](const Value& own) { return result_of(operation, own); });
+    const Reference reference = apply_to_point(operation, x.reference);
+    if (operation == Unary::negate) return opposite(x);
+    if (is_store(operation)) {
+      const Format memory = context_.memory(operation);
+      const Format held = held_after(x.held, memory);
+      return arrived(moved(context_.format(), memory, stored_in(memory, x), held), reference, held);
+    }
+    const Set<End> exact = exact_unary(operation, operand(x), model_.directed);
+    if (operation == Unary::abs) return make(exact, reference);
+    Value result = make(rounded(model_, exact), reference);
+    const Set<double> wholes = in_doubles(exact);
+    if (wholes.hi - wholes.lo == 1 && result.terms.lo == wholes.lo &&
+        result.terms.hi == wholes.hi) {
+      result.hole_from = wholes.lo;
+      result.hole_to = wholes.hi;
+    }
+    return result;
+  }
+
+  Value result_of(Operation operation, const Value& x) const {
+    const Set<End> argument = operand(x);
+    if constexpr (std::same_as<End, double>) {
+      const bool by_host = context_.setting.declared.functions_by_host &&
+                           context_.format() != Format::f64 && argument.is_finite();
+      if (const auto own =
+              by_host ? host_image(model_, operation, argument.lo, argument.hi) : std::nullopt) {
+        return make(evaluated(model_, operation, argument, {own->lo, own->hi}),
+                    libm_function(operation, x.reference));
+      }
+    }
+    return make(evaluated(model_, operation, argument), real_function(operation, x.reference));
+  }
+
+  Value result_of(Binary operation, const Value& a, const Value& b) const {
+    if (has_hole(a)) {
+      const bool same = &a == &b || is_same(a, b);
+      return on_both_sides(
+          a, [&](const Value& own) { return result_of(operation, own, same ? own : b); });
+    }
+    if (has_hole(b))
+      return on_both_sides(b, [&](const Value& own) { return result_of(operation, a, own); });
+    if (operation == Binary::add) return add(a, b, context_.setting.order);
+    if (operation == Binary::subtract) return add(a, opposite(b), context_.setting.order);
+    return make(combine(operation, a, b), apply_to_points(operation, a.reference, b.reference));
+  }
+
+  static Value descended(Value x, Lineage lineage) {
+    x.lineage = lineage;
+    return x;
+  }
+
   /// `held` counts only if it is narrower than this format.
   Value make(const Terms<End>& terms, const Reference& reference, Format held = Format::f64) const {
     const Format own = context_.format();
+    const std::uint64_t name = next_name();
     return {.terms = terms,
             .reference = reference,
             .origin = context_.setting.origin,
             .held = holds(own, held) ? held : own,
-            .name = next_name()};
+            .name = name,
+            .lineage = new_lineage(name)};
   }
   Value make(const Set<End>& set, const Reference& reference, Format held = Format::f64) const {
     return make(closed_terms(set), reference, held);
   }
 
   static bool is_same(const Value& a, const Value& b) {
-    return a.name == b.name && identity_of(a.name).kind == Identity::Kind::result;
+    return a.name == b.name && a.name > name_counts;
   }
 
   Identity identity(const Value& x) const {
     const Set<double> set = in_doubles(operand(x));
-    if (!set.is(set.lo)) return identity_of(x.name);
-    return {hash_of(set.lo + 0.0), Identity::Kind::constant};
+    if (!set.is(set.lo)) return identity_of(x.name, x.lineage);
+    return {hash_of(set.lo + 0.0), x.lineage, Identity::Kind::constant};
   }
 
   /// Claim: `min` and `max` return the value that was compared, unless they may flush it.
-  void keep_name(Value& result, Binary operation, const Value& a, const Value& b) const {
+  void keep_identity(Value& result, Binary operation, const Value& a, const Value& b) const {
     const Set<End> x = operand(a);
     const Set<End> y = operand(b);
-    if (x.may_be_nan() || y.may_be_nan() || !(x.hi < y.lo || y.hi < x.lo)) return;
-    const bool first = (x.hi < y.lo) == (operation == Binary::min);
-    if (!(first ? x : y).has(0)) result.name = (first ? a : b).name;
+    const bool is_clear = !x.may_be_nan() && !y.may_be_nan() && (x.hi < y.lo || y.hi < x.lo);
+    const bool is_less =
+        is_clear ? x.hi < y.lo
+                 : running().route.deems_less(identity(a), identity(b),
+                                              relates(Relation::less, a.reference, b.reference));
+    const bool first = is_less == (operation == Binary::min);
+    result.lineage = (first ? a : b).lineage;
+    if (is_clear && !(first ? x : y).has(0)) result.name = (first ? a : b).name;
   }
 
   static bool has_hole(const Value& x) { return x.hole_from < x.hole_to; }

@@ -37,9 +37,16 @@ inline void restart_names() {
   last_ball_name = new_block_of_names();
 }
 
-inline Identity identity_of(std::uint64_t name) {
-  using enum Identity::Kind;
-  return {name, name == 0 ? unknown : name <= name_counts ? likely : result};
+/// The operations and inputs of this thread's run so far.
+inline std::uint64_t work_done() {
+  return (last_name & name_counts) + (last_ball_name & name_counts);
 }
+
+inline Identity identity_of(std::uint64_t name, Lineage lineage) {
+  return {name > name_counts ? name : 0, lineage, Identity::Kind::result};
+}
+
+/// For a value that no formula gave.
+inline Lineage new_lineage(std::uint64_t name) { return descendant(0, name & name_counts); }
 
 }  // namespace errbound::detail

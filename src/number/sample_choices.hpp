@@ -96,7 +96,7 @@ inline Simulated whole_of(Unary operation, const Simulated& x) {
     return result;
   }
   jump_in_half_the_runs(result, integral(operation, centre + reach) > result.centre.high ? 1 : -1,
-                        hash_of(centre));
+                        hash_of(centre) + static_cast<std::uint64_t>(operation));
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "number/sample_functions.hpp"
+#include "rules/host_image.hpp"
 #include "tensor/operations.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -79,12 +80,7 @@ double steepest_slope(Operation operation, double x, double value, double varian
   return std::copysign((std::fabs(up) < std::fabs(down) ? down : up + 0 * down) / further, slope);
 }
 
-/// Assumes that the host's functions of doubles err by less than 2^-44 of their result, which is
-/// hundreds of times what C libraries document. A test holds them to that. f64 needs more, so it
-/// goes through MPFR.
-///
-/// Claim: a monotone function has its extremes at the ends. A wave has a curvature of at most
-/// pace^2, so it stays within pace^2 / 8 of the squared width of its chord.
+/// `host_image` in vectors, with its assumption and its claim. f64 goes through MPFR.
 void evaluate(const Step& step, Operation operation) {
   const Model& model = step.node.model();
   const Accuracy& accuracy = model.functions[operation];
@@ -110,7 +106,9 @@ void evaluate(const Step& step, Operation operation) {
       const Lanes second = load(at_hi.data());
       const Lanes angle = (read.hi - read.lo) * function_of(operation).pace;
       const Lanes bend = is_wave ? padded(angle * angle * 0.125) : 0;
-      const auto highest = [&](Lanes end) HWY_ATTR { return end + (abs(end) * 0x1p-43 + bend); };
+      const auto highest = [&](Lanes end) HWY_ATTR {
+        return end + (abs(end) * (2 * library_error<double>)+bend);
+      };
       const Ends image{-highest(-min(first, second)), highest(max(first, second))};
       const Allowance allowance = allowance_of(model, operation, sizes_of(read));
       const Ends result = approximated(model, operation, image, allowance);

@@ -9,6 +9,7 @@
 #include <random>
 #include <stdexcept>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "support/messages.hpp"
@@ -209,6 +210,112 @@ TEST_CASE("an index between two whole numbers takes both") {
   const Tolerance tolerance = prove<float>({}, look_up, table, 2.0F);
   CHECK_FALSE(tolerance.undecided_branch);
   CHECK((tolerance.outputs[0][0].lo == 6 && tolerance.outputs[0][0].hi == 7));
+}
+
+TEST_CASE("no path contradicts what a kernel counts on") {
+  const auto passes = [](const auto& kernel, std::vector<float> x) {
+    // Copies make many forks of few, and the largest size is for balls.
+    for (const std::size_t copies : {1, 3, 40, 100'000}) {
+      CAPTURE(copies);
+      std::vector<float> all;
+      for (std::size_t i = 0; i < std::min<std::size_t>(copies, 40); ++i)
+        all.insert(all.end(), x.begin(), x.end());
+      const std::size_t used = all.size();
+      all.resize(std::max(used, copies * 3));
+      int faults = 0;
+      const auto on_each = [&]<Real T>(std::span<const T> given) {
+        std::vector<T> y;
+        for (std::size_t i = 0; i < used; i += x.size())
+          y.push_back(kernel(given.subspan(i, x.size()), faults));
+        return y;
+      };
+      const Report report =
+          check(prove<float>({}, on_each, all), on_each(std::span<const float>(all)));
+      CHECK(faults == 0);
+      CHECK(report.violations == 0);
+    }
+  };
+  SUBCASE("a guard holds for the cast that follows it") {
+    const auto guarded = [](int form) {
+      return [form]<Real T>(std::span<const T> x, int& faults) {
+        const T t = x[0] / x[1] * 10;
+        const T whole = math::floor(t);
+        if (form == 0 && t >= 0 && t < 10) faults += static_cast<int>(t) > 9 ? 1 : 0;
+        if (form == 1 && t < 10) faults += static_cast<int>(whole) > 9 ? 1 : 0;
+        if (form == 2 && whole > 9) faults += static_cast<int>(whole) < 10 ? 1 : 0;
+        if (form == 3 && static_cast<int>(t) == 10) faults += 10 > t ? 1 : 0;
+        return t;
+      };
+    };
+    for (int form = 0; form < 4; ++form) passes(guarded(form), {0.7F, 0.7F});
+  }
+  SUBCASE("a key that is computed again has the same order") {
+    passes(
+        []<Real T>(std::span<const T> x, int& faults) {
+          const std::array<T, 4> y{x[0] / 3, x[1] / 3, T(0.1), T(0.1)};
+          const auto is_less = [&](std::size_t a, std::size_t b) -> bool {
+            return math::abs(y[a]) * 3 < math::abs(y[b]) * 3;
+          };
+          for (const std::size_t a : {0, 2}) {
+            const bool first = is_less(a, a + 1);
+            faults += first != is_less(a, a + 1) || (first && is_less(a + 1, a)) ? 1 : 0;
+          }
+          return y[0];
+        },
+        {1, -1});
+  }
+  SUBCASE("a maximum is one of its operands") {
+    passes(
+        []<Real T>(std::span<const T> x, int& faults) {
+          const std::array<T, 3> y{x[0] / 3, x[1] / 3, x[2] / 3};
+          const T most = math::max(math::max(y[0], y[1]), y[2]);
+          faults += std::find(y.begin(), y.end(), most) == y.end() ? 1 : 0;
+          return most;
+        },
+        {0.7F, 0.7F, 0.7F});
+  }
+  SUBCASE("a loop ends though its reference is NaN") {
+    passes(
+        []<Real T>(std::span<const T> x, int& faults) {
+          T median = (x[0] + x[1] + x[2]) / 3;
+          for (int round = 0; round < 100'000; ++round) {
+            T moment = 0;
+            T weight = 0;
+            for (const T& point : x) {
+              const T distance = math::abs(median - point);
+              if (distance == 0) return median;
+              moment += point / distance;
+              weight += 1 / distance;
+            }
+            if (math::abs(moment / weight - median) < 1e-4F) return median;
+            median = moment / weight;
+          }
+          ++faults;
+          return median;
+        },
+        {1, 2, 3});
+  }
+}
+
+TEST_CASE("an element that depends on two ties is not suspect") {
+  const auto chessboard = []<Real T>(std::span<const T> x, const T& step) {
+    std::vector<T> colours;
+    for (const T& across : x) {
+      for (const T& down : x) {
+        const int cells = static_cast<int>(across / step) + static_cast<int>(down / step);
+        colours.push_back(static_cast<T>(cells % 2));
+      }
+    }
+    return colours;
+  };
+  for (const std::size_t size : {3, 30, 100}) {
+    std::vector<float> x;
+    while (x.size() < size) x.push_back(static_cast<float>(x.size() + 1) * 0.7F);
+    const Verdict verdict = check(analyze<float>({}, chessboard, x, 0.7F),
+                                  chessboard(std::span(std::as_const(x)), 0.7F))
+                                .verdict;
+    CHECK((verdict == Verdict::pass || verdict == Verdict::inconclusive));
+  }
 }
 
 TEST_CASE("a path that cannot be followed leaves no rejection") {

@@ -19,9 +19,15 @@ using errbound::Tolerance;
 
 int size_of(const Inputs& inputs) { return static_cast<int>(inputs.x.size()); }
 
+/// Without balls, whose last bits depend on the modes.
+template <errbound::BoundEngine Engine, class Kernel, class... Args>
+Tolerance analyze_in_sets(const Arithmetic& arithmetic, Kernel own, const Args&... args) {
+  return errbound::detail::analyze_for<float, Engine, false>({}, arithmetic, {}, own, args...);
+}
+
 template <errbound::BoundEngine Engine>
 Tolerance bound_with(const Arithmetic& arithmetic, const Inputs& inputs) {
-  return errbound::analyze<float, Engine>(
+  return analyze_in_sets<Engine>(
       arithmetic, [](auto... args) { kernel(args...); },
       errbound::in(inputs.x.data(), inputs.x.size()),
       errbound::in(inputs.y.data(), inputs.y.size()), inputs.tiny, errbound::out(kernel_outputs),
@@ -155,7 +161,7 @@ Tolerance bound_kernel_precisely(const Arithmetic& arithmetic, const Inputs& inp
 std::vector<float> run_reductions(const Inputs& inputs) { return reductions(std::span(inputs.y)); }
 
 Tolerance bound_reductions(const Arithmetic& arithmetic, const Inputs& inputs) {
-  return errbound::analyze<float>(
+  return analyze_in_sets<errbound::Fast>(
       arithmetic, [](auto y) { return reductions(y); }, inputs.y);
 }
 

@@ -26,8 +26,8 @@ TEST_CASE_TEMPLATE("the host's functions stay far inside what the rules assume, 
   std::size_t tried = 0;
   for (const Operation operation : detail::math_functions) {
     double worst = 0;
-    for (int i = 0; i < 600; ++i) {
-      const Host scale = std::exp2(unit(random) * (i % 3 == 0 ? 60 : 6));
+    for (int i = 0; i < 1500; ++i) {
+      const Host scale = std::exp2(unit(random) * (i % 3 == 0 ? 130 : 6));
       // Near these, functions have their zeros, poles and turns.
       const Host landmark = std::round(8 * unit(random)) * (i % 2 == 0 ? 0.5 : M_PI_2);
       const Host x = i % 5 < 2 ? landmark + unit(random) * std::exp2(-25 * (unit(random) + 1))

@@ -179,7 +179,7 @@ Program random_conversions(Palette palette, Random& random) {
   Builder builder(palette, random);
   const std::size_t first = builder.leaf();
   // A product gives the rules a range.
-  if (random.chance(0.3))
+  if (random.chance(0.4))
     builder.append({Step::multiply, {first, builder.leaf(builder.numbers().sized(0, 0))}});
   for (int steps = random.between(0, 4); steps > 0; --steps) builder.pass_on();
   return std::move(builder).take();

@@ -154,26 +154,5 @@ TEST_CASE("a few tuned bands pass real runs, which the sanitizers see") {
       5, 3, [&](Tested operation, Random& random) { check_band(operation, random, ratios); });
 }
 
-TEST_CASE("the host's functions are as accurate as tuned tensors assume") {
-  Random random(6);
-  for (const Operation operation : errbound::operations) {
-    if (operation < Operation::sqrt || operation >= Operation::pow) continue;
-    if (detail::function_of(operation).graph == detail::Graph::valleys) continue;  // By MPFR.
-    INFO(name(operation));
-    double worst = 0;
-    for (std::size_t i = 0; i < 2000 * property::scale(); ++i) {
-      const double x =
-          std::ldexp(random.sign() * (1 + random.fraction()),
-                     random.between(random.pick({-4, -130}), random.pick({3, 9, 127})));
-      Big truth(x, 200);
-      detail::function_of(operation).exact(truth, truth, MPFR_RNDN);
-      const double exact = mpfr_get_d(truth, MPFR_RNDN);
-      if (std::isnormal(exact))
-        worst = std::max(worst, std::fabs(detail::libm_function(operation, x) / exact - 1));
-    }
-    CHECK(worst < 0x1p-44);
-  }
-}
-
 }  // namespace
 }  // namespace errbound::test::operations

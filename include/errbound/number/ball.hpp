@@ -43,6 +43,7 @@ struct ERRBOUND_API Ball {
   double mass = 0;  ///< |high|, for one term.
   std::uint64_t tag = 0;
   std::uint64_t name = 0;  ///< See Identity; 0 for none.
+  Lineage lineage = 0;
 };
 
 /// The library's `pure` functions leave it alone.
@@ -125,6 +126,7 @@ struct State<Ball> {
                                                : Ball{.high = written.high,
                                                       .low = written.low,
                                                       .tag = BallTag::of(0, BallTag::delicate, 0)};
+    value.lineage = descendant(0, bits_of(written.high), bits_of(written.low));
   }
   ERRBOUND_HOST_DEVICE constexpr explicit State(const Ball& result) : value(result) {}
 

@@ -49,13 +49,13 @@ ERRBOUND_INLINE const BallSetting::Units& units(bool wide) {
 
 ERRBOUND_INLINE bool is_plain(const Ball& x) { return (x.tag & ball_setting->foreign) == 0; }
 
-/// Field by field, and without its name. A copy of the whole would keep the original out of
+/// Field by field, and without its identity. A copy of the whole would keep the original out of
 /// registers.
 ERRBOUND_INLINE Ball copy_of(const Ball& x) { return {x.high, x.low, x.radius, x.mass, x.tag}; }
 
 /// The result of an operation.
-ERRBOUND_INLINE State<Ball> named(const Ball& x) {
-  return State<Ball>(Ball{x.high, x.low, x.radius, x.mass, x.tag, ++last_ball_name});
+ERRBOUND_INLINE State<Ball> named(const Ball& x, Lineage lineage) {
+  return State<Ball>(Ball{x.high, x.low, x.radius, x.mass, x.tag, ++last_ball_name, lineage});
 }
 
 /// Claim: high + low is within 2^-100 (|a| + |b|) of a + b. The two parts of the sum are exact in

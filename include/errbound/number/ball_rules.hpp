@@ -94,7 +94,8 @@ struct ERRBOUND_API Rules<Ball> {
     Ball result;
     ERRBOUND_ON_HOST(result = is_plain_input(target, stored)
                                   ? exact_ball(stored, ball_setting->stamp)
-                                  : ball::copy_of(BallLibrary::input(target, stored));)
+                                  : ball::copy_of(BallLibrary::input(target, stored));
+                     result.lineage = descendant(0, ++last_ball_name);)
     return S(result);
   }
 
@@ -102,7 +103,7 @@ struct ERRBOUND_API Rules<Ball> {
 
   ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static S apply(Target target, Unary operation, const S& x) {
     ERRBOUND_ON_HOST(if (Ball result; try_to_apply(target, operation, x.value, result)) {
-      return ball::named(result);
+      return ball::named(result, descendant(operation, x.value.lineage));
     })
     return S(BallLibrary::apply(target, operation, x.value));
   }
@@ -119,6 +120,7 @@ struct ERRBOUND_API Rules<Ball> {
       using ball::copy_of;
       result = copy_of(BallLibrary::retry(target, operation, copy_of(a.value), copy_of(b.value)));
     } result.name = ++last_ball_name;)
+    result.lineage = descendant(operation, a.value.lineage, b.value.lineage);
     return S(result);
   }
 
@@ -184,10 +186,13 @@ struct ERRBOUND_API BoundRules<Ball> {
 
   ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static void accumulate(Target target, Order order, S& total,
                                                               const S& term, std::uint64_t times) {
+    const Lineage lineage =
+        descendant(Binary::add, total.value.lineage, term.value.lineage * times);
     ERRBOUND_ON_HOST(if (times != 1 || !try_to_accumulate(target, order, total.value, term.value)) {
       total.value = ball::copy_of(BallLibrary::accumulate(target, order, ball::copy_of(total.value),
                                                           ball::copy_of(term.value), times));
     } total.value.name = ++last_ball_name;)
+    total.value.lineage = lineage;
   }
 
   ERRBOUND_HOST_DEVICE ERRBOUND_INLINE static S finish_sum(Target target, Order order,

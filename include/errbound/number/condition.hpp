@@ -14,19 +14,29 @@ using Owner = std::uint32_t;
 
 ERRBOUND_API ERRBOUND_HOST_DEVICE Owner current_owner();
 
+/// A hash of the formula and the inputs that gave a value, so that one which is computed again
+/// has the same. A rounding to a whole number changes only the last three bits.
+using Lineage = std::uint64_t;
+
+ERRBOUND_HOST_DEVICE constexpr Lineage descendant(std::uint64_t operation, Lineage a,
+                                                  Lineage b = 0) {
+  return ((a << 23 | a >> 41) + b + operation + 1) * 0x9e37'79b9'7f4a'7c15 | 7;
+}
+
+/// What a value shares with its roundings to whole numbers.
+ERRBOUND_HOST_DEVICE constexpr Lineage stem_of(Lineage lineage) { return lineage | 7; }
+
 /// Tells whether two operands are one value.
 struct Identity {
   enum class Kind : std::uint8_t {
     unknown,
     constant,  ///< It is the same in every execution, and its name is its bits.
-    result,    ///< Only the copies of one operation's result have this name.
-    likely,    ///< Others may have it too.
+    result,    ///< Only the copies of one operation's result have its name, unless that is 0.
   };
 
   std::uint64_t name = 0;
+  Lineage lineage = 0;
   Kind kind = Kind::unknown;
-
-  constexpr bool operator==(const Identity&) const = default;
 };
 
 /// What an undecided comparison asks, so that a path can answer it alike each time.
@@ -34,7 +44,7 @@ struct Question {
   static constexpr std::uint8_t less = 1, equal = 2, greater = 4, unordered = 8, any = 15;
 
   Identity first{};
-  Identity second{0, Identity::Kind::constant};
+  Identity second{.kind = Identity::Kind::constant};
   std::uint8_t if_true = greater;  ///< The orders of the two for which it holds.
   std::uint8_t possible = any;
 };

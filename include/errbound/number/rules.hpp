@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <type_traits>
 
 #include <errbound/arithmetic/format.hpp>
 #include <errbound/arithmetic/operation.hpp>
@@ -43,6 +44,21 @@ enum class Binary : std::uint8_t {
 };
 #undef ERRBOUND_ROW
 enum class Relation : std::uint8_t { less, less_equal, equal };
+
+template <class Step>
+requires std::is_enum_v<Step> ERRBOUND_HOST_DEVICE constexpr Lineage descendant(Step step,
+                                                                                Lineage a,
+                                                                                Lineage b = 0) {
+  if constexpr (std::same_as<Step, Unary>) {
+    if (step >= Unary::floor && step <= Unary::round)
+      return stem_of(a) - static_cast<Lineage>(step);
+  }
+  constexpr std::uint64_t first = std::same_as<Step, Unary>       ? 1 << 8
+                                  : std::same_as<Step, Binary>    ? 2 << 8
+                                  : std::same_as<Step, Operation> ? 3 << 8
+                                                                  : 4 << 8;
+  return descendant(first + static_cast<std::uint64_t>(step), a, b);
+}
 
 /// A literal, which needs no arithmetic to construct, or a value that an operation gave.
 /// All zero bytes are the literal 0.

@@ -69,6 +69,7 @@ struct ERRBOUND_API Enclosure {
   DotUnits units{};
   BlockUse blocks{};
   std::uint64_t name = 0;  ///< See Identity; 0 for none.
+  Lineage lineage = 0;
   /// After a jump: no value, or no real total of an open sum, lies strictly between these.
   double hole_from = 0;
   double hole_to = 0;
