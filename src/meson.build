@@ -36,6 +36,7 @@ analysis_sources = files(
   'analysis/analyze.cpp',
   'analysis/audit.cpp',
   'analysis/causes.cpp',
+  'analysis/evaluate.cpp',
   'analysis/certify/certificate.cpp',
   'analysis/certify/certify.cpp',
   'analysis/certify/probes.cpp',

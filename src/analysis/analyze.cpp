@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <set>
 #include <string>
 #include <utility>
 
@@ -57,18 +56,6 @@ bool wants_order_advice(const Tolerance& tolerance, Need need) {
 }
 
 }  // namespace
-
-void name_outputs(std::vector<Gathered>& outputs) {
-  if (outputs.empty()) {
-    throw Error("the kernel has no output: return a value, or pass errbound::out(p, n)");
-  }
-  std::set<std::string> names;
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    std::string& name = outputs[i].output.name;
-    if (name.empty()) name = outputs.size() == 1 ? "result" : "out" + std::to_string(i);
-    if (!names.insert(name).second) throw Error("two outputs are named '" + name + "'");
-  }
-}
 
 Tolerance to_tolerance(Evaluation evaluation, const Arithmetic& arithmetic, Formats declared) {
   const Order::Kind kind = arithmetic.order.kind();

@@ -278,7 +278,11 @@ Ball BallLibrary::apply(Target target, Binary operation, Ball a, Ball b) {
   return named(by_sets(target, apply_to_sets, operation, a, b)).value;
 }
 
-Ball BallLibrary::retry(Target target, Binary operation, Ball a, Ball b) {
+Ball BallLibrary::retry(Target target, Binary operation, double high_a, double low_a,
+                        double radius_a, double mass_a, std::uint64_t tag_a, double high_b,
+                        double low_b, double radius_b, double mass_b, std::uint64_t tag_b) {
+  const Ball a{high_a, low_a, radius_a, mass_a, tag_a};
+  const Ball b{high_b, low_b, radius_b, mass_b, tag_b};
   const BallVisit visit(a, b);
   Ball result;
   const bool is_done =

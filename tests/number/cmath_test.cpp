@@ -54,6 +54,12 @@ TEST_CASE("ldexp rounds once, and rint follows the rounding") {
   CHECK(std::signbit(static_cast<double>(modf(Rounded<float>(-2), &whole))));
 }
 
+TEST_CASE("the extra functions take integers, as those of <cmath> do") {
+  CHECK(math::cospi(1) == -1.0);
+  CHECK(math::exp10(2) == 100.0);
+  CHECK(math::rsqrtf(4) == 0.5F);
+}
+
 TEST_CASE("a remainder that wraps around is not suspect") {
   const auto kernel = []<Real T>(const T& a, const T& c) { return math::fmod(a, c * c + 0.01F); };
   for (int i = 0; i < 300; ++i) {

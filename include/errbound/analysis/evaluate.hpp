@@ -54,9 +54,24 @@ concept TensorOf = AnyTensor<V> && ResultOf<typename V::value_type, T>;
 template <class V, class T>
 concept TensorsOf = (std::tuple_size<V>::value > 0) && TensorOf<std::tuple_element_t<0, V>, T>;
 
-class Gatherer {
+/// For each element of each output, how far the paths that were followed move it. Empty without a
+/// fork.
+using Shifts = std::vector<std::vector<double>>;
+
+/// One run of a kernel.
+struct Evaluation {
+  std::vector<Gathered> outputs;
+  Findings findings;
+  Shifts shifts{};
+};
+
+/// What does not depend on the number type is in the library, which spares each user compiling it.
+class ERRBOUND_API Gatherer {
  public:
-  Gatherer(std::optional<Format> output, Format compute) : output_(output), compute_(compute) {}
+  Gatherer(std::optional<Format> output, Format compute);
+  Gatherer(const Gatherer& other);
+  Gatherer& operator=(const Gatherer&) = delete;
+  ~Gatherer();
 
   template <Real T, class A>
   void add_argument(const Binding<T, A>&) {}
@@ -96,14 +111,20 @@ class Gatherer {
     }
   }
 
-  std::vector<Gathered> take() && { return std::move(outputs_); }
+  /// Ends the run, and names the outputs that have no name. Throws Error if there are none, or if
+  /// two names are equal.
+  Evaluation finish() &&;
 
  private:
+  /// What is reserved for each element. Bands come with bounds.
+  enum class Room : std::uint8_t { none, bounds, bands };
+  Gathered& begin_output(const std::string& name, const Shape& shape, Format format, Room room);
+
   template <Real T>
   void add_tensor(const Tensor<T>& x, const std::string& name) {
     if constexpr (TunedType<T>) {
-      Gathered& gathered = outputs_.emplace_back();
-      gathered.output = {name, x.shape(), output_.value_or(own_format<T>()), {}, {}};
+      Gathered& gathered =
+          begin_output(name, x.shape(), output_.value_or(own_format<T>()), Room::none);
       gathered.is_tuned = true;
       if (x.size() > 0) tuned::store(x.source(), gathered.output, gathered.flags);
     } else {
@@ -115,13 +136,9 @@ class Gatherer {
   void add(const R& values, const std::string& name, Shape shape, std::optional<Format> format) {
     using V = std::ranges::range_value_t<R>;
     if (StructOfScalars<V>) shape.push_back(scalar_count<V>);
-    Gathered& gathered = outputs_.emplace_back();
+    Gathered& gathered = begin_output(name, shape, format.value_or(own_format<ScalarOf<V>>()),
+                                      SampledType<ScalarOf<V>> ? Room::bands : Room::bounds);
     Output& output = gathered.output;
-    output.name = name;
-    output.shape = std::move(shape);
-    output.format = format.value_or(own_format<ScalarOf<V>>());
-    make_room(output.bounds, output.size());
-    if constexpr (SampledType<ScalarOf<V>>) make_room(output.typical.elements, output.size());
     for (const V& value : values) {
       for (const auto& x : Parts<V>::split(value)) output.bounds.push_back(store(x, gathered));
     }
@@ -163,20 +180,6 @@ class Gatherer {
   Format compute_;
   std::vector<Gathered> outputs_;
 };
-
-/// For each element of each output, how far the paths that were followed move it. Empty without a
-/// fork.
-using Shifts = std::vector<std::vector<double>>;
-
-/// One run of a kernel.
-struct Evaluation {
-  std::vector<Gathered> outputs;
-  Findings findings;
-  Shifts shifts{};
-};
-
-/// Names the outputs that have no name. Throws Error if there are none, or if two names are equal.
-ERRBOUND_API void name_outputs(std::vector<Gathered>& outputs);
 
 template <Real T, class... Given, std::invocable<Given&...> Kernel>
 decltype(auto) watched(Kernel& kernel, Given&... given) {
@@ -221,9 +224,7 @@ __attribute__((noinline)) Evaluation evaluate_once(Gatherer gatherer, Kernel& ke
         },
         bindings);
   }
-  Evaluation evaluation{std::move(gatherer).take(), Session::finish()};
-  name_outputs(evaluation.outputs);
-  return evaluation;
+  return std::move(gatherer).finish();
 }
 
 template <Real T, class Kernel, class... Args>

@@ -20,9 +20,14 @@ struct ERRBOUND_API BallLibrary {
   ERRBOUND_HOST_DEVICE ERRBOUND_FALLBACK static Ball input(Target target, double stored);
   ERRBOUND_HOST_DEVICE static Ball apply(Target target, Unary operation, Ball x);
   ERRBOUND_HOST_DEVICE static Ball apply(Target target, Binary operation, Ball a, Ball b);
-  /// The same, where an inline rule has declined.
-  ERRBOUND_HOST_DEVICE ERRBOUND_FALLBACK static Ball retry(Target target, Binary operation, Ball a,
-                                                           Ball b);
+  /// The same, where an inline rule has declined. In registers the call is short enough for GCC to
+  /// inline the rule around it.
+  ERRBOUND_HOST_DEVICE ERRBOUND_FALLBACK static Ball retry(Target target, Binary operation,
+                                                           double high_a, double low_a,
+                                                           double radius_a, double mass_a,
+                                                           std::uint64_t tag_a, double high_b,
+                                                           double low_b, double radius_b,
+                                                           double mass_b, std::uint64_t tag_b);
   ERRBOUND_HOST_DEVICE ERRBOUND_FALLBACK static Ball accumulate(Target target, Order order,
                                                                 Ball total, Ball term,
                                                                 std::uint64_t times);
@@ -115,12 +120,15 @@ struct ERRBOUND_API Rules<Ball> {
     if (operation > Binary::multiply) {
       return S(BallLibrary::apply(target, operation, a.value, b.value));
     }
+    const Ball& x = a.value;
+    const Ball& y = b.value;
     Ball result;
-    ERRBOUND_ON_HOST(if (!try_to_apply(target, operation, a.value, b.value, result)) {
-      using ball::copy_of;
-      result = copy_of(BallLibrary::retry(target, operation, copy_of(a.value), copy_of(b.value)));
-    } result.name = ++last_ball_name;)
-    result.lineage = descendant(operation, a.value.lineage, b.value.lineage);
+    ERRBOUND_ON_HOST(if (!try_to_apply(target, operation, x, y, result)) {
+      result = ball::copy_of(BallLibrary::retry(target, operation, x.high, x.low, x.radius, x.mass,
+                                                x.tag, y.high, y.low, y.radius, y.mass, y.tag));
+    })
+    ERRBOUND_ON_HOST(result.name = ++last_ball_name;)
+    result.lineage = descendant(operation, x.lineage, y.lineage);
     return S(result);
   }
 

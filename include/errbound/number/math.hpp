@@ -50,15 +50,15 @@ ERRBOUND_HOST_DEVICE constexpr auto clamp(X x, Lo lo, Hi hi) {
 }
 
 // Packs, for the reason that OneNumber gives.
-template <std::floating_point... T>
+template <detail::Scalar... T>
 requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE auto rsqrt(T... x) {
 #ifdef __CUDA_ARCH__
-  return ::rsqrt(x...);
+  return ::rsqrt(static_cast<decltype(std::sqrt(x))>(x)...);
 #else
   return 1 / std::sqrt(x...);
 #endif
 }
-template <std::floating_point... T>
+template <detail::Scalar... T>
 requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE float rsqrtf(T... x) {
   return math::rsqrt(static_cast<float>(x)...);
 }
@@ -68,14 +68,16 @@ requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE float rsqrtf(T... x) {
 #else
 #define ERRBOUND_PLAIN(name) detail::plain::name
 #endif
-#define ERRBOUND_ROW(name, ...)                                               \
-  template <std::floating_point... T>                                         \
-  requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE auto name(T... x) {        \
-    return static_cast<std::common_type_t<T...>>(ERRBOUND_PLAIN(name)(x...)); \
-  }                                                                           \
-  template <std::floating_point... T>                                         \
-  requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE float name##f(T... x) {    \
-    return math::name(static_cast<float>(x)...);                              \
+// As in <cmath>, an integer counts as a double.
+#define ERRBOUND_ROW(name, ...)                                            \
+  template <detail::Scalar... T>                                           \
+  requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE auto name(T... x) {     \
+    using F = decltype(std::sqrt(x...));                                   \
+    return static_cast<F>(ERRBOUND_PLAIN(name)(static_cast<F>(x)...));     \
+  }                                                                        \
+  template <detail::Scalar... T>                                           \
+  requires(sizeof...(T) == 1) ERRBOUND_HOST_DEVICE float name##f(T... x) { \
+    return math::name(static_cast<float>(x)...);                           \
   }
 ERRBOUND_EXTRA_FUNCTIONS(ERRBOUND_ROW)
 #undef ERRBOUND_ROW
