@@ -285,11 +285,13 @@ class Weighing : public RowReader {
                                       : Pair{value, where(is_near, x.value.low)} + Pair{-shift_, 0};
       Lanes above = where(is_near, x.above);
       Lanes below = where(is_near, x.below);
+      Mask is_rounded = all_lanes(true);
       if (rounds_differences_) {
         const Reaching own =
             reaching(difference, rounded(model_, {-double_up(-difference), double_up(difference)}));
         above = own.above;
         below = own.below;
+        is_rounded = above > 0 || below > 0;
       }
       const Pair weight = where(is_near, exp_of<IsWide>(difference), {0, 0});
       const Lanes exponent =
@@ -322,8 +324,9 @@ class Weighing : public RowReader {
       if (with_band_) {
         const Lanes scaled =
             product_noise * (folds ? abs(value) + abs(difference.high) : difference.high);
-        const Moments of_argument =
-            x_.errors_at(i) + rounding_of(model_, difference.high) + noise_of(scaled);
+        const Moments of_argument = x_.errors_at(i) +
+                                    where(is_rounded, rounding_of(model_, difference.high)) +
+                                    noise_of(scaled);
         const Lanes limit = limit_at(model_, Operation::exp, difference.high, weight.high);
         // exp is steeper where a device may be.
         const Lanes slope =

@@ -277,7 +277,8 @@ TEST_CASE("the band of tuned sums passes real runs, and is about the template's"
     const Format format = random.pick({Format::f32, Format::f32, Format::f64, Format::bf16});
     const auto data = static_cast<Data>(trial % 7);
     const std::size_t length = random.pick({20, 100, 100, 700, 700, 5000});
-    Problem problem = problem_of(random, data, format, 8, length, random.chance(0.75));
+    Problem problem =
+        problem_of(random, data, format, length > 100 ? 8 : 32, length, random.chance(0.75));
     cli::Options& options = problem.options;
     options.order = random.pick(
         {"any", "any", "depth=14", "lanes=4", "lanes=13", "grid=3x4", "grid=1x300", "compensated"});
