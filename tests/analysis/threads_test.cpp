@@ -151,7 +151,7 @@ TEST_CASE("a finding goes to the analysis whose thread made it") {
         });
         return x;
       };
-      const Tolerance tolerance = prove<float>({}, kernel, 1.0F);
+      Tolerance tolerance = prove<float>({}, kernel, 1.0F);
       all.arrive_and_drop();
       return tolerance;
     });

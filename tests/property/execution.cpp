@@ -80,8 +80,10 @@ class Executor {
     } else {
       traces_[index].value = node.step <= Step::literal ? leaf(node) : operation(node);
       if (node.step == Step::min || node.step == Step::max) {
-        for (const std::size_t own : from) {
-          if (value(own) == value(index)) copied_[index] = copied_[own];
+        // The winner's copy may have been rounded, but is not compared with a wider one.
+        const auto order = value(from[0]) <=> value(from[1]);
+        if (order < 0 || order > 0) {
+          copied_[index] = copied_[from[(order < 0) == (node.step == Step::min) ? 0 : 1]];
         }
       }
     }
