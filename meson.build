@@ -81,8 +81,10 @@ core = both_libraries('errbound-core', number_sources,
 
 # The subcommands are a library too, so that a user's own kernel can have them. What they call in
 # the core must be marked ERRBOUND_API.
-cli_parts = []
-foreach name, sources : {'commands': command_sources + html_sources, 'sweep': sweep_sources}
+html = static_library('html', html_sources, override_options: in_batches + lightly_optimized,
+  kwargs: library_options)
+cli_parts = [html]
+foreach name, sources : {'commands': command_sources, 'sweep': sweep_sources}
   cli_parts += static_library(name, sources, override_options: in_batches + lightly_optimized,
     kwargs: library_options)
 endforeach
@@ -146,6 +148,10 @@ alias_target('product', program, linker_scripts)
 
 if on_its_own
   subdir('packaging')
+endif
+
+if get_option('python') != ''
+  subdir('src/python')
 endif
 
 nvcc = find_program('nvcc', '/usr/local/cuda/bin/nvcc', required: get_option('cuda'))

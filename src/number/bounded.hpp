@@ -219,7 +219,7 @@ class Calculator<Enclosure<End, Reference>> {
       return arrived(moved(context_.format(), memory, stored_in(memory, x), held), reference, held);
     }
     const Set<End> exact = exact_unary(operation, operand(x), model_.directed);
-    if (operation == Unary::abs) return make(exact, reference);
+    if (operation == Unary::abs) return make(exact, reference, x.held);
     Value result = make(rounded(model_, exact), reference);
     const Set<double> wholes = in_doubles(exact);
     if (wholes.hi - wholes.lo == 1 && result.terms.lo == wholes.lo &&
@@ -254,7 +254,10 @@ class Calculator<Enclosure<End, Reference>> {
       return on_both_sides(b, [&](const Value& own) { return result_of(operation, a, own); });
     if (operation == Binary::add) return add(a, b, context_.setting.order);
     if (operation == Binary::subtract) return add(a, opposite(b), context_.setting.order);
-    return make(combine(operation, a, b), apply_to_points(operation, a.reference, b.reference));
+    // Rounding is monotone, so it makes of an extreme the extreme of what it makes of the operands.
+    const bool stays_held = (operation == Binary::min || operation == Binary::max) && a.held == b.held;
+    return make(combine(operation, a, b), apply_to_points(operation, a.reference, b.reference),
+                stays_held ? a.held : Format::f64);
   }
 
   static Value descended(Value x, Lineage lineage) {

@@ -426,9 +426,11 @@ Handle products_of(const Factors& factors) {
 }
 
 Handle extreme_of(Binary operation, const Handle& a, const Handle& b) {
-  return finished(mapped({closed(a), b ? closed(b) : nullptr}, [operation](const Step& step) {
+  const Handle node = mapped({closed(a), b ? closed(b) : nullptr}, [operation](const Step& step) {
     HWY_DYNAMIC_DISPATCH(extreme)(step, operation);
-  }));
+  });
+  if (!b || a->held == b->held) node->held = a->held;
+  return finished(node);
 }
 
 Handle compare(Relation relation, const Handle& a, const Handle& b) {

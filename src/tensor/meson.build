@@ -15,6 +15,7 @@ vector_sources = files(
 
 tensor_sources = files(
   'attention.cpp',
+  'eager.cpp',
   'moves.cpp',
   'node.cpp',
   'shapes.cpp',

@@ -32,6 +32,7 @@ Run::Record& running_record() {
 Run::Run(bool with_band, std::uint64_t least_terms) : record_(std::make_unique<Record>()) {
   record_->with_band = with_band;
   record_->least_terms = least_terms;
+  record_->progress = Progress::of_this_thread();
   record_->outer = std::exchange(this_threads_record, record_.get());
 }
 Run::~Run() { this_threads_record = record_->outer; }
@@ -173,7 +174,20 @@ void Node::keep(Run::Record& record) {
 }
 
 std::unique_ptr<Reader> Node::reader(Run::Record& record) const {
-  return is_kept() ? Node::picker() : make_reader(record);
+  struct Counting : Reader {
+    Counting(std::unique_ptr<Reader> given, Progress& own, std::uint64_t terms)
+        : inner(std::move(given)), progress(own), terms_each(terms) {}
+    Block read(std::size_t first, std::size_t count) override {
+      progress.add(count * terms_each);
+      return inner->read(first, count);
+    }
+    std::unique_ptr<Reader> inner;
+    Progress& progress;
+    std::uint64_t terms_each;
+  };
+  if (is_kept()) return Node::picker();
+  if (record.progress == nullptr || terms_each <= 1) return make_reader(record);
+  return std::make_unique<Counting>(make_reader(record), *record.progress, terms_each);
 }
 
 std::unique_ptr<Picker> Node::picker() const { return std::make_unique<Kept::Reading>(*kept_); }

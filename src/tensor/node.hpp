@@ -19,6 +19,7 @@
 #include "number/setting.hpp"
 #include "rules/set.hpp"
 #include "tensor/block.hpp"
+#include "tensor/progress.hpp"
 
 namespace errbound::detail::tuned {
 
@@ -27,6 +28,7 @@ struct Run::Record {
   std::uint64_t least_terms = 0;
   std::atomic<std::uint64_t> terms = 0;
   bool has_declined = false;
+  Progress* progress = nullptr;
   Record* outer = nullptr;
 };
 

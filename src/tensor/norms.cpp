@@ -25,6 +25,7 @@ struct NormPlan {
   bool subtracts_mean;
   bool folds;  ///< Also Welford's moments, and x a + b.
   bool adds;   ///< A beta follows.
+  bool gives_moments = false;  ///< A row of the result is then the mean and the variance.
 };
 
 /// (x - mean) / sqrt(variance + eps), times gamma if there is a second operand.
@@ -32,7 +33,7 @@ template <bool IsWide>
 class Norming : public RowReader {
  public:
   Norming(const Node& node, Run::Record& record, const NormPlan& plan)
-      : RowReader(plan.length, closed_planes),
+      : RowReader(plan.gives_moments ? 2 : plan.length, closed_planes),
         node_(node),
         plan_(plan),
         model_(node.model()),
@@ -43,7 +44,7 @@ class Norming : public RowReader {
         lost_(std::max(model_.underflow, range_.format == node.held ? 0 : range_.smallest_normal)),
         cursor_(*node.operands.front(), record),
         surveyor_(model_, plan.order, plan.length),
-        search_(plan.length, node.size),
+        search_(plan.length, node.operands.front()->size),
         x_(plan.length),
         gamma_(plan.length),
         squares_(plan.length) {
@@ -61,7 +62,7 @@ class Norming : public RowReader {
   /// within the radii's RMS. Around another mean, the variance grows by the distance squared.
   void summarise(std::size_t row) {
     row_ = row;
-    x_.read(cursor_, row * plan_.length, plan_.length, node_.size, model_.flush_below);
+    x_.read(cursor_, row * plan_.length, plan_.length, node_.operands.front()->size, model_.flush_below);
     Pair total{0, 0};
     Lanes sizes = 0;
     Lanes radii = 0;
@@ -113,6 +114,7 @@ class Norming : public RowReader {
     summary.farthest = Upper(largest_of(farthest)) + largest_of(widest) + of_host;
     largest_ = (summary.mean + summary.farthest).value();
     everywhere_.reset();
+    moments_.fill(explained(model_, Set<double>::anything(x_.flags)));
     is_bounded_ = x_.flags == 0 && (summary.radius + largest_).value() < largest_ordinary;
     if (is_bounded_) {
       bound_moments(summary, inherited, sum, all_sizes, all_radii);
@@ -173,6 +175,10 @@ class Norming : public RowReader {
                               Set<double>{welford.least_variance, welford.most_variance.value()});
     }
     mean_error_ = mean_error.value();
+    if (mean_error.is_finite() && std::max(highest, largest_) <= range_.largest) {
+      const double reach = (mean_error + std::fabs(mean_.low)).value();
+      moments_ = {{{detail::sum_down(mean_.high, -reach), detail::sum_up(mean_.high, reach)}, variance}};
+    }
     const Set<double> shifted = added(model_, variance, plan_.eps);
     is_bounded_ = shifted.is_finite() && shifted.lo > model_.flush_below &&
                   mean_error.is_finite() && std::max(highest, largest_) <= range_.largest;
@@ -235,9 +241,9 @@ class Norming : public RowReader {
                   own.bias};
     }
     const double shifted = variance_.high + plan_.eps_reference;
-    Moments of_variance =
-        average(squares, of_squares, plan_.subtracts_mean ? 5 : 1, variance_.high) +
-        rounding_of(model_, shifted) + noise_of(welford * std::sqrt(variance_.high)) +
+    of_variance_ = average(squares, of_squares, plan_.subtracts_mean ? 5 : 1, variance_.high) +
+        noise_of(welford * std::sqrt(variance_.high));
+    Moments of_variance = of_variance_ + rounding_of(model_, shifted) +
         noise_of(mean_square(of_mean_) + (plan_.eps.hi - plan_.eps.lo) / 2);
     // Beside a pole, errors have no typical size.
     of_variance.variance =
@@ -262,12 +268,22 @@ class Norming : public RowReader {
     return plan_.folds ? rounding_noise(model_, plan_.adds ? 2 : 1) : 0;
   }
 
+  void fill_moments(std::size_t column, std::size_t count, const Planes<double*>& out) const {
+    for (std::size_t i = 0; i < count; ++i) {
+      const bool is_mean = column + i == 0;
+      const Moments errors = is_mean ? of_mean_ : of_variance_ + noise_of(mean_square(of_mean_));
+      if (with_band_) store(errors, out, i);
+      tuned::put(out, i, moments_[column + i], is_mean ? mean_ : variance_);
+    }
+  }
+
   /// Claim: whichever way the three factors are multiplied, each result is one relative rounding,
   /// and its underflow is enlarged by the factors that follow. In x a - mean a + beta, x and the
   /// mean each meet a product, and an addition before they cancel.
   void fill(std::size_t row, std::size_t column, std::size_t count,
             const Planes<double*>& out) override {
     if (row != row_) summarise(row);
+    if (plan_.gives_moments) return fill_moments(column, count, out);
     if (everywhere_) return fill_with(*everywhere_, count, out);
     const bool has_gamma = node_.operands.size() > 1;
     const double u = model_.operation.unit;
@@ -359,11 +375,13 @@ class Norming : public RowReader {
   Set<double> deviations_;
   double by_root_ = 0;     ///< The relative error of 1 / sqrt, by the root's alone.
   double by_inverse_ = 0;  ///< That of a product with any reciprocal of it.
+  std::array<Set<double>, 2> moments_;
   Moments of_mean_;
+  Moments of_variance_;
   Moments of_scale_;  ///< As a share of it.
 };
 
-Handle norm_node(const Handle& x, const Norm& norm, Order order) {
+Handle norm_node(const Handle& x, const Norm& norm, Order order, bool gives_moments) {
   const Bound eps = ScalarRules::bound(x->target, norm.eps);
   const bool folds = norm.subtracts_mean && norm.any_algorithm && order != Order::compensated();
   const NormPlan plan{norm.length,
@@ -372,14 +390,15 @@ Handle norm_node(const Handle& x, const Norm& norm, Order order) {
                       eps.reference,
                       norm.subtracts_mean,
                       folds,
-                      norm.beta != nullptr};
+                      norm.beta != nullptr, gives_moments};
   const std::vector operands{closed(x), norm.gamma ? closed(norm.gamma) : nullptr};
   const Handle node = x->is_wide() ? node_read_by<Norming<true>>(operands, plan)
                                    : node_read_by<Norming<false>>(operands, plan);
-  node->share = rows_in_a_share(*x, norm.length, ResonanceSearch(norm.length, x->size).period()) *
-                norm.length;
+  const std::size_t each = gives_moments ? 2 : norm.length;
+  node->size = x->size / norm.length * each;
+  node->share = rows_in_a_share(*x, norm.length, ResonanceSearch(norm.length, x->size).period()) * each;
   node->is_local = false;
-  node->terms_each = terms_of_a_function;
+  node->terms_each = gives_moments ? norm.length : terms_of_a_function;
   if (norm.gamma) node->keeps.back() = !norm.gamma->is_local;
   if (!norm.beta) return finished(node);
   const Handle beta = folds ? loosened(norm.beta, 1) : norm.beta;
@@ -398,7 +417,12 @@ HWY_EXPORT(norm_node);
 Handle normalised(const Handle& x, const Norm& norm, Order order) {
   // This throws if no such sum has the order.
   depth_of(order, norm.length);
-  return HWY_DYNAMIC_DISPATCH(norm_node)(x, norm, order);
+  return HWY_DYNAMIC_DISPATCH(norm_node)(x, norm, order, false);
+}
+
+Handle moments(const Handle& x, std::size_t length, Order order) {
+  depth_of(order, length);
+  return HWY_DYNAMIC_DISPATCH(norm_node)(x, {length, Scalar()}, order, true);
 }
 
 }  // namespace errbound::detail::tuned

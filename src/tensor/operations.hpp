@@ -51,12 +51,8 @@ Handle finished_sum(const Handle& x, const Handle& start, Declaration declaratio
 Handle opposite(const Handle& x);
 /// min or max. Without `b`, of a and -a.
 Handle extreme_of(Binary operation, const Handle& a, const Handle& b);
-/// x, or what a conversion to this format makes of it, at an unknown scale.
-Handle cut(const Handle& x, Format format);
 /// Every value within an error of x, which typically is `deviation` times x.
 Handle widened(const Handle& x, FunctionError error, double deviation);
-/// x after more roundings at an unknown scale; see alternatives.hpp.
-Handle loosened(const Handle& x, std::uint64_t roundings, std::uint64_t underflows = 0);
 /// The bounds after a conversion, with the band from before it.
 Handle as_output(const Handle& x, Format format);
 

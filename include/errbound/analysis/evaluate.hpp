@@ -54,6 +54,14 @@ concept TensorOf = AnyTensor<V> && ResultOf<typename V::value_type, T>;
 template <class V, class T>
 concept TensorsOf = (std::tuple_size<V>::value > 0) && TensorOf<std::tuple_element_t<0, V>, T>;
 
+/// One of as many outputs as a kernel finds at run time.
+template <Real T>
+struct NamedTensor {
+  std::string name;
+  Tensor<T> tensor;
+  Format format;
+};
+
 /// For each element of each output, how far the paths that were followed move it. Empty without a
 /// fork.
 using Shifts = std::vector<std::vector<double>>;
@@ -91,9 +99,11 @@ class ERRBOUND_API Gatherer {
   template <Real T, class V>
   void add_returned(const V& value) {
     if constexpr (TensorOf<V, T>) {
-      add_tensor(value, "result");
+      add_tensor(value, "result", output_);
+    } else if constexpr (std::same_as<V, std::vector<NamedTensor<T>>>) {
+      for (const auto& own : value) add_tensor(own.tensor, own.name, own.format);
     } else if constexpr (TensorsOf<V, T>) {
-      std::apply([this](const auto&... each) { (this->add_tensor(each, ""), ...); }, value);
+      std::apply([this](const auto&... each) { (this->add_tensor(each, "", output_), ...); }, value);
     } else if constexpr (EigenResultOf<V, T>) {
       static_assert(EigenStorage<V>::value,
                     "errbound: an Eigen expression may refer to the kernel's local variables. "
@@ -121,14 +131,14 @@ class ERRBOUND_API Gatherer {
   Gathered& begin_output(const std::string& name, const Shape& shape, Format format, Room room);
 
   template <Real T>
-  void add_tensor(const Tensor<T>& x, const std::string& name) {
+  void add_tensor(const Tensor<T>& x, const std::string& name, std::optional<Format> format) {
     if constexpr (TunedType<T>) {
       Gathered& gathered =
-          begin_output(name, x.shape(), output_.value_or(own_format<T>()), Room::none);
+          begin_output(name, x.shape(), format.value_or(own_format<T>()), Room::none);
       gathered.is_tuned = true;
       if (x.size() > 0) tuned::store(x.source(), gathered.output, gathered.flags);
     } else {
-      add(View(x.size(), [&x](std::size_t i) { return at(x, i); }), name, x.shape(), output_);
+      add(View(x.size(), [&x](std::size_t i) { return at(x, i); }), name, x.shape(), format);
     }
   }
 

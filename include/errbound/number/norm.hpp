@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstddef>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <errbound/error.hpp>
@@ -54,6 +55,21 @@ void cover_welford(std::span<const T> x, T& mean, T& variance) {
   }
 }
 
+/// The mean and the variance, or 0 and the mean square.
+template <Real T>
+std::pair<T, T> moments_of_row(std::span<const T> x, bool subtracts_mean, bool covers_welford) {
+  const auto size = static_cast<T>(x.size());
+  T mean = subtracts_mean ? errbound::sum(x) / size : T(0);
+  T variance = errbound::sum(x.size(),
+                             [&](std::size_t i) {
+                               const T centred = completed(x[i] - mean);
+                               return centred * centred;
+                             }) /
+               size;
+  if (covers_welford) cover_welford(x, mean, variance);
+  return {mean, variance};
+}
+
 /// (x - mean) / sqrt(variance + eps) gamma + beta, or the same with a mean of 0. gamma and beta may
 /// be empty. The declared order is that of both sums.
 template <Real T>
@@ -65,16 +81,8 @@ std::vector<T> normalised_row(std::span<const T> x, const T& eps, std::span<cons
     throw Error("a norm's gamma and beta must be as long as x");
   }
   if (x.empty()) return {};
-  const auto size = static_cast<T>(x.size());
-  T mean = subtracts_mean ? errbound::sum(x) / size : T(0);
-  T variance = errbound::sum(x.size(),
-                             [&](std::size_t i) {
-                               const T centred = completed(x[i] - mean);
-                               return centred * centred;
-                             }) /
-               size;
   const bool folds = subtracts_mean && is_any_algorithm<T>(passes);
-  if (folds) cover_welford(x, mean, variance);
+  const auto [mean, variance] = moments_of_row(x, subtracts_mean, folds);
   const T deviation = sqrt(variance + eps);
   const T reciprocal = rsqrt(variance + eps);
   const auto normalised = [&](const T& y) { return either(y / deviation, y * reciprocal); };

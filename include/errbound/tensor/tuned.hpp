@@ -45,6 +45,15 @@ ERRBOUND_API Handle compare(Relation relation, const Handle& a, const Handle& b)
 ERRBOUND_API Handle where(const Handle& condition, const Handle& a, const Handle& b);
 ERRBOUND_API Handle either(const Handle& first, const Handle& second);
 
+/// x, or what a conversion to this format makes of it, at an unknown scale.
+ERRBOUND_API Handle cut(const Handle& x, Format format);
+/// x after more roundings at an unknown scale; see alternatives.hpp.
+ERRBOUND_API Handle loosened(const Handle& x, std::uint64_t roundings,
+                             std::uint64_t underflows = 0);
+// See eager.hpp.
+ERRBOUND_API Handle loosened_in(Format format, const Handle& x, std::uint64_t roundings);
+ERRBOUND_API Handle quantised(const Handle& x, Format format);
+
 ERRBOUND_API Handle rearranged(const Handle& x, Arrangement arrangement);
 /// Each part has `rows` rows. A row of the result is one of each, side by side.
 ERRBOUND_API Handle joined(std::span<const Handle> parts, std::size_t rows);
@@ -84,6 +93,8 @@ struct Norm {
   bool any_algorithm = true;
 };
 ERRBOUND_API Handle normalised(const Handle& x, const Norm& norm, Order order);
+/// Each row's mean and variance, side by side.
+ERRBOUND_API Handle moments(const Handle& x, std::size_t length, Order order);
 
 /// A batch of heads. `q`, `k` and `v` are given for each, in that order of axes: heads, tokens,
 /// width.

@@ -1,0 +1,94 @@
+import os
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Verdict: TypeAlias = Literal["pass", "fail", "suspect", "inconclusive"]
+_Given: TypeAlias = Sequence[tuple[str, NDArray[Any], str, bool]]
+_Show: TypeAlias = Callable[[int], None]
+
+version: str
+
+class Error(Exception): ...
+
+class Need:
+    @staticmethod
+    def absolute(error: float, /) -> Need: ...
+    @staticmethod
+    def percent(of_size: float, /) -> Need: ...
+
+class Element:
+    output: str
+    shape: list[int]
+    index: int
+    got: float
+    bound: tuple[float, float, float]
+
+class Report:
+    verdict: _Verdict
+    basis: Literal["proof", "statistics"]
+    power: float
+    count: int
+    violations: int
+    max_tolerance: float
+    worst: Element | None
+    causes: list[str]
+    notes: list[str]
+
+class PlantedBug:
+    name: str
+    max_error: float
+    let_through: bool
+    verdict: _Verdict
+
+class Audit:
+    false_alarms: Literal["impossible", "unlikely", "possible", "shown"]
+    bugs: list[PlantedBug]
+    notes: list[str]
+
+class Output:
+    name: str
+    shape: list[int]
+    format: str
+    is_exact: bool
+    def bounds(self) -> NDArray[np.float64]: ...
+
+class Tolerance:
+    arithmetic: str
+    outputs: list[Output]
+    longest_sum: int
+    def add_to_arithmetic(self, words: str, /) -> None: ...
+    def check(self, given: _Given, need: Need, /) -> Report: ...
+    def html(self, given: _Given, report: Report, /) -> str: ...
+    def save(self, path: str | os.PathLike[str], kernel: str, /) -> None: ...
+    @staticmethod
+    def load(path: str | os.PathLike[str], /) -> Tolerance: ...
+
+class Program:
+    def __init__(
+        self,
+        profile: str,
+        is_file: bool,
+        order: str,
+        operand: str | None,
+        tf32: bool,
+        compute: str,
+        storage: str,
+        is_large: bool,
+    ) -> None: ...
+    def add(
+        self,
+        operation: str,
+        shape: Sequence[int],
+        operands: Sequence[int | None],
+        integers: Sequence[NDArray[np.int64]],
+        numbers: Sequence[float],
+        format: str | None,
+        values: NDArray[Any] | None,
+    ) -> None: ...
+    def give(self, name: str, instruction: int, format: str, /) -> None: ...
+    def analyze(self, need: Need | None, show: _Show) -> Tolerance: ...
+    def add_causes(self, report: Report, of: Tolerance, given: _Given, show: _Show, /) -> None: ...
+    def audit(self, rtol: float, atol: float, show: _Show, /) -> Audit: ...

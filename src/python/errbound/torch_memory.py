@@ -1,0 +1,110 @@
+"""What each tensor of a traced run holds, and the copies that keep the user's tensors as they are."""
+
+import weakref
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from . import arrays, graph
+from .graph import Node
+from .memory import Layout, Memory
+from .trace import UNKNOWN, refuse
+
+
+@dataclass
+class _Buffer:
+    memory: Memory | None = None
+    """None while it holds data: inputs, and what is made of them without any rounding."""
+    dtype: torch.dtype | None = None
+    inputs: dict[tuple[Layout, torch.dtype], Node] = field(default_factory=dict)
+    is_borrowed: bool = True
+    """The user or a node reads its bytes, so a write must go to a copy."""
+    copy: torch.UntypedStorage | None = None
+    is_unwritten: bool = False
+
+
+def layout_of(x: Tensor) -> Layout:
+    return Layout(tuple(x.shape), x.stride(), int(x.storage_offset()))
+
+
+def _on(storage: torch.UntypedStorage, dtype: torch.dtype, layout: Layout) -> Tensor:
+    view = torch.empty(0, dtype=dtype, device=storage.device)
+    return view.set_(storage, layout.origin, layout.shape, layout.strides)
+
+
+def _whole(x: Tensor) -> Tensor:
+    storage = x.untyped_storage()
+    return _on(storage, x.dtype, Layout((storage.nbytes() // x.element_size(),), (1,)))
+
+
+def _input(x: Tensor) -> Node:
+    """A broadcast is left to the library."""
+    own = x[tuple(slice(1) if stride == 0 else slice(None) for stride in x.stride())]
+    return graph.broadcast(graph.data(arrays.values_of(own), arrays.format_of(x.dtype)), x.shape)
+
+
+class Buffers:
+    def __init__(self) -> None:
+        self._all: weakref.WeakKeyDictionary[torch.UntypedStorage, _Buffer] = weakref.WeakKeyDictionary()
+
+    def _of(self, x: Tensor) -> _Buffer:
+        if x.layout != torch.strided or x.is_nested or x.is_meta:
+            refuse("a sparse, nested or meta tensor", UNKNOWN)
+        return self._all.setdefault(x.untyped_storage(), _Buffer())
+
+    def is_data(self, x: Tensor) -> bool:
+        return self._of(x).memory is None
+
+    def real(self, x: Tensor) -> Tensor:
+        """The tensor that has x's present values."""
+        copy = self._of(x).copy
+        return x if copy is None else _on(copy, x.dtype, layout_of(x))
+
+    def read(self, x: Tensor) -> Node:
+        own = self._of(x)
+        if own.is_unwritten and x.numel() > 0:
+            refuse("a tensor", "is read that no PyTorch operation wrote; errbound cannot see into an extension")
+        if own.memory is not None:
+            if own.dtype != x.dtype:
+                refuse(f"reading the bits of {own.dtype} as {x.dtype}", UNKNOWN)
+            return own.memory.read(layout_of(x))
+        if (key := (layout_of(x), x.dtype)) not in own.inputs:
+            own.inputs[key] = _input(self.real(x))
+            own.is_borrowed = True
+        return own.inputs[key]
+
+    def lent(self, x: Tensor) -> Tensor:
+        """The same, and no later write changes it."""
+        self._of(x).is_borrowed = True
+        return self.real(x)
+
+    def forget(self, x: Tensor) -> None:
+        """x is a result that no rule accounts for."""
+        self._of(x).is_unwritten = x.is_floating_point()
+
+    def adopt(self, x: Tensor, is_unwritten: bool = False) -> None:
+        """x is a new result."""
+        if x.untyped_storage() not in self._all:
+            self._all[x.untyped_storage()] = _Buffer(is_borrowed=False, is_unwritten=is_unwritten)
+
+    def for_writing(self, x: Tensor) -> Tensor:
+        own = self._of(x)
+        if own.is_borrowed:
+            own.copy = _whole(self.real(x)).clone().untyped_storage()
+        own.is_borrowed = own.is_unwritten = False
+        own.inputs.clear()
+        return self.real(x)
+
+    def write(self, x: Tensor, content: Node) -> None:
+        """Its real values are written apart."""
+        own = self._of(x)
+        whole = _whole(self.real(x))
+        if own.memory is None and layout_of(x).fills(len(whole)):
+            own.memory, own.dtype = Memory(layout_of(x), content), x.dtype
+            return
+        if own.memory is None:
+            own.memory, own.dtype = Memory(layout_of(whole), _input(whole.clone())), x.dtype
+        if own.dtype != x.dtype:
+            refuse(f"writing the bits of {own.dtype} as {x.dtype}", UNKNOWN)
+        own.memory.write(layout_of(x), content)

@@ -1,0 +1,159 @@
+"""One run of a reference, as far as that is alike for PyTorch and numpy."""
+
+import abc
+import contextvars
+import inspect
+import linecache
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+from . import arrays, graph, trees
+from ._core import Error
+from .declaration import Options, Output, Platform, Program
+from .graph import Node
+from .progress import ProgressLine
+
+LIBRARIES = {"errbound", "torch", "numpy", "scipy", "contextlib", "functools"}
+current: contextvars.ContextVar["Trace | None"] = contextvars.ContextVar("trace", default=None)
+
+
+def users_line() -> str:
+    frame = inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in LIBRARIES:
+        frame = frame.f_back
+    if frame is None:
+        return ""
+    file, number = frame.f_code.co_filename, frame.f_lineno
+    text = linecache.getline(file, number, frame.f_globals).strip()
+    return f"\n  at {file}:{number}" + (f": {text}" if text else "")
+
+
+def refuse(operation: str, cause: str) -> NoReturn:
+    raise Error(f"{operation} {cause}{users_line()}")
+
+
+UNKNOWN = "has no rule in errbound. Write that step with other operations, or hand its result in as an input"
+RANDOM = "is random, so the reference has no one result. Call eval() on a module, or hand the random numbers in as an input"
+UNDECIDED = "needs a value that rounding could change. Keep it in an array, and choose with where()"
+ESCAPES = "takes values out of errbound's sight. Write the reference in one library, on its arrays"
+
+
+@dataclass(frozen=True)
+class Traced:
+    """An output of the reference, or an intermediate that was handed over."""
+
+    node: Node
+    values: Any
+    """As the reference's own library computed them."""
+
+
+class Trace(abc.ABC):
+    def __init__(self, platform: Platform, options: Options) -> None:
+        self.platform = platform
+        self.options = options
+        self.input_format: str | None = None
+        self.has_narrow_arithmetic = False
+        self.splits_sums = False
+        self.stages: dict[str, Traced] = {}
+        self.given_stages: dict[str, Any] = {}
+        self.outputs: dict[str, Traced] = {}
+        self._handed = dict(options.get("intermediates") or {})
+        self._reached: set[str] = set()
+        self._decided: dict[Node, str] = {}
+
+    @abc.abstractmethod
+    def call(self, reference: Callable[..., Any], inputs: Sequence[Any]) -> Any:
+        """Runs the reference on stand-ins for the inputs."""
+
+    @abc.abstractmethod
+    def traced(self, name: str, value: Any) -> Traced:
+        """What a value of the reference holds now."""
+
+    @abc.abstractmethod
+    def replaced(self, value: Any, given: Any) -> Any:
+        """A value like the reference's, which holds the kernel's numbers."""
+
+    def run(self, reference: Callable[..., Any], inputs: Sequence[Any]) -> None:
+        if not callable(reference):
+            raise TypeError(
+                f"the reference must be a function or a module, not {type(reference).__name__}: "
+                "write assert_close(actual, reference, *inputs), and errbound calls it"
+            )
+        formats = (arrays.format_of(x.dtype) for x in trees.leaves(inputs) if hasattr(x, "dtype"))
+        self.input_format = next(filter(None, formats), None)
+        token = current.set(self)
+        try:
+            result = self.call(reference, inputs)
+        finally:
+            current.reset(token)
+        if missing := [name for name in self._handed if name not in self._reached]:
+            raise Error(
+                f"intermediates: the reference reaches no stage '{missing[0]}'. Name a submodule, "
+                f"or mark the value with errbound.stage('{missing[0]}', value)"
+            )
+        self.outputs = {name: self.traced(name, x) for name, x in trees.named(result).items()}
+        if not self.outputs:
+            raise Error("the reference returns nothing; make it return the arrays to check")
+
+    def cut(self, name: str, value: Any) -> Any:
+        """If the kernel's own value was handed over, the reference goes on from that."""
+        if name not in self._handed:
+            return value
+        if name in self._reached:
+            refuse(f"the stage '{name}'", "is reached twice; give each place a name of its own")
+        self._reached.add(name)
+        given = self._handed[name]
+        if isinstance(value, tuple) and not isinstance(given, tuple | list):
+            return (self._cut_one(name, value[0], given), *value[1:])
+        own, theirs = trees.named(value, name), trees.named(given, name)
+        if own.keys() != theirs.keys():
+            refuse(f"the stage '{name}'", f"has {', '.join(own)}, but was given {', '.join(theirs)}")
+        names = iter(own)
+
+        def replace(leaf: Any) -> Any:
+            return leaf if leaf is None else self._cut_one(key := next(names), leaf, theirs[key])
+
+        return trees.mapped(replace, value)
+
+    def _cut_one(self, name: str, value: Any, given: Any) -> Any:
+        own = self.stages[name] = self.traced(name, value)
+        self.given_stages[name] = given
+        expected = (own.node.shape, arrays.type_name(own.values.dtype))
+        got = (tuple(getattr(given, "shape", ())), arrays.type_name(getattr(given, "dtype", None)))
+        if got != expected:
+            refuse(f"the stage '{name}'", f"has the shape and type {expected}, but was given {got}")
+        return self.replaced(value, given)
+
+    def compute_format(self, formats: Sequence[str | None]) -> str:
+        """For outputs of these formats. A reference in f64 may well stand for a kernel in f32."""
+        if (declared := self.options.get("compute")) is not None:
+            return arrays.declared_format(declared)
+        is_wide = not self.has_narrow_arithmetic and set(formats) <= {"f64", None}
+        return "f64" if is_wide else "f32"
+
+    def is_decided(self, node: Node, compute: str | None = None) -> bool:
+        """Whether every allowed execution gives the same values."""
+        compute = compute or self.compute_format([])
+        if node.operation != "input" and self._decided.get(node) != compute:
+            options: Options = {**self.options, "order": "any"}
+            program = Program([Output("value", node, "f64")], compute, self.platform, options)
+            with ProgressLine("deciding a branch", program.terms) as progress:
+                if not program.core.analyze(None, progress).outputs[0].is_exact:
+                    return False
+            self._decided[node] = compute
+        return True
+
+    def program(self, outputs: Sequence[Output], compute: str) -> Program:
+        if not all(self.is_decided(node, compute) for node in list(self._decided)):
+            raise Error(f"in {compute}, a branch or an index of the reference {UNDECIDED}")
+        return Program(outputs, compute, self.platform, self.options)
+
+
+def converted(x: Node, format: str | None, is_boolean: bool = False) -> Node:
+    """A cast. One to 8 bits or fewer defines the result, so no kernel leaves it out."""
+    if format is None:
+        return graph.is_zero(graph.is_zero(x)) if is_boolean else graph.function("trunc", x)
+    if format in ("f32", "f64"):
+        return x
+    return graph.rounded(x, format) if format in graph.HALVES else graph.quantised(x, format)

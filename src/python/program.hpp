@@ -1,0 +1,50 @@
+#pragma once
+
+// A traced function, as a list of tensor operations, and the kernel that carries them out.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <errbound/analysis/subject.hpp>
+
+namespace errbound::python {
+
+/// graph.py says what each operation takes.
+struct Instruction {
+  std::string operation;
+  Shape shape;
+  /// Earlier instructions. An optional operand may be absent.
+  std::vector<std::optional<std::size_t>> operands;
+  std::vector<std::span<const std::int64_t>> integers;
+  std::vector<double> numbers;
+  std::optional<Format> format;
+  detail::tuned::Stored values;
+};
+
+struct Returned {
+  std::string name;
+  std::size_t instruction;
+  Format format;
+};
+
+struct Program {
+  Arithmetic arithmetic;
+  detail::Formats formats;
+  std::vector<Instruction> instructions{};
+  std::vector<Returned> outputs{};
+  /// Of the memory that the instructions refer to.
+  std::vector<std::shared_ptr<const void>> owners{};
+};
+
+/// With a need, it also finds what a declared order would give.
+Tolerance analyze(const Program& program, const Arithmetic& arithmetic, std::optional<Need> need);
+
+/// It refers to the program.
+detail::Subject subject_of(const Program& program);
+
+}  // namespace errbound::python
