@@ -40,6 +40,26 @@ install_packages() {
     apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Sets `python` to an interpreter that has PyTorch and the tools of the Python tests. conda-forge's
+# PyTorch is for the CPU alone, and so a third of the size of PyPI's.
+install_python() {
+  local home requirements=tests/python/requirements.txt
+  home=$(realpath -m "$build_dir/python-env")
+  python=$home/bin/python
+  cmp -s "$requirements" "$home/requirements.txt" && return
+  echo "Installing PyTorch and the tools of the Python tests in $home" >&2
+  rm -rf "$home"
+  if command -v micromamba >/dev/null; then
+    micromamba create -qy -p "$home" -c conda-forge python=3.12 pytorch-cpu=2.13 pip >&2
+  else
+    install_packages python3-venv python3-dev
+    python3 -m venv "$home"
+    "$python" -m pip install -q 'torch==2.16.*' >&2
+  fi
+  "$python" -m pip install -q --root-user-action=ignore -r "$requirements" >&2
+  cp "$requirements" "$home"
+}
+
 # configure DIRECTORY [OPTION...]: sets up a build directory, or changes its options.
 configure() {
   local directory=$1

@@ -86,3 +86,6 @@ subdir('examples')
 subdir('scoreboard')
 subdir('tensor')
 subdir('bench')
+if get_option('python') != ''
+  subdir('python')
+endif

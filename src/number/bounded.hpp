@@ -255,7 +255,8 @@ class Calculator<Enclosure<End, Reference>> {
     if (operation == Binary::add) return add(a, b, context_.setting.order);
     if (operation == Binary::subtract) return add(a, opposite(b), context_.setting.order);
     // Rounding is monotone, so it makes of an extreme the extreme of what it makes of the operands.
-    const bool stays_held = (operation == Binary::min || operation == Binary::max) && a.held == b.held;
+    const bool stays_held =
+        (operation == Binary::min || operation == Binary::max) && a.held == b.held;
     return make(combine(operation, a, b), apply_to_points(operation, a.reference, b.reference),
                 stays_held ? a.held : Format::f64);
   }

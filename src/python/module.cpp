@@ -134,8 +134,8 @@ void add_instruction(Program& self, const std::string& operation, const Shape& s
   Instruction own{operation, shape, operands, {}, numbers, format_if(format), {}};
   for (const Indices& list : integers) own.integers.emplace_back(list.data(), list.size());
   if (values) own.values = stored(*values);
-  self.owners.push_back(std::make_shared<std::pair<std::vector<Indices>, std::optional<Numbers>>>(
-      integers, values));
+  self.owners.push_back(
+      std::make_shared<std::pair<std::vector<Indices>, std::optional<Numbers>>>(integers, values));
   self.instructions.push_back(std::move(own));
 }
 
@@ -180,8 +180,9 @@ void bind_tolerance(nb::module_& module) {
       .def_ro("name", &Output::name)
       .def_ro("shape", &Output::shape)
       .def_prop_ro("format", [](const Output& self) { return name(self.format); })
-      .def_prop_ro("is_exact",
-                   [](const Output& self) { return std::ranges::all_of(self.bounds, detail::is_exact); })
+      .def_prop_ro(
+          "is_exact",
+          [](const Output& self) { return std::ranges::all_of(self.bounds, detail::is_exact); })
       .def(
           "bounds",
           [](const Output& self) {
@@ -258,6 +259,7 @@ void bind_reports(nb::module_& module) {
 }  // namespace
 
 NB_MODULE(_core, module) {
+  nb::set_leak_warnings(false);  // Python need not free a report that lives until it exits.
   const nb::exception<Error> error(module, "Error");
   error.attr("__module__") = "errbound";
   module.attr("version") = ERRBOUND_VERSION;

@@ -23,10 +23,13 @@ const std::map<std::string_view, Unary> exact_functions{
     {"ceil", Unary::ceil},     {"trunc", Unary::trunc}, {"rint", Unary::rint}};
 
 #define ERRBOUND_ROW(name, ...) {#name, Binary::name},
-const std::map<std::string_view, Binary> pair_functions{
-    {"add", Binary::add},       {"subtract", Binary::subtract}, {"multiply", Binary::multiply},
-    {"divide", Binary::divide}, {"min", Binary::min},           {"max", Binary::max},
-    ERRBOUND_PAIR_FUNCTIONS(ERRBOUND_ROW)};
+const std::map<std::string_view, Binary> pair_functions{{"add", Binary::add},
+                                                        {"subtract", Binary::subtract},
+                                                        {"multiply", Binary::multiply},
+                                                        {"divide", Binary::divide},
+                                                        {"min", Binary::min},
+                                                        {"max", Binary::max},
+                                                        ERRBOUND_PAIR_FUNCTIONS(ERRBOUND_ROW)};
 #undef ERRBOUND_ROW
 
 /// The first list is the origin and each axis's stride. Each further one is the offsets along an

@@ -47,9 +47,11 @@ tuned::Handle tuned::quantised(const Handle& x, Format format) {
       const auto own = detail::quantised(format, {reference, given.lo[i], given.hi[i], has_flags});
       if (own) put(step.out, i, Set<double>{own->lo, own->hi}, {own->reference});
       // For the band, both sides of a tie count if it is near.
-      const double reach = plausible_deviations * std::hypot(std::sqrt(given.variance[i]), given.bias[i]);
-      const auto near = detail::quantised(format, {reference, std::fmax(reference - reach, given.lo[i]),
-                                                   std::fmin(reference + reach, given.hi[i])});
+      const double reach =
+          plausible_deviations * std::hypot(std::sqrt(given.variance[i]), given.bias[i]);
+      const auto near =
+          detail::quantised(format, {reference, std::fmax(reference - reach, given.lo[i]),
+                                     std::fmin(reference + reach, given.hi[i])});
       if (!near) continue;
       step.out.reference[i] = near->reference;
       step.out.variance[i] = (near->hi - near->lo) * (near->hi - near->lo) / 4;

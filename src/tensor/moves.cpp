@@ -109,6 +109,70 @@ Arrangement simplified(Arrangement given) {
   return own;
 }
 
+/// A move that stays within each index of its first axis, as that of a convolution does within each
+/// image, need keep only a few of those at a time.
+struct Slabs {
+  Arrangement arrangement;
+  std::size_t each = 1;  ///< So many indices of the first axis are kept together.
+  std::size_t span = 0;  ///< The source's elements that one index reaches.
+};
+
+std::optional<Slabs> slabs_of(const Node& x, const Arrangement& arrangement) {
+  const Axis& first = arrangement.axes.front();
+  std::int64_t span = 1;
+  for (const Axis& axis : std::span(arrangement.axes).subspan(1)) {
+    for (const std::int64_t offset : axis.offsets) {
+      if (offset < 0 && offset > outside / 2) return std::nullopt;
+    }
+    if (axis.offsets.empty() && axis.stride < 0) return std::nullopt;
+    span += axis.offsets.empty() ? axis[axis.extent - 1]
+                                 : std::max<std::int64_t>(std::ranges::max(axis.offsets), 0);
+  }
+  constexpr std::size_t least_slabs = 4;
+  if (!first.offsets.empty() || first.stride < span || first.extent < least_slabs ||
+      arrangement.origin < 0 || arrangement.size() > x.size) {
+    return std::nullopt;
+  }
+  return Slabs{arrangement, parts_of(x.share, first.stride), static_cast<std::size_t>(span)};
+}
+
+class MovingSlabs : public RowReader {
+ public:
+  MovingSlabs(const Node& node, Run::Record& record, const Slabs& plan)
+      : RowReader(node.share, node.planes()),
+        node_(node),
+        plan_(plan),
+        source_(node.operands.front()->reader(record)),
+        odometer_(plan.arrangement) {}
+
+ private:
+  void fill(std::size_t row, std::size_t column, std::size_t count,
+            const Planes<double*>& out) override {
+    const Node& x = *node_.operands.front();
+    const auto stride = static_cast<std::size_t>(plan_.arrangement.axes.front().stride);
+    const std::size_t start = plan_.arrangement.origin + row * plan_.each * stride;
+    if (std::exchange(row_, row) != row) {
+      window_ = nullptr;
+      window_ = x.window(*source_, start,
+                         std::min((plan_.each - 1) * stride + plan_.span, x.size - start));
+    }
+    std::array<std::int64_t, block_size> places;
+    std::ranges::transform(odometer_.sources(row * node_.share + column, count), places.begin(),
+                           [start](std::int64_t place) { return place - signed_size(start); });
+    const Block block = window_->pick({places.data(), count});
+    for (std::size_t p = 0; p < node_.planes(); ++p) {
+      std::copy_n(block.*Block::members[p], count, out.*Room::members[p]);
+    }
+  }
+
+  const Node& node_;
+  const Slabs& plan_;
+  std::unique_ptr<Reader> source_;
+  Odometer odometer_;
+  std::unique_ptr<Picker> window_;
+  std::size_t row_ = ~std::size_t{0};
+};
+
 struct Move : Node {
   Move(const Handle& x, Arrangement given) : Node({x}), arrangement(std::move(given)) {
     size = arrangement.size();
@@ -119,7 +183,11 @@ struct Move : Node {
     is_zero = x->is_zero;
     is_cheap = is_local = true;
     share = std::size_t{1} << 16;
-    keeps = {!is_input};
+    if (!x->is_cheap && x->size >= huge_size) slabs = slabs_of(*x, arrangement);
+    keeps = {!is_input && !slabs};
+    if (!slabs) return;
+    is_cheap = is_local = false;
+    share = slabs->each * (size / arrangement.axes.front().extent);
   }
 
   class Reading : public Reader {
@@ -156,11 +224,13 @@ struct Move : Node {
     std::array<double, zeros.size()> common_{};
   };
 
-  std::unique_ptr<Reader> make_reader(Run::Record&) const override {
-    return std::make_unique<Reading>(*this);
+  std::unique_ptr<Reader> make_reader(Run::Record& record) const override {
+    if (operands.front()->is_cheap) return std::make_unique<Reading>(*this);
+    return std::make_unique<MovingSlabs>(*this, record, slabs.value());
   }
 
   Arrangement arrangement;
+  std::optional<Slabs> slabs;
 };
 
 /// A rearranged input, as an input again.

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -133,26 +134,33 @@ void Node::prepare(Run::Record& record) {
     record.has_declined = true;
   }
   // Nodes that the kernel made but no output needs do not count as readers.
+  std::vector<Node*> operands_first;
   std::map<Node*, int> reads;
-  const auto count = [&](const auto& self, Node& node) -> void {
-    if (!std::exchange(node.is_counted_, true) && !node.is_cheap) {
-      record.terms += node.size * node.terms_each;
-    }
-    for (std::size_t i = 0; i < node.operands.size(); ++i) {
-      Node& operand = *node.operands[i];
-      const bool is_new = !reads.contains(&operand);
-      reads[&operand] += node.keeps[i] ? 2 : operand.is_cheap ? 0 : 1;
-      if (is_new) self(self, operand);
-    }
+  const auto visit_below = [&](const auto& self, Node& node) -> void {
+    if (!reads.emplace(&node, 0).second) return;
+    for (const Handle& operand : node.operands) self(self, *operand);
+    operands_first.push_back(&node);
   };
-  count(count, *this);
-  const auto keep_below = [&](const auto& self, Node& node) -> void {
-    for (const Handle& operand : node.operands) {
-      self(self, *operand);
-      if (reads[operand.get()] > 1) operand->keep(record);
+  visit_below(visit_below, *this);
+  constexpr int most_repeats = 6;
+  std::set<Node*> to_keep;
+  reads[this] = 1;
+  for (Node* node : operands_first | std::views::reverse) {
+    if (!std::exchange(node->is_counted_, true) && !node->is_cheap) {
+      record.terms += node->size * node->terms_each;
     }
-  };
-  keep_below(keep_below, *this);
+    const int allowed = node->size >= huge_size ? most_repeats : 1;
+    if (!node->is_cheap && reads[node] > allowed) to_keep.insert(node);
+    const int times = to_keep.contains(node) || node->is_cheap ? 1 : reads[node];
+    for (std::size_t i = 0; i < node->operands.size(); ++i) {
+      reads[node->operands[i].get()] += times;
+      if (node->keeps[i]) to_keep.insert(node->operands[i].get());
+    }
+  }
+  // Keeping a node may free those below it, which have had their turn by then.
+  for (Node* node : operands_first) {
+    if (to_keep.contains(node)) node->keep(record);
+  }
 }
 
 void Node::keep(Run::Record& record) {
@@ -191,6 +199,18 @@ std::unique_ptr<Reader> Node::reader(Run::Record& record) const {
 }
 
 std::unique_ptr<Picker> Node::picker() const { return std::make_unique<Kept::Reading>(*kept_); }
+
+std::unique_ptr<Picker> Node::window(Reader& reader, std::size_t first, std::size_t count) const {
+  struct Window : Kept, Kept::Reading {
+    Window(std::size_t size, std::size_t planes)
+        : Kept(size, planes), Kept::Reading(static_cast<Kept&>(*this)) {}
+  };
+  auto own = std::make_unique<Window>(count, planes());
+  in_parts(0, count, block_size, [&](std::size_t start, std::size_t part) {
+    own->write(start, part, reader.read(first + start, part));
+  });
+  return own;
+}
 
 Handle finished(Handle node) {
   // Readers call each other, and each has a room.

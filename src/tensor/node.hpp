@@ -2,6 +2,7 @@
 
 // The graph of a tuned kernel. A node computes nothing until it is read, a block at a time, so most
 // tensors never exist as a whole. One is kept only if several nodes read it, or one in any order.
+// A huge one is rather computed a few times.
 
 #include <atomic>
 #include <concepts>
@@ -33,6 +34,9 @@ struct Run::Record {
 };
 
 Run::Record& running_record();
+
+/// From so many elements on, memory counts for more than time. Only tests change it.
+inline std::size_t huge_size = std::size_t{1} << 24;
 
 /// One thread's way to a node's elements. Any order is right, and rising order is quick.
 class Reader {
@@ -69,6 +73,9 @@ class Node {
   std::unique_ptr<Reader> reader(Run::Record& record) const;
   /// Of a node that is kept, or an input.
   virtual std::unique_ptr<Picker> picker() const;
+
+  /// Keeps so many elements, and numbers them from 0.
+  std::unique_ptr<Picker> window(Reader& reader, std::size_t first, std::size_t count) const;
 
   /// For a node whose elements each come from one of these.
   void hold_as(std::span<const Handle> sources);

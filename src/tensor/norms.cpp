@@ -23,8 +23,8 @@ struct NormPlan {
   Set<double> eps;
   double eps_reference;
   bool subtracts_mean;
-  bool folds;  ///< Also Welford's moments, and x a + b.
-  bool adds;   ///< A beta follows.
+  bool folds;                  ///< Also Welford's moments, and x a + b.
+  bool adds;                   ///< A beta follows.
   bool gives_moments = false;  ///< A row of the result is then the mean and the variance.
 };
 
@@ -62,7 +62,8 @@ class Norming : public RowReader {
   /// within the radii's RMS. Around another mean, the variance grows by the distance squared.
   void summarise(std::size_t row) {
     row_ = row;
-    x_.read(cursor_, row * plan_.length, plan_.length, node_.operands.front()->size, model_.flush_below);
+    x_.read(cursor_, row * plan_.length, plan_.length, node_.operands.front()->size,
+            model_.flush_below);
     Pair total{0, 0};
     Lanes sizes = 0;
     Lanes radii = 0;
@@ -177,7 +178,8 @@ class Norming : public RowReader {
     mean_error_ = mean_error.value();
     if (mean_error.is_finite() && std::max(highest, largest_) <= range_.largest) {
       const double reach = (mean_error + std::fabs(mean_.low)).value();
-      moments_ = {{{detail::sum_down(mean_.high, -reach), detail::sum_up(mean_.high, reach)}, variance}};
+      moments_ = {
+          {{detail::sum_down(mean_.high, -reach), detail::sum_up(mean_.high, reach)}, variance}};
     }
     const Set<double> shifted = added(model_, variance, plan_.eps);
     is_bounded_ = shifted.is_finite() && shifted.lo > model_.flush_below &&
@@ -242,9 +244,9 @@ class Norming : public RowReader {
     }
     const double shifted = variance_.high + plan_.eps_reference;
     of_variance_ = average(squares, of_squares, plan_.subtracts_mean ? 5 : 1, variance_.high) +
-        noise_of(welford * std::sqrt(variance_.high));
+                   noise_of(welford * std::sqrt(variance_.high));
     Moments of_variance = of_variance_ + rounding_of(model_, shifted) +
-        noise_of(mean_square(of_mean_) + (plan_.eps.hi - plan_.eps.lo) / 2);
+                          noise_of(mean_square(of_mean_) + (plan_.eps.hi - plan_.eps.lo) / 2);
     // Beside a pole, errors have no typical size.
     of_variance.variance =
         where(plausible_error(of_variance) < shifted, of_variance.variance, not_a_number);
@@ -390,13 +392,15 @@ Handle norm_node(const Handle& x, const Norm& norm, Order order, bool gives_mome
                       eps.reference,
                       norm.subtracts_mean,
                       folds,
-                      norm.beta != nullptr, gives_moments};
+                      norm.beta != nullptr,
+                      gives_moments};
   const std::vector operands{closed(x), norm.gamma ? closed(norm.gamma) : nullptr};
   const Handle node = x->is_wide() ? node_read_by<Norming<true>>(operands, plan)
                                    : node_read_by<Norming<false>>(operands, plan);
   const std::size_t each = gives_moments ? 2 : norm.length;
   node->size = x->size / norm.length * each;
-  node->share = rows_in_a_share(*x, norm.length, ResonanceSearch(norm.length, x->size).period()) * each;
+  node->share =
+      rows_in_a_share(*x, norm.length, ResonanceSearch(norm.length, x->size).period()) * each;
   node->is_local = false;
   node->terms_each = gives_moments ? norm.length : terms_of_a_function;
   if (norm.gamma) node->keeps.back() = !norm.gamma->is_local;

@@ -1,4 +1,4 @@
-"""What an analysis costs, beside the reference's own run in f64. `memory` measures 10^8 elements."""
+"""What a check costs beside the reference's own run in f64, or with `memory` at 10^8 elements."""
 
 import copy
 import resource
@@ -26,7 +26,10 @@ BLOCKS = {
 }
 LARGE = {
     "softmax": lambda: (nn.Softmax(-1), torch.randn(10**4, 10**4)),
-    "linear and SiLU": lambda: (nn.Sequential(nn.Linear(64, 10**4), nn.SiLU()), torch.randn(10**4, 64)),
+    "linear and SiLU": lambda: (
+        nn.Sequential(nn.Linear(64, 10**4), nn.SiLU()),
+        torch.randn(10**4, 64),
+    ),
     "convolution and ReLU": lambda: (
         nn.Sequential(nn.Conv2d(4, 100, 3, padding=1), nn.ReLU()),
         torch.randn(100, 4, 100, 100),
@@ -47,7 +50,8 @@ def speed(name, block, x):
     wide, wide_x, y = copy.deepcopy(block).double(), x.double(), block(x)
     peer = best_seconds(lambda: wide(wide_x))
     own = best_seconds(lambda: errbound.assert_close(y, block, x))
-    print(f"| {name} | {peer * 1e3:.0f} ms | {own / peer:.1f} | {errbound.verify(y, block, x).basis} |")
+    basis = errbound.verify(y, block, x).basis
+    print(f"| {name} | {peer * 1e3:.0f} ms | {own / peer:.1f} | {basis} |")
 
 
 def memory(name, block, x):

@@ -5,9 +5,14 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-NAMES = "exp exp2 expm1 log log2 log10 log1p sqrt rsqrt reciprocal sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc sigmoid"
+NAMES = (
+    "exp exp2 expm1 log log2 log10 log1p sqrt rsqrt reciprocal sin cos tan asin acos"
+    " atan sinh cosh tanh asinh acosh atanh erf erfc sigmoid"
+)
 FUNCTIONS = {name: getattr(torch, name) for name in NAMES.split()}
-for name in "gelu silu mish elu selu softplus softsign hardsigmoid hardswish leaky_relu logsigmoid".split():
+for name in (
+    "gelu silu mish elu selu softplus softsign hardsigmoid hardswish leaky_relu logsigmoid".split()
+):
     FUNCTIONS[name] = getattr(F, name)
 FUNCTIONS["gelu tanh"] = lambda x: F.gelu(x, approximate="tanh")
 for exponent in 2, 3, 0.5, -0.5, -1, -2:
@@ -18,10 +23,14 @@ def numbers(dtype):
     if dtype.itemsize == 2:
         return torch.arange(-(2**15), 2**15, dtype=torch.int16).view(dtype)
     sizes = torch.cat([torch.rand(6000) * 16 - 10, torch.rand(2000) * 270 - 145]).double().exp2()
-    return torch.cat([sizes, -sizes, torch.tensor([0, 1, -1, torch.inf, -torch.inf, torch.nan])]).to(dtype)
+    return torch.cat(
+        [sizes, -sizes, torch.tensor([0, 1, -1, torch.inf, -torch.inf, torch.nan])]
+    ).to(dtype)
 
 
-@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.float16, torch.bfloat16], ids=str)
+@pytest.mark.parametrize(
+    "dtype", [torch.float64, torch.float32, torch.float16, torch.bfloat16], ids=str
+)
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_no_result_is_rejected(name, dtype):
     x = numbers(dtype)

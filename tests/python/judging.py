@@ -24,6 +24,8 @@ def judge(reference, inputs, is_sharp=True, **options):
     own = reference(*inputs)
     report = tolerance.check(own)
     assert report.verdict in ("pass", "pass" if is_sharp else "inconclusive"), report
-    control = tolerance.check(spoiled(trees.mapped(lambda x: getattr(x, "detach", lambda: x)(), own)))
+    control = tolerance.check(
+        spoiled(trees.mapped(lambda x: getattr(x, "detach", lambda: x)(), own))
+    )
     assert control.verdict in ("fail", "suspect", "fail" if is_sharp else "inconclusive"), control
     return report

@@ -38,13 +38,18 @@ def softmax(x):
     return e / e.sum(-1, keepdims=True)
 
 
-for name in "exp exp2 expm1 sin cos arctan sinh cosh tanh arcsinh cbrt square negative positive conjugate absolute fabs sign floor ceil trunc rint round".split():
+for name in (
+    "exp exp2 expm1 sin cos arctan sinh cosh tanh arcsinh cbrt square negative "
+    "positive conjugate absolute fabs sign floor ceil trunc rint round"
+).split():
     case(name, getattr(np, name))
 for name in "sqrt log log2 log10 log1p reciprocal arccosh".split():
     case(name, lambda x, f=getattr(np, name): f(abs(x) + 1.5))
 for name in "tan arcsin arccos arctanh".split():
     case(name, lambda x, f=getattr(np, name): f(x.clip(-0.875, 0.875)))
-for name in "add subtract multiply maximum minimum fmax fmin hypot arctan2 copysign logaddexp".split():
+for (
+    name
+) in "add subtract multiply maximum minimum fmax fmin hypot arctan2 copysign logaddexp".split():
     case(name, getattr(np, name), M, M[1:])
 for name in "divide fmod remainder".split():
     case(name, lambda x, y, f=getattr(np, name): f(x, np.maximum(abs(y), 0.5)), M, M)
@@ -55,20 +60,58 @@ for axis in None, 0, 1:
         case(f"{name} {axis}", lambda x, f=getattr(np, name), a=axis: f(x, axis=a))
     case(f"norm {axis}", lambda x, a=axis: np.linalg.norm(x, axis=a))
 case("prod", lambda x: (np.prod(x / 16 + 1, 1), np.cumprod(x / 16 + 1, 0)))
-case("reduce", lambda x: (np.add.reduce(x), np.maximum.accumulate(x, 1), x.var(1, ddof=1), np.diff(x)))
+case(
+    "reduce",
+    lambda x: (np.add.reduce(x), np.maximum.accumulate(x, 1), x.var(1, ddof=1), np.diff(x)),
+)
 case("powers", lambda x: (x**2 + x**3, abs(x) ** 0.5, (abs(x) + 1) ** -1.7, x // 0.5))
-case("logic", lambda x: x * ((x > 0) & ~(x > 1) | np.isnan(x) | np.isinf(x)) * np.isfinite(x).all() + (x > 2).any(0))
+case(
+    "logic",
+    lambda x: (
+        x * ((x > 0) & ~(x > 1) | np.isnan(x) | np.isinf(x)) * np.isfinite(x).all() + (x > 2).any(0)
+    ),
+)
 case("matmul", lambda a, b: a @ b.T, (2, 20, 70), (24, 70))
-case("dots", lambda a, v: (a.dot(v), v @ v, np.inner(a, a), np.outer(v, v), np.vdot(a, a)), M, M[1:])
+case(
+    "dots", lambda a, v: (a.dot(v), v @ v, np.inner(a, a), np.outer(v, v), np.vdot(a, a)), M, M[1:]
+)
 case("tensordot", lambda a, b: np.tensordot(a, b, ([0, 2], [2, 1])), (3, 4, 5), (6, 5, 3))
 case("einsum", lambda a, b: np.einsum("...hid,...hjd->...jih", a, b), (2, 3, 5, 30), (2, 3, 4, 30))
-case("einsum of one", lambda a: (np.einsum("ij->j", a), np.einsum("ii->i", a), np.trace(a), np.einsum("ji", a)), (9, 9))
+case(
+    "einsum of one",
+    lambda a: (np.einsum("ij->j", a), np.einsum("ii->i", a), np.trace(a), np.einsum("ji", a)),
+    (9, 9),
+)
 for mode in "full", "same", "valid":
-    case(f"convolve {mode}", lambda a, v, m=mode: (np.convolve(a, v, m), np.correlate(a, v, m), np.correlate(v, a, m)), (40,), (6,))
+    case(
+        f"convolve {mode}",
+        lambda a, v, m=mode: (np.convolve(a, v, m), np.correlate(a, v, m), np.correlate(v, a, m)),
+        (40,),
+        (6,),
+    )
 case("views", lambda x: (2 * x).T[::-2, None].reshape(-1, 4).swapaxes(0, 1)[..., 3:])
-case("moves", lambda x: (np.roll(np.tril(2 * x), 3), np.tile(x[0], 2), np.repeat(x, 2, 0), x[[3, 0, 3]], x[x > 0]))
-case("joins", lambda x: (np.concatenate([x, 2 * x], 1), np.stack(np.split(2 * x, 3)), np.array([x[0, 0], 2 * x[1, 1]])))
-case("pad", lambda x: (np.pad(2 * x, 2), np.pad(x, (1, 3), "reflect"), np.pad(x, 1, constant_values=0.1)))
+case(
+    "moves",
+    lambda x: (
+        np.roll(np.tril(2 * x), 3),
+        np.tile(x[0], 2),
+        np.repeat(x, 2, 0),
+        x[[3, 0, 3]],
+        x[x > 0],
+    ),
+)
+case(
+    "joins",
+    lambda x: (
+        np.concatenate([x, 2 * x], 1),
+        np.stack(np.split(2 * x, 3)),
+        np.array([x[0, 0], 2 * x[1, 1]]),
+    ),
+)
+case(
+    "pad",
+    lambda x: (np.pad(2 * x, 2), np.pad(x, (1, 3), "reflect"), np.pad(x, 1, constant_values=0.1)),
+)
 case("windows", lambda x: np.lib.stride_tricks.sliding_window_view(x, 5, 1).mean(-1))
 case("chosen", lambda x: np.take_along_axis(x, np.argsort(x.round(), 1)[:, -1:], 1) * 0 + x)
 case("casts", lambda x: (x.astype(np.float64) * 3).astype(x.dtype) + x.astype(np.int8))
@@ -82,13 +125,19 @@ case("softmax", softmax)
 def test_operation(name, dtype):
     reference, shapes = CASES[name]
     random = np.random.default_rng(1)
-    judge(reference, [random.normal(size=shape).astype(dtype) for shape in shapes], dtype != np.float16)
+    judge(
+        reference,
+        [random.normal(size=shape).astype(dtype) for shape in shapes],
+        dtype != np.float16,
+    )
 
 
 @pytest.mark.parametrize("name", "erf erfc erfinv expit gammaln".split())
 def test_scipys_functions(name):
     profile = "cuda" if name == "erfinv" else "ieee"
-    judge(getattr(scipy.special, name), [np.linspace(0.1, 0.9, 99, dtype=np.float32)], profile=profile)
+    judge(
+        getattr(scipy.special, name), [np.linspace(0.1, 0.9, 99, dtype=np.float32)], profile=profile
+    )
 
 
 def test_narrow_types_of_ml_dtypes():

@@ -8,7 +8,9 @@ from judging import judge
 from torch_cases import CASES
 
 TYPES = [torch.float64, torch.float32, torch.float16, torch.bfloat16]
-each_case = pytest.mark.parametrize(("reference", "shapes"), [x[1:] for x in CASES], ids=[x[0] for x in CASES])
+each_case = pytest.mark.parametrize(
+    ("reference", "shapes"), [x[1:] for x in CASES], ids=[x[0] for x in CASES]
+)
 each_type = pytest.mark.parametrize("dtype", TYPES, ids=str)
 
 
@@ -45,6 +47,8 @@ def test_backwards(reference, shapes, dtype, engine):
         return  # Its gradient is that of the forward test: none.
 
     def gradients(seed, *inputs):
-        return torch.autograd.grad(trees.leaves(reference(*inputs))[0], inputs, seed, allow_unused=True)
+        return torch.autograd.grad(
+            trees.leaves(reference(*inputs))[0], inputs, seed, allow_unused=True
+        )
 
     judge(gradients, [torch.randn(first.shape).to(dtype), *inputs], dtype.itemsize > 2)

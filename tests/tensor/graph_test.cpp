@@ -14,6 +14,7 @@
 #include <errbound/tensor.hpp>
 
 #include "tensor/lines.hpp"
+#include "tensor/node.hpp"
 
 namespace errbound::test::graphs {
 namespace {
@@ -55,6 +56,23 @@ void check_kernel(const Kernel& kernel, const Shape& left, const Shape& right, d
   *std::max_element(real.begin(), real.end()) *= 1.002F;
   const Verdict verdict = check(shared, real).verdict;
   CHECK((verdict == Verdict::fail || verdict == Verdict::suspect));
+}
+
+TEST_CASE("a huge tensor that is not kept has the same bounds" * doctest::test_suite("long")) {
+  const std::vector<float> images = normals(9 * 3 * 40 * 50, 1);
+  const std::vector<float> filters = normals(20 * 3 * 3 * 3, 2, 0.2);
+  const auto block = [](auto x, auto w) {
+    const auto y = conv(x, w, {.padding = 1});
+    return pad(slice(y * math::tanh(y), {3, 40}), 1, 2) * 2;
+  };
+  const auto analysis = [&] {
+    return tuned(block, tensor(images, {9, 3, 40, 50}), tensor(filters, {20, 3, 3, 3}));
+  };
+  const Tolerance kept = analysis();
+  const std::size_t usual = std::exchange(detail::tuned::huge_size, 1000);
+  const Tolerance repeated = analysis();
+  detail::tuned::huge_size = usual;
+  CHECK(are_same(kept.outputs[0], repeated.outputs[0]));
 }
 
 TEST_CASE("a product of several tiles and panels holds OpenBLAS's" * doctest::test_suite("long")) {

@@ -103,7 +103,8 @@ class ERRBOUND_API Gatherer {
     } else if constexpr (std::same_as<V, std::vector<NamedTensor<T>>>) {
       for (const auto& own : value) add_tensor(own.tensor, own.name, own.format);
     } else if constexpr (TensorsOf<V, T>) {
-      std::apply([this](const auto&... each) { (this->add_tensor(each, "", output_), ...); }, value);
+      std::apply([this](const auto&... each) { (this->add_tensor(each, "", output_), ...); },
+                 value);
     } else if constexpr (EigenResultOf<V, T>) {
       static_assert(EigenStorage<V>::value,
                     "errbound: an Eigen expression may refer to the kernel's local variables. "

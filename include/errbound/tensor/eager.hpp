@@ -42,7 +42,8 @@ Tensor<T> input_in(Format format, tuned::Stored values, const Shape& shape) {
 /// x after a conversion to the format and back. As after any, the bound holds x itself too.
 template <NumberType T>
 T rounded_to(Format format, const T& x) {
-  const auto there = EngineRules<T>::convert(target_of(format), Access::target<T>(), Access::state(x));
+  const auto there =
+      EngineRules<T>::convert(target_of(format), Access::target<T>(), Access::state(x));
   return Access::make<T>(EngineRules<T>::convert(Access::target<T>(), target_of(format), there));
 }
 
@@ -51,7 +52,8 @@ Tensor<T> rounded_to(Format format, const Tensor<T>& all) {
   const auto tuned = [&](const auto& x) {
     return tuned::convert(Access::target<T>(), tuned::convert(target_of(format), x));
   };
-  return each_of(tuned, [&](const auto& x) { return rounded_to(format, x); }, all);
+  return each_of(
+      tuned, [&](const auto& x) { return rounded_to(format, x); }, all);
 }
 
 /// x after more roundings to a narrower format, each at an unknown scale.
@@ -71,7 +73,8 @@ Tensor<T> loosened_in(Format format, const Tensor<T>& all, std::uint64_t roundin
     const T wider = Access::make<T>(state);
     return BoundedType<T> ? either(x, wider) : wider;
   };
-  return each_of([&](const auto& x) { return tuned::loosened_in(format, x, roundings); }, twin, all);
+  return each_of([&](const auto& x) { return tuned::loosened_in(format, x, roundings); }, twin,
+                 all);
 }
 
 /// As for scalars, in alternatives.hpp.
@@ -118,9 +121,11 @@ Tensor<T> quantised(Format format, const Tensor<T>& all) {
 /// So many roundings hold the error of `pow` on any argument. Nothing if no number does.
 ERRBOUND_API std::optional<std::uint64_t> roundings_of_pow(Target target);
 
-/// Libraries build these powers from products, a root and a reciprocal, and a kernel may call `pow`.
+/// Libraries build these powers from products, a root and a reciprocal, and a kernel may call
+/// `pow`.
 ///
-/// Claim: the formula's bound holds the real power, so widening it by the limit of `pow` holds both.
+/// Claim: the formula's bound holds the real power, so widening it by the limit of `pow` holds
+/// both.
 template <NumberType T>
 Tensor<T> power(const Tensor<T>& x, double exponent) {
   std::optional<Tensor<T>> formula;

@@ -20,11 +20,17 @@ SPLIT_NOTE = (
 )
 
 
-def _new_trace(reference: object, inputs: Sequence[Any], actual: Any, options: Options) -> trace.Trace:
+def _new_trace(
+    reference: object, inputs: Sequence[Any], actual: Any, options: Options
+) -> trace.Trace:
     leaves = trees.leaves(inputs)
     has_arrays = any(hasattr(x, "dtype") for x in leaves)
     torch = sys.modules.get("torch")
-    if torch and (not has_arrays or any(map(arrays.is_tensor, leaves)) or isinstance(reference, torch.nn.Module)):
+    if torch and (
+        not has_arrays
+        or any(map(arrays.is_tensor, leaves))
+        or isinstance(reference, torch.nn.Module)
+    ):
         from .torch_trace import TorchTrace, platform_of
 
         return TorchTrace(platform_of([*trees.leaves(actual), *leaves]), options)
@@ -33,7 +39,11 @@ def _new_trace(reference: object, inputs: Sequence[Any], actual: Any, options: O
 
 class _Analysis:
     def __init__(
-        self, reference: Callable[..., Any], inputs: Sequence[Any], options: Options, actual: Any = None
+        self,
+        reference: Callable[..., Any],
+        inputs: Sequence[Any],
+        options: Options,
+        actual: Any = None,
     ) -> None:
         require_known(options)
         self.trace = _new_trace(reference, inputs, actual, options)
@@ -48,8 +58,12 @@ class _Analysis:
         self.expected: dict[str, Expected] = {}
         traced = self.trace.stages | self.trace.outputs
         outputs = [self._output(name, own.node, formats[name]) for name, own in traced.items()]
-        self.stages = {name: self.expected[name].given(name, x) for name, x in self.trace.given_stages.items()}
-        self.program = self.trace.program(outputs, self.trace.compute_format(list(formats.values())))
+        self.stages = {
+            name: self.expected[name].given(name, x) for name, x in self.trace.given_stages.items()
+        }
+        self.program = self.trace.program(
+            outputs, self.trace.compute_format(list(formats.values()))
+        )
 
     def _output_format(self, own: trace.Traced, result: Any) -> str | None:
         format = arrays.format_of(own.values.dtype)
@@ -62,7 +76,9 @@ class _Analysis:
 
     def _output(self, name: str, node: graph.Node, format: str | None) -> Output:
         last = node.unshaped
-        self.expected[name] = Expected(node.shape, format, last.candidates is not None and not format)
+        self.expected[name] = Expected(
+            node.shape, format, last.candidates is not None and not format
+        )
         if last.candidates is not None and not format:
             return Output(name, last.candidates, "f64")
         # The library charges the last rounding itself, and apart from the band's spread.
@@ -94,7 +110,11 @@ class _Analysis:
 
 
 def analyze(
-    reference: Callable[..., Any], /, *inputs: Any, need: float | str | None = None, **options: Unpack[Options]
+    reference: Callable[..., Any],
+    /,
+    *inputs: Any,
+    need: float | str | None = None,
+    **options: Unpack[Options],
 ) -> Tolerance:
     """Bounds `reference(*inputs)` once, for any number of results."""
     return _Analysis(reference, inputs, options).tolerance(need)
@@ -123,7 +143,7 @@ def verify(
         if analysis.rejects_itself(tolerance):
             report._own.notes = [
                 *report.notes,
-                "the reference's own result is rejected too, so its library does not keep to this arithmetic",
+                "the reference's own result is rejected too: its library has another arithmetic",
             ]
     return report
 
@@ -144,9 +164,14 @@ def assert_close(
 
 
 def audit(
-    reference: Callable[..., Any], /, *inputs: Any, rtol: float, atol: float, **options: Unpack[Options]
+    reference: Callable[..., Any],
+    /,
+    *inputs: Any,
+    rtol: float,
+    atol: float,
+    **options: Unpack[Options],
 ) -> _core.Audit:
-    """Tells whether a tolerance in use can raise false alarms, and which planted bugs it lets through."""
+    """Tells whether a tolerance in use can raise false alarms, and which bugs it lets through."""
     analysis = _Analysis(reference, inputs, options)
     with ProgressLine("planting bugs") as progress:
         return analysis.program.core.audit(rtol, atol, progress)

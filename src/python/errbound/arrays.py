@@ -29,7 +29,7 @@ def is_tensor(x: object) -> bool:
 
 
 def type_name(dtype: object) -> str:
-    if isinstance(dtype, np.dtype) or isinstance(dtype, type) and issubclass(dtype, np.generic):
+    if isinstance(dtype, np.dtype) or (isinstance(dtype, type) and issubclass(dtype, np.generic)):
         return np.dtype(dtype).name
     return str(dtype).removeprefix("torch.")
 

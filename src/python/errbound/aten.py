@@ -1,61 +1,17 @@
-"""PyTorch's operations, as the library's. torch_trace.py decomposes those that have no rule here.
-
-A rule takes its operation's arguments, with a node for each tensor. Its results get their shapes and
-their last rounding afterwards.
-"""
+"""PyTorch's operations on each element and along axes."""
 
 import functools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias
 
-from . import formulas, graph, ordering, pooling
-from .formulas import Partials, product
-from .graph import Node, Operand, as_node, either, function, loosened, reshape, rounded, where
-from .trace import UNKNOWN, refuse
+from . import formulas, graph, ordering
+from .aten_rules import Call, rule
+from .formulas import product
+from .graph import Node, Operand, as_node, either, function, loosened, rounded, where
+from .trace import refuse
 
 Axes: TypeAlias = Sequence[int] | int | None
-Rule = TypeVar("Rule", bound=Callable[..., Any])
-
-
-@dataclass
-class Call:
-    name: str
-    shape: graph.Shape
-    """Of the first result."""
-    format: str | None
-    """Of the first floating-point result, or else of the operands."""
-    narrow: str | None
-    device: str
-    is_inner: bool
-    """It is one step of another operation, whose name fixes no grouping."""
-    may_split: bool
-    has_split: bool = False
-
-    @property
-    def narrow_on_cpu(self) -> str | None:
-        """PyTorch's CPU kernels keep some intermediates in the tensors' own format."""
-        return self.narrow if self.device == "cpu" else None
-
-    def partials(self, terms: int) -> Partials:
-        """cuBLAS may split a sum into slices. It is assumed that each has 64 terms or more."""
-        self.has_split = self.may_split and terms >= 128
-        return Partials(self.narrow, terms // 64) if self.has_split else Partials()
-
-
-RULES: dict[str, Callable[..., Any]] = {}
-EACH: set[str] = set()
-"""Those whose operands are first converted to the operation's format."""
-
-
-def rule(names: str, each: bool = False) -> Callable[[Rule], Rule]:
-    def add(own: Rule) -> Rule:
-        RULES.update(dict.fromkeys(names.split(), own))
-        EACH.update(names.split() * each)
-        return own
-
-    return add
 
 
 def plain(names: str, formula: Callable[..., Node]) -> None:
@@ -135,12 +91,12 @@ def rsub(call: Call, a: Operand, b: Operand, alpha: float = 1) -> Node:
 
 @rule("mul", each=True)
 def mul(call: Call, a: Operand, b: Operand) -> Node:
-    return loosened(as_node(a) * b, call.is_inner, call.narrow)
+    return loosened(formulas.in_chain("multiply", a, b), call.is_inner, call.narrow)
 
 
 @rule("div", each=True)
 def div(call: Call, a: Operand, b: Operand, rounding_mode: str | None = None) -> Node:
-    quotient = as_node(a) / b
+    quotient = formulas.in_chain("divide", a, b)
     if rounding_mode:
         return function(rounding_mode, rounded(loosened(quotient, 1), call.narrow))
     return loosened(quotient, call.is_inner, call.narrow)
@@ -156,7 +112,7 @@ def pow_(call: Call, x: Operand, exponent: Operand) -> Node:
     own = graph.power(as_node(x), exponent)
     if call.narrow and exponent in (3, -2, -0.5):
         return loosened(own, 1, call.narrow)  # It stores the first of two steps.
-    is_held = not call.narrow or float(exponent * 4).is_integer() and abs(exponent) < 32
+    is_held = not call.narrow or (float(exponent * 4).is_integer() and abs(exponent) < 32)
     return own if is_held else graph.power(as_node(x), rounded(exponent, call.narrow))
 
 
@@ -207,7 +163,8 @@ def softplus(call: Call, x: Node, beta: float = 1, threshold: float = 20) -> Nod
 
 @rule("gelu")
 def gelu(call: Call, x: Node, approximate: str = "none") -> Node:
-    return product(x, formulas.normal_share(x, approximate, call.format == "f64")) * 0.5
+    half = where(graph.equal(x, math.inf), either(0.5, math.nan), 0.5)  # oneDNN gives NaN there.
+    return product(x, formulas.normal_share(x, approximate, call.format == "f64")) * half
 
 
 def axes_of(x: Node, dim: Axes) -> list[int]:
@@ -216,17 +173,23 @@ def axes_of(x: Node, dim: Axes) -> list[int]:
 
 
 @rule("sum")
-def sum_(call: Call, x: Node, dim: Axes = None, keepdim: bool = False, dtype: object = None) -> Node:
+def sum_(
+    call: Call, x: Node, dim: Axes = None, keepdim: bool = False, dtype: object = None
+) -> Node:
     return formulas.total(rounded(x, call.narrow), axes_of(x, dim))
 
 
 @rule("mean")
-def mean(call: Call, x: Node, dim: Axes = None, keepdim: bool = False, dtype: object = None) -> Node:
+def mean(
+    call: Call, x: Node, dim: Axes = None, keepdim: bool = False, dtype: object = None
+) -> Node:
     return formulas.mean(rounded(x, call.narrow), axes_of(x, dim))
 
 
 @rule("prod")
-def prod(call: Call, x: Node, dim: Axes = None, keepdim: bool = False, dtype: object = None) -> Node:
+def prod(
+    call: Call, x: Node, dim: Axes = None, keepdim: bool = False, dtype: object = None
+) -> Node:
     return formulas.prod(x, axes_of(x, dim), call.narrow_on_cpu)
 
 
@@ -262,7 +225,9 @@ def max_(call: Call, x: Node, dim: "int | Node | None" = None, keepdim: bool = F
 
 
 @rule("topk")
-def topk(call: Call, x: Node, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> list[Node]:
+def topk(
+    call: Call, x: Node, k: int, dim: int = -1, largest: bool = True, sorted: bool = True
+) -> list[Node]:
     if not sorted:
         refuse("topk", "with sorted=False fixes no order of its results; sort them")
     x = graph.flat(x) if x.ndim == 0 else x
@@ -271,20 +236,33 @@ def topk(call: Call, x: Node, k: int, dim: int = -1, largest: bool = True, sorte
 
 
 @rule("sort")
-def sort(call: Call, x: Node, dim: int = -1, descending: bool = False, stable: object = None) -> list[Node]:
+def sort(
+    call: Call, x: Node, dim: int = -1, descending: bool = False, stable: object = None
+) -> list[Node]:
     return topk(call, x, x.shape[dim] if x.ndim else 1, dim, descending)
 
 
 @rule("var std var_mean std_mean")
-def var(call: Call, x: Node, dim: Axes = None, *, correction: float | None = None, keepdim: bool = False) -> list[Node]:
+def var(
+    call: Call, x: Node, dim: Axes = None, *, correction: float | None = None, keepdim: bool = False
+) -> list[Node]:
     axes = axes_of(x, dim)
     centre, variance = formulas.moments(x, axes)
-    own = formulas.corrected(variance, formulas.count_of(x, axes), 1 if correction is None else correction)
+    own = formulas.corrected(
+        variance, formulas.count_of(x, axes), 1 if correction is None else correction
+    )
     return [function("sqrt", own) if call.name.startswith("std") else own, centre]
 
 
 @rule("linalg_vector_norm")
-def vector_norm(call: Call, x: Node, order: float = 2, dim: Axes = None, keepdim: bool = False, dtype: object = None) -> Node:
+def vector_norm(
+    call: Call,
+    x: Node,
+    order: float = 2,
+    dim: Axes = None,
+    keepdim: bool = False,
+    dtype: object = None,
+) -> Node:
     axes = axes_of(x, dim)
     if math.isinf(order):
         return formulas.fold(abs(x), axes, graph.maximum if order > 0 else graph.minimum)
@@ -318,163 +296,3 @@ def log_softmax(call: Call, x: Node, dim: int, widens: object = None) -> Node:
     shifted = x - formulas.fold(x, [dim], graph.maximum)
     total = rounded(formulas.total(function("exp", shifted), [dim % x.ndim]), narrow)
     return either(own, rounded(shifted, narrow) - rounded(function("log", total), narrow))
-
-
-@rule("addmm addmv baddbmm")
-def addmm(call: Call, c: Node | None, a: Node, b: Node, out_dtype: object = None, beta: float = 1, alpha: float = 1) -> Node:
-    stored = call.partials(a.shape[-1])
-    if c is not None and call.name == "addmv":
-        c = reshape(c, [c.size, 1])
-    if c is not None and call.narrow_on_cpu and (alpha, beta) != (1, 1):
-        stored = Partials(call.narrow, 2)  # It may store the factors, and their products.
-    return stored(formulas.matmul(a, stored(b), c and stored(c), alpha, beta))
-
-
-@rule("mm bmm mv dot vdot")
-def mm(call: Call, a: Node, b: Node, out_dtype: object = None) -> Node:
-    return addmm(call, None, a, b)
-
-
-@rule("_scaled_mm")
-def scaled_mm(call: Call, a: Node, b: Node, of_a: Node, of_b: Node, bias: Node | None = None, of_result: Node | None = None, *unused: object) -> Node:
-    if of_result is not None or of_a.size not in (1, a.shape[0]) or of_b.size not in (1, b.shape[1]):
-        refuse("_scaled_mm", f"with scales for blocks or for its result {UNKNOWN}")
-    y = product(formulas.matmul(a, b), reshape(of_a, [of_a.size, 1]), reshape(of_b, [1, of_b.size]))
-    return y if bias is None else y + bias
-
-
-def spread_partials(call: Call, w: Node, how: formulas.Sliding) -> Partials:
-    """On the CPU, a transposed convolution may store each tap's sum, and add those in that format."""
-    steps = zip(w.shape[2:], how.stride, how.dilation, strict=True)
-    taps = math.prod(-(-size * math.gcd(stride, dilation) // stride) for size, stride, dilation in steps)
-    return Partials(call.narrow_on_cpu if how.transposed else None, taps)
-
-
-def sliding(w: Node, stride: list[int], padding: list[int], dilation: list[int], transposed: bool, output_padding: list[int], groups: int) -> formulas.Sliding:
-    stride, padding, dilation, output_padding = (each_axis(x, w.ndim - 2) for x in (stride, padding, dilation, output_padding))
-    return formulas.Sliding(stride, padding, dilation, transposed, output_padding, groups)
-
-
-@rule("convolution _convolution")
-def convolution(call: Call, x: Node, w: Node, bias: Node | None, *options: Any) -> Node:
-    how = sliding(w, *options[:6])
-    stored = spread_partials(call, w, how)
-    if call.device != "cpu" and bias is not None and call.narrow:
-        # cuDNN stores the sum before PyTorch adds the bias.
-        return formulas.add(rounded(formulas.conv(x, w, None, how), call.narrow), per_channel(bias, x))
-    return stored(formulas.conv(x, stored(w), bias and stored(bias), how))
-
-
-def each_axis(given: Sequence[int] | int, count: int) -> list[int]:
-    own = list(given) if isinstance(given, Sequence) else [given]
-    return own * count if len(own) == 1 else own
-
-
-def windows_of(call: Call, x: Node, result: graph.Shape, size: Sequence[int], stride: Sequence[int] = (), padding: Sequence[int] = (0,), dilation: Sequence[int] = (1,), *unused: object) -> list[pooling.Windows]:
-    count = 3 if "3d" in call.name else 2
-    if "adaptive" in call.name:
-        return [pooling.adaptive(*sizes) for sizes in zip(x.shape[-count:], result[-count:], strict=True)]
-    lists = (each_axis(own, count) for own in (size, stride or size, padding, dilation))
-    return [pooling.sliding(*own) for own in zip(x.shape[-count:], result[-count:], *lists, strict=True)]
-
-
-def averaging(call: Call, x: Node, result: graph.Shape, size: Sequence[int] = (), stride: Sequence[int] = (), padding: Sequence[int] = (0,), ceil_mode: bool = False, counts_padding: bool = True, divisor: int | None = None) -> tuple[list[pooling.Windows], Operand]:
-    tables = counted = windows_of(call, x, result, size, stride, padding)
-    if counts_padding and "adaptive" not in call.name:
-        pads = each_axis(padding, len(tables))
-        padded = Node("", tuple(n + 2 * pad for n, pad in zip(x.shape[-len(tables) :], pads, strict=True)))
-        counted = windows_of(call, padded, result, size, stride)
-    counts = pooling.counts(counted)
-    return tables, divisor or (int(counts.max()) if counts.min() == counts.max() else graph.data(counts))
-
-
-@rule("avg_pool2d avg_pool3d _adaptive_avg_pool2d _adaptive_avg_pool3d")
-def avg_pool(call: Call, x: Node, *options: Any) -> Node:
-    tables, counts = averaging(call, x, call.shape, *options)
-    if "adaptive" not in call.name:
-        return pooling.sums(x, tables) / counts
-    # It divides by each extent in turn, and in three axes the CPU stores each partial sum.
-    stored = Partials(call.narrow_on_cpu if len(tables) == 3 else None, int(pooling.counts(tables).max()) + 2)
-    return loosened(pooling.sums(stored(x), tables) / counts, 2 * len(tables))
-
-
-@rule("max_pool2d_with_indices max_pool3d_with_indices adaptive_max_pool2d adaptive_max_pool3d")
-def max_pool(call: Call, x: Node, *options: Any) -> tuple[Node, Node]:
-    return pooling.maxima(x, windows_of(call, x, call.shape, *options))
-
-
-def per_channel(values: Node, x: Node) -> Node:
-    return reshape(values, [values.size] + [1] * (x.ndim - 2))
-
-
-def _rows(x: Node, shape: Sequence[int], *parameters: Node | None) -> list[Node | None]:
-    length = math.prod(shape)
-    return [reshape(x, [x.size // length, length]), *(own and graph.flat(own) for own in parameters)]
-
-
-@rule("native_layer_norm")
-def layer_norm(call: Call, x: Node, shape: Sequence[int], gamma: Node | None, beta: Node | None, eps: float) -> list[Node]:
-    centre, variance = formulas.moments(x, range(x.ndim - len(shape), x.ndim))
-    operands = _rows(x, shape, gamma, beta)
-    y = Node("layer_norm", (centre.size, math.prod(shape)), operands, numbers=[eps], terms=16)
-    return [y, centre, formulas.inverse_root(variance + eps)]
-
-
-@rule("_fused_rms_norm")
-def rms_norm(call: Call, x: Node, shape: Sequence[int], gamma: Node | None = None, eps: float | None = None) -> list[Node]:
-    eps = eps if eps is not None else 2.0**-52 if call.format == "f64" else 2.0**-23
-    square = formulas.mean(x * x, range(x.ndim - len(shape), x.ndim))
-    y = Node("rms_norm", (square.size, math.prod(shape)), _rows(x, shape, gamma), numbers=[eps], terms=16)
-    return [y, formulas.inverse_root(square + eps)]
-
-
-def in_groups(x: Node, groups: int) -> Node:
-    """[batch, groups, channels of a group, positions], or the last three for a parameter."""
-    batch, channels = x.shape[:2] if x.ndim > 1 else (1, x.size)
-    return reshape(x, [batch, groups, channels // groups, x.size // max(batch * channels, 1)])
-
-
-@rule("native_group_norm")
-def group_norm(call: Call, x: Node, gamma: Node | None, beta: Node | None, *sizes: Any) -> list[Node]:
-    groups, eps = sizes[-2:]
-    x = in_groups(x, groups)
-    centre, variance = formulas.moments(x, [2, 3])
-    scale = formulas.inverse_root(variance + eps)
-    if call.device != "cpu":
-        centre, scale = rounded(centre, call.narrow), rounded(scale, call.narrow)
-    affine = (own and in_groups(own, groups) for own in (gamma, beta))
-    return [formulas.normalised(x, centre, scale, *affine), centre, scale]
-
-
-BATCH_NORMS = "native_batch_norm _native_batch_norm_legit cudnn_batch_norm miopen_batch_norm"
-
-
-@rule(BATCH_NORMS)
-def batch_norm(call: Call, x: Node, gamma: Node | None, beta: Node | None, mean: Node | None, variance: Node | None, training: bool, momentum: float, eps: float) -> dict[int | str, Node]:
-    """The keys "mean" and "variance" are the new running statistics."""
-    affine = [own and per_channel(own, x) for own in (gamma, beta)]
-    if not training:
-        assert mean is not None and variance is not None
-        scale = formulas.inverse_root(per_channel(variance, x) + eps)
-        stored = rounded(scale, call.narrow_on_cpu)
-        return {0: formulas.normalised(x, per_channel(mean, x), stored, *affine), 1: mean, 2: scale}
-    axes = [0, *range(2, x.ndim)]
-    centre, spread = formulas.moments(x, axes)
-    if call.narrow_on_cpu:
-        # It may take the squares around the stored mean, and store their sum.
-        centre = rounded(centre, call.narrow)
-        spread = either(spread, formulas.mean(graph.power(x - centre, 2), axes))
-        spread = loosened(spread, 1, call.narrow)
-    scale = rounded(formulas.inverse_root(spread + eps), call.narrow_on_cpu)
-    results: dict[int | str, Node] = {0: formulas.normalised(x, centre, scale, *affine), 1: centre, 2: scale}
-    unbiased = formulas.corrected(spread, formulas.count_of(x, axes), 1)
-    for name, old, new in ("mean", mean, centre), ("variance", variance, unbiased):
-        if old is not None:
-            terms = graph.flat(new) * momentum, old * (1 - momentum)
-            first, second = (loosened(term, 2, call.narrow_on_cpu) for term in terms)
-            results[name] = first + second
-    return results
-
-
-def additive(mask: Node | None, is_boolean: bool) -> Node | None:
-    return where(mask, 0, -math.inf) if mask and is_boolean else mask

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import formulas, graph
-from .aten import Call
+from .aten_rules import Call
 from .formulas import Partials, product
 from .graph import Node, either, function, loosened, rounded, transposed, where
 
@@ -35,11 +35,13 @@ def forward(given: Mapping[str, Any]) -> list[Node]:
 def _summed_to(x: Node, like: Node) -> Node:
     """Over the heads that share it."""
     heads = like.shape[-3]
-    return formulas.total(graph.reshape(x, [x.shape[0], heads, x.shape[1] // heads, *x.shape[2:]]), [2])
+    return formulas.total(
+        graph.reshape(x, [x.shape[0], heads, x.shape[1] // heads, *x.shape[2:]]), [2]
+    )
 
 
 def backward(call: Call, given: Mapping[str, Any]) -> list[Node]:
-    """Kernels compute the probabilities again from the log-sum-exp, and store them for each product."""
+    """Kernels find the probabilities again from the log-sum-exp, and store them as factors."""
     gradient = given.get("grad_out") or given["grad_out_"]
     q = given["query"]
     k, v = (formulas.shared_heads(given[name], q.shape[-3]) for name in ("key", "value"))
@@ -54,7 +56,10 @@ def backward(call: Call, given: Mapping[str, Any]) -> list[Node]:
     weights = where(graph.equal(logarithm, -math.inf), 0, weights)
     of_weights = graph.gemm(gradient, transposed(v))
     last = [scores.ndim - 1]
-    common = either(formulas.total(weights * of_weights, last), formulas.total(rounded(gradient * given["out"], call.narrow_on_cpu), last))
+    common = either(
+        formulas.total(weights * of_weights, last),
+        formulas.total(rounded(gradient * given["out"], call.narrow_on_cpu), last),
+    )
     of_scores = product(weights, loosened(of_weights, 1) - loosened(common, 1))
     if call.narrow:
         weights, of_scores = (graph.narrowed(x, call.narrow) for x in (weights, of_scores))

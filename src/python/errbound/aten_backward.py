@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from . import aten, formulas, graph, pooling
-from .aten import Call, in_groups, per_channel, rule
+from . import aten_layers, formulas, graph, pooling
+from .aten_layers import in_groups, per_channel
+from .aten_rules import Call, rule
 from .formulas import Partials, Sliding, product, total
 from .graph import Node, either, function, loosened, reshape, rounded, where
 
@@ -42,7 +43,15 @@ def gelu(call: Call, gradient: Node, x: Node, approximate: str = "none") -> Node
 
 
 @rule("elu_backward")
-def elu(call: Call, gradient: Node, alpha: float, scale: float, input_scale: float, is_result: bool, x: Node) -> Node:
+def elu(
+    call: Call,
+    gradient: Node,
+    alpha: float,
+    scale: float,
+    input_scale: float,
+    is_result: bool,
+    x: Node,
+) -> Node:
     from_input = product(function("exp", graph.minimum(x, 0) * input_scale), alpha, scale)
     slope = x + loosened(graph.as_node(alpha * scale), 3) if is_result else from_input
     return where(x > 0, gradient * scale, product(gradient, slope, input_scale))
@@ -62,17 +71,25 @@ def log_softmax(call: Call, gradient: Node, y: Node, dim: int, dtype: object) ->
     return gradient - function("exp", y) * common
 
 
-@rule("avg_pool2d_backward avg_pool3d_backward _adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward")
+@rule(
+    "avg_pool2d_backward avg_pool3d_backward "
+    "_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward"
+)
 def avg_pool(call: Call, gradient: Node, x: Node, *options: Any) -> Node:
-    tables, counts = aten.averaging(call, x, gradient.shape, *options)
+    tables, counts = aten_layers.averaging(call, x, gradient.shape, *options)
     shares = loosened(gradient / counts, 2 * len(tables))
     return pooling.sums_backward(Partials(call.narrow, pooling.overlap(tables))(shares), x, tables)
 
 
-@rule("max_pool2d_with_indices_backward max_pool3d_with_indices_backward adaptive_max_pool2d_backward adaptive_max_pool3d_backward")
+@rule(
+    "max_pool2d_with_indices_backward max_pool3d_with_indices_backward "
+    "adaptive_max_pool2d_backward adaptive_max_pool3d_backward"
+)
 def max_pool(call: Call, gradient: Node, x: Node, *options: Any) -> Node:
-    tables = aten.windows_of(call, x, gradient.shape, *options)
-    return pooling.maxima_backward(Partials(call.narrow, pooling.overlap(tables) - 1)(gradient), x, tables)
+    tables = aten_layers.windows_of(call, x, gradient.shape, *options)
+    return pooling.maxima_backward(
+        Partials(call.narrow, pooling.overlap(tables) - 1)(gradient), x, tables
+    )
 
 
 def _cropped(x: Node, shape: Sequence[int]) -> Node:
@@ -91,14 +108,22 @@ def _of_weights(x: Node, gradient: Node, shape: graph.Shape, how: Sliding) -> No
 
 
 @rule("convolution_backward")
-def convolution(call: Call, gradient: Node, x: Node, w: Node, bias_shape: object, *options: Any) -> list[Node]:
-    how = aten.sliding(w, *options[:6])
-    back = dataclasses.replace(how, transposed=not how.transposed, output_padding=[0] * (x.ndim - 2))
+def convolution(
+    call: Call, gradient: Node, x: Node, w: Node, bias_shape: object, *options: Any
+) -> list[Node]:
+    how = aten_layers.sliding(w, *options[:6])
+    back = dataclasses.replace(
+        how, transposed=not how.transposed, output_padding=[0] * (x.ndim - 2)
+    )
     reached = formulas.conv(gradient, w, None, back).shape
-    back = dataclasses.replace(back, output_padding=[n - m for n, m in zip(x.shape[2:], reached[2:], strict=True)])
-    stored = aten.spread_partials(call, w, back)
+    back = dataclasses.replace(
+        back, output_padding=[n - m for n, m in zip(x.shape[2:], reached[2:], strict=True)]
+    )
+    stored = aten_layers.spread_partials(call, w, back)
     of_x = _cropped(stored(formulas.conv(gradient, stored(w), None, back)), x.shape)
-    by_image = Partials(call.narrow_on_cpu, x.shape[0])  # The CPU may add each image's share to a stored total.
+    by_image = Partials(
+        call.narrow_on_cpu, x.shape[0]
+    )  # The CPU may add each image's share to a stored total.
     images, filters = (gradient, x) if how.transposed else (x, gradient)
     of_w = by_image(_of_weights(images, by_image(filters), w.shape, how))
     return [of_x, of_w, by_image(total(by_image(gradient), [0, *range(2, x.ndim)]))]
@@ -129,11 +154,15 @@ class _Norm:
     def of_x(self, axes: Sequence[int], narrow: str | None = None) -> Node:
         count = formulas.count_of(self.x, axes)
         weighted, scale = self.weighted(), self.scale
-        slope = product(total(weighted * self._centred(count + 1), axes) / count, scale, scale, scale)
+        slope = product(
+            total(weighted * self._centred(count + 1), axes) / count, scale, scale, scale
+        )
         terms = [product(weighted, scale), -product(self._centred(3), slope)]
         if self.centre is not None:
             terms.append(-product(total(weighted, axes) / count, scale))
-        first, *rest = (loosened(term, 2) if narrow is None else loosened(term, 6, narrow) for term in terms)
+        first, *rest = (
+            loosened(term, 2) if narrow is None else loosened(term, 6, narrow) for term in terms
+        )
         return sum(rest, first)
 
     def of_parameters(self, axes: Sequence[int], stored: Partials) -> list[Node]:
@@ -150,32 +179,76 @@ def _of_rows(call: Call, norm: _Norm, count: int) -> list[Node]:
 
 
 @rule("native_layer_norm_backward")
-def layer_norm(call: Call, gradient: Node, x: Node, shape: Sequence[int], centre: Node, scale: Node, gamma: Node | None, *unused: object) -> list[Node]:
+def layer_norm(
+    call: Call,
+    gradient: Node,
+    x: Node,
+    shape: Sequence[int],
+    centre: Node,
+    scale: Node,
+    gamma: Node | None,
+    *unused: object,
+) -> list[Node]:
     return _of_rows(call, _Norm(gradient, x, centre, scale, gamma), len(shape))
 
 
 @rule("_fused_rms_norm_backward")
-def rms_norm(call: Call, gradient: Node, x: Node, shape: Sequence[int], scale: Node, gamma: Node | None, *unused: object) -> list[Node]:
+def rms_norm(
+    call: Call,
+    gradient: Node,
+    x: Node,
+    shape: Sequence[int],
+    scale: Node,
+    gamma: Node | None,
+    *unused: object,
+) -> list[Node]:
     return _of_rows(call, _Norm(gradient, x, None, scale, gamma), len(shape))
 
 
 @rule("native_group_norm_backward")
-def group_norm(call: Call, gradient: Node, x: Node, centre: Node, scale: Node, gamma: Node | None, *sizes: Any) -> list[Node]:
+def group_norm(
+    call: Call, gradient: Node, x: Node, centre: Node, scale: Node, gamma: Node | None, *sizes: Any
+) -> list[Node]:
     groups = sizes[3]
     norm = _Norm(*(own and in_groups(own, groups) for own in (gradient, x, centre, scale, gamma)))  # type: ignore[arg-type]
     return [norm.of_x([2, 3]), *norm.of_parameters([0, 3], Partials())]
 
 
 @rule("native_batch_norm_backward")
-def batch_norm(call: Call, gradient: Node, x: Node, gamma: Node | None, mean: Node, variance: Node, centre: Node, scale: Node, training: bool, eps: float, *unused: object) -> list[Node]:
+def batch_norm(
+    call: Call,
+    gradient: Node,
+    x: Node,
+    gamma: Node | None,
+    mean: Node,
+    variance: Node,
+    centre: Node,
+    scale: Node,
+    training: bool,
+    eps: float,
+    *unused: object,
+) -> list[Node]:
     if not training:
         centre, scale = mean, rounded(formulas.inverse_root(variance + eps), call.narrow_on_cpu)
-    norm = _Norm(gradient, x, per_channel(centre, x), per_channel(scale, x), gamma and per_channel(gamma, x))
+    norm = _Norm(
+        gradient, x, per_channel(centre, x), per_channel(scale, x), gamma and per_channel(gamma, x)
+    )
     axes = [0, *range(2, x.ndim)]
     of_x = norm.of_x(axes) if training else product(norm.weighted(), norm.scale)
     return [of_x, *norm.of_parameters(axes, Partials())]
 
 
 @rule("cudnn_batch_norm_backward miopen_batch_norm_backward")
-def cudnn_batch_norm(call: Call, x: Node, gradient: Node, gamma: Node, mean: Node, variance: Node, centre: Node, scale: Node, eps: float, *unused: object) -> list[Node]:
+def cudnn_batch_norm(
+    call: Call,
+    x: Node,
+    gradient: Node,
+    gamma: Node,
+    mean: Node,
+    variance: Node,
+    centre: Node,
+    scale: Node,
+    eps: float,
+    *unused: object,
+) -> list[Node]:
     return batch_norm(call, gradient, x, gamma, mean, variance, centre, scale, True, eps)

@@ -82,14 +82,18 @@ class Program:
     TWINS_AFFORD = 2**20
     """Beyond so many terms, the library's scalar twins would take too long."""
 
-    def __init__(self, outputs: Sequence[Output], compute: str, platform: Platform, options: Options):
+    def __init__(
+        self, outputs: Sequence[Output], compute: str, platform: Platform, options: Options
+    ):
         nodes = graph.below([output.node for output in outputs])
         self.terms = sum(node.size * node.terms for node in nodes if node.terms > 1)
         declared = options.get("profile")
         profile, tf32 = (os.fspath(declared), True) if declared else platform.profile_for(nodes)
         is_file = bool(Path(profile).suffix) or os.sep in profile
         operand = options.get("operand")
-        inputs = sorted((node for node in nodes if node.operation == "input"), key=lambda x: -x.size)
+        inputs = sorted(
+            (node for node in nodes if node.operation == "input"), key=lambda x: -x.size
+        )
         self.core = _core.Program(
             profile,
             is_file,

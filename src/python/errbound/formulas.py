@@ -1,8 +1,8 @@
 """The operations that PyTorch and numpy have by name, in terms of the library's.
 
-A name fixes no grouping of its products and no place for its constants. So each formula here charges
-those roundings at an unknown scale, which holds every grouping. `narrow` is the format of the
-operation if that is narrower than f32.
+A name fixes no grouping of its products and no place for its constants. So each formula here
+charges those roundings at an unknown scale, which holds every grouping. `narrow` is the format of
+the operation if that is narrower than f32.
 """
 
 import math
@@ -20,6 +20,23 @@ def product(first: Node, *more: Operand) -> Node:
     for factor in more:
         first = first * factor
     return loosened(first, len(more))
+
+
+def _is_product(x: Node) -> bool:
+    while x.operation in ("reshape", "move", "round", "loosen", "negate"):
+        x = x.source
+    return x.operation in ("multiply", "divide", "power")
+
+
+def in_chain(operation: str, a: Operand, b: Operand) -> Node:
+    """A product or a quotient. A kernel seldom groups a chain of them as its reference does.
+
+    Claim: every grouping of k operations has k roundings. Each link but the first is charged its
+    own and that of the link before it, at an unknown scale.
+    """
+    a, b = graph.as_node(a), graph.as_node(b)
+    links = _is_product(a) + _is_product(b)
+    return loosened(graph.each(operation, a, b), links + (links > 0))
 
 
 def _terms_before_rounding(x: Node) -> int:
@@ -59,7 +76,7 @@ def rounded_to_decimals(x: Node, decimals: int) -> Node:
 
 def sigmoid(x: Node) -> Node:
     """Also e / (1 + e) for e = exp(x): the errors of e cancel as they do here."""
-    return loosened(1 / (1 + function("exp", -x)), 2)
+    return loosened(1 / (1 + function("exp", x * -1)), 2)
 
 
 def sixths(x: Node) -> Node:
@@ -261,7 +278,9 @@ def shared_heads(x: Node, heads: int) -> Node:
     return graph.take(x, [i * x.shape[-3] // heads for i in range(heads)], -3)
 
 
-def attention(q: Node, k: Node, v: Node, mask: Node | None, causal: bool, scale: float | None) -> Node:
+def attention(
+    q: Node, k: Node, v: Node, mask: Node | None, causal: bool, scale: float | None
+) -> Node:
     k, v = (shared_heads(x, q.shape[-3]) if q.ndim > 2 else x for x in (k, v))
     batch = np.broadcast_shapes(q.shape[:-2], k.shape[:-2], v.shape[:-2])
     terms = k.shape[-2] * (q.shape[-1] + v.shape[-1]) // max(v.shape[-1], 1)

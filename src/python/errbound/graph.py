@@ -244,7 +244,9 @@ def take(x: Node, indices: ArrayLike, axis: int) -> Node:
     strides = strides_of(x.shape)
     offsets: list[ArrayLike] = [[] for _ in x.shape]
     offsets[axis] = indices.ravel() * strides[axis]
-    node = Node("move", (*before, indices.size, *after), [x], [[0, *strides], *offsets], held=x.held)
+    node = Node(
+        "move", (*before, indices.size, *after), [x], [[0, *strides], *offsets], held=x.held
+    )
     return reshape(node, (*before, *indices.shape, *after))
 
 
@@ -279,7 +281,9 @@ def transposed(x: Node) -> Node:
 
 def broadcast(x: Node, shape: Sequence[int]) -> Node:
     own = (1,) * (len(shape) - x.ndim) + x.shape
-    return strided(x, shape, [0 if n == 1 else s for n, s in zip(own, strides_of(own), strict=True)])
+    return strided(
+        x, shape, [0 if n == 1 else s for n, s in zip(own, strides_of(own), strict=True)]
+    )
 
 
 def concatenate(parts: Sequence[Operand], axis: int = 0) -> Node:
@@ -292,7 +296,7 @@ def concatenate(parts: Sequence[Operand], axis: int = 0) -> Node:
 
 
 def pick(pieces: Sequence[Node], places: NDArray[np.int64]) -> Node:
-    """The elements at these places of the flat pieces, laid end to end. A negative place gives 0."""
+    """The elements at these places of the flat pieces, laid end to end. A negative one gives 0."""
     sizes = np.array([piece.size for piece in pieces])
     ends = np.cumsum(sizes)
     if len(pieces) > 1:

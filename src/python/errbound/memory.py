@@ -1,4 +1,4 @@
-"""What a buffer holds. Views and writes in place need no rules of their own, as all go through this."""
+"""What a buffer holds. Views and writes in place all go through this, and need no rules."""
 
 import math
 from dataclasses import dataclass
@@ -59,7 +59,9 @@ class Memory:
             return self._start(layout, content)
         if self._places is None:
             self._places = np.arange(size)
-        layout.view(self._places)[...] = self._written + np.arange(content.size).reshape(layout.shape)
+        layout.view(self._places)[...] = self._written + np.arange(content.size).reshape(
+            layout.shape
+        )
         self._pieces.append(content)
         self._written += content.size
         self._views = {layout: content}

@@ -1,4 +1,4 @@
-"""numpy's protocols do not see np.zeros, np.asarray or np.random, so the user's names for them change.
+"""Changes the user's names for np.zeros, np.asarray and np.random, which no protocol sees.
 
 numpy itself is left alone: its compiled code takes any result of np.empty for an ndarray.
 """

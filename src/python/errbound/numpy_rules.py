@@ -21,11 +21,18 @@ def _truth(x: Node) -> Node:
     return is_zero(is_zero(x))
 
 
-_SAME = "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh erf erfc erfinv floor ceil trunc rint"
+_SAME = (
+    "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh"
+    " tanh erf erfc erfinv floor ceil trunc rint"
+)
 EACH: dict[str, Callable[..., Node]] = {
     **{name: functools.partial(function, name) for name in _SAME.split()},
-    **{f"arc{name}": functools.partial(function, f"a{name}") for name in "sin cos tan sinh cosh tanh".split()},
-    **{name: functools.partial(graph.each, name) for name in "multiply divide hypot fmod copysign".split()},
+    **{
+        f"arc{name}": functools.partial(function, f"a{name}")
+        for name in "sin cos tan sinh cosh tanh".split()
+    },
+    **{name: functools.partial(graph.each, name) for name in "hypot fmod copysign".split()},
+    **{name: functools.partial(formulas.in_chain, name) for name in ("multiply", "divide")},
     "add": formulas.add,
     "subtract": lambda a, b: formulas.add(a, -b),
     "arctan2": functools.partial(graph.each, "atan2"),
@@ -46,8 +53,12 @@ CHOICES: dict[str, Callable[..., Node]] = {
     "sign": formulas.sign,
     "maximum": graph.maximum,
     "minimum": graph.minimum,
-    "fmax": lambda a, b: where(ordering.is_nan(a), b, where(ordering.is_nan(b), a, graph.maximum(a, b))),
-    "fmin": lambda a, b: where(ordering.is_nan(a), b, where(ordering.is_nan(b), a, graph.minimum(a, b))),
+    "fmax": lambda a, b: where(
+        ordering.is_nan(a), b, where(ordering.is_nan(b), a, graph.maximum(a, b))
+    ),
+    "fmin": lambda a, b: where(
+        ordering.is_nan(a), b, where(ordering.is_nan(b), a, graph.minimum(a, b))
+    ),
     "less": Node.__lt__,
     "less_equal": Node.__le__,
     "greater": Node.__gt__,
@@ -84,10 +95,24 @@ def serves_integers(name: str, dtype: np.dtype[Any], arguments: int) -> bool:
     return (counts or chooses) and (name, arguments) != ("where", 1)
 
 
-def apply(name: str, narrow: str | None, as_operand: Callable[[Any], Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Node:
+def apply(
+    name: str,
+    narrow: str | None,
+    as_operand: Callable[[Any], Any],
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+) -> Node:
     args, kwargs = trees.mapped(as_operand, (args, kwargs))
     if name in EACH and kwargs.keys() <= {"dtype"}:
-        return EACH[name](*(graph.rounded(graph.data(np.asarray(x, float), "f64") if isinstance(x, list | tuple) else x, narrow) for x in args))
+        return EACH[name](
+            *(
+                graph.rounded(
+                    graph.data(np.asarray(x, float), "f64") if isinstance(x, list | tuple) else x,
+                    narrow,
+                )
+                for x in args
+            )
+        )
     try:
         inspect.signature(RULES[name]).bind(narrow, *args, **kwargs)
     except (TypeError, ValueError):
@@ -98,11 +123,20 @@ def apply(name: str, narrow: str | None, as_operand: Callable[[Any], Any], args:
 @rule("power float_power")
 def power(narrow: str | None, x: Operand, exponent: Operand) -> Node:
     is_held = not narrow or isinstance(exponent, Node) or float(exponent * 4).is_integer()
-    return graph.power(graph.rounded(x, narrow), exponent if is_held else graph.rounded(exponent, narrow))
+    return graph.power(
+        graph.rounded(x, narrow), exponent if is_held else graph.rounded(exponent, narrow)
+    )
 
 
 @rule("clip")
-def clip(narrow: str | None, x: Node, a_min: Any = None, a_max: Any = None, min: Any = None, max: Any = None) -> Node:
+def clip(
+    narrow: str | None,
+    x: Node,
+    a_min: Any = None,
+    a_max: Any = None,
+    min: Any = None,
+    max: Any = None,
+) -> Node:
     return formulas.clamp(x, min if a_min is None else a_min, max if a_max is None else a_max)
 
 
@@ -117,21 +151,37 @@ def _stored(narrow: str | None, x: Node, axes: Sequence[int]) -> Partials:
 
 
 @rule("sum add.reduce")
-def sum_(narrow: str | None, x: Node, axis: Axes = None, dtype: object = None, *, keepdims: bool = False) -> Node:
+def sum_(
+    narrow: str | None, x: Node, axis: Axes = None, dtype: object = None, *, keepdims: bool = False
+) -> Node:
     axes = axes_of(x, axis)
-    is_last = narrow == "f16" and axes == list(range(x.ndim - len(axes), x.ndim)) and x.unshaped.operation != "move"
+    is_last = (
+        narrow == "f16"
+        and axes == list(range(x.ndim - len(axes), x.ndim))
+        and x.unshaped.operation != "move"
+    )
     stored = _stored(None if is_last else narrow, x, axes)
     return stored(formulas.total(stored(x), axes))
 
 
 @rule("mean")
-def mean(narrow: str | None, x: Node, axis: Axes = None, dtype: object = None, *, keepdims: bool = False) -> Node:
+def mean(
+    narrow: str | None, x: Node, axis: Axes = None, dtype: object = None, *, keepdims: bool = False
+) -> Node:
     total = sum_(None if narrow == "f16" and dtype is None else narrow, x, axis)
     return total / formulas.count_of(x, axes_of(x, axis))
 
 
 @rule("var")
-def var(narrow: str | None, x: Node, axis: Axes = None, dtype: object = None, *, ddof: float = 0, keepdims: bool = False) -> Node:
+def var(
+    narrow: str | None,
+    x: Node,
+    axis: Axes = None,
+    dtype: object = None,
+    *,
+    ddof: float = 0,
+    keepdims: bool = False,
+) -> Node:
     axes = axes_of(x, axis)
     own = formulas.moments(x, axes)[1]
     count = formulas.count_of(x, axes)
@@ -143,16 +193,28 @@ def var(narrow: str | None, x: Node, axis: Axes = None, dtype: object = None, *,
 
 
 @rule("std")
-def std(narrow: str | None, x: Node, axis: Axes = None, dtype: object = None, *, ddof: float = 0, keepdims: bool = False) -> Node:
+def std(
+    narrow: str | None,
+    x: Node,
+    axis: Axes = None,
+    dtype: object = None,
+    *,
+    ddof: float = 0,
+    keepdims: bool = False,
+) -> Node:
     return function("sqrt", graph.rounded(var(narrow, x, axis, ddof=ddof), narrow))
 
 
 @rule("prod multiply.reduce")
-def prod(narrow: str | None, x: Node, axis: Axes = None, dtype: object = None, *, keepdims: bool = False) -> Node:
+def prod(
+    narrow: str | None, x: Node, axis: Axes = None, dtype: object = None, *, keepdims: bool = False
+) -> Node:
     return formulas.prod(x, axes_of(x, axis), narrow)
 
 
-def _fold(pair: Callable[[Node, Node], Node], first: Callable[[Node], Node] = as_node) -> Callable[..., Node]:
+def _fold(
+    pair: Callable[[Node, Node], Node], first: Callable[[Node], Node] = as_node
+) -> Callable[..., Node]:
     def fold(narrow: str | None, x: Node, axis: Axes = None, *, keepdims: bool = False) -> Node:
         return formulas.fold(first(x), axes_of(x, axis), pair)
 
@@ -219,10 +281,14 @@ def argsort(narrow: str | None, x: Node, axis: int | None = -1, kind: object = N
 
 
 @rule("norm")
-def norm(narrow: str | None, x: Node, ord: object = None, axis: Axes = None, keepdims: bool = False) -> Node:
+def norm(
+    narrow: str | None, x: Node, ord: object = None, axis: Axes = None, keepdims: bool = False
+) -> Node:
     axes = axes_of(x, axis)
     if ord is None or ord == ("fro" if len(axes) == 2 else 2):
-        return function("sqrt", graph.rounded(sum_(narrow, graph.rounded(x * x, narrow), axis), narrow))
+        return function(
+            "sqrt", graph.rounded(sum_(narrow, graph.rounded(x * x, narrow), axis), narrow)
+        )
     if len(axes) != 1 or ord not in (1, math.inf):
         refuse(f"numpy.linalg.norm of order {ord}", UNKNOWN)
     return sum_(narrow, abs(x), axis) if ord == 1 else formulas.fold(abs(x), axes, graph.maximum)
@@ -266,25 +332,37 @@ def trace(narrow: str | None, x: Node) -> Node:
 def _arranged(x: Node, letters: str, wanted: str, sizes: Mapping[str, int]) -> Node:
     """Its axes in that order. A letter that it repeats takes the diagonal."""
     steps = list(zip(letters, x.shape, graph.strides_of(x.shape), strict=True))
-    strides = [sum(stride for own, n, stride in steps if own == letter and n > 1) for letter in wanted]
+    strides = [
+        sum(stride for own, n, stride in steps if own == letter and n > 1) for letter in wanted
+    ]
     return graph.strided(x, [sizes[letter] for letter in wanted], strides)
 
 
 @rule("einsum")
 def einsum(narrow: str | None, formula: str, *operands: Node, optimize: object = False) -> Node:
-    """From left to right. With more than two operands, a kernel that groups them otherwise has another formula."""
+    """From left to right. Another grouping of three operands or more is another formula."""
     if not isinstance(formula, str):
         refuse("numpy.einsum with lists of axes", UNKNOWN)
     given, arrow, result = formula.replace(" ", "").partition("->")
     spare = "".join(letter for letter in string.ascii_letters if letter not in formula)
-    counts = [x.ndim - len(term) + 3 if "..." in term else 0 for term, x in zip(given.split(","), operands, strict=True)]
-    terms = [term.replace("...", spare[max(counts) - n : max(counts)]) for term, n in zip(given.split(","), counts, strict=True)]
+    counts = [
+        x.ndim - len(term) + 3 if "..." in term else 0
+        for term, x in zip(given.split(","), operands, strict=True)
+    ]
+    terms = [
+        term.replace("...", spare[max(counts) - n : max(counts)])
+        for term, n in zip(given.split(","), counts, strict=True)
+    ]
     if not arrow:
-        result = "..." + "".join(sorted(letter for letter in given if letter.isalpha() and given.count(letter) == 1))
+        result = "..." + "".join(
+            sorted(letter for letter in given if letter.isalpha() and given.count(letter) == 1)
+        )
     result = result.replace("...", spare[: max(counts)])
     sizes: dict[str, int] = {}
     for term, x in zip(terms, operands, strict=True):
-        sizes |= {letter: n for letter, n in zip(term, x.shape, strict=True) if sizes.get(letter, 1) == 1}
+        sizes |= {
+            letter: n for letter, n in zip(term, x.shape, strict=True) if sizes.get(letter, 1) == 1
+        }
 
     def grouped(x: Node, letters: str, *groups: str) -> Node:
         extents = [math.prod(sizes[letter] for letter in group) for group in groups]
@@ -311,7 +389,12 @@ def einsum(narrow: str | None, formula: str, *operands: Node, optimize: object =
 
 @rule("correlate")
 def correlate(narrow: str | None, a: Node, v: Node, mode: str = "valid") -> Node:
-    full = formulas.conv(reshape(a, [1, 1, a.size]), reshape(v, [1, 1, v.size]), None, formulas.Sliding([1], [v.size - 1], [1], False, [0], 1))
+    full = formulas.conv(
+        reshape(a, [1, 1, a.size]),
+        reshape(v, [1, 1, v.size]),
+        None,
+        formulas.Sliding([1], [v.size - 1], [1], False, [0], 1),
+    )
     short, long = sorted((a.size, v.size))
     if mode == "full":
         return full

@@ -1,4 +1,4 @@
-"""Indices that depend on values. Where rounding could change one, its bound holds all that it may be."""
+"""Indices that depend on values. Where rounding could change one, its bound is the hull."""
 
 import dataclasses
 import math
@@ -79,16 +79,24 @@ def gather(x: Node, axis: int, indices: Node) -> Node:
     while width < x.shape[axis]:
         left = np.arange(0, rows.shape[-1], 2)
         right = np.minimum(left + 1, rows.shape[-1] - 1)
-        rows = where(chosen < graph.data((left + 1) * width), take(rows, left, -1), take(rows, right, -1))
+        rows = where(
+            chosen < graph.data((left + 1) * width), take(rows, left, -1), take(rows, right, -1)
+        )
         width *= 2
-    return graph.move_axis(reshape(graph.broadcast(rows, chosen.shape), chosen.shape[:-1]), -1, axis)
+    return graph.move_axis(
+        reshape(graph.broadcast(rows, chosen.shape), chosen.shape[:-1]), -1, axis
+    )
 
 
 def scatter(target: Node, axis: int, indices: Node, values: Node, adds: bool) -> Node:
     """For indices that differ from the target only along the axis."""
     values = graph.broadcast(values, indices.shape) if values.ndim == 0 else values
     places = positions(target.shape, axis)
-    pairs = zip(graph.slices(indices, axis), graph.slices(_fitted(values, indices.shape, axis), axis), strict=False)
+    pairs = zip(
+        graph.slices(indices, axis),
+        graph.slices(_fitted(values, indices.shape, axis), axis),
+        strict=False,
+    )
     for index, value in pairs:
         is_here = graph.equal(places, index)
         target = target + where(is_here, value, 0) if adds else where(is_here, value, target)

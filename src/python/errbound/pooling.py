@@ -18,7 +18,9 @@ FEW_TAPS = 8
 """Up to so many are read one by one, which is quicker than a table of them all."""
 
 
-def sliding(length: int, count: int, size: int, stride: int, padding: int, dilation: int = 1) -> Windows:
+def sliding(
+    length: int, count: int, size: int, stride: int, padding: int, dilation: int = 1
+) -> Windows:
     taps = np.arange(count)[:, None] * stride - padding + np.arange(size) * dilation
     return np.where((taps >= 0) & (taps < length), taps, -1)
 
@@ -71,7 +73,9 @@ def maxima(x: Node, tables: Sequence[Windows]) -> tuple[Node, Node]:
     indices = graph.broadcast(graph.data(np.arange(math.prod(plane)).reshape(plane)), x.shape)
     for axis, table in _by_axis(tables):
         winners = ordering.argmax(take(x, _filled(table), axis), axis)
-        indices = _without(ordering.gather(take(indices, _filled(table), axis), axis, winners), axis)
+        indices = _without(
+            ordering.gather(take(indices, _filled(table), axis), axis, winners), axis
+        )
         x = _maxima(x, table, axis)
     return x, indices
 
@@ -82,7 +86,9 @@ def _spread(taps: Node, table: Windows, axis: int, length: int) -> Node:
     shape[axis] = table.size
     values = take(graph.reshape(taps, shape), np.flatnonzero(table >= 0), axis)
     shape[axis] = length
-    return graph.scatter_add(graph.broadcast(graph.as_node(0), shape), table[table >= 0], values, axis)
+    return graph.scatter_add(
+        graph.broadcast(graph.as_node(0), shape), table[table >= 0], values, axis
+    )
 
 
 def _for_each_tap(x: Node, axis: int) -> Node:
@@ -104,7 +110,9 @@ def maxima_backward(gradient: Node, x: Node, tables: Sequence[Windows]) -> Node:
     for x, axis, table in reversed(stages):
         windows = take(x, table, axis)
         wins = graph.equal(ordering.positions(windows.shape, axis), ordering.argmax(windows, axis))
-        gradient = _spread(where(wins, _for_each_tap(gradient, axis), 0), table, axis, x.shape[axis])
+        gradient = _spread(
+            where(wins, _for_each_tap(gradient, axis), 0), table, axis, x.shape[axis]
+        )
     return gradient
 
 

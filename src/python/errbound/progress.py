@@ -15,7 +15,9 @@ class ProgressLine:
         self._task = task
         self._terms = terms
         self._start = time.monotonic()
-        self._is_live = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+        self._is_live = sys.stderr is not None and (
+            sys.stderr.isatty() or "ipykernel" in sys.modules
+        )
         self._due = self.DELAY if self._is_live else self.LOG_INTERVAL
         self._width = 0
 

@@ -26,7 +26,10 @@ class Report:
     """It is true only for a pass. Its text is the program's report."""
 
     def __init__(
-        self, own: _core.Report, page: Callable[[], str], stages: Mapping[str, "Report"] | None = None
+        self,
+        own: _core.Report,
+        page: Callable[[], str],
+        stages: Mapping[str, "Report"] | None = None,
     ) -> None:
         self._own = own
         self._page = page
@@ -93,5 +96,8 @@ class Report:
         return self.verdict == "pass"
 
     def __repr__(self) -> str:
-        lines = [f"  stage       {name}: {own.verdict}, by {own.basis}" for name, own in self.stages.items()]
+        lines = [
+            f"  stage       {name}: {own.verdict}, by {own.basis}"
+            for name, own in self.stages.items()
+        ]
         return "\n".join([str(self._own).rstrip("\n"), *lines])

@@ -32,22 +32,32 @@ class Expected:
     def given(self, name: str, result: Any) -> Given:
         if isinstance(result, int | float) and not isinstance(result, np.generic):
             result = np.asarray(result)
-            format = self.format if result.dtype.kind == "f" and self.format else arrays.format_of(result.dtype)
+            format = (
+                self.format
+                if result.dtype.kind == "f" and self.format
+                else arrays.format_of(result.dtype)
+            )
         elif arrays.is_tensor(result) or isinstance(result, np.ndarray | np.generic):
             format = arrays.format_of(result.dtype)
         else:
             raise Error(f"{name} is a {type(result).__name__}, and no tensor, array or number")
         shape = tuple(result.shape)
         if shape != self.shape and not (self.is_from_table and {shape, self.shape} == {(), (1,)}):
-            raise Error(f"{name} has the shape {shape}, but the reference gives {self.shape}{users_line()}")
+            raise Error(
+                f"{name} has the shape {shape}, but the reference gives {self.shape}{users_line()}"
+            )
         if format != self.format and not (self.is_from_table and (format or "f64") == self.format):
-            advice = f". If that is meant, declare output='{format}'" if format and self.format else ""
+            advice = (
+                f". If that is meant, declare output='{format}'" if format and self.format else ""
+            )
             raise Error(
                 f"{name} has the type {arrays.type_name(result.dtype)}, but the reference gives "
                 f"{self.format or 'integers'}{advice}{users_line()}"
             )
         values = arrays.values_of(result)
-        values = np.asarray(values, np.float32 if values.dtype == np.float32 else np.float64, order="C")
+        values = np.asarray(
+            values, np.float32 if values.dtype == np.float32 else np.float64, order="C"
+        )
         return name, values, format or "f64", self.is_indices
 
 
@@ -72,7 +82,7 @@ class Tolerance:
         return self._own.arithmetic
 
     def bounds(self, name: str | None = None) -> tuple[NDArray[np.float64], ...]:
-        """An output's references in real numbers, and the lower and upper ends of its proven bounds."""
+        """An output's references in real numbers, and both ends of its proven bounds."""
         outputs = {output.name: output for output in self._own.outputs}
         if (own := outputs.get(name or next(iter(self._outputs)))) is None:
             raise Error(f"unknown output '{name}': choose from {', '.join(outputs)}")
@@ -91,7 +101,9 @@ class Tolerance:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a table, which `errbound.load` and the program read."""
         if self._stages or any(own.is_indices for own in self._outputs.values()):
-            raise Error("a table cannot hold a tolerance that has intermediates, or indices as an output")
+            raise Error(
+                "a table cannot hold a tolerance that has intermediates, or indices as an output"
+            )
         self._own.save(path, "python")
 
     def __repr__(self) -> str:
@@ -100,7 +112,11 @@ class Tolerance:
 
     def _report(self, given: list[Given], need: float | str | None) -> Report:
         own = self._own.check(given, need_of(self._need if need is None else need))
-        stages = {one[0]: self._report([one], need) for one in given if self._stages and len(given) > 1 and one[1].size}
+        stages = {
+            one[0]: self._report([one], need)
+            for one in given
+            if self._stages and len(given) > 1 and one[1].size
+        }
         report = Report(own, lambda: self._own.html(given, own), stages)
         if report.first_wrong:
             own.causes = [f"the first wrong stage is {report.first_wrong}", *own.causes]
@@ -112,7 +128,10 @@ def results_for(outputs: Mapping[str, Expected], actual: Any) -> list[Given]:
     if len(results) == len(outputs) == 1:
         results = dict(zip(outputs, results.values(), strict=True))
     if results.keys() != outputs.keys():
-        raise Error(f"the reference gives {_listed(outputs)}, but the result has {_listed(results)}{users_line()}")
+        raise Error(
+            f"the reference gives {_listed(outputs)}, but the result has {_listed(results)}"
+            + users_line()
+        )
     return [own.given(name, results[name]) for name, own in outputs.items()]
 
 
@@ -123,4 +142,6 @@ def _listed(names: Mapping[str, object]) -> str:
 def load(path: str | os.PathLike[str]) -> Tolerance:
     """Reads a table that `Tolerance.save`, the program or the C++ library wrote."""
     own = _core.Tolerance.load(path)
-    return Tolerance(own, {x.name: Expected(tuple(x.shape), x.format, is_from_table=True) for x in own.outputs})
+    return Tolerance(
+        own, {x.name: Expected(tuple(x.shape), x.format, is_from_table=True) for x in own.outputs}
+    )

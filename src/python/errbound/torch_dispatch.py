@@ -1,7 +1,7 @@
 """Carries out each ATen operation of a reference, and notes what its results stand for."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,15 @@ from torch._decomp import decomposition_table
 from torch._ops import OpOverload
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import aten, aten_attention, aten_backward, arrays, formulas, graph, ordering, trees  # noqa: F401
+from . import arrays, aten, aten_attention, aten_backward, aten_layers, graph, torch_moves
+from .aten_rules import EACH, RULES, Call
 from .graph import Node
-from .memory import Numbering
 from .torch_memory import Buffers
+from .torch_operation import Operation, tensors_in, with_tensors
 from .trace import RANDOM, UNDECIDED, UNKNOWN, Trace, converted, refuse
 
+RULE_MODULES = aten, aten_backward, aten_layers
+"""Importing them fills the table."""
 VIEWS = set("_unsafe_view unsafe_split unsafe_split_with_sizes _reshape_alias lift_fresh".split())
 """Besides those whose schema says so."""
 UNWRITTEN = set("empty empty_like empty_strided empty_permuted new_empty new_empty_strided".split())
@@ -28,93 +31,62 @@ BLIND = set(
 """These read no values, and give exact ones."""
 FILLED = {"full": 1, "full_like": 1, "new_full": 2, "scalar_tensor": 0, "fill": 1}
 """The place of each one's value."""
-MOVES = {
-    **dict.fromkeys(
-        "index _unsafe_index index_select gather take embedding masked_select flip roll repeat tril "
-        "triu diag_embed im2col pixel_shuffle pixel_unshuffle channel_shuffle select_backward "
-        "slice_backward diagonal_backward block_diag reflection_pad1d reflection_pad2d "
-        "reflection_pad3d replication_pad1d replication_pad2d replication_pad3d upsample_nearest1d "
-        "upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d _upsample_nearest_exact2d "
-        "_upsample_nearest_exact3d".split(),
-        (0,),
-    ),
-    **dict.fromkeys("slice_scatter select_scatter diagonal_scatter as_strided_scatter".split(), (0, 1)),
-    **dict.fromkeys("constant_pad_nd index_put _unsafe_index_put masked_scatter".split(), (0, 2)),
-    **dict.fromkeys("scatter index_copy index_fill".split(), (0, 3)),
-}
-"""The places of the arguments whose elements each one moves."""
 FOR_INTEGERS = set(
-    "lt le gt ge eq ne isnan isinf logical_not logical_and logical_or logical_xor where masked_fill "
-    "any all max min amax amin argmax argmin clamp clamp_min clamp_max maximum minimum abs neg sign "
+    "lt le gt ge eq ne isnan isinf logical_not logical_and "
+    "logical_or logical_xor where masked_fill "
+    "any all max min amax amin argmax argmin clamp clamp_min "
+    "clamp_max maximum minimum abs neg sign "
     "topk sort".split()
 )
 COUNTING = set("add sub rsub mul sum cumsum".split())
 """Those rules serve integers too, and these serve the types that do not wrap around."""
 
 
-def tensors_in(tree: Any) -> list[Tensor]:
-    return [x for x in trees.leaves(tree) if isinstance(x, Tensor)]
-
-
-def with_tensors(change: Callable[[Tensor], Any], tree: Any) -> Any:
-    return trees.mapped(lambda x: change(x) if isinstance(x, Tensor) else x, tree)
-
-
-class Operation:
-    def __init__(self, overload: OpOverload, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
-        self.overload, self.args, self.kwargs = overload, tuple(args), dict(kwargs)
-        self.name: str = overload._opname if overload.namespace == "aten" else overload.name()
-        self.tensors = tensors_in([args, kwargs])
-        names = [argument.name for argument in overload._schema.arguments]
-        self.by_name = dict(zip(names, args, strict=False)) | self.kwargs
-        if self.name.startswith("bitwise_") and all(x.dtype == torch.bool for x in self.tensors):
-            self.name = self.name.replace("bitwise", "logical")
-
-    def __str__(self) -> str:
-        return str(self.overload.name().replace("::", "."))
-
-    def is_random(self) -> bool:
-        chance = self.by_name.get("dropout_p", 0 if "attention" in self.name else 1)
-        is_off = False in (self.by_name.get("train", True), self.by_name.get("training", True))
-        return torch.Tag.nondeterministic_seeded in self.overload.tags and chance > 0 and not is_off
-
-    def is_composite(self) -> bool:
-        """Under inference mode, PyTorch has not yet split those."""
-        has = torch._C._dispatch_has_kernel_for_dispatch_key
-        name = self.overload.name()
-        return torch._C._dispatch_has_kernel(name) and has(name, "CompositeImplicitAutograd") and not has(name, "CPU")
-
-
 class Dispatch(TorchDispatchMode):
     def __init__(self, trace: Trace) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.trace = trace
-        self.buffers = Buffers()
+        self.buffers = Buffers(trace)
         self._outer: list[Operation] = []
 
-    def __torch_dispatch__(self, func: OpOverload, types: object, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None) -> Any:
+    def __torch_dispatch__(
+        self,
+        func: OpOverload,
+        types: object,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
         with torch._C.DisableTorchFunction():
             return self._carry_out(Operation(func, args, kwargs or {}))
 
     def _carry_out(self, own: Operation) -> Any:
         if own.is_composite() and own.name not in ("_fused_rms_norm",):
             with self:
-                return own.overload._op_dk(torch._C.DispatchKey.CompositeImplicitAutograd, *own.args, **own.kwargs)
+                return own.overload._op_dk(
+                    torch._C.DispatchKey.CompositeImplicitAutograd, *own.args, **own.kwargs
+                )
         if own.is_random():
             refuse(str(own), RANDOM)
         changes_view = torch.Tag.inplace_view in own.overload.tags and "resize" not in own.name
-        if own.overload.is_view or changes_view or own.name in VIEWS or own.overload.namespace in ("prim", "profiler"):
+        if (
+            own.overload.is_view
+            or changes_view
+            or own.name in VIEWS
+            or own.overload.namespace in ("prim", "profiler")
+        ):
             return own.overload(*own.args, **own.kwargs)
         if own.name == "copy_":
             return self._copy(*own.args[:2])
-        if own.name in aten.BATCH_NORMS.split():
+        if own.name in aten_layers.BATCH_NORMS.split():
             return self._batch_norm(own)
         if own.overload._schema.is_mutable:
             return self._in_place(own)
         args, kwargs = with_tensors(self.buffers.real, (own.args, own.kwargs))
         result = own.overload(*args, **kwargs)
         for x in tensors_in(result):
-            arrays.format_of(x.dtype) if not x.is_complex() else refuse(f"{own} on complex numbers", UNKNOWN)
+            arrays.format_of(x.dtype) if not x.is_complex() else refuse(
+                f"{own} on complex numbers", UNKNOWN
+            )
             is_unwritten = own.name in UNWRITTEN and x.is_floating_point()
             self.buffers.adopt(x.fill_(math.nan) if is_unwritten else x, is_unwritten)
         if own.name not in UNWRITTEN | BLIND:
@@ -125,26 +97,28 @@ class Dispatch(TorchDispatchMode):
         """Without nodes, the results are data."""
         if nodes is None:
             return
-        nodes = nodes if isinstance(nodes, dict) else dict(enumerate([nodes] if isinstance(nodes, Node) else nodes))
+        nodes = (
+            nodes
+            if isinstance(nodes, dict)
+            else dict(enumerate([nodes] if isinstance(nodes, Node) else nodes))
+        )
         for place, x in enumerate(result if isinstance(result, tuple | list) else [result]):
             if not isinstance(x, Tensor) or x.numel() == 0:
                 continue
             if (node := nodes.get(place)) is None:
                 self.buffers.forget(x)
                 continue
-            node = graph.reshape(node, x.shape) if node.size == x.numel() else graph.broadcast(node, x.shape)
+            node = (
+                graph.reshape(node, x.shape)
+                if node.size == x.numel()
+                else graph.broadcast(node, x.shape)
+            )
             format = arrays.narrow(arrays.format_of(x.dtype))
             self.buffers.write(x, converted(node, format) if format else node)
 
-    def is_decided(self, tree: Any) -> bool:
-        return all(self.buffers.is_data(x) or self.trace.is_decided(self.buffers.read(x)) for x in tensors_in(tree))
-
     def _require_decided(self, own: Operation, tree: Any) -> None:
-        if not self.is_decided(tree):
+        if not self.buffers.are_decided(tree):
             refuse(str(own), UNDECIDED)
-
-    def _are_data(self, tree: Any) -> bool:
-        return all(self.buffers.is_data(x) for x in tensors_in(tree))
 
     def _translate(self, own: Operation, result: Any) -> Any:
         results = tensors_in(result)
@@ -154,54 +128,71 @@ class Dispatch(TorchDispatchMode):
             return self._require_decided(own, [x for x in own.tensors if not x.is_floating_point()])
         if own.name in FILLED:
             return self._filled(own.args[FILLED[own.name]], result)
-        if not is_real and self._are_data(own.tensors) and own.name not in ("topk", "sort"):
+        if not is_real and self.buffers.are_data(own.tensors) and own.name not in ("topk", "sort"):
             return None
         if own.name in ("_to_copy", "clone"):
             return self._cast(own.args[0], result)
         if own.name in ("arange", "linspace"):
             return self._range(own, result)
-        if own.name in ("cat", "stack"):
-            return self._joined(own, result)
-        if own.name in MOVES or own.name == "scatter_add":
-            return self._moved(own, result)
-        if own.name.removesuffix("_backward") in MOVES:
-            return self._moved_back(own, result)
+        if torch_moves.is_move(own.name):
+            narrow = self._narrow(arrays.format_of(result.dtype))
+            return torch_moves.Move(own, result, self.buffers, narrow).node()
         if own.name in aten_attention.FORWARD:
             self._call(own, results)
             return aten_attention.forward(with_tensors(read, own.by_name))
         if own.name in aten_attention.BACKWARD:
-            return aten_attention.backward(self._call(own, results), with_tensors(read, own.by_name | {"logsumexp": None}))
+            return aten_attention.backward(
+                self._call(own, results), with_tensors(read, own.by_name | {"logsumexp": None})
+            )
         counts = own.name in COUNTING and results[0].dtype in (torch.int32, torch.int64)
-        if own.name in aten.RULES and (is_real or counts or own.name in FOR_INTEGERS):
+        if own.name in RULES and (is_real or counts or own.name in FOR_INTEGERS):
             return self._by_rule(own, results)
         if not is_real:
             return self._require_decided(own, own.tensors)
         return self._decomposed(own)
 
-    def _call(self, own: Operation, results: Sequence[Tensor]) -> aten.Call:
+    def _call(self, own: Operation, results: Sequence[Tensor]) -> Call:
         reals = [x for x in results if x.is_floating_point()]
-        operands = sorted((x for x in own.tensors if x.is_floating_point()), key=lambda x: (x.ndim > 0, x.itemsize))
+        operands = sorted(
+            (x for x in own.tensors if x.is_floating_point()),
+            key=lambda x: (x.ndim > 0, x.itemsize),
+        )
         format = arrays.format_of((reals[:1] or operands[-1:] or results)[0].dtype)
-        self.trace.has_narrow_arithmetic |= bool(reals) and format != "f64" and own.name not in FOR_INTEGERS
-        may_split = format in self.trace.platform.split_formats and not self.trace.options.get("profile")
-        narrow = format if format in graph.HALVES else self._steps_format(format)
-        return aten.Call(own.name, tuple(results[0].shape), format, narrow, results[0].device.type, bool(self._outer), may_split)
+        self.trace.has_narrow_arithmetic |= (
+            bool(reals) and format != "f64" and own.name not in FOR_INTEGERS
+        )
+        may_split = format in self.trace.platform.split_formats and not self.trace.options.get(
+            "profile"
+        )
+        narrow = self._narrow(format)
+        return Call(
+            own.name,
+            tuple(results[0].shape),
+            format,
+            narrow,
+            results[0].device.type,
+            bool(self._outer),
+            may_split,
+        )
 
-    def _steps_format(self, format: str | None) -> str | None:
+    def _narrow(self, format: str | None) -> str | None:
         """A decomposition widens to f32, but the real kernel may store each of its steps."""
         if format != "f32" or not self._outer:
-            return None
+            return format if format in graph.HALVES else None
         formats = (arrays.format_of(x.dtype) for x in self._outer[0].tensors)
         return next((own for own in formats if own in graph.HALVES), None)
 
     def _by_rule(self, own: Operation, results: Sequence[Tensor]) -> Any:
         call = self._call(own, results)
         args, kwargs = with_tensors(self.buffers.read, (own.args, own.kwargs))
-        if own.name in aten.EACH:
-            args = [graph.rounded(x, call.narrow) if isinstance(x, Node | float | int) else x for x in args[:3]]
+        if own.name in EACH:
+            args = [
+                graph.rounded(x, call.narrow) if isinstance(x, Node | float | int) else x
+                for x in args[:3]
+            ]
             if own.name in ("add", "sub", "rsub") and len(args) == 3:
                 args[2] = own.args[2]
-        nodes = aten.RULES[own.name](call, *args, **kwargs)
+        nodes = RULES[own.name](call, *args, **kwargs)
         self.trace.splits_sums |= call.has_split
         if isinstance(nodes, Node) and results[0].dtype == torch.float32:
             return graph.rounded(nodes, call.narrow)
@@ -232,13 +223,17 @@ class Dispatch(TorchDispatchMode):
 
     def _cast(self, x: Tensor, result: Tensor) -> Node | None:
         format = arrays.format_of(result.dtype)
-        if self.buffers.is_data(x):
+        if self.buffers.are_data(x):
             real = self.buffers.real(x)
-            is_exact = not x.is_floating_point() and bool((result.to(x.device, x.dtype) == real).all())
+            is_exact = not x.is_floating_point() and bool(
+                (result.to(x.device, x.dtype) == real).all()
+            )
             if is_exact or x.dtype == result.dtype or format is None:
                 return None
         node = self.buffers.read(x)
-        if x.dtype == result.dtype or (format is None and result.itemsize >= 4 and not x.is_floating_point()):
+        if x.dtype == result.dtype or (
+            format is None and result.itemsize >= 4 and not x.is_floating_point()
+        ):
             return node
         if format == "f32" and (x.dtype == torch.float64 or not x.is_floating_point()):
             return graph.rounded(node, format) if x.is_floating_point() else node
@@ -254,95 +249,19 @@ class Dispatch(TorchDispatchMode):
         if np.array_equal(arrays.values_of(result), start + step * counts) and step == round(step):
             return None
         narrow = self._call(own, [result]).narrow
+
         # PyTorch counts from the start of each vector, or back from the end.
         def from_end(end: float, steps: Any) -> Node:
             terms = graph.as_node(end), graph.data(steps) * step
             first, second = (graph.loosened(term, 4, narrow) for term in terms)
             return first + second
+
         forwards = from_end(start, counts)
-        return graph.either(forwards, from_end(own.by_name["end"], -counts[::-1])) if own.name == "linspace" else forwards
-
-    def _joined(self, own: Operation, result: Tensor) -> Node | None:
-        parts, axis = own.args[0], own.by_name.get("dim", 0) % result.ndim
-        if self._are_data(parts) and all(x.dtype == result.dtype for x in parts):
-            return None
-        shape = [*result.shape[:axis], 1, *result.shape[axis + 1 :]]
-        nodes = [self.buffers.read(x) for x in parts if x.numel()]
-        return graph.concatenate([graph.reshape(x, shape) if own.name == "stack" else x for x in nodes], axis)
-
-    def _moved(self, own: Operation, result: Tensor) -> Node | None:
-        places = [i for i in MOVES.get(own.name, (0, 3)) if i < len(own.args)]
-        others = [x for i, x in enumerate(own.args) if i not in places]
-        adds = own.name == "scatter_add" or bool(own.by_name.get("accumulate"))
-        if own.kwargs.get("reduce"):
-            refuse(f"{own} with reduce", UNKNOWN)
-        if not adds and self._are_data(own.tensors):
-            return None
-        if (node := self._masked(own, adds)) is not None:
-            return node
-        if not self.is_decided(others):
-            return self._moved_either_way(own, adds)
-        if adds:
-            return self._accumulated(own, result)
-        numbering = Numbering()
-
-        def numbered(x: Any) -> Any:
-            if not isinstance(x, Tensor):
-                return float(numbering.numbers(graph.as_node(x)))
-            return torch.from_numpy(numbering.numbers(self.buffers.read(x)))
-
-        on_host = with_tensors(lambda x: self.buffers.real(x).cpu(), own.args)
-        args = [trees.mapped(numbered, own.args[i]) if i in places else x for i, x in enumerate(on_host)]
-        return numbering.moved(own.overload(*args, **own.kwargs).numpy())
-
-    def _masked(self, own: Operation, adds: bool) -> Node | None:
-        """x[mask] = number"""
-        if "index_put" not in own.name or adds or len(own.args[1]) != 1:
-            return None
-        x, (mask,), value = own.args[:3]
-        if mask.dtype != torch.bool or value.numel() != 1:
-            return None
-        read = self.buffers.read
-        condition = graph.reshape(read(mask), [*mask.shape] + [1] * (x.ndim - mask.ndim))
-        return graph.where(condition, graph.reshape(read(value), ()), read(x))
-
-    def _moved_either_way(self, own: Operation, adds: bool) -> Node:
-        args = with_tensors(self.buffers.read, own.args)
-        if own.name == "gather":
-            return ordering.gather(*args)
-        if own.name not in ("scatter", "scatter_add"):
-            refuse(str(own), UNDECIDED)
-        return ordering.scatter(args[0], args[1], args[2], graph.as_node(args[3]), adds)
-
-    def _accumulated(self, own: Operation, result: Tensor) -> Node:
-        """The operation that reads what this one adds to shows the places."""
-        x = own.args[0]
-        numbers = torch.arange(x.numel()).view(x.shape)
-        indices = with_tensors(lambda own: self.buffers.real(own).cpu(), own.args[1:3])
-        if own.name == "scatter_add":
-            places = numbers.gather(*indices).numpy()
-            whole = self.buffers.read(own.args[3])
-            values = graph.strided(whole, places.shape, graph.strides_of(whole.shape))
-        else:
-            places = torch.ops.aten.index(numbers, indices[0]).numpy()
-            values = self.buffers.read(own.args[2])
-            values = graph.reshape(values, values.shape[max(values.ndim - places.ndim, 0) :])
-        return self._added_at(own, result, self.buffers.read(x), places, values)
-
-    def _moved_back(self, own: Operation, result: Tensor) -> Node:
-        """The gradient of a padding or an upsampling."""
-        forward = getattr(torch.ops.aten, own.name.removesuffix("_backward"))
-        numbers = torch.arange(result.numel(), dtype=torch.float64).view(result.shape)
-        options = own.args[2:] if "pad" in own.name else (own.args[1], *own.args[3:])
-        places = forward.default(numbers, *options).long().numpy()
-        zeros = graph.broadcast(graph.as_node(0), result.shape)
-        return self._added_at(own, result, zeros, places, self.buffers.read(own.args[0]))
-
-    def _added_at(self, own: Operation, result: Tensor, x: Node, places: Any, values: Node) -> Node:
-        # Each addition is stored.
-        stored = formulas.Partials(self._call(own, [result]).narrow, int(np.bincount(places.ravel()).max(initial=1)) - 1)
-        terms = graph.flat(graph.broadcast(stored(values), places.shape))
-        return graph.scatter_add(graph.flat(stored(x)), places, terms)
+        return (
+            graph.either(forwards, from_end(own.by_name["end"], -counts[::-1]))
+            if own.name == "linspace"
+            else forwards
+        )
 
     def _copy(self, target: Tensor, source: Tensor) -> Tensor:
         if target.numel() == 0:
@@ -351,7 +270,7 @@ class Dispatch(TorchDispatchMode):
             source = torch.tensor(source)
         value = self.buffers.real(source).to(target.dtype)
         node = self._cast(source, value)
-        if node is None and not self.buffers.is_data(target):
+        if node is None and not self.buffers.are_data(target):
             node = graph.data(arrays.values_of(value).copy(), arrays.format_of(value.dtype))
         self._store(target, value, node)
         return target
@@ -372,7 +291,12 @@ class Dispatch(TorchDispatchMode):
         is_plain = own.overload.namespace == "aten" and (outs or own.name.endswith("_"))
         if own.name == "_index_put_impl_":
             packet, own.args = torch.ops.aten.index_put, own.args[:4]
-        if not is_plain or packet is None or "resize" in own.name or len(tensors_in(targets)) != len(targets):
+        if (
+            not is_plain
+            or packet is None
+            or "resize" in own.name
+            or len(tensors_in(targets)) != len(targets)
+        ):
             refuse(str(own), UNKNOWN)
         with self:
             result = packet(*own.args, **{k: v for k, v in own.kwargs.items() if k not in outs})
@@ -385,17 +309,16 @@ class Dispatch(TorchDispatchMode):
     def _batch_norm(self, own: Operation) -> Any:
         """It updates the running statistics, though its schema may not say so."""
         names = "input weight bias running_mean running_var".split()
-        x, gamma, beta, mean, variance = operands = [own.by_name.get(name) for name in names]
+        operands = with_tensors(self.buffers.read, [own.by_name.get(name) for name in names])
         args = list(with_tensors(self.buffers.real, own.args))
-        if mean is not None:
-            args[3:5] = updated = [statistic.clone() for statistic in args[3:5]]
+        args[3:5] = with_tensors(Tensor.clone, args[3:5])
         result = own.overload(*args)
-        call = self._call(own, result)
-        nodes = aten.batch_norm(call, *with_tensors(self.buffers.read, operands), *own.args[-3:])
-        for own_result in tensors_in(result):
-            self.buffers.adopt(own_result)
+        nodes = aten_layers.batch_norm(self._call(own, result), *operands, *own.args[-3:])
+        for x in result:
+            self.buffers.adopt(x)
         self.bind(result, nodes)
-        if "mean" in nodes:
-            for name, target, value in zip(("mean", "variance"), (mean, variance), updated, strict=True):
-                self._store(target, value, graph.rounded(nodes[name], arrays.narrow(arrays.format_of(value.dtype))))
+        for place, name in (3, "mean"), (4, "variance"):
+            if name in nodes:
+                narrow = arrays.narrow(arrays.format_of(args[place].dtype))
+                self._store(own.args[place], args[place], graph.rounded(nodes[name], narrow))
         return result

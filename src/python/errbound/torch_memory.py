@@ -1,4 +1,4 @@
-"""What each tensor of a traced run holds, and the copies that keep the user's tensors as they are."""
+"""What each tensor of a traced run holds, and the copies that spare the user's tensors."""
 
 import weakref
 from dataclasses import dataclass, field
@@ -9,7 +9,8 @@ from torch import Tensor
 from . import arrays, graph
 from .graph import Node
 from .memory import Layout, Memory
-from .trace import UNKNOWN, refuse
+from .torch_operation import tensors_in
+from .trace import UNKNOWN, Trace, refuse
 
 
 @dataclass
@@ -45,16 +46,24 @@ def _input(x: Tensor) -> Node:
 
 
 class Buffers:
-    def __init__(self) -> None:
-        self._all: weakref.WeakKeyDictionary[torch.UntypedStorage, _Buffer] = weakref.WeakKeyDictionary()
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._all: weakref.WeakKeyDictionary[torch.UntypedStorage, _Buffer] = (
+            weakref.WeakKeyDictionary()
+        )
 
     def _of(self, x: Tensor) -> _Buffer:
         if x.layout != torch.strided or x.is_nested or x.is_meta:
             refuse("a sparse, nested or meta tensor", UNKNOWN)
         return self._all.setdefault(x.untyped_storage(), _Buffer())
 
-    def is_data(self, x: Tensor) -> bool:
-        return self._of(x).memory is None
+    def are_data(self, tree: object) -> bool:
+        return all(self._of(x).memory is None for x in tensors_in(tree))
+
+    def are_decided(self, tree: object) -> bool:
+        return all(
+            self.are_data(x) or self._trace.is_decided(self.read(x)) for x in tensors_in(tree)
+        )
 
     def real(self, x: Tensor) -> Tensor:
         """The tensor that has x's present values."""
@@ -64,7 +73,10 @@ class Buffers:
     def read(self, x: Tensor) -> Node:
         own = self._of(x)
         if own.is_unwritten and x.numel() > 0:
-            refuse("a tensor", "is read that no PyTorch operation wrote; errbound cannot see into an extension")
+            refuse(
+                "a tensor",
+                "is read that no PyTorch operation wrote; errbound cannot see into an extension",
+            )
         if own.memory is not None:
             if own.dtype != x.dtype:
                 refuse(f"reading the bits of {own.dtype} as {x.dtype}", UNKNOWN)

@@ -12,13 +12,19 @@ from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import _disable_current_modes
 
-from . import aten, aten_attention, trees
+from . import aten_attention, graph, trees
 from ._core import Error
 from .declaration import Options, Platform
-from .torch_dispatch import Dispatch, tensors_in, with_tensors
-from .trace import ESCAPES, UNDECIDED, Trace, Traced, converted, refuse
+from .torch_dispatch import Dispatch
+from .torch_operation import tensors_in, with_tensors
+from .trace import ESCAPES, UNDECIDED, Trace, Traced, refuse
 
-PROFILES = {"cpu": "simd", "cuda": "hip" if torch.version.hip else "cuda", "mps": "metal", "xpu": "opencl"}
+PROFILES = {
+    "cpu": "simd",
+    "cuda": "hip" if torch.version.hip else "cuda",
+    "mps": "metal",
+    "xpu": "opencl",
+}
 
 
 def platform_of(values: Sequence[Any]) -> Platform:
@@ -28,7 +34,10 @@ def platform_of(values: Sequence[Any]) -> Platform:
     if device != "cuda":
         return Platform(PROFILES.get(device, "portable"))
     products = torch.backends.cuda.matmul
-    flags = {"f16": products.allow_fp16_reduced_precision_reduction, "bf16": products.allow_bf16_reduced_precision_reduction}
+    flags = {
+        "f16": products.allow_fp16_reduced_precision_reduction,
+        "bf16": products.allow_bf16_reduced_precision_reduction,
+    }
     return Platform(
         PROFILES[device],
         products.fp32_precision == "tf32",
@@ -51,11 +60,30 @@ class Functions(TorchFunctionMode):
         self._dispatch = dispatch
         self._undo = undo
 
-    def __torch_function__(self, func: Any, types: object, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None) -> Any:
+    def __torch_function__(
+        self,
+        func: Any,
+        types: object,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+    ) -> Any:
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
-        if name in ("tolist", "numpy", "__array__", "__dlpack__", "data_ptr", "__repr__", "__format__"):
+        if name in (
+            "tolist",
+            "numpy",
+            "__array__",
+            "__dlpack__",
+            "data_ptr",
+            "__repr__",
+            "__format__",
+        ):
             return self._read(name, func, args, kwargs)
-        if name == "item" and args[0].is_floating_point() and args[0].numel() == 1 and not self._is_decided(args):
+        if (
+            name == "item"
+            and args[0].is_floating_point()
+            and args[0].numel() == 1
+            and not self._is_decided(args)
+        ):
             return args[0].reshape(()).double()  # It meets tensors as a Python number does.
         if name in ("tensor", "as_tensor", "asarray", "new_tensor"):
             lists = [x for x in args if isinstance(x, list | tuple)]
@@ -70,7 +98,7 @@ class Functions(TorchFunctionMode):
 
     def _is_decided(self, tree: Any) -> bool:
         with _unwatched():
-            return self._dispatch.is_decided(tree)
+            return self._dispatch.buffers.are_decided(tree)
 
     def _read(self, name: str, func: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         if name not in ("__repr__", "__format__"):
@@ -102,8 +130,8 @@ class Functions(TorchFunctionMode):
             return
         with _unwatched():
             nodes = with_tensors(self._dispatch.buffers.read, given)
-            if (mask := given.get("attn_mask")) is not None:
-                nodes["attn_mask"] = aten.additive(nodes["attn_mask"], mask.dtype == torch.bool)
+            if (mask := given.get("attn_mask")) is not None and mask.dtype == torch.bool:
+                nodes["attn_mask"] = graph.where(nodes["attn_mask"], 0, -np.inf)
             self._dispatch.bind(result, aten_attention.forward(nodes))
 
 
@@ -132,7 +160,9 @@ class TorchTrace(Trace):
             vars(module).update(state)
             for key, content in contents.items():
                 state[key].clear()
-                state[key].update(content) if isinstance(content, dict) else state[key].extend(content)
+                state[key].update(content) if isinstance(content, dict) else state[key].extend(
+                    content
+                )
 
         def note(outermost: nn.Module, inputs: object = None) -> None:
             if outermost in names or threading.get_ident() != thread:
@@ -140,7 +170,9 @@ class TorchTrace(Trace):
             for name, module in outermost.named_modules():
                 if names.setdefault(module, name) is name:
                     state = dict(vars(module))
-                    contents = {key: copy.copy(x) for key, x in state.items() if isinstance(x, dict | list)}
+                    contents = {
+                        key: copy.copy(x) for key, x in state.items() if isinstance(x, dict | list)
+                    }
                     undo.callback(restore, module, state, contents)
             if any(map(nn.parameter.is_lazy, outermost.parameters())):
                 raise Error("the reference has a lazy module; call it once before errbound does")
@@ -156,10 +188,15 @@ class TorchTrace(Trace):
 
     def traced(self, name: str, value: Any) -> Traced:
         if not isinstance(value, Tensor | int | float):
-            raise Error(f"the reference's {name} is a {type(value).__name__}, and no tensor. Give it its arrays as inputs")
+            raise Error(
+                f"the reference's {name} is a {type(value).__name__}, and no "
+                "tensor. Give it its arrays as inputs"
+            )
         with _unwatched():
             if not isinstance(value, Tensor):
-                value = torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+                value = torch.tensor(
+                    value, dtype=torch.float64 if isinstance(value, float) else None
+                )
             buffers = self._dispatch.buffers
             return Traced(buffers.read(value), buffers.lent(value).detach())
 

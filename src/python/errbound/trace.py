@@ -33,8 +33,14 @@ def refuse(operation: str, cause: str) -> NoReturn:
     raise Error(f"{operation} {cause}{users_line()}")
 
 
-UNKNOWN = "has no rule in errbound. Write that step with other operations, or hand its result in as an input"
-RANDOM = "is random, so the reference has no one result. Call eval() on a module, or hand the random numbers in as an input"
+UNKNOWN = (
+    "has no rule in errbound. Write that step with other "
+    "operations, or hand its result in as an input"
+)
+RANDOM = (
+    "is random, so the reference has no one result. Call eval() on a "
+    "module, or hand the random numbers in as an input"
+)
 UNDECIDED = "needs a value that rounding could change. Keep it in an array, and choose with where()"
 ESCAPES = "takes values out of errbound's sight. Write the reference in one library, on its arrays"
 
@@ -108,7 +114,9 @@ class Trace(abc.ABC):
             return (self._cut_one(name, value[0], given), *value[1:])
         own, theirs = trees.named(value, name), trees.named(given, name)
         if own.keys() != theirs.keys():
-            refuse(f"the stage '{name}'", f"has {', '.join(own)}, but was given {', '.join(theirs)}")
+            refuse(
+                f"the stage '{name}'", f"has {', '.join(own)}, but was given {', '.join(theirs)}"
+            )
         names = iter(own)
 
         def replace(leaf: Any) -> Any:
