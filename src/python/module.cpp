@@ -10,6 +10,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <chrono>
 #include <concepts>
 #include <exception>
 #include <list>
@@ -22,6 +23,7 @@
 
 #include "analysis/ranks.hpp"
 #include "python/program.hpp"
+#include "rules/nearest.hpp"
 #include "tensor/progress.hpp"
 
 namespace errbound::python {
@@ -139,6 +141,27 @@ void add_instruction(Program& self, const std::string& operation, const Shape& s
   self.instructions.push_back(std::move(own));
 }
 
+/// Returns whether the time was enough.
+bool add_causes(const Program& self, Report& report, const Tolerance& tolerance,
+                const std::vector<Given>& given, double seconds, const nb::callable& show) {
+  const auto is_late = [seconds, start = std::chrono::steady_clock::now()] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() >
+           seconds;
+  };
+  bool is_whole = true;
+  detail::Subject subject = subject_of(self);
+  subject.replay = [&, own = subject.replay](const detail::Fault& fault) {
+    is_whole = is_whole && !is_late();
+    if (!is_whole) throw Error("no time is left");  // The search then leaves that fault out.
+    return own(fault);
+  };
+  watched(show, [&] {
+    const Submission own(tolerance, given);
+    if (!own.has_indices()) detail::add_causes(report, subject, tolerance, own.results());
+  });
+  return is_whole;
+}
+
 void bind_program(nb::module_& module) {
   nb::class_<Program>(module, "Program")
       .def("__init__", start_program, "profile"_a, "is_file"_a, "order"_a, "operand"_a.none(),
@@ -156,15 +179,7 @@ void bind_program(nb::module_& module) {
             return watched(show, [&] { return analyze(self, self.arithmetic, need); });
           },
           "need"_a.none(), "show"_a)
-      .def("add_causes",
-           [](const Program& self, Report& report, const Tolerance& tolerance,
-              const std::vector<Given>& given, const nb::callable& show) {
-             watched(show, [&] {
-               const Submission own(tolerance, given);
-               if (own.has_indices()) return;
-               detail::add_causes(report, subject_of(self), tolerance, own.results());
-             });
-           })
+      .def("add_causes", add_causes)
       .def("audit", [](const Program& self, double rtol, double atol, const nb::callable& show) {
         return watched(show, [&] { return detail::audit(subject_of(self), {rtol, atol}); });
       });
@@ -195,8 +210,11 @@ void bind_tolerance(nb::module_& module) {
       .def_ro("arithmetic", &Tolerance::arithmetic)
       .def_ro("outputs", &Tolerance::outputs)
       .def_prop_ro("longest_sum", [](const Tolerance& self) { return self.unordered_sum.terms; })
-      .def("add_caveat",
-           [](Tolerance& self, const std::string& line) { self.caveats.push_back(line); })
+      .def("drop_band",
+           [](Tolerance& self, const std::string& note) {
+             for (Output& output : self.outputs) output.typical = {};
+             self.outputs.front().notes.push_back(note);
+           })
       .def("add_to_arithmetic",
            [](Tolerance& self, const std::string& words) { self.arithmetic += words; })
       .def(
@@ -263,6 +281,9 @@ NB_MODULE(_core, module) {
   const nb::exception<Error> error(module, "Error");
   error.attr("__module__") = "errbound";
   module.attr("version") = ERRBOUND_VERSION;
+  module.def("holds", [](const std::string& format, double value) {
+    return detail::round_to(parse_format(format), {value}, Rounding::nearest) == value;
+  });
   bind_reports(module);
   bind_tolerance(module);
   bind_program(module);

@@ -34,14 +34,25 @@ const std::map<std::string_view, Binary> pair_functions{{"add", Binary::add},
 
 /// The first list is the origin and each axis's stride. Each further one is the offsets along an
 /// axis, where a negative one gives 0, or is empty.
-detail::Move move_of(const Instruction& own) {
+detail::Move move_of(const Instruction& own, std::size_t source_size) {
   detail::Move move{own.shape, {{}, own.integers[0][0]}};
+  std::int64_t first = move.arrangement.origin;
+  std::int64_t last = first;
   for (std::size_t i = 0; i < own.shape.size(); ++i) {
     detail::Axis axis{own.shape[i], own.integers[0][i + 1]};
     for (const std::int64_t offset : own.integers[i + 1]) {
       axis.offsets.push_back(offset < 0 ? detail::outside : offset);
     }
+    if (axis.extent == 0) return {own.shape, {{axis}}};
+    const auto [least, most] = axis.offsets.empty()
+                                   ? std::ranges::minmax({axis[0], axis[axis.extent - 1]})
+                                   : std::ranges::minmax(axis.offsets);
+    first += axis.offsets.empty() ? least : 0;
+    last += most;
     move.arrangement.axes.push_back(std::move(axis));
+  }
+  if (first < 0 || last >= detail::signed_size(source_size)) {
+    throw Error("a view reaches beyond its tensor");
   }
   return move;
 }
@@ -73,7 +84,7 @@ class Step {
     if (name == "input") return detail::input_in<T>(format(), own_.values, own_.shape);
     if (name == "literal") return Tensor<T>(number());
     if (name == "reshape") return detail::with_shape(x(), own_.shape);
-    if (name == "move") return detail::moved(x(), move_of(own_));
+    if (name == "move") return detail::moved(x(), move_of(own_, x().size()));
     if (name != "concatenate") return std::nullopt;
     std::vector<Tensor<T>> parts;
     for (std::size_t i = 0; i < given_.size(); ++i) parts.push_back(x(i));

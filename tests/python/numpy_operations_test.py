@@ -1,11 +1,15 @@
 """Each of numpy's operations against what numpy really gives."""
 
+import copy
+import random
+
 import errbound
 import ml_dtypes
 import numpy as np
 import pytest
 import scipy.special
 from judging import judge
+from numpy.random import randn
 
 M = (12, 37)
 CASES = {}
@@ -31,6 +35,23 @@ def stencil(u):
     for _ in range(3):
         u[1:-1, 1:-1] = 0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:])
     return u
+
+
+def prefixes(x):
+    total, totals = np.float32(0), []
+    for value in x:
+        total += np.float32(value)
+        totals.append(total)
+    return np.array(totals)
+
+
+def aliases(x):
+    apart, eye = [np.ascontiguousarray(x.T), copy.copy(x)], np.eye(*x.shape, dtype=x.dtype)
+    for own in apart:
+        own[0] = 0
+    np.add(x, x, out=eye)
+    np.fill_diagonal(eye, 1)
+    return x + eye if isinstance(x, np.ndarray) and np.isscalar(x[0, 0]) else x
 
 
 def softmax(x):
@@ -115,6 +136,12 @@ case(
 case("windows", lambda x: np.lib.stride_tricks.sliding_window_view(x, 5, 1).mean(-1))
 case("chosen", lambda x: np.take_along_axis(x, np.argsort(x.round(), 1)[:, -1:], 1) * 0 + x)
 case("casts", lambda x: (x.astype(np.float64) * 3).astype(x.dtype) + x.astype(np.int8))
+case("wide trace", np.trace, (8, 400))
+case("lists", lambda x: (np.convolve(x[0], [1, 2, 1]), np.sum([x, 2 * x], 0), x.clip(0)))
+case("outer", lambda x: np.subtract.outer(x[0], x[1]) + np.meshgrid(x[0], 2 * x[1])[1])
+case("orders", lambda x: ((x.T * 2).ravel("K"), np.append(x.flatten("F"), 2 * x[0])))
+case("aliases", aliases)
+case("scalars", prefixes, (9,))
 case("loops", loops, (6, 8), (3,))
 case("stencil", lambda u: stencil(u.copy()))
 case("softmax", softmax)
@@ -124,10 +151,10 @@ case("softmax", softmax)
 @pytest.mark.parametrize("name", CASES)
 def test_operation(name, dtype):
     reference, shapes = CASES[name]
-    random = np.random.default_rng(1)
+    draw = np.random.default_rng(1)
     judge(
         reference,
-        [random.normal(size=shape).astype(dtype) for shape in shapes],
+        [draw.normal(size=shape).astype(dtype) for shape in shapes],
         dtype != np.float16,
     )
 
@@ -138,6 +165,12 @@ def test_scipys_functions(name):
     judge(
         getattr(scipy.special, name), [np.linspace(0.1, 0.9, 99, dtype=np.float32)], profile=profile
     )
+
+
+def test_arithmetic_on_integer_inputs_is_followed():
+    image = np.random.default_rng(1).integers(0, 256, (5, 999), np.uint8)
+    serial = np.cumsum(image.astype(np.float32) / 255, 1)[:, -1]
+    errbound.assert_close(serial, lambda image: (image.astype(np.float32) / 255).sum(1), image)
 
 
 def test_narrow_types_of_ml_dtypes():
@@ -153,7 +186,7 @@ def test_the_inputs_and_numpy_stay_as_they_were():
 
 
 def into_a_plain_array(x):
-    y = np.arange(37.0)
+    y = np.linspace(0, 1, 37)
     y[:] = x[0]
     return y
 
@@ -161,15 +194,21 @@ def into_a_plain_array(x):
 @pytest.mark.parametrize(
     ("reference", "words"),
     [
-        (np.linalg.pinv, "numpy.pinv has no rule"),
+        (np.linalg.pinv, "numpy.linalg.pinv has no rule"),
         (np.fft.fft, "numpy.fft on complex"),
         (lambda x: x + np.random.rand(37), "is random"),
         (lambda x: x + np.random.default_rng().normal(size=37), "is random"),
         (lambda x: np.sum(x, where=x > 0), "with these arguments"),
         (lambda x: x * float(x.sum()), "rounding could change"),
         (lambda x: x.view(np.int64), "ndarray.view"),
+        (lambda x: np.add(x[0], 1, out=np.linspace(0, 1, 37)), "writing to a plain"),
+        (lambda x: x + random.random(), "is random"),
+        (lambda x: x + randn(37), "own result lies outside"),
+        (lambda x: (x * 1000).astype(np.int8), "beyond its range"),
+        (lambda x: (x > 0) * 2**60, "integers that f64 cannot hold"),
+        (np.ma.masked_invalid, "out of errbound's sight"),
         (into_a_plain_array, "out of errbound's sight"),
-        (lambda x: np.arange(3.0), "does not come from its inputs"),
+        (lambda x: np.linspace(0, 1, 3), "does not come from its inputs"),
     ],
 )
 def test_what_cannot_be_followed_is_refused(reference, words):

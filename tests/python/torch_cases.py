@@ -255,3 +255,26 @@ case("pixel_shuffle", lambda x: F.pixel_shuffle(x * 2, 2), IMAGE)
 case("unfold", lambda x: F.unfold(x * 2, 3, padding=1), IMAGE)
 case("nearest", lambda x: F.interpolate(x * 2, scale_factor=2), IMAGE)
 case("writes", written, M, M)
+
+for mode, shape in ("linear", IMAGE[1:]), ("bilinear", IMAGE), ("trilinear", VOLUME):
+    case(mode, lambda x, m=mode: F.interpolate(x, scale_factor=1.5, mode=m), shape)
+    case(
+        f"aligned {mode}", lambda x, m=mode: F.interpolate(x, 13, mode=m, align_corners=True), shape
+    )
+case(
+    "strided batch_norm",
+    lambda x, w, b: F.batch_norm(x.mT, None, None, w, b, True),
+    (8, 6, 4),
+    (4,),
+    (4,),
+)
+case("long cross_entropy", lambda x: F.cross_entropy(x, TARGETS.repeat(30)), (360, 37))
+case("peaked softmax", lambda x: (x * 6).softmax(0), (5, 2000))
+case("large floor_divide", lambda x, y: x + (x.detach() * 300 // positive(y.detach())), M, M)
+case("fmax", lambda x, y: torch.fmax(x, y) + torch.fmin(x, y * 2), M, M)
+case("median", lambda x: (x.median(1)[0], x.median(), x.kthvalue(3, 0)[0]))
+case("cdist", lambda x, y: x.sum() + torch.cdist(x.detach(), y.detach(), 3), M, (5, 37))
+case(
+    "constants in f32",
+    lambda x: (x.float().clamp(min=0.1).double() * torch.full((1,), 0.1)).to(x.dtype),
+)

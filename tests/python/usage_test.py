@@ -108,6 +108,9 @@ def sees_an_extension(x):
         (lambda x: x * torch.tensor([x.sum()]), "rounding could change"),
         (lambda x: torch.from_numpy(x.numpy() * 3), "out of errbound's sight"),
         (lambda x: (x * 3).view(torch.int32) + 1, "reading the bits"),
+        (lambda x: x * torch.Tensor([x.sum()]), "rounding could change"),
+        (lambda x: (x * 1000).to(torch.uint8), "beyond its range"),
+        (lambda x: x.apply_(abs), "apply_"),
         (lambda x: sees_an_extension(x) + 1, "no PyTorch operation wrote"),
     ],
 )
@@ -130,6 +133,7 @@ def test_an_error_names_the_operation_and_the_line(reference, words, ab):
         (str, {}, "is a str"),
         (torch.clone, {"profile": "gpu"}, "unknown profile 'gpu'"),
         (torch.clone, {"order": "lanes=8"}, "was not used"),
+        (torch.clone, {"order": 20}, "is no order"),
         (torch.clone, {"need": "much"}, "give a size"),
         (torch.clone, {"intermediates": {"x": 1}}, "reaches no stage 'x'"),
     ],
@@ -184,6 +188,83 @@ def test_modes(mode):
             "fail",
             "suspect",
         )
+
+
+def test_a_training_step_changes_nothing_of_the_users(ab):
+    def step(x, layer, optimizer):
+        optimizer.zero_grad()
+        (layer.eval()(x).square().sum() + layer.weight.square().sum()).backward()
+        optimizer.step()
+        return layer.weight
+
+    layer = nn.Linear(200, 4)
+    other, layer.weight.grad = copy.deepcopy(layer), torch.ones(4, 200)
+    optimizers = [torch.optim.AdamW(own.parameters(), foreach=True) for own in (layer, other)]
+    before = layer.weight.clone()
+    errbound.assert_close(step(ab[0], other, optimizers[1]), step, ab[0], layer, optimizers[0])
+    assert torch.equal(layer.weight, before) and (layer.weight.grad == 1).all()
+    assert layer.training and layer.bias.grad is None and not optimizers[0].state
+
+
+def test_a_parameter_may_be_an_input_too(ab):
+    layer = nn.Linear(200, 4)
+
+    def gradient(x, weight):
+        return torch.autograd.grad(layer(x).sum() + weight.square().sum(), weight)
+
+    errbound.assert_close(gradient(ab[0], layer.weight), gradient, ab[0], layer.weight)
+
+
+def test_an_item_is_a_number(ab):
+    def reference(x):
+        total = before = x.sum().item()
+        total *= 2
+        return x * before + total
+
+    errbound.assert_close(reference(ab[0]), reference, ab[0])
+
+
+def test_a_compiled_reference_stays_compiled(ab):
+    runs = []
+    compiled = torch.compile(
+        lambda x: x.sin() * 2,
+        fullgraph=True,
+        backend=lambda graph, _: lambda *x: runs.append(1) or graph(*x),
+    )
+    errbound.assert_close(compiled(ab[0]), compiled, ab[0])
+    compiled(ab[0])
+    assert len(runs) == 2
+
+
+def test_a_recurrent_layer():
+    layer, x = nn.LSTM(16, 16), torch.randn(5, 3, 16)
+    errbound.assert_close(layer(x), layer, x)
+
+
+def test_a_constant_keeps_the_format_of_its_operation():
+    x = torch.tensor([1, 0.25, 3]).to(torch.float8_e4m3fn)
+    tolerance = errbound.analyze(lambda x: x.float().clamp(max=0.3), x)
+    assert tolerance.check(torch.tensor([0.3, 0.25, 0.3]))
+    assert tolerance.check(torch.tensor([0.3125, 0.25, 0.3])).verdict == "fail"
+
+
+def test_nan_sorts_as_the_largest():
+    x = torch.tensor([1, torch.nan, 2, 3])
+    for descending in False, True:
+        assert errbound.verify(x.sort(descending=descending), torch.sort, x, -1, descending)
+    smallest = errbound.analyze(lambda x: x.topk(2, largest=False)[1], x)
+    assert [smallest.check(torch.tensor(i)).verdict for i in ([0, 2], [1, 0])] == ["pass", "fail"]
+
+
+def test_no_verdict_rests_on_a_bound_that_the_references_own_result_breaks():
+    x = torch.tensor([1e30, 1e30, 1e-30, 1e-30])
+    with pytest.raises(errbound.Error, match="own result lies outside"):
+        errbound.verify(x.prod(), torch.prod, x)
+
+
+def test_the_search_for_causes_has_a_time_limit(ab):
+    report = errbound.verify((ab[0] @ ab[1]).exp(), torch.matmul, *ab, causes=1e-9)
+    assert report.verdict == "fail" and "search for causes ended" in report.notes[-1]
 
 
 def test_decided_values_may_steer(ab):

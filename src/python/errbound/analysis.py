@@ -1,12 +1,13 @@
 """From a reference and its inputs to a tolerance, a report or an audit."""
 
+import dataclasses
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, Unpack
 
 from . import _core, arrays, graph, trace, trees
 from ._core import Error
-from .declaration import Options, Output, Platform, need_of, require_known
+from .declaration import Options, Output, need_of, require_known
 from .numpy_trace import NumpyTrace
 from .progress import ProgressLine
 from .report import Report
@@ -14,6 +15,7 @@ from .tolerance import Expected, Given, Tolerance, results_for
 
 Value = TypeVar("Value")
 
+CAUSE_SECONDS = 10
 SPLIT_NOTE = (
     ", partial sums of products in 16 bits (as torch.backends.cuda.matmul allows; "
     "declare a profile to leave them out)"
@@ -34,7 +36,7 @@ def _new_trace(
         from .torch_trace import TorchTrace, platform_of
 
         return TorchTrace(platform_of([*trees.leaves(actual), *leaves]), options)
-    return NumpyTrace(Platform(), options)
+    return NumpyTrace(options)
 
 
 class _Analysis:
@@ -61,9 +63,15 @@ class _Analysis:
         self.stages = {
             name: self.expected[name].given(name, x) for name, x in self.trace.given_stages.items()
         }
-        self.program = self.trace.program(
-            outputs, self.trace.compute_format(list(formats.values()))
-        )
+        compute = self.trace.compute_format(list(formats.values()))
+        for name, own in traced.items():
+            if not formats[name] and arrays.largest_integer(own.values) > (
+                2**53 if compute == "f64" else 2**24
+            ):
+                raise Error(
+                    f"{name} has integers that {compute} cannot hold; compare those with =="
+                )
+        self.program = self.trace.program(outputs, compute)
 
     def _output_format(self, own: trace.Traced, result: Any) -> str | None:
         format = arrays.format_of(own.values.dtype)
@@ -90,23 +98,57 @@ class _Analysis:
         for_advice = need_of(need)
         with ProgressLine("bounding", self.program.terms) as progress:
             own = self.program.core.analyze(for_advice if with_advice else None, progress)
+        self._hold_to_own_result(own)
         if self.trace.splits_sums:
             own.add_to_arithmetic(SPLIT_NOTE)
         return Tolerance(own, self.outputs(), self.stages, need)
 
+    def _hold_to_own_result(self, own: _core.Tolerance) -> None:
+        """Where the reference's own result shows the model to be wrong, it gives no verdict."""
+        declared = {
+            name for name, value in self.trace.options.items() if value not in (None, "any")
+        }
+        if declared & {"profile", "order", "compute"} or not self.trace.runs_on_platform:
+            return
+        report = self.own_report(own)
+        if report and report.verdict == "suspect":
+            own.drop_band("there is no typical band, as the reference's own result lies beyond it")
+        elif report and report.verdict == "fail":
+            raise Error(
+                "the reference's own result lies outside the bound, so errbound's model of it is "
+                "wrong. It may be random, overflow, or compute out of errbound's sight."
+                f"{trace.users_line()}\n{report}"
+            )
+
     def outputs(self) -> dict[str, Expected]:
         return {name: self.expected[name] for name in self.trace.outputs}
 
-    def explain(self, report: Report, tolerance: Tolerance, given: list[Given]) -> None:
+    def explain(
+        self, report: Report, own: _core.Tolerance, given: list[Given], seconds: float
+    ) -> None:
+        notes = []
         with ProgressLine("looking for the cause") as progress:
-            self.program.core.add_causes(report._own, tolerance._own, given, progress)
+            if seconds and not self.program.core.add_causes(
+                report._own, own, given, seconds, progress
+            ):
+                notes.append(
+                    f"the search for causes ended after {seconds:g} s; causes=60 gives it a minute"
+                )
+        if (theirs := self.own_report(own)) and theirs.verdict in ("fail", "suspect"):
+            notes.append("the reference's own result is rejected too: it has another arithmetic")
+        report._own.notes = report.notes + notes
 
-    def rejects_itself(self, tolerance: Tolerance) -> bool:
-        own = {name: x.values for name, x in self.trace.outputs.items()}
-        if any(arrays.format_of(x.dtype) != self.expected[name].format for name, x in own.items()):
-            return False
-        given = [self.expected[name].given(name, x) for name, x in own.items()]
-        return tolerance._own.check(given, _core.Need()).verdict in ("fail", "suspect")
+    def own_report(self, tolerance: _core.Tolerance) -> _core.Report | None:
+        """On the reference's own result. A wider one than the output lies inside the bound too."""
+        given = []
+        for name, own in self.trace.outputs.items():
+            format, expected = arrays.format_of(own.values.dtype), self.expected[name]
+            if own.node.size and (
+                format in (expected.format, "f64")
+                or (format, arrays.narrow(expected.format)) == ("f32", expected.format)
+            ):
+                given.append(dataclasses.replace(expected, format=format).given(name, own.values))
+        return tolerance.check(given, _core.Need()) if given else None
 
 
 def analyze(
@@ -126,7 +168,7 @@ def verify(
     /,
     *inputs: Any,
     need: float | str | None = None,
-    causes: bool = True,
+    causes: bool | float = True,
     **options: Unpack[Options],
 ) -> Report:
     """Tells whether rounding explains how `actual` differs from `reference(*inputs)`."""
@@ -138,13 +180,7 @@ def verify(
         del report, tolerance  # They may fill the memory.
         report = analysis.tolerance(need, with_advice=True)._report(given, need)
     elif report.verdict in ("fail", "suspect"):
-        if causes:
-            analysis.explain(report, tolerance, given)
-        if analysis.rejects_itself(tolerance):
-            report._own.notes = [
-                *report.notes,
-                "the reference's own result is rejected too: its library has another arithmetic",
-            ]
+        analysis.explain(report, tolerance._own, given, CAUSE_SECONDS if causes is True else causes)
     return report
 
 
@@ -154,7 +190,7 @@ def assert_close(
     /,
     *inputs: Any,
     need: float | str | None = None,
-    causes: bool = True,
+    causes: bool | float = True,
     **options: Unpack[Options],
 ) -> None:
     """Raises AssertionError, with the report, unless the verdict of `verify` is a pass."""
@@ -174,7 +210,7 @@ def audit(
     """Tells whether a tolerance in use can raise false alarms, and which bugs it lets through."""
     analysis = _Analysis(reference, inputs, options)
     with ProgressLine("planting bugs") as progress:
-        return analysis.program.core.audit(rtol, atol, progress)
+        return analysis.program.core.audit(float(rtol), float(atol), progress)
 
 
 def stage(name: str, value: Value) -> Value:

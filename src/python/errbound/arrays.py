@@ -23,6 +23,10 @@ FORMATS = {
 }
 
 
+EXACT_INTEGERS = 2**24
+"""Up to this size, every analysis holds whole numbers exactly."""
+
+
 def is_tensor(x: object) -> bool:
     """A program that has not imported torch has no tensors."""
     return "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor)
@@ -55,6 +59,14 @@ def values_of(x: Any) -> NDArray[Any]:
     """On the host, and in a type that numpy has. They are copied only for that."""
     if not is_tensor(x):
         return np.asarray(x, np.float32 if narrow(format_of(x.dtype)) else None)
-    x = x.detach().cpu().resolve_neg()
-    values: NDArray[Any] = (x.float() if narrow(format_of(x.dtype)) else x).contiguous().numpy()
+    if x.is_meta or x.is_nested or str(x.layout) != "torch.strided":
+        raise Error("errbound cannot read a sparse, nested or meta tensor")
+    x = x.detach().cpu()
+    x = x.float() if narrow(format_of(x.dtype)) else x
+    values: NDArray[Any] = (x.clone() if x._is_zerotensor() else x).contiguous().numpy(force=True)
     return values
+
+
+def largest_integer(x: Any) -> int:
+    values = values_of(x)
+    return max(-int(values.min(initial=0)), int(values.max(initial=0)))

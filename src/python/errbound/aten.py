@@ -32,6 +32,8 @@ plain("abs", abs)
 plain("sign sgn", formulas.sign)
 plain("reciprocal", lambda x: 1 / x)
 plain("remainder", formulas.floored_remainder)
+plain("fmax", functools.partial(ordering.without_nan, graph.maximum))
+plain("fmin", functools.partial(ordering.without_nan, graph.minimum))
 plain("maximum", graph.maximum)
 plain("minimum", graph.minimum)
 plain("lt", Node.__lt__)
@@ -91,18 +93,18 @@ def rsub(call: Call, a: Operand, b: Operand, alpha: float = 1) -> Node:
 
 @rule("mul", each=True)
 def mul(call: Call, a: Operand, b: Operand) -> Node:
-    return loosened(formulas.in_chain("multiply", a, b), call.is_inner, call.narrow)
+    return loosened(formulas.in_chain("multiply", a, b), bool(call.outer), call.narrow)
 
 
 @rule("div", each=True)
 def div(call: Call, a: Operand, b: Operand, rounding_mode: str | None = None) -> Node:
     quotient = formulas.in_chain("divide", a, b)
     if rounding_mode:
-        return function(rounding_mode, rounded(loosened(quotient, 1), call.narrow))
-    return loosened(quotient, call.is_inner, call.narrow)
+        return function(rounding_mode, loosened(quotient, 2, call.narrow))
+    return loosened(quotient, bool(call.outer), call.narrow)
 
 
-plain("floor_divide", lambda a, b: function("floor", loosened(a / b, 1)))
+rule("floor_divide", each=True)(functools.partial(div, rounding_mode="floor"))
 
 
 @rule("pow")
@@ -176,7 +178,12 @@ def axes_of(x: Node, dim: Axes) -> list[int]:
 def sum_(
     call: Call, x: Node, dim: Axes = None, keepdim: bool = False, dtype: object = None
 ) -> Node:
-    return formulas.total(rounded(x, call.narrow), axes_of(x, dim))
+    axes = axes_of(x, dim)
+    count = formulas.count_of(x, axes)
+    # On the CPU, this loss stores its partial sums, in a cascade of sixteen to a level.
+    narrow = call.narrow_on_cpu if call.outer.startswith("nll_loss") else None
+    stored = formulas.Partials(narrow, min(count, 16 * math.ceil(math.log(count + 1, 16))))
+    return stored(formulas.total(stored(rounded(x, call.narrow)), axes))
 
 
 @rule("mean")
@@ -190,7 +197,7 @@ def mean(
 def prod(
     call: Call, x: Node, dim: Axes = None, keepdim: bool = False, dtype: object = None
 ) -> Node:
-    return formulas.prod(x, axes_of(x, dim), call.narrow_on_cpu)
+    return formulas.prod(rounded(x, call.narrow), axes_of(x, dim), call.narrow_on_cpu)
 
 
 @rule("cumsum")
@@ -200,7 +207,7 @@ def cumsum(call: Call, x: Node, dim: int, dtype: object = None) -> Node:
 
 @rule("cumprod")
 def cumprod(call: Call, x: Node, dim: int, dtype: object = None) -> Node:
-    return formulas.running(x, dim, product)
+    return formulas.running(rounded(x, call.narrow), dim, product)
 
 
 @rule("amax amin any all")
@@ -231,8 +238,19 @@ def topk(
     if not sorted:
         refuse("topk", "with sorted=False fixes no order of its results; sort them")
     x = graph.flat(x) if x.ndim == 0 else x
-    values, indices = ordering.largest(x if largest else -x, dim, k)
-    return [values if largest else -values, indices]
+    return list(ordering.ranked(x, dim, k, largest))
+
+
+@rule("kthvalue median")
+def kthvalue(call: Call, x: Node, *given: int) -> list[Node]:
+    """The lower of two middle values is the median."""
+    k, dim = (given[0], [*given, -1][1]) if call.name == "kthvalue" else (0, [*given, None][0])
+    x, dim = (graph.flat(x), 0) if dim is None or x.ndim == 0 else (x, dim)
+    first = ordering.ranked(x, dim, k or (x.shape[dim] + 1) // 2, False)
+    values, indices = (graph.part(own, dim, -1) for own in first)
+    if call.name == "median":
+        values = where(formulas.fold(ordering.is_nan(x), [dim], graph.maximum), math.nan, values)
+    return [values, graph.maximum(indices, 0)]
 
 
 @rule("sort")
@@ -273,6 +291,12 @@ def vector_norm(
     return graph.power(formulas.total(graph.power(abs(x), order), axes), 1 / order)
 
 
+@rule("_cdist_forward")
+def cdist(call: Call, a: Node, b: Node, order: float, mode: object) -> Node:
+    rows = graph.reshape(a, [*a.shape[:-1], 1, a.shape[-1]])
+    return vector_norm(call, rows - graph.reshape(b, [*b.shape[:-2], 1, *b.shape[-2:]]), order, -1)
+
+
 @rule("logsumexp")
 def logsumexp(call: Call, x: Node, dim: Axes, keepdim: bool = False) -> Node:
     return formulas.logsumexp(x, axes_of(x, dim), call.narrow)
@@ -282,7 +306,7 @@ def logsumexp(call: Call, x: Node, dim: Axes, keepdim: bool = False) -> Node:
 def softmax(call: Call, x: Node, dim: int, widens: object = None) -> Node:
     own = graph.along("softmax", x, dim)
     if call.narrow_on_cpu and dim not in (-1, x.ndim - 1):
-        own = loosened(own, 1, call.narrow)  # It stores the exponentials.
+        own = loosened(own, 2, call.narrow)  # It stores the exponentials, and may sum those.
     if call.name == "_softmax" or x.ndim == 0:
         return own
     return where(graph.equal(formulas.fold(x, [dim], graph.maximum), -math.inf), 0, own)

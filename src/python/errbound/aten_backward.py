@@ -92,6 +92,26 @@ def max_pool(call: Call, gradient: Node, x: Node, *options: Any) -> Node:
     )
 
 
+@rule("upsample_linear1d_backward upsample_bilinear2d_backward upsample_trilinear3d_backward")
+def upsample(
+    call: Call,
+    gradient: Node,
+    size: object,
+    shape: Sequence[int],
+    aligns: bool,
+    *factors: float | None,
+) -> Node:
+    steps = list(
+        aten_layers.interpolation(call, Node("", tuple(shape)), gradient.shape, aligns, factors)
+    )
+    gradient = Partials(call.narrow, pooling.overlap([taps for _, taps, _ in steps]))(gradient)
+    for axis, taps, weights in steps:
+        gradient = pooling.spread(
+            pooling.for_each_tap(gradient, axis) * weights, taps, axis, shape[axis]
+        )
+    return gradient
+
+
 def _cropped(x: Node, shape: Sequence[int]) -> Node:
     return graph.strided(x, shape, graph.strides_of(x.shape))
 
@@ -234,7 +254,11 @@ def batch_norm(
         gradient, x, per_channel(centre, x), per_channel(scale, x), gamma and per_channel(gamma, x)
     )
     axes = [0, *range(2, x.ndim)]
-    of_x = norm.of_x(axes) if training else product(norm.weighted(), norm.scale)
+    of_x = (
+        norm.of_x(axes, None if call.is_dense else call.narrow_on_cpu)
+        if training
+        else product(norm.weighted(), norm.scale)
+    )
     return [of_x, *norm.of_parameters(axes, Partials())]
 
 

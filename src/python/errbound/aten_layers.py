@@ -1,8 +1,10 @@
 """PyTorch's products, convolutions, poolings and norms."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 from . import formulas, graph, pooling
 from .aten_rules import Call, rule
@@ -164,6 +166,48 @@ def max_pool(call: Call, x: Node, *options: Any) -> tuple[Node, Node]:
     return pooling.maxima(x, windows_of(call, x, call.shape, *options))
 
 
+def hats(
+    call: Call, length: int, count: int, aligns: bool, factor: float | None
+) -> tuple[pooling.Windows, Node]:
+    """Each position's three nearest taps, and their weights in a linear interpolation.
+
+    Claim: a weight is continuous in the position, so a kernel may take either pair of taps.
+    The position meets a quotient, a product and an addition, and the weight two subtractions.
+    """
+    places = np.arange(count) + 0.5 * (not aligns)
+    step = (length - 1) / max(count - 1, 1) if aligns else 1 / factor if factor else length / count
+    shift = 1 - 0.5 * (not aligns)
+    nearest = np.clip(np.rint(places * step + shift - 1), 0, length - 1).astype(np.int64)
+    taps = nearest[:, None] + np.arange(-1, 2)
+    # It counts from 1, so that the roundings of the weights are within its own.
+    place = formulas.clamp(graph.data(places[:, None], "f32") * step + shift, 1, length)
+    weights = graph.maximum(1 - abs(loosened(place, 5) - graph.data(taps + 1)), 0)
+    # The CPU may store both weights, and the sum along each axis.
+    if call.narrow_on_cpu:
+        unit = 2.0 ** (-8 if call.narrow == "bf16" else -11)
+        weights = loosened(weights + graph.either(0, graph.either(unit, -unit)), 1, call.narrow)
+    return np.clip(taps, 0, length - 1), loosened(weights, 2)
+
+
+def interpolation(
+    call: Call, small: Node, shape: Sequence[int], aligns: bool, factors: Sequence[float | None]
+) -> Iterator[tuple[int, pooling.Windows, Node]]:
+    """For each axis, its taps and their weights."""
+    for axis in range(2 - small.ndim, 0):
+        factor = [*factors, None, None, None][axis + small.ndim - 2]
+        taps, weights = hats(call, small.shape[axis], shape[axis], aligns, factor)
+        yield axis, taps, reshape(weights, [*taps.shape] + [1] * (-1 - axis))
+
+
+@rule("upsample_linear1d upsample_bilinear2d upsample_trilinear3d")
+def upsample(call: Call, x: Node, size: object, aligns: bool, *factors: float | None) -> Node:
+    for axis, taps, weights in interpolation(call, x, call.shape, aligns, factors):
+        x = pooling.without(
+            formulas.total(graph.take(x, taps, axis) * weights, [axis % x.ndim + 1]), axis
+        )
+    return x
+
+
 def per_channel(values: Node, x: Node) -> Node:
     return reshape(values, [values.size] + [1] * (x.ndim - 2))
 
@@ -235,10 +279,13 @@ def batch_norm(
 ) -> dict[int | str, Node]:
     """The keys "mean" and "variance" are the new running statistics."""
     affine = [own and per_channel(own, x) for own in (gamma, beta)]
+    each_step = Partials(
+        None if call.is_dense else call.narrow_on_cpu, 3
+    )  # Or it stores those too.
     if not training:
         assert mean is not None and variance is not None
         scale = formulas.inverse_root(per_channel(variance, x) + eps)
-        stored = rounded(scale, call.narrow_on_cpu)
+        stored = each_step(rounded(scale, call.narrow_on_cpu))
         return {0: formulas.normalised(x, per_channel(mean, x), stored, *affine), 1: mean, 2: scale}
     axes = [0, *range(2, x.ndim)]
     centre, spread = formulas.moments(x, axes)
@@ -249,7 +296,7 @@ def batch_norm(
         spread = loosened(spread, 1, call.narrow)
     scale = rounded(formulas.inverse_root(spread + eps), call.narrow_on_cpu)
     results: dict[int | str, Node] = {
-        0: formulas.normalised(x, centre, scale, *affine),
+        0: formulas.normalised(x, centre, each_step(scale), *affine),
         1: centre,
         2: scale,
     }

@@ -23,8 +23,10 @@ class Call:
     """Of the first floating-point result, or else of the operands."""
     narrow: str | None
     device: str
-    is_inner: bool
-    """It is one step of another operation, whose name fixes no grouping."""
+    outer: str
+    """If it is one step of another operation, whose name fixes no grouping, that name."""
+    is_dense: bool
+    """Whether its operands are contiguous, with their channels first or last."""
     may_split: bool
     has_split: bool = False
 

@@ -25,11 +25,19 @@ class Options(TypedDict, total=False):
 
 
 def require_known(options: Options) -> None:
-    known = [*Options.__annotations__, "need"]
+    known = list(Options.__annotations__)
+    kinds: dict[str, Any] = {
+        "profile": str | os.PathLike | None,
+        "order": str,
+        "intermediates": Mapping | None,
+    }
+    for name, value in options.items():
+        if not isinstance(value, kinds.get(name, object)) or (name == "profile" and value == ""):
+            raise Error(f"{name}={value!r} is no {name}; docs/python.md has the keywords")
     for name in options:
         if name in ("rtol", "atol"):
             raise TypeError(f"errbound finds the tolerance itself; errbound.audit judges an {name}")
-        if name not in known:
+        if name not in Options.__annotations__:
             raise TypeError(
                 f"unknown keyword '{name}': choose from {', '.join(known)}. "
                 "Give the reference its own keywords with functools.partial"

@@ -11,6 +11,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ._core import holds
+
 Shape: TypeAlias = tuple[int, ...]
 Operand: TypeAlias = "Node | float"
 
@@ -147,10 +149,11 @@ def _alike(parts: Sequence[Operand]) -> list[Node]:
     """Elements of one tensor must share their format, so where these differ they all widen."""
     nodes = [as_node(x) for x in parts]
     held = {x.held for x in nodes if x.operation != "literal"}
-    if len(held) > 1:
-        return [x if x.held is None else x * 1 for x in nodes]
-    format = held.pop() if held else None
-    return [rounded(x, format) for x in nodes]
+    format = held.pop() if len(held) == 1 else None
+    literals = [x.numbers[0] for x in nodes if x.operation == "literal"]
+    if format and all(holds(format, number) for number in literals):
+        return [rounded(x, format) for x in nodes]
+    return [x if x.held is None else x * 1 for x in nodes]
 
 
 def _choice(operation: str, a: Operand, b: Operand, *condition: Node) -> Node:
@@ -190,7 +193,7 @@ def rounded(x: Operand, format: str | None) -> Node:
     x = as_node(x)
     if format is None or x.held == format:
         return x
-    held = x.held if x.held not in (None, *HALVES) else None if format == "f32" else format
+    held = format if format in HALVES and x.held in (None, *HALVES) else x.held
     return Node("round", x.shape, [x], format=format, held=held)
 
 
@@ -198,7 +201,8 @@ def quantised(x: Node, format: str) -> Node:
     """A rounding that must happen."""
     if x.held == format:
         return x
-    return Node("quantise", x.shape, [x], format=format, held=format)
+    # PyTorch converts f64 by way of f32.
+    return Node("quantise", x.shape, [rounded(x, "f32")], format=format, held=format)
 
 
 def loosened(x: Node, roundings: int, format: str | None = None) -> Node:

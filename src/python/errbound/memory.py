@@ -36,6 +36,8 @@ class Memory:
     def __init__(self, layout: Layout, content: Node) -> None:
         """The layout must fill the buffer."""
         self._start(layout, content)
+        self.is_data = False
+        """Whether it is known to hold exact values."""
 
     def _start(self, layout: Layout, content: Node) -> None:
         self._views = {layout: content}
@@ -54,7 +56,7 @@ class Memory:
         return self._views[layout]
 
     def write(self, layout: Layout, content: Node) -> None:
-        size = self._pieces[0].size
+        size, self.is_data = self._pieces[0].size, False
         if layout.fills(size):
             return self._start(layout, content)
         if self._places is None:

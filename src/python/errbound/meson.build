@@ -25,6 +25,7 @@ python_sources = [
   'torch_memory.py',
   'torch_moves.py',
   'torch_operation.py',
+  'torch_state.py',
   'torch_trace.py',
   'trace.py',
   'trees.py',

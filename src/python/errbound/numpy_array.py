@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,23 +13,37 @@ from . import arrays, graph, numpy_rules, ordering, trace, trees
 from ._core import Error
 from .graph import Node
 from .memory import Layout, Memory, Numbering
-from .trace import ESCAPES, UNDECIDED, UNKNOWN, Trace, converted, refuse
-
-MOVES = set(
-    "reshape ravel transpose matrix_transpose swapaxes moveaxis rollaxis squeeze expand_dims flip "
-    "fliplr flipud rot90 roll broadcast_to atleast_1d atleast_2d "
-    "atleast_3d split array_split hsplit "
-    "vsplit unstack concatenate stack hstack vstack dstack column_stack tile repeat take "
-    "take_along_axis tril triu diag diagonal diagflat delete copy sliding_window_view pad".split()
+from .trace import (
+    ESCAPES,
+    UNDECIDED,
+    UNKNOWN,
+    Trace,
+    converted,
+    has_exact_integers,
+    refuse,
+    wraps_around,
 )
-"""They move the elements of their first argument."""
+
+MOVES = (
+    dict.fromkeys(
+        "reshape ravel transpose matrix_transpose swapaxes moveaxis rollaxis squeeze "
+        "expand_dims flip fliplr flipud rot90 roll broadcast_to split array_split "
+        "hsplit vsplit unstack concatenate stack hstack vstack dstack column_stack "
+        "block tile repeat take take_along_axis tril triu diag real diagonal diagflat "
+        "delete copy sliding_window_view pad".split(),
+        1,
+    )
+    | {"append": 2}
+    | dict.fromkeys("atleast_1d atleast_2d atleast_3d meshgrid broadcast_arrays".split(), 64)
+)
+"""Each moves the elements of its first arguments, up to so many."""
 OF_SHAPES = set("shape ndim size result_type iscomplexobj isrealobj can_cast".split())
 LIKE = set("zeros_like ones_like empty_like full_like".split())
 METHODS = set(
-    "sum mean prod max min var std cumsum cumprod argmax argmin "
-    "argsort any all clip round dot ravel "
-    "squeeze swapaxes repeat take diagonal trace nonzero".split()
+    "sum mean prod max min var std cumsum cumprod argmax argmin argsort any all round "
+    "dot ravel conj squeeze swapaxes repeat take diagonal trace nonzero".split()
 )
+PLAIN = f"{ESCAPES}; make a buffer with np.zeros or np.zeros_like"
 
 
 def _trace() -> Trace:
@@ -45,17 +59,29 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
         self.values, self._buffer, self._memory = values, buffer, memory
 
     @staticmethod
-    def holding(values: Any, node: Node | None = None) -> Array:
-        """Without a node, the values are data."""
-        own = np.asarray(values).copy()
-        if node is None:
-            node = graph.data(arrays.values_of(own).copy(), arrays.format_of(own.dtype))
-        node = (
-            graph.reshape(node, own.shape)
-            if node.size == own.size
-            else graph.broadcast(node, own.shape)
+    def holding(values: Any, node: Node | None = None) -> Any:
+        """Without a node, the values are data. One exact integer needs no stand-in."""
+        if type(values) not in (np.ndarray, np.memmap) and isinstance(values, np.ndarray):
+            refuse(f"an array of the class {type(values).__name__}", UNKNOWN)
+        own = np.asarray(values).copy("K")
+        format = arrays.format_of(own.dtype)
+        if node is None and format is None and isinstance(values, np.generic):
+            return values
+        content = node or graph.data(arrays.values_of(own).copy(), format)
+        content = (
+            graph.reshape(content, own.shape)
+            if content.size == own.size
+            else graph.broadcast(content, own.shape)
         )
-        return Array(own, own, Memory(Layout(own.shape, graph.strides_of(own.shape)), node))
+        memory = Memory(
+            Layout(own.shape, tuple(stride // own.itemsize for stride in own.strides)), content
+        )
+        memory.is_data = node is None
+        return (Scalar if isinstance(values, np.generic) else Array)(own, own, memory)
+
+    @property
+    def is_data(self) -> bool:
+        return self._memory.is_data
 
     def _layout(self) -> Layout:
         size = self.values.itemsize
@@ -73,7 +99,7 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
         return Array(values, self._buffer, self._memory) if is_view else None
 
     def decided(self, operation: str) -> NDArray[Any]:
-        if not _trace().is_decided(self.node):
+        if not self.is_data and not _trace().is_decided(self.node):
             refuse(operation, UNDECIDED)
         return self.values
 
@@ -99,30 +125,58 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
     def transpose(self, *axes: Any) -> Any:
         return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
-    def copy(self, order: str = "C") -> Array:
-        return Array.holding(self.values, self.node)
+    def like(self, values: Any) -> Any:
+        """These values are its own, but for their place in memory."""
+        return Array.holding(values, None if self.is_data else self.node)
 
-    def flatten(self) -> Any:
-        return np.ravel(self.copy())
+    def copy(self, order: Any = "C") -> Any:
+        return self.like(self.values.copy(order))
+
+    def __copy__(self, memo: object = None) -> Any:
+        return self.copy("K")
+
+    __deepcopy__ = __copy__
+
+    def flatten(self, order: Any = "C") -> Any:
+        return np.ravel(self, order).copy()
 
     def fill(self, value: Any) -> None:
         self[...] = value
 
-    def astype(self, dtype: Any, copy: bool = True) -> Array:
-        values = self.values.astype(dtype)
+    def clip(self, min: Any = None, max: Any = None, **options: Any) -> Any:
+        return np.clip(self, min, max, **options)
+
+    def __round__(self, decimals: int | None = None) -> Any:
+        return int(np.rint(self)) if decimals is None else np.round(self, decimals)
+
+    def astype(
+        self, dtype: Any, order: Any = "K", casting: Any = "unsafe", copy: bool = True
+    ) -> Any:
+        values = values_in(self).astype(dtype, order, casting, copy=copy)
+        if values is self.values:
+            return self
         if values.dtype == self.dtype:
-            return self.copy() if copy else self
+            return self.like(values)
+        if not arrays.format_of(values.dtype) and (
+            self.is_data or wraps_around(self.values, values)
+        ):
+            self.decided(f"a cast to {values.dtype} beyond its range")
+            return Array.holding(values)
         return Array.holding(values, _cast(self, values.dtype))
 
     def item(self) -> Any:
-        return self.values.item() if _trace().is_decided(self.node) else self.reshape(())
+        return (
+            self.values.item()
+            if _trace().is_decided(self.node)
+            else Array.holding(self.values.reshape(())[()], self.node)
+        )
 
     def tolist(self) -> Any:
         return self.__array__().tolist()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         if arrays.format_of(self.dtype):
-            refuse("a plain ndarray", f"{ESCAPES}; make a buffer with np.zeros or np.zeros_like")
+            refuse("a plain ndarray", PLAIN)
         return np.array(self.decided("an integer array"), dtype)
 
     def __bool__(self) -> bool:
@@ -149,39 +203,33 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
     def __format__(self, specification: str) -> str:
         return format(self.values, specification)
 
-    def __getitem__(self, key: Any) -> Array:
+    def __getitem__(self, key: Any) -> Any:
         key = _decided(key, "an index")
         values = self.values[key]
-        if np.ndim(values) == 0:  # numpy copies one element.
-            parts = key if isinstance(key, tuple) else (key,)
-            view = (
-                self.view_of(self.values[(*parts, ...)])
-                if all(x is not ... for x in parts)
-                else None
-            )
-            if view is not None:
-                return view.copy()
         if (view := self.view_of(values)) is not None:
             return view
+        if self.is_data:
+            return Array.holding(values)
+        if (view := self._view_at(key)) is not None:  # numpy copies one element.
+            return view.like(values)
         numbering = Numbering()
         return Array.holding(values, numbering.moved(np.asarray(numbering.numbers(self.node)[key])))
+
+    def _view_at(self, key: Any) -> Array | None:
+        parts = key if isinstance(key, tuple) else (key,)
+        return self.view_of(self.values[parts if any(x is ... for x in parts) else (*parts, ...)])
 
     def __setitem__(self, key: Any, value: Any) -> None:
         node = _cast(value, self.dtype)
         if isinstance(key, Array) and key.dtype == bool and node.size == 1:
-            self.values[key.values] = _values(value)
+            self.values[key.values] = values_in(value)
             condition = graph.reshape(key.node, key.shape + (1,) * (self.ndim - key.ndim))
             return self._memory.write(
                 self._layout(), graph.where(condition, graph.reshape(node, ()), self.node)
             )
         key = _decided(key, "an index")
-        self.values[key] = _values(value)
-        parts = key if isinstance(key, tuple) else (key,)
-        if (
-            view := self.view_of(
-                self.values[parts if any(x is ... for x in parts) else (*parts, ...)]
-            )
-        ) is not None:
+        self.values[key] = values_in(value)
+        if (view := self._view_at(key)) is not None:
             node = graph.reshape(node, node.shape[max(node.ndim - view.ndim, 0) :])
             return self._memory.write(view._layout(), graph.broadcast(node, view.shape))
         numbering = Numbering()
@@ -195,27 +243,45 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
         if method in ("reduce", "accumulate"):
             kwargs.setdefault("axis", 0)
         result = _apply(name, getattr(ufunc, method), args, kwargs)
-        return _stored(result, targets[0]) if targets else result
+        # Like numpy's, a scalar never changes.
+        return (
+            _stored(result, targets[0])
+            if targets and not isinstance(targets[0], Scalar)
+            else result
+        )
 
     def __array_function__(
         self, func: Any, types: object, args: Sequence[Any], kwargs: Mapping[str, Any]
     ) -> Any:
         name, kwargs = func.__name__, dict(kwargs)
+        name = f"linalg.{name}" if "linalg" in func.__module__ else name
+        if not args:
+            refuse(f"numpy.{name} with only keywords", UNKNOWN)
+        if name == "copyto" and len(args) == 2 and not kwargs:
+            _stored(args[1], args[0])
+            return None
+        if name == "fill_diagonal" and len(args) == 2:
+            return args[0].__setitem__((np.arange(min(args[0].shape)),) * args[0].ndim, args[1])
         if name in OF_SHAPES:
-            return func(*_values(args), **kwargs)
+            return func(*values_in(args), **kwargs)
         if name in LIKE:
-            return _buffer(name, func(*_values(args), **_values(kwargs)), args, kwargs)
+            return buffer(name, func(*values_in(args), **values_in(kwargs)), args, kwargs)
         if name == "astype":
             return args[0].astype(*args[1:], **kwargs)
-        if name in MOVES:
-            return _moved(func, args, kwargs)
         target = kwargs.pop("out", None)
-        result = _apply(name, func, args, kwargs)
+        result = _moved(func, args, kwargs) if name in MOVES else _apply(name, func, args, kwargs)
         return result if target is None else _stored(result, target)
 
 
-def _values(tree: Any) -> Any:
-    return trees.mapped(lambda x: x.values if isinstance(x, Array) else x, tree)
+class Scalar(Array):
+    """One of numpy's scalars."""
+
+
+def values_in(tree: Any) -> Any:
+    def values(x: Any) -> Any:
+        return x.values[()] if isinstance(x, Scalar) else x.values if isinstance(x, Array) else x
+
+    return trees.mapped(values, tree)
 
 
 def _decided(tree: Any, operation: str) -> Any:
@@ -228,49 +294,44 @@ def _node(x: Any) -> Node:
     if isinstance(x, int | float):
         return graph.as_node(x)
     if isinstance(x, list | tuple) and any(isinstance(own, Array) for own in trees.leaves(x)):
-        return _node(_array(x))
-    return Array.holding(x).node
+        return _node(stacked(x))
+    node: Node = Array.holding(np.asarray(x)).node
+    return node
 
 
-def _array(x: Any) -> Any:
+def stacked(x: Any) -> Any:
     """Nested lists of arrays, as one."""
-    return np.stack([_array(own) for own in x]) if isinstance(x, list | tuple) else x
+    return np.stack([stacked(own) for own in x]) if isinstance(x, list | tuple) else x
 
 
 def _cast(x: Any, dtype: np.dtype[Any]) -> Node:
     node, format = _node(x), arrays.format_of(dtype)
     if getattr(x, "dtype", None) == dtype:
         return node
-    return (
-        graph.rounded(node, format)
-        if format == "f32"
-        else converted(node, format, dtype.kind == "b")
-    )
+    return converted(node, format, dtype.kind == "b")
 
 
 def _stored(result: Any, target: Any) -> Any:
-    """`total += x` on a plain array gives the name a new array."""
     if not isinstance(target, Array):
-        if target.base is not None:
-            refuse("a plain ndarray", f"{ESCAPES}; make a buffer with np.zeros or np.zeros_like")
-        target = Array.holding(target)
+        refuse("writing to a plain ndarray", PLAIN)
     target[...] = result
     return target
 
 
-def _buffer(
+def buffer(
     name: str, values: NDArray[Any], args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> Array:
     if arrays.format_of(values.dtype) and name.startswith("empty"):
         values[...] = np.nan
-    own = Array.holding(values)
-    if name.startswith("full"):
+    own: Array = Array.holding(values)
+    if name.startswith("full") and arrays.format_of(values.dtype):
         own[...] = args[1] if len(args) > 1 else kwargs["fill_value"]
     return own
 
 
 def _moved(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     name, source = func.__name__, args[0]
+    sources = args[: MOVES[name]]
     if (
         name == "take_along_axis"
         and isinstance(args[1], Array)
@@ -278,44 +339,55 @@ def _moved(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     ):
         axis = args[2] if len(args) > 2 else kwargs.get("axis", -1)
         return Array.holding(
-            func(*_values(args), **kwargs), ordering.gather(_node(source), axis, args[1].node)
+            func(*values_in(args), **kwargs), ordering.gather(_node(source), axis, args[1].node)
         )
-    rest, kwargs = _decided((args[1:], kwargs), f"numpy.{name}")
+    rest, kwargs = _decided((args[len(sources) :], kwargs), f"numpy.{name}")
     mode = (rest[1:] or [kwargs.get("mode", "constant")])[0] if name == "pad" else "edge"
     if (
         mode not in ("constant", "edge", "reflect", "symmetric", "wrap")
         or kwargs.get("reflect_type") == "odd"
     ):
         refuse(f"numpy.pad with the mode {mode}", UNKNOWN)
-    result = func(_values(source), *rest, **kwargs)
-    if isinstance(source, Array):
+    result = func(*values_in(sources), *rest, **kwargs)
+    if isinstance(source, Array) and len(sources) == 1:
         views = trees.mapped(source.view_of, result)
         if len(trees.leaves(views)) == len(trees.leaves(result)):
             return views
     numbering = Numbering()
-    numbers = (
-        [numbering.numbers(_node(x)) for x in source]
-        if isinstance(source, list | tuple)
-        else numbering.numbers(_node(source))
-    )
+
+    def numbered(x: Any) -> Any:
+        if isinstance(x, list | tuple):
+            return type(x)(map(numbered, x))
+        numbers = np.empty_like(values_in(x), float)  # In the same order in memory.
+        numbers[...] = numbering.numbers(_node(x))
+        return numbers
+
+    numbers = numbered(tuple(sources))
     if "constant_values" in kwargs:
         kwargs["constant_values"] = numbering.numbers(_node(kwargs["constant_values"]))
     kwargs.pop("dtype", None)
-    moved = iter(trees.leaves(func(numbers, *rest, **kwargs)))
+    moved = iter(trees.leaves(func(*numbers, *rest, **kwargs)))
     return trees.mapped(
         lambda values: Array.holding(values, numbering.moved(np.asarray(next(moved)))), result
     )
 
 
 def _apply(name: str, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    values = func(*_values(args), **_values(kwargs))
+    values = func(*values_in(args), **values_in(kwargs))
     kinds = [np.asarray(x).dtype for x in trees.leaves(values)]
     if any(kind.kind == "c" for kind in kinds):
         refuse(f"numpy.{name} on complex numbers", UNKNOWN)
     format = arrays.format_of(kinds[0]) if kinds else None
-    if kinds and format is None and not numpy_rules.serves_integers(name, kinds[0], len(args)):
-        _decided((args, kwargs), f"numpy.{name}")
-        return values
+    operands = trees.leaves([args, kwargs])
+    if kinds and format is None:
+        has_ties = (
+            name == "argsort" and args[0].dtype.kind == "f" and kwargs.get("kind") != "stable"
+        )
+        are_data = not has_ties and all(x.is_data for x in operands if isinstance(x, Array))
+        serves = numpy_rules.serves_integers(name, kinds[0], len(args))
+        if are_data or not serves or not has_exact_integers([values, *values_in(operands)]):
+            _decided(operands, f"numpy.{name}")
+            return trees.mapped(lambda x: Array.holding(x) if hasattr(x, "dtype") else x, values)
     if name not in numpy_rules.RULES:
         refuse(f"numpy.{name}", UNKNOWN)
     _trace().has_narrow_arithmetic |= (
@@ -330,24 +402,3 @@ def _apply(name: str, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) ->
         kwargs,
     )
     return Array.holding(values, converted(node, narrow) if narrow else node)
-
-
-def _made(name: str, *args: Any, **kwargs: Any) -> Any:
-    values = getattr(np, name)(*_values(args), **_values(kwargs))
-    return _buffer(name, values, args, kwargs) if arrays.format_of(values.dtype) else values
-
-
-def _converted(name: str, x: Any, dtype: Any = None, **kwargs: Any) -> Any:
-    if not any(isinstance(leaf, Array) for leaf in trees.leaves(x)):
-        return getattr(np, name)(x, dtype, **kwargs)
-    x = _array(x)
-    return x.astype(dtype or x.dtype, copy=name == "array")
-
-
-CONSTRUCTORS: dict[str, Callable[..., Any]] = {
-    **{name: functools.partial(_made, name) for name in ("zeros", "ones", "empty", "full")},
-    **{
-        name: functools.partial(_converted, name)
-        for name in ("array", "asarray", "asanyarray", "ascontiguousarray")
-    },
-}

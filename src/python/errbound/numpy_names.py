@@ -48,12 +48,16 @@ def _namespaces(reference: object) -> list[dict[str, Any]]:
 
 
 @contextlib.contextmanager
-def changed(reference: object, functions: Mapping[str, Callable[..., Any]]) -> Iterator[None]:
+def changed(
+    reference: object, functions: Mapping[str, Callable[..., Any]], classes: Mapping[str, object]
+) -> Iterator[None]:
     module = _Numpy("numpy")
-    vars(module)["random"] = _Random(np.random)
+    vars(module).update(classes, random=_Random(np.random))
     for name, other in functions.items():
         vars(module)[name] = _only_in_a_trace(getattr(np, name), other)
-    others = {id(getattr(np, name)): vars(module)[name] for name in ("random", *functions)}
+    others = {
+        id(getattr(np, name)): vars(module)[name] for name in ("random", *functions, *classes)
+    }
     others[id(np)] = module
 
     def other_for(value: object) -> Any:

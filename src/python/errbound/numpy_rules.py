@@ -53,12 +53,8 @@ CHOICES: dict[str, Callable[..., Node]] = {
     "sign": formulas.sign,
     "maximum": graph.maximum,
     "minimum": graph.minimum,
-    "fmax": lambda a, b: where(
-        ordering.is_nan(a), b, where(ordering.is_nan(b), a, graph.maximum(a, b))
-    ),
-    "fmin": lambda a, b: where(
-        ordering.is_nan(a), b, where(ordering.is_nan(b), a, graph.minimum(a, b))
-    ),
+    "fmax": functools.partial(ordering.without_nan, graph.maximum),
+    "fmin": functools.partial(ordering.without_nan, graph.minimum),
     "less": Node.__lt__,
     "less_equal": Node.__le__,
     "greater": Node.__gt__,
@@ -76,7 +72,9 @@ CHOICES: dict[str, Callable[..., Node]] = {
 _OF_BOOLS = {"invert": "logical_not", "bitwise_and": "logical_and", "bitwise_or": "logical_or"}
 EACH |= CHOICES | {name: CHOICES[same] for name, same in _OF_BOOLS.items()}
 
-RULES: dict[str, Callable[..., Node]] = dict(EACH)
+RULES: dict[str, Callable[..., Node]] = EACH | {f"{name}.outer": own for name, own in EACH.items()}
+OF_ARRAYS = "matmul dot inner outer vdot vecdot tensordot convolve correlate".split()
+"""Their first two arguments may be lists."""
 
 
 def rule(names: str) -> Callable[[Callable[..., Node]], Callable[..., Node]]:
@@ -90,8 +88,22 @@ def rule(names: str) -> Callable[[Callable[..., Node]], Callable[..., Node]]:
 def serves_integers(name: str, dtype: np.dtype[Any], arguments: int) -> bool:
     if dtype.kind == "b" and name in _OF_BOOLS:
         return True
-    counts = dtype.itemsize >= 4 and name in ("add", "subtract", "multiply", "sum", "cumsum")
-    chooses = name in CHOICES or name in ("argmax", "argmin", "argsort", "any", "all", "clip")
+    counts = dtype.itemsize >= 4 and name in (
+        "negative",
+        "add",
+        "subtract",
+        "multiply",
+        "sum",
+        "cumsum",
+    )
+    chooses = (name in CHOICES and name != "negative") or name in (
+        "argmax",
+        "argmin",
+        "argsort",
+        "any",
+        "all",
+        "clip",
+    )
     return (counts or chooses) and (name, arguments) != ("where", 1)
 
 
@@ -102,17 +114,17 @@ def apply(
     args: Sequence[Any],
     kwargs: Mapping[str, Any],
 ) -> Node:
+    if name.removesuffix(".outer") in {*EACH, *OF_ARRAYS}:
+        args = [
+            np.asarray(x) if isinstance(x, list | tuple) and i < 2 + (name in EACH) else x
+            for i, x in enumerate(args)
+        ]
     args, kwargs = trees.mapped(as_operand, (args, kwargs))
+    if name.endswith(".outer"):
+        a, b = map(as_node, args)
+        name, args = name.removesuffix(".outer"), [reshape(a, a.shape + (1,) * b.ndim), b]
     if name in EACH and kwargs.keys() <= {"dtype"}:
-        return EACH[name](
-            *(
-                graph.rounded(
-                    graph.data(np.asarray(x, float), "f64") if isinstance(x, list | tuple) else x,
-                    narrow,
-                )
-                for x in args
-            )
-        )
+        return EACH[name](*(graph.rounded(x, narrow) for x in args))
     try:
         inspect.signature(RULES[name]).bind(narrow, *args, **kwargs)
     except (TypeError, ValueError):
@@ -267,12 +279,12 @@ def argmin(narrow: str | None, x: Node, axis: int | None = None, *, keepdims: bo
 
 def _sorted(x: Node, axis: int | None) -> tuple[Node, Node]:
     x, axis = _along(x, axis)
-    return ordering.largest(-x, axis, x.shape[axis])
+    return ordering.ranked(x, axis, x.shape[axis], False)
 
 
 @rule("sort")
 def sort(narrow: str | None, x: Node, axis: int | None = -1, kind: object = None) -> Node:
-    return -_sorted(x, axis)[0]
+    return _sorted(x, axis)[0]
 
 
 @rule("argsort")
@@ -280,7 +292,7 @@ def argsort(narrow: str | None, x: Node, axis: int | None = -1, kind: object = N
     return _sorted(x, axis)[1]
 
 
-@rule("norm")
+@rule("linalg.norm")
 def norm(
     narrow: str | None, x: Node, ord: object = None, axis: Axes = None, keepdims: bool = False
 ) -> Node:
@@ -294,12 +306,12 @@ def norm(
     return sum_(narrow, abs(x), axis) if ord == 1 else formulas.fold(abs(x), axes, graph.maximum)
 
 
-@rule("matmul")
+@rule("matmul linalg.matmul")
 def matmul(narrow: str | None, a: Node, b: Node) -> Node:
     return formulas.matmul(a, b)
 
 
-@rule("outer multiply.outer")
+@rule("outer")
 def outer(narrow: str | None, a: Node, b: Node) -> Node:
     return reshape(a, [a.size, 1]) * graph.flat(b)
 
@@ -321,12 +333,14 @@ def dot(narrow: str | None, a: Operand, b: Operand) -> Node:
 
 
 rule("inner")(lambda narrow, a, b: tensordot(narrow, a, b, ([-1], [-1])))
+rule("vecdot")(lambda narrow, a, b: formulas.total(a * b, [max(a.ndim, b.ndim) - 1]))
 rule("vdot")(lambda narrow, a, b: formulas.matmul(graph.flat(a), graph.flat(b)))
 
 
 @rule("trace")
 def trace(narrow: str | None, x: Node) -> Node:
-    return einsum(narrow, "ii...->...", x)
+    side = min(x.shape[:2])
+    return einsum(narrow, "ii...->...", graph.part(graph.part(x, 0, 0, side), 1, 0, side))
 
 
 def _arranged(x: Node, letters: str, wanted: str, sizes: Mapping[str, int]) -> Node:
@@ -339,7 +353,13 @@ def _arranged(x: Node, letters: str, wanted: str, sizes: Mapping[str, int]) -> N
 
 
 @rule("einsum")
-def einsum(narrow: str | None, formula: str, *operands: Node, optimize: object = False) -> Node:
+def einsum(
+    narrow: str | None,
+    formula: str,
+    *operands: Node,
+    optimize: object = False,
+    dtype: object = None,
+) -> Node:
     """From left to right. Another grouping of three operands or more is another formula."""
     if not isinstance(formula, str):
         refuse("numpy.einsum with lists of axes", UNKNOWN)

@@ -1,28 +1,105 @@
 """Runs a numpy reference as it is, on copies of its inputs."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from . import arrays, numpy_names, trees
+from . import arrays, numpy_names, trace, trees
 from ._core import Error
-from .numpy_array import CONSTRUCTORS, Array
+from .declaration import Options, Platform
+from .numpy_array import Array, Scalar, buffer, stacked, values_in
 from .trace import Trace, Traced
 
 
+def _has_stand_ins(tree: Any) -> bool:
+    return any(isinstance(x, Array) for x in trees.leaves(tree))
+
+
+def _made(name: str, *args: Any, **kwargs: Any) -> Any:
+    values = getattr(np, name)(*values_in(args), **values_in(kwargs))
+    return buffer(name, values, args, kwargs) if values.dtype.kind in "fiub" else values
+
+
+def _converted(name: str, x: Any, *args: Any, **kwargs: Any) -> Any:
+    if not _has_stand_ins(x):
+        return getattr(np, name)(x, *args, **kwargs)
+    x = stacked(x)
+    values = getattr(np, name)(x.values, *args, **kwargs)
+    view = x.view_of(values)
+    return x.astype(values.dtype).like(values) if view is None else view
+
+
+def _reduced(name: str, x: Any, *args: Any, **kwargs: Any) -> Any:
+    return getattr(np, name)(stacked(x) if _has_stand_ins(x) else x, *args, **kwargs)
+
+
+class _Type:
+    """np.float32, which also casts a stand-in."""
+
+    def __init__(self, own: type) -> None:
+        self.dtype: np.dtype[Any] = np.dtype(own)
+
+    def __call__(self, *x: Any) -> Any:
+        return stacked(x[0]).astype(self.dtype) if _has_stand_ins(x) else self.dtype.type(*x)
+
+    def __instancecheck__(self, x: object) -> bool:
+        return isinstance(values_in(x), self.dtype.type)
+
+    def __eq__(self, other: object) -> bool:
+        return other is self or other is self.dtype.type
+
+    def __hash__(self) -> int:
+        return hash(self.dtype.type)
+
+
+def _each(function: Callable[..., Any], names: str) -> dict[str, Callable[..., Any]]:
+    return {name: functools.partial(function, name) for name in names.split()}
+
+
+FUNCTIONS = (
+    _each(
+        _made, "zeros ones empty full eye identity arange zeros_like ones_like empty_like full_like"
+    )
+    | _each(_converted, "array asarray asanyarray ascontiguousarray asfortranarray")
+    | _each(_reduced, "sum mean prod max min var std")
+    | {"isscalar": lambda x: np.isscalar(values_in(x))}
+)
+TYPES = {name: _Type(getattr(np, name)) for name in ("float16", "float32", "float64")}
+
+
+class _Checks(type):
+    def __instancecheck__(cls, x: object) -> bool:
+        return isinstance(x, np.ndarray | Array) and not isinstance(x, Scalar)
+
+
 class NumpyTrace(Trace):
+    def __init__(self, options: Options) -> None:
+        super().__init__(Platform(), options)
+        self._plain: dict[str, Any] = {}
+
     def call(self, reference: Callable[..., Any], inputs: Sequence[Any]) -> Any:
-        copies: dict[int, Any] = {}
+        def on(change: Callable[[Any], Any]) -> Any:
+            own = {
+                id(x): change(x)
+                for x in trees.leaves(inputs)
+                if isinstance(x, np.ndarray | np.generic)
+            }
+            return reference(*trees.mapped(lambda x: own.get(id(x), x), inputs))
 
-        def stand_in(x: Any) -> Any:
-            if isinstance(x, np.ndarray | np.generic) and id(x) not in copies:
-                copies[id(x)] = Array.holding(x) if arrays.format_of(x.dtype) else x.copy()
-            return copies.get(id(x), x)
-
-        inputs = trees.mapped(stand_in, inputs)
-        with numpy_names.changed(reference, CONSTRUCTORS):
-            return reference(*inputs)
+        with numpy_names.changed(
+            reference, FUNCTIONS, {**TYPES, "ndarray": _Checks("ndarray", (), {})}
+        ):
+            result = on(Array.holding)
+        if not self.stages:
+            # What stand-ins cannot imitate shows as a plain result outside the bound.
+            token = trace.current.set(None)
+            try:
+                self._plain = trees.named(on(lambda x: x.copy("K")))
+            finally:
+                trace.current.reset(token)
+        return result
 
     def traced(self, name: str, value: Any) -> Traced:
         if not isinstance(value, Array):
@@ -30,11 +107,14 @@ class NumpyTrace(Trace):
                 np.asarray(value).dtype
             ):
                 raise Error(
-                    f"the reference's {name} does not come from its inputs."
-                    " Give it its arrays as inputs"
+                    f"the reference's {name} does not come from its inputs. "
+                    "Give it its arrays as inputs"
                 )
-            value = Array.holding(value)
-        return Traced(value.node, value.values.copy())
+            value = Array.holding(np.asarray(value))
+        plain = self._plain.get(name, value.values)
+        return Traced(
+            value.node, np.array(plain, value.dtype if isinstance(plain, float) else None)
+        )
 
     def replaced(self, value: Any, given: Any) -> Any:
         return Array.holding(arrays.values_of(given).astype(value.dtype))

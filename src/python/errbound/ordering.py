@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -20,9 +21,17 @@ def is_nan(x: Node) -> Node:
     return graph.is_zero(graph.equal(x, x))
 
 
+def without_nan(pair: Callable[[Node, Node], Node], a: Node, b: Node) -> Node:
+    return where(is_nan(a), b, where(is_nan(b), a, pair(a, b)))
+
+
 def keeps_lead(first: Node, second: Node) -> Node:
-    """The first of equal values wins, and NaN is the largest."""
-    return where(is_nan(first), 1, first >= second)
+    """The first of equal values wins. NaN is the largest, and of two either may win."""
+    return where(is_nan(first), where(is_nan(second), graph.either(1, 0), 1), first >= second)
+
+
+def _is_above(a: Node, b: Node) -> Node:
+    return where(is_nan(a), graph.equal(b, b), a > b)
 
 
 def argmax(x: Node, axis: int) -> Node:
@@ -34,18 +43,18 @@ def argmax(x: Node, axis: int) -> Node:
         a, b = take(values, left, axis), take(values, right, axis)
         indices = where(keeps_lead(a, b), take(indices, left, axis), take(indices, right, axis))
         values = where(is_nan(b), b, graph.maximum(a, b))
-    return _ranked(indices, graph.move_axis(x, axis, -1))
+    return _with_candidates(indices, graph.move_axis(x, axis, -1))
 
 
-def _ranked(indices: Node, candidates: Node) -> Node:
+def _with_candidates(indices: Node, candidates: Node) -> Node:
     return reshape(dataclasses.replace(indices.unshaped, candidates=candidates), indices.shape)
 
 
-def largest(x: Node, axis: int, count: int) -> tuple[Node, Node]:
-    """The largest values in falling order, and their indices. Equal ones may come in any order.
+def ranked(x: Node, axis: int, count: int, falls: bool) -> tuple[Node, Node]:
+    """The first values in order, and their indices. Equal ones come in any order; NaN is largest.
 
-    It is Batcher's network, in the form whose comparisons all put the larger value first. So places
-    beyond the end, which stand for the lowest value, never move and can be left out.
+    It is Batcher's network, in the form whose comparisons all go the same way. So places
+    beyond the end, which stand for the last value, never move and can be left out.
     """
     rows = graph.move_axis(x, axis, -1)
     values, indices = rows, positions(rows.shape, -1)
@@ -54,11 +63,16 @@ def largest(x: Node, axis: int, count: int) -> tuple[Node, Node]:
         for flip in [2 ** (level + 1) - 1, *(2**step for step in reversed(range(level)))]:
             partners = np.where(places ^ flip < len(places), places ^ flip, places)
             low, high = np.minimum(places, partners), np.maximum(places, partners)
-            a, b = take(values, low, -1), take(values, high, -1)
-            own, other = indices, take(indices, partners, -1)
-            indices = where(a > b, own, where(a < b, other, graph.either(own, other)))
-            values = where(graph.data(places == low), graph.maximum(a, b), graph.minimum(a, b))
-    chosen = _ranked(part(indices, -1, 0, count), rows)
+            a, b = (take(values, own, -1) for own in ((low, high) if falls else (high, low)))
+            other = take(indices, partners, -1)
+            swapped = where(_is_above(b, a), other, graph.either(indices, other))
+            indices = where(_is_above(a, b), indices, swapped)
+            larger = where(is_nan(a), a, where(is_nan(b), b, graph.maximum(a, b)))
+            smaller = without_nan(graph.minimum, a, b)
+            values = where(graph.data((places == low) == falls), larger, smaller)
+    chosen = _with_candidates(
+        part(indices, -1, 0, count), rows if falls else where(is_nan(rows), -math.inf, -rows)
+    )
     return graph.move_axis(part(values, -1, 0, count), -1, axis), graph.move_axis(chosen, -1, axis)
 
 

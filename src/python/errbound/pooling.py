@@ -48,7 +48,7 @@ def _filled(table: Windows) -> Windows:
     return np.maximum(np.maximum.accumulate(table, 1), first)
 
 
-def _without(x: Node, axis: int) -> Node:
+def without(x: Node, axis: int) -> Node:
     return graph.reshape(x, np.delete(x.shape, axis).tolist())
 
 
@@ -57,14 +57,14 @@ def sums(x: Node, tables: Sequence[Windows]) -> Node:
         if table.shape[1] <= FEW_TAPS:
             x = functools.reduce(Node.__add__, [take(x, taps, axis) for taps in table.T])
         else:
-            x = _without(formulas.total(take(x, table, axis), [axis % x.ndim + 1]), axis)
+            x = without(formulas.total(take(x, table, axis), [axis % x.ndim + 1]), axis)
     return x
 
 
 def _maxima(x: Node, table: Windows, axis: int) -> Node:
     if table.shape[1] <= FEW_TAPS:
         return functools.reduce(graph.maximum, [take(x, taps, axis) for taps in _filled(table).T])
-    return _without(formulas.fold(take(x, _filled(table), axis), [axis], graph.maximum), axis)
+    return without(formulas.fold(take(x, _filled(table), axis), [axis], graph.maximum), axis)
 
 
 def maxima(x: Node, tables: Sequence[Windows]) -> tuple[Node, Node]:
@@ -73,16 +73,14 @@ def maxima(x: Node, tables: Sequence[Windows]) -> tuple[Node, Node]:
     indices = graph.broadcast(graph.data(np.arange(math.prod(plane)).reshape(plane)), x.shape)
     for axis, table in _by_axis(tables):
         winners = ordering.argmax(take(x, _filled(table), axis), axis)
-        indices = _without(
-            ordering.gather(take(indices, _filled(table), axis), axis, winners), axis
-        )
+        indices = without(ordering.gather(take(indices, _filled(table), axis), axis, winners), axis)
         x = _maxima(x, table, axis)
     return x, indices
 
 
-def _spread(taps: Node, table: Windows, axis: int, length: int) -> Node:
+def spread(taps: Node, table: Windows, axis: int, length: int) -> Node:
     """Adds each tap's value to the element that it reads. The taps' axis is `axis`."""
-    shape = list(_without(taps, axis).shape)
+    shape = list(without(taps, axis).shape)
     shape[axis] = table.size
     values = take(graph.reshape(taps, shape), np.flatnonzero(table >= 0), axis)
     shape[axis] = length
@@ -91,14 +89,14 @@ def _spread(taps: Node, table: Windows, axis: int, length: int) -> Node:
     )
 
 
-def _for_each_tap(x: Node, axis: int) -> Node:
+def for_each_tap(x: Node, axis: int) -> Node:
     return graph.reshape(x, np.insert(x.shape, axis % x.ndim + 1, 1).tolist())
 
 
 def sums_backward(gradient: Node, x: Node, tables: Sequence[Windows]) -> Node:
     for axis, table in _by_axis(tables):
         taps = take(gradient, np.indices(table.shape)[0], axis)
-        gradient = _spread(taps, table, axis, x.shape[axis])
+        gradient = spread(taps, table, axis, x.shape[axis])
     return gradient
 
 
@@ -110,9 +108,7 @@ def maxima_backward(gradient: Node, x: Node, tables: Sequence[Windows]) -> Node:
     for x, axis, table in reversed(stages):
         windows = take(x, table, axis)
         wins = graph.equal(ordering.positions(windows.shape, axis), ordering.argmax(windows, axis))
-        gradient = _spread(
-            where(wins, _for_each_tap(gradient, axis), 0), table, axis, x.shape[axis]
-        )
+        gradient = spread(where(wins, for_each_tap(gradient, axis), 0), table, axis, x.shape[axis])
     return gradient
 
 

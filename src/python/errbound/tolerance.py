@@ -104,7 +104,7 @@ class Tolerance:
             raise Error(
                 "a table cannot hold a tolerance that has intermediates, or indices as an output"
             )
-        self._own.save(path, "python")
+        self._own.save(os.fspath(path), "python")
 
     def __repr__(self) -> str:
         shapes = ", ".join(f"{name} {own.shape}" for name, own in self._outputs.items())
@@ -141,7 +141,7 @@ def _listed(names: Mapping[str, object]) -> str:
 
 def load(path: str | os.PathLike[str]) -> Tolerance:
     """Reads a table that `Tolerance.save`, the program or the C++ library wrote."""
-    own = _core.Tolerance.load(path)
+    own = _core.Tolerance.load(os.fspath(path))
     return Tolerance(
         own, {x.name: Expected(tuple(x.shape), x.format, is_from_table=True) for x in own.outputs}
     )

@@ -16,33 +16,49 @@ from .aten_rules import EACH, RULES, Call
 from .graph import Node
 from .torch_memory import Buffers
 from .torch_operation import Operation, tensors_in, with_tensors
-from .trace import RANDOM, UNDECIDED, UNKNOWN, Trace, converted, refuse
+from .trace import (
+    RANDOM,
+    UNDECIDED,
+    UNKNOWN,
+    Trace,
+    converted,
+    has_exact_integers,
+    refuse,
+    wraps_around,
+)
 
+PROFILES = {
+    "cpu": "simd",
+    "cuda": "hip" if torch.version.hip else "cuda",
+    "mps": "metal",
+    "xpu": "opencl",
+}
 RULE_MODULES = aten, aten_backward, aten_layers
 """Importing them fills the table."""
 VIEWS = set("_unsafe_view unsafe_split unsafe_split_with_sizes _reshape_alias lift_fresh".split())
 """Besides those whose schema says so."""
 UNWRITTEN = set("empty empty_like empty_strided empty_permuted new_empty new_empty_strided".split())
 BLIND = set(
-    "zeros zeros_like new_zeros zero ones ones_like new_ones eye _efficientzerotensor tril_indices "
-    "triu_indices is_same_size _fused_sdp_choice _has_compatible_shallow_copy_type "
-    "_assert_async _assert_tensor_metadata _assert_scalar".split()
+    "zeros zeros_like new_zeros zero ones ones_like new_ones eye _efficientzerotensor "
+    "tril_indices triu_indices is_same_size _has_same_storage_numel _fused_sdp_choice "
+    "_has_compatible_shallow_copy_type _assert_async _assert_tensor_metadata "
+    "_assert_scalar".split()
 )
 """These read no values, and give exact ones."""
 FILLED = {"full": 1, "full_like": 1, "new_full": 2, "scalar_tensor": 0, "fill": 1}
 """The place of each one's value."""
 FOR_INTEGERS = set(
-    "lt le gt ge eq ne isnan isinf logical_not logical_and "
-    "logical_or logical_xor where masked_fill "
-    "any all max min amax amin argmax argmin clamp clamp_min "
-    "clamp_max maximum minimum abs neg sign "
-    "topk sort".split()
+    "lt le gt ge eq ne isnan isinf logical_not logical_and logical_or logical_xor where "
+    "masked_fill any all max min amax amin argmax argmin clamp clamp_min clamp_max "
+    "maximum minimum abs sign topk sort".split()
 )
-COUNTING = set("add sub rsub mul sum cumsum".split())
+COUNTING = set("neg add sub rsub mul sum cumsum".split())
 """Those rules serve integers too, and these serve the types that do not wrap around."""
 
 
 class Dispatch(TorchDispatchMode):
+    supports_higher_order_operators = True  # To refuse them by name.
+
     def __init__(self, trace: Trace) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.trace = trace
@@ -56,6 +72,8 @@ class Dispatch(TorchDispatchMode):
         args: Sequence[Any] = (),
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
+        if not isinstance(func, OpOverload):
+            refuse(str(func), UNKNOWN)
         with torch._C.DisableTorchFunction():
             return self._carry_out(Operation(func, args, kwargs or {}))
 
@@ -75,6 +93,8 @@ class Dispatch(TorchDispatchMode):
             or own.overload.namespace in ("prim", "profiler")
         ):
             return own.overload(*own.args, **own.kwargs)
+        if own.name.startswith("_foreach_"):
+            return self._for_each(own)
         if own.name == "copy_":
             return self._copy(*own.args[:2])
         if own.name in aten_layers.BATCH_NORMS.split():
@@ -84,9 +104,8 @@ class Dispatch(TorchDispatchMode):
         args, kwargs = with_tensors(self.buffers.real, (own.args, own.kwargs))
         result = own.overload(*args, **kwargs)
         for x in tensors_in(result):
-            arrays.format_of(x.dtype) if not x.is_complex() else refuse(
-                f"{own} on complex numbers", UNKNOWN
-            )
+            if x.is_complex():
+                refuse(f"{own} on complex numbers", UNKNOWN)
             is_unwritten = own.name in UNWRITTEN and x.is_floating_point()
             self.buffers.adopt(x.fill_(math.nan) if is_unwritten else x, is_unwritten)
         if own.name not in UNWRITTEN | BLIND:
@@ -128,8 +147,15 @@ class Dispatch(TorchDispatchMode):
             return self._require_decided(own, [x for x in own.tensors if not x.is_floating_point()])
         if own.name in FILLED:
             return self._filled(own.args[FILLED[own.name]], result)
-        if not is_real and self.buffers.are_data(own.tensors) and own.name not in ("topk", "sort"):
+        has_ties = own.name in ("topk", "sort") and is_real and not own.by_name.get("stable")
+        if (
+            (not is_real or own.name == "sort")
+            and self.buffers.are_data(own.tensors)
+            and not has_ties
+        ):
             return None
+        if not is_real and not has_exact_integers([*map(self.buffers.real, own.tensors), *results]):
+            return self._require_decided(own, own.tensors)
         if own.name in ("_to_copy", "clone"):
             return self._cast(own.args[0], result)
         if own.name in ("arange", "linspace"):
@@ -159,10 +185,13 @@ class Dispatch(TorchDispatchMode):
         )
         format = arrays.format_of((reals[:1] or operands[-1:] or results)[0].dtype)
         self.trace.has_narrow_arithmetic |= (
-            bool(reals) and format != "f64" and own.name not in FOR_INTEGERS
+            bool(reals) and format != "f64" and own.name not in {*FOR_INTEGERS, "neg"}
         )
         may_split = format in self.trace.platform.split_formats and not self.trace.options.get(
             "profile"
+        )
+        self.trace.runs_on_platform &= (
+            PROFILES.get(results[0].device.type) == self.trace.platform.profile
         )
         narrow = self._narrow(format)
         return Call(
@@ -171,7 +200,12 @@ class Dispatch(TorchDispatchMode):
             format,
             narrow,
             results[0].device.type,
-            bool(self._outer),
+            self._outer[0].name if self._outer else "",
+            all(
+                x.is_contiguous() or (x.movedim(1, -1).is_contiguous() and x.ndim > 3)
+                for x in operands
+                if x.ndim > 1
+            ),
             may_split,
         )
 
@@ -195,7 +229,10 @@ class Dispatch(TorchDispatchMode):
         nodes = RULES[own.name](call, *args, **kwargs)
         self.trace.splits_sums |= call.has_split
         if isinstance(nodes, Node) and results[0].dtype == torch.float32:
-            return graph.rounded(nodes, call.narrow)
+            # A choice may take a constant, which is in f32 even if the analysis is not.
+            return graph.rounded(
+                nodes, call.narrow or ("f32" if own.name in FOR_INTEGERS else None)
+            )
         return nodes
 
     def _decomposed(self, own: Operation) -> list[Node | None]:
@@ -219,7 +256,11 @@ class Dispatch(TorchDispatchMode):
         if not result.is_floating_point() or result.numel() == 0:
             return None
         stored = float(result[(0,) * result.ndim])
-        return None if stored == value or math.isnan(stored) else graph.as_node(value)
+        return (
+            None
+            if stored == value or math.isnan(stored)
+            else converted(graph.as_node(value), arrays.format_of(result.dtype))
+        )
 
     def _cast(self, x: Tensor, result: Tensor) -> Node | None:
         format = arrays.format_of(result.dtype)
@@ -230,13 +271,15 @@ class Dispatch(TorchDispatchMode):
             )
             if is_exact or x.dtype == result.dtype or format is None:
                 return None
+        if wraps_around(self.buffers.real(x), result):
+            if not x.is_floating_point() and self.buffers.are_decided(x):
+                return None
+            refuse(f"a cast to {result.dtype} beyond its range", UNKNOWN)
         node = self.buffers.read(x)
-        if x.dtype == result.dtype or (
-            format is None and result.itemsize >= 4 and not x.is_floating_point()
-        ):
+        widens = x.is_floating_point() and format == "f32" and x.itemsize < 4
+        is_whole = not x.is_floating_point() and format is None and result.dtype != torch.bool
+        if x.dtype == result.dtype or widens or is_whole:
             return node
-        if format == "f32" and (x.dtype == torch.float64 or not x.is_floating_point()):
-            return graph.rounded(node, format) if x.is_floating_point() else node
         return converted(node, format, result.dtype == torch.bool)
 
     def _range(self, own: Operation, result: Tensor) -> Node | None:
@@ -305,6 +348,25 @@ class Dispatch(TorchDispatchMode):
                 target.resize_(value.shape)
             self._copy(target, value)
         return targets[0] if len(targets) == 1 else tuple(targets)
+
+    def _for_each(self, own: Operation) -> list[Any] | None:
+        name = own.name.removeprefix("_foreach_")
+        if name in ("addcmul", "addcmul_", "addcdiv", "addcdiv_") and len(own.args) == 4:
+            own.kwargs = {"value": own.args[3]}
+            own.args = own.args[:3]
+
+        def part(x: Any, i: int) -> Any:
+            return x[i] if isinstance(x, list | tuple) else x
+
+        with self:
+            results = [
+                getattr(torch.ops.aten, name)(
+                    *(part(x, i) for x in own.args),
+                    **{key: part(x, i) for key, x in own.kwargs.items()},
+                )
+                for i in range(len(own.args[0]))
+            ]
+        return None if name.endswith("_") else results
 
     def _batch_norm(self, own: Operation) -> Any:
         """It updates the running statistics, though its schema may not say so."""

@@ -19,6 +19,7 @@ class _Buffer:
     """None while it holds data: inputs, and what is made of them without any rounding."""
     dtype: torch.dtype | None = None
     inputs: dict[tuple[Layout, torch.dtype], Node] = field(default_factory=dict)
+    is_users: bool = True
     is_borrowed: bool = True
     """The user or a node reads its bytes, so a write must go to a copy."""
     copy: torch.UntypedStorage | None = None
@@ -32,6 +33,12 @@ def layout_of(x: Tensor) -> Layout:
 def _on(storage: torch.UntypedStorage, dtype: torch.dtype, layout: Layout) -> Tensor:
     view = torch.empty(0, dtype=dtype, device=storage.device)
     return view.set_(storage, layout.origin, layout.shape, layout.strides)
+
+
+def _storage(x: Tensor) -> torch.UntypedStorage:
+    if x.layout != torch.strided or x.is_nested or x.is_meta:
+        refuse("a sparse, nested or meta tensor", UNKNOWN)
+    return x.untyped_storage()
 
 
 def _whole(x: Tensor) -> Tensor:
@@ -53,9 +60,10 @@ class Buffers:
         )
 
     def _of(self, x: Tensor) -> _Buffer:
-        if x.layout != torch.strided or x.is_nested or x.is_meta:
-            refuse("a sparse, nested or meta tensor", UNKNOWN)
-        return self._all.setdefault(x.untyped_storage(), _Buffer())
+        return self._all.setdefault(_storage(x), _Buffer())
+
+    def is_users(self, x: Tensor) -> bool:
+        return x.layout != torch.strided or x.is_meta or self._of(x).is_users
 
     def are_data(self, tree: object) -> bool:
         return all(self._of(x).memory is None for x in tensors_in(tree))
@@ -97,8 +105,10 @@ class Buffers:
 
     def adopt(self, x: Tensor, is_unwritten: bool = False) -> None:
         """x is a new result."""
-        if x.untyped_storage() not in self._all:
-            self._all[x.untyped_storage()] = _Buffer(is_borrowed=False, is_unwritten=is_unwritten)
+        if _storage(x) not in self._all:
+            self._all[x.untyped_storage()] = _Buffer(
+                is_users=False, is_borrowed=False, is_unwritten=is_unwritten
+            )
 
     def for_writing(self, x: Tensor) -> Tensor:
         own = self._of(x)

@@ -16,12 +16,12 @@ from .trace import UNDECIDED, UNKNOWN, refuse
 
 MOVES = {
     **dict.fromkeys(
-        "index _unsafe_index index_select gather take embedding "
-        "masked_select flip roll repeat tril "
-        "triu diag_embed im2col pixel_shuffle pixel_unshuffle channel_shuffle select_backward "
-        "slice_backward diagonal_backward block_diag reflection_pad1d reflection_pad2d "
-        "reflection_pad3d replication_pad1d replication_pad2d replication_pad3d upsample_nearest1d "
-        "upsample_nearest2d upsample_nearest3d _upsample_nearest_exact1d _upsample_nearest_exact2d "
+        "index _unsafe_index index_select gather take embedding masked_select flip roll "
+        "repeat tril triu diag_embed im2col pixel_shuffle pixel_unshuffle "
+        "channel_shuffle select_backward slice_backward diagonal_backward block_diag "
+        "reflection_pad1d reflection_pad2d reflection_pad3d replication_pad1d "
+        "replication_pad2d replication_pad3d upsample_nearest1d upsample_nearest2d "
+        "upsample_nearest3d _upsample_nearest_exact1d _upsample_nearest_exact2d "
         "_upsample_nearest_exact3d".split(),
         (0,),
     ),
@@ -35,8 +35,12 @@ MOVES = {
 
 
 def is_move(name: str) -> bool:
-    return (
-        name in (*MOVES, "cat", "stack", "scatter_add") or name.removesuffix("_backward") in MOVES
+    is_gradient = "pad" in name or "upsample" in name
+    return (name.removesuffix("_backward") if is_gradient else name) in (
+        *MOVES,
+        "cat",
+        "stack",
+        "scatter_add",
     )
 
 
@@ -109,7 +113,8 @@ class Move:
         args = with_tensors(self.buffers.read, self.call.args)
         if self.call.name == "gather":
             return ordering.gather(*args)
-        if self.call.name not in ("scatter", "scatter_add"):
+        is_scatter = self.call.name in ("scatter", "scatter_add")
+        if not is_scatter or np.any(np.delete(np.subtract(args[0].shape, args[2].shape), args[1])):
             refuse(str(self.call), UNDECIDED)
         return ordering.scatter(args[0], args[1], args[2], graph.as_node(args[3]), self.adds)
 

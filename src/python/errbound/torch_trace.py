@@ -1,7 +1,7 @@
 """Runs a PyTorch reference as it is, and leaves the user's tensors and modules as they were."""
 
 import contextlib
-import copy
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -15,16 +15,10 @@ from torch.utils._python_dispatch import _disable_current_modes
 from . import aten_attention, graph, trees
 from ._core import Error
 from .declaration import Options, Platform
-from .torch_dispatch import Dispatch
+from .torch_dispatch import PROFILES, Dispatch
 from .torch_operation import tensors_in, with_tensors
-from .trace import ESCAPES, UNDECIDED, Trace, Traced, refuse
-
-PROFILES = {
-    "cpu": "simd",
-    "cuda": "hip" if torch.version.hip else "cuda",
-    "mps": "metal",
-    "xpu": "opencl",
-}
+from .torch_state import UsersState
+from .trace import ESCAPES, UNDECIDED, UNKNOWN, Trace, Traced, refuse
 
 
 def platform_of(values: Sequence[Any]) -> Platform:
@@ -52,13 +46,33 @@ def _unwatched() -> Iterator[None]:
         yield
 
 
+class Number(Tensor):
+    """What `.item()` gives if rounding could change it. Like a Python number, it never changes."""
+
+    __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
+
+
+def _on_numbers(name: str) -> Callable[..., Any]:
+    def method(self: Tensor, *other: Any) -> Any:
+        result = getattr(Tensor, name)(self, *other)
+        is_number = all(isinstance(x, int | float | Number) for x in other)
+        return result.as_subclass(Number) if is_number else result
+
+    return method
+
+
+for _name in "add", "sub", "mul", "truediv", "pow":
+    for _method, _does in ("", ""), ("r", "r"), ("i", ""):
+        setattr(Number, f"__{_method}{_name}__", _on_numbers(f"__{_does}{_name}__"))
+
+
 class Functions(TorchFunctionMode):
     """Sees the calls that pass by the dispatcher, or that PyTorch splits before it."""
 
-    def __init__(self, dispatch: Dispatch, undo: contextlib.ExitStack) -> None:
+    def __init__(self, dispatch: Dispatch, state: UsersState) -> None:
         super().__init__()
         self._dispatch = dispatch
-        self._undo = undo
+        self._state = state
 
     def __torch_function__(
         self,
@@ -68,6 +82,12 @@ class Functions(TorchFunctionMode):
         kwargs: Mapping[str, Any] | None = None,
     ) -> Any:
         name, kwargs = getattr(func, "__name__", ""), kwargs or {}
+        tensors = tensors_in([args, kwargs])
+        if any(map(torch._C._functorch.is_functorch_wrapped_tensor, tensors)):
+            return func(*args, **kwargs)
+        with _unwatched():
+            for x in filter(self._dispatch.buffers.is_users, tensors):
+                self._state.note_tensor(x)
         if name in (
             "tolist",
             "numpy",
@@ -78,19 +98,23 @@ class Functions(TorchFunctionMode):
             "__format__",
         ):
             return self._read(name, func, args, kwargs)
-        if (
-            name == "item"
-            and args[0].is_floating_point()
-            and args[0].numel() == 1
-            and not self._is_decided(args)
-        ):
-            return args[0].reshape(()).double()  # It meets tensors as a Python number does.
-        if name in ("tensor", "as_tensor", "asarray", "new_tensor"):
-            lists = [x for x in args if isinstance(x, list | tuple)]
+        if name in ("apply_", "map_", "map2_", "__reduce_ex__"):
+            refuse(f"Tensor.{name}", UNKNOWN)
+        if name in ("item", "__float__") and args[0].numel() == 1 and not self._is_decided(args):
+            if name != "item" or not args[0].is_floating_point():
+                refuse(f"Tensor.{name}", UNDECIDED)
+            return args[0].reshape(()).to(torch.float64, copy=True).as_subclass(Number)
+        if name in ("tensor", "as_tensor", "asarray", "new_tensor", "new"):
+            lists = [x for x in (*args, *kwargs.values()) if isinstance(x, list | tuple)]
             if not self._is_decided(lists):
                 refuse(f"torch.{name} of a list", f"{UNDECIDED}, or use torch.stack")
-        if name == "backward":
-            self._keep_gradients(args[0])
+        if name in ("lstm", "gru", "rnn_tanh", "rnn_relu"):
+            # Then PyTorch takes the layer step by step.
+            with (
+                torch.backends.mkldnn.flags(False, allow_tf32=None),
+                torch.backends.cudnn.flags(False),
+            ):
+                return func(*args, **kwargs)
         result = func(*args, **kwargs)
         if name == "scaled_dot_product_attention":
             self._as_attention(result, args, kwargs)
@@ -109,19 +133,6 @@ class Functions(TorchFunctionMode):
         with _unwatched():
             return func(self._dispatch.buffers.real(args[0]).clone(), *args[1:], **kwargs)
 
-    def _keep_gradients(self, roots: Any) -> None:
-        waiting = [x.grad_fn for x in tensors_in(roots) if x.grad_fn]
-        seen = set(waiting)
-        while waiting:
-            step = waiting.pop()
-            if (leaf := getattr(step, "variable", None)) is not None:
-                self._undo.callback(setattr, leaf, "grad", leaf.grad)
-                with _unwatched():
-                    leaf.grad = None if leaf.grad is None else leaf.grad.data
-            earlier = {own for own, _ in step.next_functions if own} - seen
-            seen |= earlier
-            waiting += earlier
-
     def _as_attention(self, result: Tensor, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
         """It is the whole family, even where PyTorch falls back on separate products."""
         names = "query key value attn_mask dropout_p is_causal".split()
@@ -135,6 +146,15 @@ class Functions(TorchFunctionMode):
             self._dispatch.bind(result, aten_attention.forward(nodes))
 
 
+def _alias(x: Any) -> Any:
+    """A new leaf on the same memory, so that no graph of the user's is extended or freed."""
+    if not isinstance(x, Tensor) or (x.is_leaf and x.requires_grad):
+        return x.copy() if isinstance(x, np.ndarray) else x
+    own = x.data.requires_grad_(x.requires_grad)
+    vars(own).update(vars(x))
+    return own
+
+
 class TorchTrace(Trace):
     def __init__(self, platform: Platform, options: Options) -> None:
         super().__init__(platform, options)
@@ -143,54 +163,37 @@ class TorchTrace(Trace):
     def call(self, reference: Callable[..., Any], inputs: Sequence[Any]) -> Any:
         if any(isinstance(x, np.ndarray) and x.dtype.kind == "f" for x in trees.leaves(inputs)):
             raise Error("the inputs of a PyTorch reference must be tensors; use torch.from_numpy")
-        # New leaves on the same memory, so that shapes, versions and gradients stay the user's.
-        aliases = {id(x): x.data.requires_grad_(x.requires_grad) for x in tensors_in(inputs)}
-        inputs = with_tensors(lambda x: aliases[id(x)], inputs)
-        with contextlib.ExitStack() as undo:
-            self._watch_modules(getattr(reference, "__self__", reference), undo)
-            with Functions(self._dispatch, undo), self._dispatch:
-                return reference(*inputs)
+        aliases = {id(x): _alias(x) for x in trees.leaves(inputs)}
+        inputs = trees.mapped(lambda x: aliases.get(id(x)), inputs)
+        thread, hooks = threading.get_ident(), nn.modules.module
+        with UsersState() as state:
 
-    def _watch_modules(self, root: object, undo: contextlib.ExitStack) -> None:
-        thread = threading.get_ident()
-        names: dict[nn.Module, str] = {}
+            def note(module: nn.Module, inputs: object) -> None:
+                if threading.get_ident() == thread:
+                    state.note_module(module)
 
-        def restore(module: nn.Module, state: dict[str, Any], contents: dict[str, Any]) -> None:
-            vars(module).clear()
-            vars(module).update(state)
-            for key, content in contents.items():
-                state[key].clear()
-                state[key].update(content) if isinstance(content, dict) else state[key].extend(
-                    content
+            def cut(module: nn.Module, inputs: object, output: Any) -> Any:
+                return (
+                    self.cut(state.names[module], output)
+                    if threading.get_ident() == thread
+                    else None
                 )
 
-        def note(outermost: nn.Module, inputs: object = None) -> None:
-            if outermost in names or threading.get_ident() != thread:
-                return
-            for name, module in outermost.named_modules():
-                if names.setdefault(module, name) is name:
-                    state = dict(vars(module))
-                    contents = {
-                        key: copy.copy(x) for key, x in state.items() if isinstance(x, dict | list)
-                    }
-                    undo.callback(restore, module, state, contents)
-            if any(map(nn.parameter.is_lazy, outermost.parameters())):
-                raise Error("the reference has a lazy module; call it once before errbound does")
-
-        def cut(module: nn.Module, inputs: object, output: Any) -> Any:
-            return self.cut(names[module], output) if threading.get_ident() == thread else None
-
-        if isinstance(root, nn.Module):
-            note(root)
-        undo.enter_context(nn.modules.module.register_module_forward_pre_hook(note))
-        if self.options.get("intermediates"):
-            undo.enter_context(nn.modules.module.register_module_forward_hook(cut))
+            state.note_all(reference, inputs)
+            state.enter_context(hooks.register_module_forward_pre_hook(note))
+            if self.options.get("intermediates"):
+                state.enter_context(hooks.register_module_forward_hook(cut))
+            if "torch._dynamo" in sys.modules:
+                # Or a compiled function would give up compiling for good.
+                state.enter_context(torch.compiler.set_stance("force_eager"))
+            with Functions(self._dispatch, state), self._dispatch:
+                return reference(*inputs)
 
     def traced(self, name: str, value: Any) -> Traced:
         if not isinstance(value, Tensor | int | float):
             raise Error(
-                f"the reference's {name} is a {type(value).__name__}, and no "
-                "tensor. Give it its arrays as inputs"
+                f"the reference's {name} is a {type(value).__name__}. Make it return only tensors, "
+                "and give it its arrays as inputs"
             )
         with _unwatched():
             if not isinstance(value, Tensor):

@@ -4,6 +4,7 @@ import abc
 import contextvars
 import inspect
 import linecache
+import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -61,6 +62,8 @@ class Trace(abc.ABC):
         self.input_format: str | None = None
         self.has_narrow_arithmetic = False
         self.splits_sums = False
+        self.runs_on_platform = True
+        """Whether the reference's own library keeps to the platform's profile."""
         self.stages: dict[str, Traced] = {}
         self.given_stages: dict[str, Any] = {}
         self.outputs: dict[str, Traced] = {}
@@ -88,11 +91,14 @@ class Trace(abc.ABC):
             )
         formats = (arrays.format_of(x.dtype) for x in trees.leaves(inputs) if hasattr(x, "dtype"))
         self.input_format = next(filter(None, formats), None)
-        token = current.set(self)
+        token, state = current.set(self), random.getstate()
         try:
             result = self.call(reference, inputs)
         finally:
             current.reset(token)
+        if random.getstate() != state:
+            random.setstate(state)
+            refuse("the module random", RANDOM)
         if missing := [name for name in self._handed if name not in self._reached]:
             raise Error(
                 f"intermediates: the reference reaches no stage '{missing[0]}'. Name a submodule, "
@@ -158,10 +164,26 @@ class Trace(abc.ABC):
         return Program(outputs, compute, self.platform, self.options)
 
 
+def has_exact_integers(values: Sequence[Any]) -> bool:
+    """Whether the rules may take these, if they are integers."""
+    whole = (x for x in values if hasattr(x, "dtype") and not arrays.format_of(x.dtype))
+    return all(arrays.largest_integer(x) <= arrays.EXACT_INTEGERS for x in whole)
+
+
+def wraps_around(source: Any, result: Any) -> bool:
+    """Whether a cast to integers has left their range."""
+    if arrays.format_of(result.dtype) or arrays.type_name(result.dtype) == "bool":
+        return False
+    before, after = (arrays.values_of(x).astype(float) for x in (source, result))
+    return not (abs(before - after) < 1).all()
+
+
 def converted(x: Node, format: str | None, is_boolean: bool = False) -> Node:
     """A cast. One to 8 bits or fewer defines the result, so no kernel leaves it out."""
     if format is None:
         return graph.is_zero(graph.is_zero(x)) if is_boolean else graph.function("trunc", x)
-    if format in ("f32", "f64"):
+    if format == "f64":
         return x
-    return graph.rounded(x, format) if format in graph.HALVES else graph.quantised(x, format)
+    return (
+        graph.rounded(x, format) if format in ("f32", *graph.HALVES) else graph.quantised(x, format)
+    )

@@ -1,8 +1,14 @@
-"""Tuples, lists and dicts of arrays."""
+"""Tuples, lists, dicts and dataclasses of arrays."""
 
 import copy
+import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any
+
+
+def _fields(x: Any) -> dict[str, Any]:
+    is_record = dataclasses.is_dataclass(x) and not isinstance(x, type) and not callable(x)
+    return {own.name: getattr(x, own.name) for own in dataclasses.fields(x)} if is_record else {}
 
 
 def mapped(change: Callable[[Any], Any], tree: Any) -> Any:
@@ -15,6 +21,11 @@ def mapped(change: Callable[[Any], Any], tree: Any) -> Any:
     if isinstance(tree, tuple | list):
         values = [mapped(change, value) for value in tree]
         return type(tree)(*values) if hasattr(tree, "_fields") else type(tree)(values)
+    if fields := _fields(tree):
+        other = copy.copy(tree)
+        for name, value in fields.items():
+            object.__setattr__(other, name, mapped(change, value))
+        return other
     return change(tree)
 
 
@@ -24,6 +35,8 @@ def leaves(tree: Any) -> list[Any]:
 
 def named(tree: Any, name: str = "") -> dict[str, Any]:
     """The leaves but None, named as the library names outputs: result, or out0, out1 and so on."""
+    if not isinstance(tree, Mapping):
+        tree = _fields(tree) or tree
     if isinstance(tree, Mapping):
         parts = {f"{name}.{key}" if name else str(key): value for key, value in tree.items()}
     elif isinstance(tree, tuple | list):
