@@ -1,5 +1,6 @@
 // The rules of tensor/eager.hpp that read the running profile.
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -28,8 +29,10 @@ std::optional<Bound> quantised(Format format, const Bound& x) {
 }
 
 tuned::Handle tuned::loosened_in(Format format, const Handle& x, std::uint64_t roundings) {
-  const Model& model = x->context().setting.conversion(format);
   const DefaultEnvironment environment;
+  Model model = x->context().setting.conversion(format);
+  model.operation = model.rounding_error();
+  model.underflow = std::max(model.operation.tiny, model.flush_below);
   return widened(x, looseness_of(model, model, roundings, 0, 1), rounding_noise(model, roundings));
 }
 

@@ -22,17 +22,17 @@ def _made(name: str, *args: Any, **kwargs: Any) -> Any:
     return buffer(name, values, args, kwargs) if values.dtype.kind in "fiub" else values
 
 
-def _converted(name: str, x: Any, *args: Any, **kwargs: Any) -> Any:
-    if not _has_stand_ins(x):
-        return getattr(np, name)(x, *args, **kwargs)
-    x = stacked(x)
-    values = getattr(np, name)(x.values, *args, **kwargs)
-    view = x.view_of(values)
-    return x.astype(values.dtype).like(values) if view is None else view
+def _converted(name: str, a: Any, *args: Any, **kwargs: Any) -> Any:
+    if not _has_stand_ins(a):
+        return getattr(np, name)(a, *args, **kwargs)
+    a = stacked(a)
+    values = getattr(np, name)(a.values, *args, **kwargs)
+    view = a.view_of(values)
+    return a.astype(values.dtype).like(values) if view is None else view
 
 
-def _reduced(name: str, x: Any, *args: Any, **kwargs: Any) -> Any:
-    return getattr(np, name)(stacked(x) if _has_stand_ins(x) else x, *args, **kwargs)
+def _reduced(name: str, a: Any, *args: Any, **kwargs: Any) -> Any:
+    return getattr(np, name)(stacked(a) if _has_stand_ins(a) else a, *args, **kwargs)
 
 
 class _Type:

@@ -98,7 +98,7 @@ class Functions(TorchFunctionMode):
             "__format__",
         ):
             return self._read(name, func, args, kwargs)
-        if name in ("apply_", "map_", "map2_", "__reduce_ex__"):
+        if name in ("apply_", "map_", "map2_"):
             refuse(f"Tensor.{name}", UNKNOWN)
         if name in ("item", "__float__") and args[0].numel() == 1 and not self._is_decided(args):
             if name != "item" or not args[0].is_floating_point():
