@@ -294,7 +294,13 @@ void choose(const Step& step) {
             step.out.*Room::members[p] + i);
     }
     if (!any(is_undecided)) continue;
-    for_each_in(is_undecided, i, step.count, [&](std::size_t j) {
+    const Mask takes_hull = is_undecided && all_lanes(!step.node.is_open()) &&
+                            !has_bits(load(a.flags + i) | load(b.flags + i));
+    const Ends ends = where(takes_hull, hull(ends_at(a, i), ends_at(b, i)),
+                            Ends{load(step.out.lo + i), load(step.out.hi + i)});
+    store(ends.lo, step.out.lo + i);
+    store(ends.hi, step.out.hi + i);
+    for_each_in(is_undecided && !takes_hull, i, step.count, [&](std::size_t j) {
       const DoubleDouble reference{step.out.reference[j], step.out.low[j]};
       const Terms<double> both = either_terms(step.node.model(), terms_at(a, j), terms_at(b, j));
       put(step.out, j, step.node.is_open() ? as_addend(step.node.model(), both) : both, reference);

@@ -44,7 +44,7 @@ def test_backwards(reference, shapes, dtype, engine):
     inputs = [x.requires_grad_() for x in inputs_for(reference, shapes, dtype)]
     first = trees.leaves(reference(*inputs))[0]
     if not first.requires_grad:
-        return  # Its gradient is that of the forward test: none.
+        pytest.skip("it has no gradient")
 
     def gradients(seed, *inputs):
         return torch.autograd.grad(

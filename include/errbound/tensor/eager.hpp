@@ -130,9 +130,9 @@ template <NumberType T>
 Tensor<T> power(const Tensor<T>& x, double exponent) {
   std::optional<Tensor<T>> formula;
   const double size = std::fabs(exponent);
-  // `pow` takes -infinity for +infinity, where the root is NaN.
+  // `pow` takes -infinity for +infinity, where the root is NaN. A finite limit is quicker.
   const T far = __builtin_huge_val();
-  if (size == 0.5) formula = sqrt(where(x == -far, either(-far, far), x));
+  if (size == 0.5) formula = sqrt(where(x < -0x1p15, either(-far, far), x));
   if (size == 1) formula = x;
   if (size == 2) formula = x * x;
   if (size == 3) formula = x * x * x;

@@ -165,7 +165,8 @@ def softplus(call: Call, x: Node, beta: float = 1, threshold: float = 20) -> Nod
 
 @rule("gelu")
 def gelu(call: Call, x: Node, approximate: str = "none") -> Node:
-    half = where(graph.equal(x, math.inf), either(0.5, math.nan), 0.5)  # oneDNN gives NaN there.
+    # oneDNN gives NaN at infinity.
+    half = where(x > 2.0 ** (1023 if call.format == "f64" else 127), either(0.5, math.nan), 0.5)
     return product(x, formulas.normal_share(x, approximate, call.format == "f64")) * half
 
 
