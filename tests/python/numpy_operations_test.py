@@ -45,6 +45,12 @@ def prefixes(x):
     return np.array(totals)
 
 
+def histogram(x):
+    bins = np.zeros((3, 37), x.dtype)
+    np.add.at(bins, np.arange(12) % 3, x)
+    return bins
+
+
 def aliases(x):
     apart, eye = [np.ascontiguousarray(x.T), copy.copy(x)], np.eye(*x.shape, dtype=x.dtype)
     for own in apart:
@@ -140,6 +146,11 @@ case("wide trace", np.trace, (8, 400))
 case("lists", lambda x: (np.convolve(x[0], [1, 2, 1]), np.sum([x, 2 * x], 0), x.clip(0)))
 case("outer", lambda x: np.subtract.outer(x[0], x[1]) + np.meshgrid(x[0], 2 * x[1])[1])
 case("orders", lambda x: ((x.T * 2).ravel("K"), np.append(x.flatten("F"), 2 * x[0])))
+case(
+    "as_strided",
+    lambda x: np.lib.stride_tricks.as_strided(y := 2 * x, (5, 3, 3), (y.strides[0], *y.strides)),
+)
+case("add.at", histogram)
 case("aliases", aliases)
 case("scalars", prefixes, (9,))
 case("loops", loops, (6, 8), (3,))
@@ -165,6 +176,17 @@ def test_scipys_functions(name):
     judge(
         getattr(scipy.special, name), [np.linspace(0.1, 0.9, 99, dtype=np.float32)], profile=profile
     )
+
+
+@pytest.mark.parametrize("axis", [None, 0, 1])
+@pytest.mark.parametrize("name", ["softmax", "log_softmax", "logsumexp"])
+def test_scipys_families(name, axis):
+    own, x = (
+        getattr(scipy.special, name),
+        np.random.default_rng(1).normal(size=M).astype(np.float32),
+    )
+    judge(lambda x: (own(x, axis), getattr(scipy.special, name)(x, axis=axis)), [x])
+    assert getattr(scipy.special, name) is own
 
 
 def test_arithmetic_on_integer_inputs_is_followed():

@@ -63,7 +63,7 @@ def values_of(x: Any) -> NDArray[Any]:
         raise Error("errbound cannot read a sparse, nested or meta tensor")
     x = x.detach().cpu()
     x = x.float() if narrow(format_of(x.dtype)) else x
-    values: NDArray[Any] = (x.clone() if x._is_zerotensor() else x).contiguous().numpy(force=True)
+    values: NDArray[Any] = x.contiguous().numpy(force=True)
     return values
 
 

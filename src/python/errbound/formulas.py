@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import graph
 from .graph import Node, Operand, either, function, loosened, reshape, rounded, where
@@ -238,6 +239,13 @@ class Partials:
 
     def __call__(self, x: Node) -> Node:
         return loosened(x, self.count, self.format) if self.format else x
+
+
+def added_at(x: Node, places: NDArray[np.int64], terms: Node, narrow: str | None) -> Node:
+    """The places are flat. In a narrow format, each addition is stored."""
+    stored = Partials(narrow, int(np.bincount(places.ravel()).max(initial=1)))
+    values = graph.flat(graph.broadcast(stored(terms), places.shape))
+    return reshape(graph.scatter_add(graph.flat(stored(x)), places, values), x.shape)
 
 
 def matmul(a: Node, b: Node, start: Node | None = None, alpha: float = 1, beta: float = 1) -> Node:

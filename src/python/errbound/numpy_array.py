@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import arrays, graph, numpy_rules, ordering, trace, trees
+from . import arrays, formulas, graph, numpy_rules, ordering, trace, trees
 from ._core import Error
 from .graph import Node
 from .memory import Layout, Memory, Numbering
@@ -107,6 +107,7 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
     ndim = property(lambda self: self.values.ndim)
     size = property(lambda self: self.values.size)
     dtype = property(lambda self: self.values.dtype)
+    strides = property(lambda self: self.values.strides)
     itemsize = property(lambda self: self.values.itemsize)
     T = property(np.transpose)
     mT = property(lambda self: np.swapaxes(self, -1, -2))
@@ -237,12 +238,24 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
         numbers[key] = numbering.numbers(node)
         self._memory.write(self._layout(), numbering.moved(numbers))
 
+    def _add_at(self, key: Any, terms: Any) -> None:
+        places = np.asarray(np.arange(self.size).reshape(self.shape)[key])
+        narrow = arrays.narrow(arrays.format_of(self.dtype))
+        _trace().has_narrow_arithmetic |= arrays.format_of(self.dtype) not in (None, "f64")
+        node = formulas.added_at(self.node, places, _node(terms), narrow)
+        np.add.at(self.values, key, values_in(terms))
+        self._memory.write(self._layout(), graph.rounded(node, narrow))
+
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **kwargs: Any) -> Any:
         targets = kwargs.pop("out", ())
         name = ufunc.__name__ if method == "__call__" else f"{ufunc.__name__}.{method}"
+        if name == "add.at" and isinstance(args[0], Array):
+            return args[0]._add_at(_decided(args[1], "an index"), args[2])
+        if method == "at":
+            refuse(f"numpy.{name}", UNKNOWN if isinstance(args[0], Array) else PLAIN)
         if method in ("reduce", "accumulate"):
             kwargs.setdefault("axis", 0)
-        result = _apply(name, getattr(ufunc, method), args, kwargs)
+        result = applied(name, getattr(ufunc, method), args, kwargs)
         # Like numpy's, a scalar never changes.
         return (
             _stored(result, targets[0])
@@ -269,7 +282,7 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
         if name == "astype":
             return args[0].astype(*args[1:], **kwargs)
         target = kwargs.pop("out", None)
-        result = _moved(func, args, kwargs) if name in MOVES else _apply(name, func, args, kwargs)
+        result = _moved(func, args, kwargs) if name in MOVES else applied(name, func, args, kwargs)
         return result if target is None else _stored(result, target)
 
 
@@ -372,7 +385,7 @@ def _moved(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     )
 
 
-def _apply(name: str, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+def applied(name: str, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     values = func(*values_in(args), **values_in(kwargs))
     kinds = [np.asarray(x).dtype for x in trees.leaves(values)]
     if any(kind.kind == "c" for kind in kinds):

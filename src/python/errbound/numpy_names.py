@@ -4,6 +4,7 @@ numpy itself is left alone: its compiled code takes any result of np.empty for a
 """
 
 import contextlib
+import functools
 import sys
 import sysconfig
 import threading
@@ -51,20 +52,29 @@ def _namespaces(reference: object) -> list[dict[str, Any]]:
 def changed(
     reference: object, functions: Mapping[str, Callable[..., Any]], classes: Mapping[str, object]
 ) -> Iterator[None]:
+    """A function's name is numpy's, or has its module before it. Only Python code calls those."""
     module = _Numpy("numpy")
     vars(module).update(classes, random=_Random(np.random))
-    for name, other in functions.items():
-        vars(module)[name] = _only_in_a_trace(getattr(np, name), other)
-    others = {
-        id(getattr(np, name)): vars(module)[name] for name in ("random", *functions, *classes)
-    }
+    others = {id(getattr(np, name)): vars(module)[name] for name in ("random", *classes)}
     others[id(np)] = module
+    homes = []
+
+    def take_in(path: str, other: Callable[..., Any]) -> None:
+        home, _, name = path.rpartition(".")
+        if (own := getattr(sys.modules.get(home or "numpy"), name, None)) is not None:
+            others[id(own)] = _only_in_a_trace(own, functools.partial(other, own))
+            homes.append((vars(sys.modules[home] if home else module), name, own))
 
     def other_for(value: object) -> Any:
         is_random = type(value) in (np.random.Generator, np.random.RandomState)
         return _Random(value) if is_random else others.get(id(value))
 
     with _lock, contextlib.ExitStack() as undo:
+        for path, other in functions.items():
+            take_in(path, other)
+        for names, name, own in homes:
+            undo.callback(names.__setitem__, name, own)
+            names[name] = others[id(own)]
         for names in _namespaces(reference):
             for name, value in list(names.items()):
                 if (other := other_for(value)) is not None:

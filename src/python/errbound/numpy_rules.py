@@ -260,6 +260,23 @@ def cummax(narrow: str | None, x: Node, axis: int = 0) -> Node:
     return formulas.running(x, axis, graph.maximum)
 
 
+def _family(name: str) -> Callable[..., Node]:
+    def family(narrow: str | None, x: Node, axis: int | None = None) -> Node:
+        if narrow:
+            refuse(f"scipy.special.{name} in {narrow}", UNKNOWN)
+        return graph.along(name, *_along(x, axis))
+
+    return family
+
+
+RULES |= {name: _family(name) for name in ("softmax", "log_softmax")}
+
+
+@rule("logsumexp")
+def logsumexp(narrow: str | None, x: Node, axis: Axes = None, *, keepdims: bool = False) -> Node:
+    return formulas.logsumexp(x, axes_of(x, axis), narrow)
+
+
 @rule("diff")
 def diff(narrow: str | None, x: Node, n: int = 1, axis: int = -1) -> Node:
     for _ in range(n):

@@ -1,6 +1,5 @@
 """Runs a numpy reference as it is, on copies of its inputs."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from . import arrays, numpy_names, trace, trees
 from ._core import Error
 from .declaration import Options, Platform
-from .numpy_array import Array, Scalar, buffer, stacked, values_in
+from .numpy_array import Array, Scalar, applied, buffer, stacked, values_in
 from .trace import Trace, Traced
 
 
@@ -17,22 +16,36 @@ def _has_stand_ins(tree: Any) -> bool:
     return any(isinstance(x, Array) for x in trees.leaves(tree))
 
 
-def _made(name: str, *args: Any, **kwargs: Any) -> Any:
-    values = getattr(np, name)(*values_in(args), **values_in(kwargs))
-    return buffer(name, values, args, kwargs) if values.dtype.kind in "fiub" else values
+def _made(own: Any, *args: Any, **kwargs: Any) -> Any:
+    values = own(*values_in(args), **values_in(kwargs))
+    return buffer(own.__name__, values, args, kwargs) if values.dtype.kind in "fiub" else values
 
 
-def _converted(name: str, a: Any, *args: Any, **kwargs: Any) -> Any:
+def _converted(own: Any, a: Any, *args: Any, **kwargs: Any) -> Any:
     if not _has_stand_ins(a):
-        return getattr(np, name)(a, *args, **kwargs)
+        return own(a, *args, **kwargs)
     a = stacked(a)
-    values = getattr(np, name)(a.values, *args, **kwargs)
+    values = own(a.values, *args, **kwargs)
     view = a.view_of(values)
     return a.astype(values.dtype).like(values) if view is None else view
 
 
-def _reduced(name: str, a: Any, *args: Any, **kwargs: Any) -> Any:
-    return getattr(np, name)(stacked(a) if _has_stand_ins(a) else a, *args, **kwargs)
+def _reduced(own: Any, a: Any, *args: Any, **kwargs: Any) -> Any:
+    return own(stacked(a) if _has_stand_ins(a) else a, *args, **kwargs)
+
+
+def _by_rule(own: Any, *args: Any, **kwargs: Any) -> Any:
+    return (
+        applied(own.__name__, own, args, kwargs) if _has_stand_ins(args) else own(*args, **kwargs)
+    )
+
+
+def _strided(own: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+    values = own(values_in(x), *args, **kwargs)
+    if not isinstance(x, Array):
+        return values
+    view = x.view_of(values)
+    return Array.holding(values) if view is None else view
 
 
 class _Type:
@@ -55,7 +68,7 @@ class _Type:
 
 
 def _each(function: Callable[..., Any], names: str) -> dict[str, Callable[..., Any]]:
-    return {name: functools.partial(function, name) for name in names.split()}
+    return dict.fromkeys(names.split(), function)
 
 
 FUNCTIONS = (
@@ -64,7 +77,8 @@ FUNCTIONS = (
     )
     | _each(_converted, "array asarray asanyarray ascontiguousarray asfortranarray")
     | _each(_reduced, "sum mean prod max min var std")
-    | {"isscalar": lambda x: np.isscalar(values_in(x))}
+    | {"isscalar": lambda own, x: own(values_in(x)), "numpy.lib.stride_tricks.as_strided": _strided}
+    | _each(_by_rule, "scipy.special.softmax scipy.special.log_softmax scipy.special.logsumexp")
 )
 TYPES = {name: _Type(getattr(np, name)) for name in ("float16", "float32", "float64")}
 

@@ -131,7 +131,7 @@ class Move:
             places = torch.ops.aten.index(numbers, indices[0]).numpy()
             values = self.buffers.read(self.call.args[2])
             values = graph.reshape(values, values.shape[max(values.ndim - places.ndim, 0) :])
-        return self._added_at(self.buffers.read(x), places, values)
+        return formulas.added_at(self.buffers.read(x), places, values, self.narrow)
 
     def _moved_back(self) -> Node:
         """The gradient of a padding or an upsampling."""
@@ -144,10 +144,4 @@ class Move:
         )
         places = forward.default(numbers, *options).long().numpy()
         zeros = graph.broadcast(graph.as_node(0), self.result.shape)
-        return self._added_at(zeros, places, self.buffers.read(self.call.args[0]))
-
-    def _added_at(self, x: Node, places: Any, values: Node) -> Node:
-        # Each addition is stored.
-        stored = formulas.Partials(self.narrow, int(np.bincount(places.ravel()).max(initial=1)) - 1)
-        terms = graph.flat(graph.broadcast(stored(values), places.shape))
-        return graph.scatter_add(graph.flat(stored(x)), places, terms)
+        return formulas.added_at(zeros, places, self.buffers.read(self.call.args[0]), self.narrow)
