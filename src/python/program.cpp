@@ -44,11 +44,9 @@ detail::Move move_of(const Instruction& own, std::size_t source_size) {
       axis.offsets.push_back(offset < 0 ? detail::outside : offset);
     }
     if (axis.extent == 0) return {own.shape, {{axis}}};
-    const auto [least, most] = axis.offsets.empty()
-                                   ? std::ranges::minmax({axis[0], axis[axis.extent - 1]})
-                                   : std::ranges::minmax(axis.offsets);
-    first += axis.offsets.empty() ? least : 0;
-    last += most;
+    first += axis.offsets.empty() ? std::min(axis[0], axis[axis.extent - 1]) : 0;
+    last += axis.offsets.empty() ? std::max(axis[0], axis[axis.extent - 1])
+                                 : std::ranges::max(axis.offsets);
     move.arrangement.axes.push_back(std::move(axis));
   }
   if (first < 0 || last >= detail::signed_size(source_size)) {

@@ -6,7 +6,6 @@
 #include <cstring>
 #include <map>
 #include <numeric>
-#include <ranges>
 #include <set>
 #include <utility>
 
@@ -145,7 +144,7 @@ void Node::prepare(Run::Record& record) {
   constexpr int most_repeats = 6;
   std::set<Node*> to_keep;
   reads[this] = 1;
-  for (Node* node : operands_first | std::views::reverse) {
+  for (Node* node : std::vector(operands_first.rbegin(), operands_first.rend())) {
     if (!std::exchange(node->is_counted_, true) && !node->is_cheap) {
       record.terms += node->size * node->terms_each;
     }

@@ -82,8 +82,8 @@ class Executor {
       if (node.step == Step::min || node.step == Step::max) {
         // The winner's copy may have been rounded, but is not compared with a wider one.
         const auto order = value(from[0]) <=> value(from[1]);
-        if (order < 0 || order > 0) {
-          copied_[index] = copied_[from[(order < 0) == (node.step == Step::min) ? 0 : 1]];
+        if (std::is_lt(order) || std::is_gt(order)) {
+          copied_[index] = copied_[from[std::is_lt(order) == (node.step == Step::min) ? 0 : 1]];
         }
       }
     }
