@@ -59,8 +59,8 @@ void check_kernel(const Kernel& kernel, const Shape& left, const Shape& right, d
 }
 
 TEST_CASE("a huge tensor that is not kept has the same bounds" * doctest::test_suite("long")) {
-  const std::vector<float> images = normals(9 * 3 * 40 * 50, 1);
-  const std::vector<float> filters = normals(20 * 3 * 3 * 3, 2, 0.2);
+  const std::vector<float> images = normals(element_count({9, 3, 40, 50}), 1);
+  const std::vector<float> filters = normals(element_count({20, 3, 3, 3}), 2, 0.2);
   const auto block = [](auto x, auto w) {
     const auto y = conv(x, w, {.padding = 1});
     return pad(slice(y * math::tanh(y), {3, 40}), 1, 2) * 2;
