@@ -8,10 +8,17 @@ from judging import judge
 from torch_cases import CASES
 
 TYPES = [torch.float64, torch.float32, torch.float16, torch.bfloat16]
-each_case = pytest.mark.parametrize(
-    ("reference", "shapes"), [x[1:] for x in CASES], ids=[x[0] for x in CASES]
-)
 each_type = pytest.mark.parametrize("dtype", TYPES, ids=str)
+
+
+def has_gradient(reference, shapes):
+    inputs = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    return trees.leaves(reference(*inputs))[0].requires_grad
+
+
+def each_case(is_wanted=lambda reference, shapes: True):
+    cases = [pytest.param(*case, id=name) for name, *case in CASES if is_wanted(*case)]
+    return pytest.mark.parametrize(("reference", "shapes"), cases)
 
 
 @pytest.fixture(params=["twins", "tuned"])
@@ -33,18 +40,16 @@ def inputs_for(reference, shapes, dtype):
 
 
 @each_type
-@each_case
+@each_case()
 def test_forwards(reference, shapes, dtype, engine):
     judge(reference, inputs_for(reference, shapes, dtype), dtype.itemsize > 2)
 
 
 @each_type
-@each_case
+@each_case(has_gradient)
 def test_backwards(reference, shapes, dtype, engine):
     inputs = [x.requires_grad_() for x in inputs_for(reference, shapes, dtype)]
     first = trees.leaves(reference(*inputs))[0]
-    if not first.requires_grad:
-        pytest.skip("it has no gradient")
 
     def gradients(seed, *inputs):
         return torch.autograd.grad(
