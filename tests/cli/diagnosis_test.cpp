@@ -95,7 +95,8 @@ TEST_CASE("a layernorm's wrong variance is named") {
   CHECK(causes(32, 2e-5F, 0).size() == 1);
 }
 
-TEST_CASE("a bf16 layernorm that rounds before gamma is told from a narrow accumulator") {
+TEST_CASE("a bf16 layernorm that rounds before gamma is told from a narrow accumulator" *
+          doctest::test_suite("long")) {
   const Workplace place;
   constexpr std::size_t n = 256;
   const auto bf16 = [](float x) { return static_cast<float>(BFloat16(x)); };
@@ -188,7 +189,8 @@ TEST_CASE("with a probe, one lost or doubled term among 2^24 fails" * doctest::t
   CHECK(report["versus"]["second"]["verdict"] == "fail");
 }
 
-TEST_CASE("probes are exact in each kernel and format, with no zero") {
+TEST_CASE("probes are exact in each kernel and format, with no zero" *
+          doctest::test_suite("long")) {
   const Workplace place;
   for (const std::string declared :
        {" --format f64", " --format bf16 --profile tensor-core", " --format f16 --compute f16",

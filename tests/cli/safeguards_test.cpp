@@ -36,7 +36,7 @@ TEST_CASE("no output replaces an input, by whichever name") {
   CHECK(place.verdict("sum x=x.npy --result 6") == "pass");
 }
 
-TEST_CASE("a job of days is refused at once") {
+TEST_CASE("a job of days is refused at once" * doctest::test_suite("long")) {
   const Workplace place;
   place.write("three.txt", "0.25 0.5 0.25\n");
   place.write_npy("long.npy", std::vector<float>(std::size_t{1} << 20), {std::size_t{1} << 20, 1});

@@ -48,7 +48,8 @@ std::string noted(const nlohmann::json& report, const std::string& pattern) {
   return std::regex_search(notes, found, std::regex(pattern)) ? found.str(1) : "";
 }
 
-TEST_CASE("NaN does not pass in rows that a huge mask leaves without a bound") {
+TEST_CASE("NaN does not pass in rows that a huge mask leaves without a bound" *
+          doctest::test_suite("long")) {
   const Workplace place;
   constexpr std::size_t keys = 32;
   constexpr std::size_t width = 16;
@@ -119,7 +120,8 @@ TEST_CASE("printing hides errors in exact elements, and bare integers have six d
   CHECK(place.verdict("dot a=16777215 b=1 --result 16777214") == "fail");
 }
 
-TEST_CASE("digits that the inputs lost are no proof of a bug, and hide no large one") {
+TEST_CASE("digits that the inputs lost are no proof of a bug, and hide no large one" *
+          doctest::test_suite("long")) {
   const Workplace place;
   const std::vector<float> a = normal(256, 3);
   const std::vector<float> b = normal(256, 4);

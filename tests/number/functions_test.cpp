@@ -91,7 +91,8 @@ bool has_right_images(const Case& f) {
   return true;
 }
 
-TEST_CASE("each function has the graph and the domain that its row states") {
+TEST_CASE("each function has the graph and the domain that its row states" *
+          doctest::test_suite("long")) {
   for (const Case& f : listed()) {
     CAPTURE(f.name);
     CHECK(has_right_images(f));
@@ -161,7 +162,8 @@ TEST_CASE("images are right for extremes, poles and bounded domains, and a wrong
   CHECK(!has_right_images(shaped("acos", Graph::falling, {0, 1}, mpfr_acos)));
 }
 
-TEST_CASE("the kin of erf are the neighbours that their definitions give") {
+TEST_CASE("the kin of erf are the neighbours that their definitions give" *
+          doctest::test_suite("long")) {
   const auto exceeds = [](MpfrRoutine function, double x, double y) {
     Big value(0, 300);
     function(value, Big(x), MPFR_RNDN);
