@@ -283,6 +283,11 @@ Set<End> evaluated(const Model& model, Binary operation, const Set<End>& a, cons
   const std::optional<Operation> limit = function_of(operation).limit;
   if (!limit) return rounded(model, exact);
   Set<End> result = approximated(model, *limit, exact, hull(exact_abs(a), exact_abs(b)));
+  // Claim: a step that sees a subnormal rest as 0 stops there, as glibc's does. That is the right
+  // rest unless the divisor is at most twice as large.
+  if (*limit == Operation::fmod && exact_abs(b).lo < 2 * model.flush_below) {
+    result = hull(result, Set<End>{-model.flush_below, model.flush_below});
+  }
   if (operation != Binary::atan2) return settled(model, result);
   if (model.functions[*limit].may_be_derived) result = hull(result, derived_angle(model, a, b));
   // glibc sees by their bits that two subnormals are not 0, and then divides them as flushed.

@@ -60,6 +60,17 @@ TEST_CASE("the extra functions take integers, as those of <cmath> do") {
   CHECK(math::rsqrtf(4) == 0.5F);
 }
 
+TEST_CASE("a flushing host may leave a subnormal remainder as it is") {
+  // glibc 2.36 gave the dividend back.
+  const float x = 0x1.fd427p-127F;
+  const auto kernel = [](auto a, auto b) { return math::remainder(a, b); };
+  const auto verdict = [&](const char* name) {
+    return check(prove<float>(profile(name), kernel, x, -0x1.a86dp-126F), x).verdict;
+  };
+  CHECK(verdict("simd") != Verdict::fail);
+  CHECK(verdict("ieee") == Verdict::fail);
+}
+
 TEST_CASE("a remainder that wraps around is not suspect") {
   const auto kernel = []<Real T>(const T& a, const T& c) { return math::fmod(a, c * c + 0.01F); };
   for (int i = 0; i < 300; ++i) {
