@@ -24,6 +24,8 @@ def judge(reference, inputs, is_sharp=True, **options):
     own = reference(*inputs)
     report = tolerance.check(own)
     assert report.verdict in ("pass", "pass" if is_sharp else "inconclusive"), report
+    # Or a band that is too narrow would be dropped, and the result would pass.
+    assert not any("there is no typical band" in note for note in report.notes), report
     control = tolerance.check(
         spoiled(trees.mapped(lambda x: getattr(x, "detach", lambda: x)(), own))
     )

@@ -66,7 +66,7 @@ class _Analysis:
         compute = self.trace.compute_format(list(formats.values()))
         for name, own in traced.items():
             if not formats[name] and arrays.largest_integer(own.values) > (
-                2**53 if compute == "f64" else 2**24
+                2**53 if compute == "f64" else arrays.EXACT_INTEGERS
             ):
                 raise Error(
                     f"{name} has integers that {compute} cannot hold; compare those with =="

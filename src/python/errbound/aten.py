@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from . import formulas, graph, ordering
+from ._core import holds
 from .aten_rules import Call, rule
 from .formulas import product
 from .graph import Node, Operand, as_node, either, function, loosened, rounded, where
@@ -41,13 +42,13 @@ plain("le", Node.__le__)
 plain("gt", Node.__gt__)
 plain("ge", Node.__ge__)
 plain("eq", graph.equal)
-plain("ne", lambda a, b: graph.is_zero(graph.equal(a, b)))
+plain("ne", formulas.not_equal)
 plain("isnan", ordering.is_nan)
-plain("isinf", lambda x: graph.equal(abs(x), math.inf))
+plain("isinf", formulas.is_infinite)
 plain("logical_not", graph.is_zero)
-plain("logical_and", lambda a, b: where(a, graph.is_zero(graph.is_zero(b)), 0))
-plain("logical_or", lambda a, b: where(a, 1, graph.is_zero(graph.is_zero(b))))
-plain("logical_xor", lambda a, b: graph.is_zero(graph.equal(graph.is_zero(a), graph.is_zero(b))))
+plain("logical_and", formulas.logical_and)
+plain("logical_or", formulas.logical_or)
+plain("logical_xor", lambda a, b: formulas.not_equal(graph.is_zero(a), graph.is_zero(b)))
 plain("relu", lambda x: graph.maximum(x, 0))
 plain("sigmoid", formulas.sigmoid)
 plain("silu", lambda x: product(x, formulas.sigmoid(x)))
@@ -114,7 +115,7 @@ def pow_(call: Call, x: Operand, exponent: Operand) -> Node:
     own = graph.power(as_node(x), exponent)
     if call.narrow and exponent in (3, -2, -0.5):
         return loosened(own, 1, call.narrow)  # It stores the first of two steps.
-    is_held = not call.narrow or (float(exponent * 4).is_integer() and abs(exponent) < 32)
+    is_held = not call.narrow or holds(call.narrow, exponent)
     return own if is_held else graph.power(as_node(x), rounded(exponent, call.narrow))
 
 
@@ -214,14 +215,14 @@ def cumprod(call: Call, x: Node, dim: int, dtype: object = None) -> Node:
 @rule("amax amin any all")
 def extreme(call: Call, x: Node, dim: Axes = None, keepdim: bool = False) -> Node:
     if call.name in ("any", "all"):
-        x = graph.is_zero(graph.is_zero(x))
+        x = graph.truth(x)
     pair = graph.maximum if call.name in ("amax", "max", "any") else graph.minimum
     return formulas.fold(x, axes_of(x, dim), pair)
 
 
 @rule("argmax argmin")
 def argmax(call: Call, x: Node, dim: int | None = None, keepdim: bool = False) -> Node:
-    x, dim = (graph.flat(x), 0) if dim is None or x.ndim == 0 else (x, dim)
+    x, dim = formulas.with_axis(x, dim)
     return ordering.argmax(x if call.name.endswith("max") else -x, dim)
 
 
@@ -246,7 +247,7 @@ def topk(
 def kthvalue(call: Call, x: Node, *given: int) -> list[Node]:
     """The lower of two middle values is the median."""
     k, dim = (given[0], [*given, -1][1]) if call.name == "kthvalue" else (0, [*given, None][0])
-    x, dim = (graph.flat(x), 0) if dim is None or x.ndim == 0 else (x, dim)
+    x, dim = formulas.with_axis(x, dim)
     first = ordering.ranked(x, dim, k or (x.shape[dim] + 1) // 2, False)
     values, indices = (graph.part(own, dim, -1) for own in first)
     if call.name == "median":
@@ -286,7 +287,7 @@ def vector_norm(
     if math.isinf(order):
         return formulas.fold(abs(x), axes, graph.maximum if order > 0 else graph.minimum)
     if order in (0, 1):
-        return formulas.total(abs(x) if order else graph.is_zero(graph.is_zero(x)), axes)
+        return formulas.total(abs(x) if order else graph.truth(x), axes)
     if order == 2:
         return function("sqrt", formulas.total(x * x, axes))
     return graph.power(formulas.total(graph.power(abs(x), order), axes), 1 / order)

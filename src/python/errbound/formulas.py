@@ -60,6 +60,22 @@ def clamp(x: Node, low: "Operand | None" = None, high: "Operand | None" = None) 
     return x if high is None else graph.minimum(x, high)
 
 
+def not_equal(a: Node, b: Node) -> Node:
+    return graph.is_zero(graph.equal(a, b))
+
+
+def logical_and(a: Node, b: Node) -> Node:
+    return where(a, graph.truth(b), 0)
+
+
+def logical_or(a: Node, b: Node) -> Node:
+    return where(a, 1, graph.truth(b))
+
+
+def is_infinite(x: Node) -> Node:
+    return graph.equal(abs(x), math.inf)
+
+
 def sign(x: Node) -> Node:
     return where(x > 0, 1, where(x < 0, -1, 0))
 
@@ -125,6 +141,11 @@ def axes_of(x: Node, axes: int | Sequence[int] | None) -> list[int]:
     if axes is None or x.ndim == 0:
         return list(range(x.ndim))
     return sorted(axis % x.ndim for axis in (axes if isinstance(axes, Sequence) else [axes]))
+
+
+def with_axis(x: Node, axis: int | None) -> tuple[Node, int]:
+    """Without an axis, all the elements are one row."""
+    return (graph.flat(x), 0) if axis is None or x.ndim == 0 else (x, axis)
 
 
 def as_rows(x: Node, axes: Sequence[int]) -> Node:
@@ -206,7 +227,7 @@ def logsumexp(x: Node, axes: Sequence[int], narrow: str | None = None) -> Node:
     logarithm = -reshape(fold(graph.along("log_softmax", rows, -1), [-1], graph.maximum), top.shape)
     if narrow:
         logarithm = either(logarithm, stepwise_logarithm(x - top, axes, narrow))
-    return where(graph.equal(abs(top), math.inf), top, top + logarithm)
+    return where(is_infinite(top), top, top + logarithm)
 
 
 def stepwise_logarithm(shifted: Node, axes: Sequence[int], narrow: str) -> Node:
@@ -244,7 +265,7 @@ class Partials:
 def added_at(x: Node, places: NDArray[np.int64], terms: Node, narrow: str | None) -> Node:
     """The places are flat. In a narrow format, each addition is stored."""
     stored = Partials(narrow, int(np.bincount(places.ravel()).max(initial=1)))
-    values = graph.flat(graph.broadcast(stored(terms), places.shape))
+    values = graph.flat(graph.fitted(stored(terms), places.shape))
     return reshape(graph.scatter_add(graph.flat(stored(x)), places, values), x.shape)
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import arrays
 from ._core import holds
 
 Shape: TypeAlias = tuple[int, ...]
@@ -115,11 +116,9 @@ def below(outputs: Sequence[Node]) -> list[Node]:
 def data(values: NDArray[Any], format: str | None = None) -> Node:
     """Exact values, of a floating-point format or else integers. They are not copied."""
     if format is None:
-        largest = max(-int(values.min(initial=0)), int(values.max(initial=0)))
-        format = "f32" if largest <= 2**24 else "f64"
+        format = "f32" if arrays.largest_integer(values) <= arrays.EXACT_INTEGERS else "f64"
     values = np.asarray(values, np.float64 if format == "f64" else np.float32, order="C")
-    held = None if format in ("f32", "f64") else format
-    return Node("input", values.shape, format=format, values=values, held=held)
+    return Node("input", values.shape, format=format, values=values, held=arrays.narrow(format))
 
 
 def as_node(x: Operand) -> Node:
@@ -186,6 +185,10 @@ def equal(a: Operand, b: Operand) -> Node:
 
 def is_zero(x: Operand) -> Node:
     return equal(x, 0)
+
+
+def truth(x: Operand) -> Node:
+    return is_zero(is_zero(x))
 
 
 def rounded(x: Operand, format: str | None) -> Node:
@@ -288,6 +291,13 @@ def broadcast(x: Node, shape: Sequence[int]) -> Node:
     return strided(
         x, shape, [0 if n == 1 else s for n, s in zip(own, strides_of(own), strict=True)]
     )
+
+
+def fitted(x: Node, shape: Sequence[int]) -> Node:
+    """As a result or an assignment takes it: axes of extent 1 may come and go."""
+    if x.size == math.prod(shape):
+        return reshape(x, shape)
+    return broadcast(reshape(x, x.shape[max(x.ndim - len(shape), 0) :]), shape)
 
 
 def concatenate(parts: Sequence[Operand], axis: int = 0) -> Node:

@@ -68,11 +68,7 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
         if node is None and format is None and isinstance(values, np.generic):
             return values
         content = node or graph.data(arrays.values_of(own).copy(), format)
-        content = (
-            graph.reshape(content, own.shape)
-            if content.size == own.size
-            else graph.broadcast(content, own.shape)
-        )
+        content = graph.fitted(content, own.shape)
         memory = Memory(
             Layout(own.shape, tuple(stride // own.itemsize for stride in own.strides)), content
         )
@@ -231,8 +227,7 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
         key = _decided(key, "an index")
         self.values[key] = values_in(value)
         if (view := self._view_at(key)) is not None:
-            node = graph.reshape(node, node.shape[max(node.ndim - view.ndim, 0) :])
-            return self._memory.write(view._layout(), graph.broadcast(node, view.shape))
+            return self._memory.write(view._layout(), graph.fitted(node, view.shape))
         numbering = Numbering()
         numbers = numbering.numbers(self.node)
         numbers[key] = numbering.numbers(node)

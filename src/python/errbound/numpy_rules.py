@@ -10,15 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from . import formulas, graph, ordering, trees
+from ._core import holds
 from .formulas import Partials, axes_of
 from .graph import Node, Operand, as_node, function, is_zero, loosened, reshape, where
 from .trace import UNKNOWN, refuse
 
 Axes: TypeAlias = Sequence[int] | int | None
-
-
-def _truth(x: Node) -> Node:
-    return is_zero(is_zero(x))
 
 
 _SAME = (
@@ -60,13 +57,13 @@ CHOICES: dict[str, Callable[..., Node]] = {
     "greater": Node.__gt__,
     "greater_equal": Node.__ge__,
     "equal": graph.equal,
-    "not_equal": lambda a, b: is_zero(graph.equal(a, b)),
+    "not_equal": formulas.not_equal,
     "isnan": ordering.is_nan,
-    "isinf": lambda x: graph.equal(abs(x), math.inf),
+    "isinf": formulas.is_infinite,
     "isfinite": lambda x: abs(x) < math.inf,
     "logical_not": is_zero,
-    "logical_and": lambda a, b: where(a, _truth(b), 0),
-    "logical_or": lambda a, b: where(a, 1, _truth(b)),
+    "logical_and": formulas.logical_and,
+    "logical_or": formulas.logical_or,
     "where": where,
 }
 _OF_BOOLS = {"invert": "logical_not", "bitwise_and": "logical_and", "bitwise_or": "logical_or"}
@@ -134,7 +131,7 @@ def apply(
 
 @rule("power float_power")
 def power(narrow: str | None, x: Operand, exponent: Operand) -> Node:
-    is_held = not narrow or isinstance(exponent, Node) or float(exponent * 4).is_integer()
+    is_held = not narrow or isinstance(exponent, Node) or holds(narrow, exponent)
     return graph.power(
         graph.rounded(x, narrow), exponent if is_held else graph.rounded(exponent, narrow)
     )
@@ -235,24 +232,20 @@ def _fold(
 
 rule("max amax maximum.reduce")(_fold(graph.maximum))
 rule("min amin minimum.reduce")(_fold(graph.minimum))
-rule("any")(_fold(graph.maximum, _truth))
-rule("all")(_fold(graph.minimum, _truth))
-
-
-def _along(x: Node, axis: int | None) -> tuple[Node, int]:
-    return (graph.flat(x), 0) if axis is None or x.ndim == 0 else (x, axis)
+rule("any")(_fold(graph.maximum, graph.truth))
+rule("all")(_fold(graph.minimum, graph.truth))
 
 
 @rule("cumsum add.accumulate")
 def cumsum(narrow: str | None, x: Node, axis: int | None = None, dtype: object = None) -> Node:
-    x, axis = _along(x, axis)
+    x, axis = formulas.with_axis(x, axis)
     stored = _stored(narrow, x, [axis])
     return stored(graph.along("cumsum", stored(x), axis))
 
 
 @rule("cumprod multiply.accumulate")
 def cumprod(narrow: str | None, x: Node, axis: int | None = None, dtype: object = None) -> Node:
-    return formulas.running(*_along(x, axis), lambda a, b: loosened(a * b, 1, narrow))
+    return formulas.running(*formulas.with_axis(x, axis), lambda a, b: loosened(a * b, 1, narrow))
 
 
 @rule("maximum.accumulate")
@@ -264,7 +257,7 @@ def _family(name: str) -> Callable[..., Node]:
     def family(narrow: str | None, x: Node, axis: int | None = None) -> Node:
         if narrow:
             refuse(f"scipy.special.{name} in {narrow}", UNKNOWN)
-        return graph.along(name, *_along(x, axis))
+        return graph.along(name, *formulas.with_axis(x, axis))
 
     return family
 
@@ -286,7 +279,7 @@ def diff(narrow: str | None, x: Node, n: int = 1, axis: int = -1) -> Node:
 
 @rule("argmax")
 def argmax(narrow: str | None, x: Node, axis: int | None = None, *, keepdims: bool = False) -> Node:
-    return ordering.argmax(*_along(x, axis))
+    return ordering.argmax(*formulas.with_axis(x, axis))
 
 
 @rule("argmin")
@@ -295,7 +288,7 @@ def argmin(narrow: str | None, x: Node, axis: int | None = None, *, keepdims: bo
 
 
 def _sorted(x: Node, axis: int | None) -> tuple[Node, Node]:
-    x, axis = _along(x, axis)
+    x, axis = formulas.with_axis(x, axis)
     return ordering.ranked(x, axis, x.shape[axis], False)
 
 

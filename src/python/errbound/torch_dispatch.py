@@ -127,11 +127,7 @@ class Dispatch(TorchDispatchMode):
             if (node := nodes.get(place)) is None:
                 self.buffers.forget(x)
                 continue
-            node = (
-                graph.reshape(node, x.shape)
-                if node.size == x.numel()
-                else graph.broadcast(node, x.shape)
-            )
+            node = graph.fitted(node, x.shape)
             format = arrays.narrow(arrays.format_of(x.dtype))
             self.buffers.write(x, converted(node, format) if format else node)
 
@@ -321,8 +317,7 @@ class Dispatch(TorchDispatchMode):
     def _store(self, target: Tensor, value: Tensor, node: Node | None) -> None:
         self.buffers.for_writing(target).copy_(value)
         if node is not None:
-            own = graph.reshape(node, node.shape[max(node.ndim - target.ndim, 0) :])
-            self.buffers.write(target, graph.broadcast(own, target.shape))
+            self.buffers.write(target, graph.fitted(node, target.shape))
 
     def _in_place(self, own: Operation) -> Any:
         """The operation that gives new tensors, and then a copy."""

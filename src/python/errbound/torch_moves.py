@@ -130,7 +130,6 @@ class Move:
         else:
             places = torch.ops.aten.index(numbers, indices[0]).numpy()
             values = self.buffers.read(self.call.args[2])
-            values = graph.reshape(values, values.shape[max(values.ndim - places.ndim, 0) :])
         return formulas.added_at(self.buffers.read(x), places, values, self.narrow)
 
     def _moved_back(self) -> Node:

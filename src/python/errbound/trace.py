@@ -181,7 +181,7 @@ def wraps_around(source: Any, result: Any) -> bool:
 def converted(x: Node, format: str | None, is_boolean: bool = False) -> Node:
     """A cast. One to 8 bits or fewer defines the result, so no kernel leaves it out."""
     if format is None:
-        return graph.is_zero(graph.is_zero(x)) if is_boolean else graph.function("trunc", x)
+        return graph.truth(x) if is_boolean else graph.function("trunc", x)
     if format == "f64":
         return x
     return (
