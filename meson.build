@@ -59,7 +59,8 @@ library_options = {
 }
 
 library_parts = []
-foreach name, sources : {'analysis': analysis_sources, 'io': io_sources, 'saved': saved_sources}
+foreach name, sources : {'analysis': analysis_sources, 'io': io_sources, 'range': range_sources,
+                         'saved': saved_sources}
   library_parts += static_library(name, sources, override_options: in_batches,
     kwargs: library_options)
 endforeach

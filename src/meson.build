@@ -1,3 +1,4 @@
+subdir('analysis/range')
 subdir('io')
 subdir('io/html')
 subdir('io/saved')
@@ -24,6 +25,7 @@ number_sources = files(
   'rules/nearest.cpp',
   'rules/pair_functions.cpp',
   'number/precise.cpp',
+  'number/ranged.cpp',
   'number/replayed.cpp',
   'number/rounded.cpp',
   'number/route.cpp',
@@ -61,8 +63,6 @@ analysis_sources = files(
   'analysis/plain_arithmetic.cpp',
   'analysis/probe.cpp',
   'analysis/probe_terms.cpp',
-  'analysis/range/kernels.cpp',
-  'analysis/range/rules.cpp',
   'analysis/ranks.cpp',
   'analysis/replays.cpp',
   'analysis/runs.cpp',

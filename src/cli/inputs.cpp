@@ -18,6 +18,24 @@ namespace errbound::cli {
 
 namespace {
 
+class NoElements : public detail::Elements {
+ public:
+  explicit NoElements(std::string name) : name_(std::move(name)) {}
+
+  detail::Nearest nearest(std::size_t) const override { refuse(); }
+  std::optional<std::int64_t> whole(std::size_t) const override { refuse(); }
+  Array::Result result() const override { refuse(); }
+  std::string describe(std::size_t) const override { refuse(); }
+  std::vector<double> doubles() const override { refuse(); }
+
+ private:
+  [[noreturn]] void refuse() const {
+    throw Error(fmt::format("{0} takes no range: give {0}=VALUE, or add --seed S", name_));
+  }
+
+  std::string name_;
+};
+
 /// A number given directly has no file to name, so its parameter is the place.
 template <std::invocable Read>
 auto about(std::string_view parameter, const Read& read) {
@@ -95,6 +113,18 @@ void Inputs::assign(std::string_view name, const Array& value) {
     refuse(fmt::format("{} is given twice, by {} and by {}", name, place->second.origin(),
                        value.origin()));
   }
+}
+
+const detail::Box& Inputs::assign_range(std::string_view name, const Shape& shape,
+                                        detail::Ends range) {
+  const std::string own(name);
+  assign(name, {"a range", shape, std::make_shared<NoElements>(own)});
+  return *(boxes_[own] = std::make_shared<const detail::Box>(detail::Box{shape, {range}, own}));
+}
+
+const detail::Box* Inputs::box(std::string_view name) const {
+  const auto found = boxes_.find(name);
+  return found == boxes_.end() ? nullptr : found->second.get();
 }
 
 std::vector<Array> Inputs::data() const {

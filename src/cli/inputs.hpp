@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include <errbound/io/array.hpp>
+#include <errbound/number/ranged.hpp>
 
 namespace errbound::cli {
 
@@ -48,6 +50,11 @@ class Inputs {
          const std::vector<std::string>& assignments);
   /// Throws Error if the parameter has a value already.
   void assign(std::string_view name, const Array& value);
+
+  /// Its array then has a shape, and throws Error if it is asked for a value.
+  const detail::Box& assign_range(std::string_view name, const Shape& shape, detail::Ends range);
+  /// Null unless the parameter has a range.
+  const detail::Box* box(std::string_view name) const;
 
   void replace(std::string_view name, const Array& value) { arrays_.find(name)->second = value; }
 
@@ -92,6 +99,7 @@ class Inputs {
   std::string_view kernel_;
   std::span<const Parameter> parameters_;
   std::map<std::string, Array, std::less<>> arrays_;
+  std::map<std::string, std::shared_ptr<const detail::Box>, std::less<>> boxes_;
 };
 
 }  // namespace errbound::cli

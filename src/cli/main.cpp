@@ -25,7 +25,10 @@ int main(int argc, char** argv) {
   Program program{"errbound", [] { use_kernels(built_in_kernels()); }, certify_command,
                   certify_help()};
 #ifdef ERRBOUND_READS_SOURCES
-  program.for_sources = {{"verify", verify_source}, {"bound", bound_source}, {"runs", runs_source}};
+  program.for_sources = {{"verify", verify_source},
+                         {"bound", bound_source},
+                         {"runs", runs_source},
+                         {"table", table_source}};
 #endif
   return run_program(program, argc, argv);
 }

@@ -41,11 +41,15 @@ void add_flag(const Commands& commands, const char* name, bool& value, const cha
 
 constexpr const char* source_group = "Options for a FILE:FUNCTION";
 
-void add_source_options(CLI::App* verify, const Commands& all, Options& options) {
+void add_source_options(CLI::App* verify, CLI::App* table, const Commands& drawing,
+                        Options& options) {
+  Commands all = drawing;
+  all.push_back(table);
   for (CLI::App* command : all) {
     command->get_option("kernel")->description("A kernel that `list` shows, or FILE:FUNCTION");
     command->option_defaults()->group(source_group);
     command->footer(
+        command->get_footer() + (command == table ? "\n" : "") +
         "For a FILE:FUNCTION, a VALUE may also be random:SHAPE, out:SHAPE, partials:SHAPE,\n"
         "local:COUNT or null. A,B=VALUE gives one value two names.");
   }
@@ -62,9 +66,10 @@ void add_source_options(CLI::App* verify, const Commands& all, Options& options)
   add_option({verify}, "--sample", options.sample, "N", "Check only N groups");
   add_option(all, "-D", options.definitions, "NAME[=VALUE]", "Define a macro");
   add_option(all, "-I", options.include_directories, "DIR", "Look for headers there");
-  add_option(all, "--range", options.ranges, "[NAME=]LO:HI", "Of random values [-1:1]");
-  add_option(all, "--seed", options.seed, "S", "Of random values [1]");
-  add_option(all, "--write-inputs", options.input_directory, "DIR", "Save them as DIR/NAME.npy");
+  add_option(drawing, "--range", options.ranges, "[NAME=]LO:HI", "Of random values [-1:1]");
+  add_option(drawing, "--seed", options.seed, "S", "Of random values [1]");
+  add_option(drawing, "--write-inputs", options.input_directory, "DIR",
+             "Save them as DIR/NAME.npy");
   add_option(all, "--max-steps", options.most_steps, "N", "Of one run of the code [5e9]");
   for (CLI::App* command : all) command->get_option("--max-steps")->excludes("--no-time-limit");
 }
@@ -76,7 +81,8 @@ Action action_for(const Program& program, CLI::App& command, const Options& opti
     if (found != program.for_sources.end()) return found->second;
     throw Error(program.for_sources.empty()
                     ? "this errbound was built without clang and LLVM, and reads no source files"
-                    : command.get_name() + " takes no source file; verify, bound and runs do");
+                    : command.get_name() +
+                          " takes no source file; verify, bound, table and runs do");
   }
   for (const CLI::Option* option : command.get_options()) {
     if (option->get_group() == source_group && option->count() > 0) {
@@ -161,9 +167,9 @@ void add_commands(CLI::App& app, const Program& program, Options& options, Actio
   add_option({table}, "--seed", options.seed, "S",
              "Bound one data set, drawn from the range [-1:1]");
   add_option({table}, "--shape", options.shapes, "NAME=SHAPE",
-             "Of an input that is drawn, such as a=4xn");
+             "Of an input that has no value, such as a=4xn");
   add_option({table}, "--write-inputs", options.input_directory, "DIR",
-             "Save them as DIR/FORMAT/SIZE/NAME.npy");
+             "Save what is drawn, or the hardest inputs found in the range");
   add_option({table}, "-o", options.destination, "FILE",
              "Ends in .md, .csv, .json or .h [standard output]");
   add_option({table}, "--as", options.form, "FORM",
@@ -195,7 +201,8 @@ void add_commands(CLI::App& app, const Program& program, Options& options, Actio
   add_flag({verify, bound}, "--exact-inputs", options.exact_inputs,
            "The kernel read the text inputs as they are written");
   verify->get_option("--after")->excludes("--versus", "--report");
-  if (!program.for_sources.empty()) add_source_options(verify, {verify, bound, runs}, options);
+  if (!program.for_sources.empty())
+    add_source_options(verify, table, {verify, bound, runs}, options);
   if (program.certify == nullptr) app.remove_subcommand(certify);
 }
 

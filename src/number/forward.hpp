@@ -149,7 +149,7 @@ Condition Rules<Value>::compare(Target target, Relation relation, const S& a, co
     const Operand first(with, a);
     const Operand second(with, b);
     const Condition found = with.compare(relation, *first, second.beside(first));
-    Question question;
+    Question question = found.question();
     if constexpr (requires { with.question(*first, *second); }) {
       if (!found.is_decided()) question = with.question(*first, second.beside(first));
     }

@@ -158,6 +158,8 @@ bool Route::by_ordering(const Question& question, bool reference) const {
 
 bool take_branch(Question question, bool reference, Owner owner) {
   const Visit visit;
+  meet(owner);
+  if (running().recording != nullptr) return take_recorded_branch(question);
   Route& route = undecided_route(owner);
   return route.take(question, reference, (this_place.owner & by_guest) != 0);
 }

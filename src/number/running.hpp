@@ -32,6 +32,7 @@
 namespace errbound::detail {
 
 struct Setting;
+class Recording;
 struct ReplayState;
 class Tape;
 
@@ -81,6 +82,7 @@ struct Analysis {
   std::atomic<bool> has_narrow_balls{false};
   std::atomic<Tape*> tape{nullptr};
   std::atomic<ReplayState*> replay{nullptr};
+  std::atomic<Recording*> recording{nullptr};
   std::atomic<std::uint64_t>* marks = nullptr;
   std::function<void()> before_repeat;
 
@@ -132,6 +134,9 @@ Analysis* running_analysis();
 
 /// The next run of this thread's Session follows another path.
 void begin_path(const Plan& plan);
+
+/// Which way the running Recording goes.
+bool take_recorded_branch(const Question& question);
 
 /// For an undecided branch at which only the reference's side is followed. Outside an analysis, it
 /// throws Error.

@@ -142,6 +142,43 @@ void declare(Program& self, std::optional<std::size_t> blocks, const Text& parti
   self.algorithms.conv = static_cast<ConvAlgorithm>(conv);
 }
 
+nb::dict as_dict(const WorstOutput& own) {
+  nb::dict witness;
+  for (const WitnessInput& input : own.witness) {
+    const nb::ndarray<nb::numpy, const double> values(input.values.data(), input.shape.size(),
+                                                      input.shape.data());
+    witness[input.name.c_str()] = nb::cast(values, nb::rv_policy::copy);
+  }
+  nb::dict all;
+  all["name"] = own.name;
+  all["error"] = own.error;
+  all["relative"] = own.relative;
+  all["rtol"] = own.rtol;
+  all["atol"] = own.atol;
+  all["lo"] = own.lo;
+  all["hi"] = own.hi;
+  all["may_be_nan"] = own.may_be_nan;
+  all["may_overflow"] = own.may_overflow;
+  all["reached"] = own.reached;
+  all["witness"] = witness;
+  all["budget_ended"] = own.budget_ended;
+  all["notes"] = own.notes;
+  return all;
+}
+
+/// The text, and the figures of all outputs together and then of each.
+std::tuple<std::string, nb::list> find_worst_case(const Program& self, std::size_t boxes,
+                                                  double slack, std::size_t runs) {
+  const WorstCase worst = [&] {
+    const nb::gil_scoped_release released;
+    return worst_case(self, {boxes, slack, runs});
+  }();
+  nb::list figures;
+  figures.append(as_dict(worst));
+  for (const WorstOutput& own : worst.outputs) figures.append(as_dict(own));
+  return {to_string(worst), figures};
+}
+
 void add_instruction(Program& self, const std::string& operation, const Shape& shape,
                      const std::vector<std::optional<std::size_t>>& operands,
                      const std::vector<Indices>& integers, const std::vector<double>& numbers,
@@ -149,6 +186,13 @@ void add_instruction(Program& self, const std::string& operation, const Shape& s
   Instruction own{operation, shape, operands, {}, numbers, format_if(format), {}};
   for (const Indices& list : integers) own.integers.emplace_back(list.data(), list.size());
   if (values) own.values = stored(*values);
+  if (operation == "between") {
+    own.box = std::make_shared<const detail::Box>(
+        detail::Box{shape,
+                    {{numbers.at(0), numbers.at(1)}},
+                    "in" + std::to_string(integers.at(0).data()[0]),
+                    own.format});
+  }
   self.owners.push_back(
       std::make_shared<std::pair<std::vector<Indices>, std::optional<Numbers>>>(integers, values));
   self.instructions.push_back(std::move(own));
@@ -193,6 +237,7 @@ void bind_program(nb::module_& module) {
             return watched(show, [&] { return analyze(self, self.arithmetic, need); });
           },
           "need"_a.none(), "show"_a)
+      .def("worst_case", find_worst_case, "boxes"_a, "slack"_a, "runs"_a)
       .def("add_causes", add_causes)
       .def("audit", [](const Program& self, double rtol, double atol, const nb::callable& show) {
         return watched(show, [&] { return detail::audit(subject_of(self), {rtol, atol}); });

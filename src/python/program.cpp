@@ -6,6 +6,7 @@
 #include <map>
 #include <string_view>
 
+#include <errbound/analysis/between.hpp>
 #include <errbound/kernels/gemm.hpp>
 #include <errbound/tensor.hpp>
 #include <errbound/tensor/eager.hpp>
@@ -83,6 +84,9 @@ class Step {
   Format format() const { return own_.format.value(); }
 
   std::optional<Tensor<T>> moving(std::string_view name) const {
+    if constexpr (detail::RangedType<T>) {
+      if (own_.box) return detail::tensor_in_box<T>(*own_.box, own_.shape);
+    }
     if (name == "input") return detail::input_in<T>(format(), own_.values, own_.shape);
     if (name == "literal") return Tensor<T>(number());
     if (name == "reshape") return detail::with_shape(x(), own_.shape);
@@ -122,6 +126,7 @@ class Step {
     if (name == "equal") return x(0) == x(1);
     if (name == "where") return where(x(0), x(1), x(2));
     if (name == "either") return either(x(0), x(1));
+    if (name == "equivalent") return detail::equivalent(x(0), x(1));
     if (name == "normalised") return detail::normalised_by(x(0), x(1), x(2), given_[3], given_[4]);
     return std::nullopt;
   }
@@ -255,6 +260,16 @@ Tolerance analyze(const Program& program, const Arithmetic& arithmetic, std::opt
   const auto kernel = kernel_of(program);
   return detail::analyze_for<detail::Declared, Fast>(need, arithmetic, program.formats, kernel,
                                                      no_input);
+}
+
+WorstCase worst_case(const Program& program, const Search& search) {
+  std::vector<const detail::Box*> boxes;
+  for (const Instruction& own : program.instructions) {
+    if (own.box) boxes.push_back(own.box.get());
+  }
+  const auto kernel = kernel_of(program);
+  return detail::worst_case_in<detail::Declared>(program.arithmetic, program.formats, search, boxes,
+                                                 kernel, no_input);
 }
 
 detail::Subject subject_of(const Program& program) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <errbound/analysis/subject.hpp>
+#include <errbound/analysis/worst_case.hpp>
 #include <errbound/tensor/block_scaled.hpp>
 #include <errbound/tensor/partials.hpp>
 #include <errbound/tensor/windows.hpp>
@@ -27,6 +28,7 @@ struct Instruction {
   std::vector<double> numbers;
   std::optional<Format> format;
   detail::tuned::Stored values;
+  std::shared_ptr<const detail::Box> box{};  ///< Of an input that has a range.
 };
 
 struct Returned {
@@ -54,6 +56,8 @@ struct Program {
 
 /// With a need, it also finds what a declared order would give.
 Tolerance analyze(const Program& program, const Arithmetic& arithmetic, std::optional<Need> need);
+
+WorstCase worst_case(const Program& program, const Search& search);
 
 /// It refers to the program.
 detail::Subject subject_of(const Program& program);

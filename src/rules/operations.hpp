@@ -170,9 +170,8 @@ Set<End> evaluated(const Model& model, Operation operation, const Set<End>& x) {
 /// products lie between 1 and the last, so only that one can underflow or overflow. Together, the
 /// relative errors r of all steps give a factor within e^(sum r / (1 - r)) of 1.
 template <EndType End>
-Set<End> by_products(const Model& model, const Set<End>& x, const Set<double>& y, Operation root,
-                     int roots) {
-  if (y.has_no_number() || y.is(0)) return {};
+std::optional<FunctionError> error_of_products(const Model& model, const Set<End>& x,
+                                               const Set<double>& y, Operation root, int roots) {
   const double whole = std::ceil(exact_abs(y).hi);
   double errors = product_up(whole, model.operation.unit);
   FunctionError worst{model.operation.unit, 0};
@@ -198,13 +197,19 @@ Set<End> by_products(const Model& model, const Set<End>& x, const Set<double>& y
     charge(Operation::divide, divisor, 1);
   }
   const double relative = growth(quotient_up(errors, sum_down(1.0, -worst.relative)));
-  if (!(worst.relative < 1 && relative < 0.5)) {
-    return Set<End>::anything(x.flags | flag::no_limit(Operation::pow));
-  }
+  if (!(worst.relative < 1 && relative < 0.5)) return std::nullopt;
+  return FunctionError{relative, worst.absolute};
+}
+
+template <EndType End>
+Set<End> by_products(const Model& model, const Set<End>& x, const Set<double>& y, Operation root,
+                     int roots) {
+  if (y.has_no_number() || y.is(0)) return {};
+  const std::optional<FunctionError> error = error_of_products(model, x, y, root, roots);
+  if (!error) return Set<End>::anything(x.flags | flag::no_limit(Operation::pow));
   const Set<End> exact = image(Binary::pow, x, Set<End>{y.lo, y.hi});
   if (exact.has_no_number() || exact.is(0)) return exact;
-  const FunctionError error{relative, worst.absolute};
-  const Set<End> result{-highest_value(model, -exact, error), highest_value(model, exact, error),
+  const Set<End> result{-highest_value(model, -exact, *error), highest_value(model, exact, *error),
                         exact.flags};
   return settled(model, flushed(model, result));
 }

@@ -67,10 +67,25 @@ Tolerance Kernel::prove(const detail::Job& job, const Reading& reading) const {
   return tolerance;
 }
 
+WorstCase Kernel::worst_case(const detail::Job& job, const Reading& reading) const {
+  Kernel of_numbers = *this;
+  std::erase_if(of_numbers.outputs_, [this](const Selection& own) {
+    return !arguments_[own.argument].has_only_numbers();
+  });
+  if (of_numbers.outputs_.empty())
+    throw Error(program_->name + " has no output of floating-point numbers alone");
+  return detail::worst_case_of(job.arithmetic, job.formats, job.search, job.boxes,
+                               Runner{of_numbers, NumberKind::ranged, reading}.run());
+}
+
 detail::Outcome Kernel::run(const detail::Job& job) const {
   Reading reading{.widest = widest_operation_,
                   .limits_native = job.arithmetic.profile.rewrites_formulas};
   detail::Outcome outcome;
+  if (job.goal == Goal::worst_case) {
+    outcome.worst = worst_case(job, reading);
+    return outcome;
+  }
   if (job.goal == Goal::replay) {
     const detail::ReplaySession session(job.arithmetic, job.formats, job.fault);
     outcome.replay = {evaluate(NumberKind::replayed, reading).outputs,

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <string>
 #include <vector>
 
 #include <errbound/io/array.hpp>
+#include <errbound/number/ranged.hpp>
 
 #include "source/program.hpp"
 
@@ -27,6 +29,7 @@ struct Argument {
   Record record{};
   Shape shape{};
   std::vector<std::byte> bytes{};
+  const detail::Box* box = nullptr;  ///< The ranges of its numbers, of which `bytes` are a sample.
 
   const std::string& name() const { return parameter->name; }
   std::size_t size() const { return element_count(shape); }
@@ -36,6 +39,11 @@ struct Argument {
     return {element / record.fields.size() * record.size + own.offset, own.type};
   }
   bool is_in_place() const { return parameter->kind <= Parameter::Kind::returned; }
+
+  bool has_only_numbers() const {
+    return std::ranges::all_of(record.fields,
+                               [](const Field& own) { return own.type.format.has_value(); });
+  }
 
   /// The narrowest format of its numbers, if it has any.
   std::optional<Format> format() const;

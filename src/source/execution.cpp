@@ -115,6 +115,13 @@ Kernel::Placed Kernel::execute(Machine& machine, Numbers& numbers, Observer* obs
     const Address start = placed.starts.emplace_back(place(machine, numbers, position, placed));
     if (start == 0) continue;
     Block& block = memory.block_of(start);
+    for (std::size_t i = 0; argument.box != nullptr && i < argument.size(); ++i) {
+      const auto [offset, type] = argument.field(i);
+      Value sample;
+      std::memcpy(&sample.bits, &argument.bytes[offset], type.size());
+      memory.store(memory.reach(start + offset, type.size(), "writes"),
+                   numbers.input(*type.format, *argument.box, i, sample.bits));
+    }
     if (may_be_rough && !needed_[position].empty()) {
       block.fill = Mark::rough();
       for (std::size_t i = 0; i < argument.size(); ++i) {

@@ -80,6 +80,7 @@ class Kernel {
   std::optional<detail::Gathered> gather(Machine& machine, Numbers& numbers,
                                          const Selection& output, Address start) const;
   detail::Evaluation evaluate(NumberKind kind, const Reading& reading) const;
+  WorstCase worst_case(const detail::Job& job, const Reading& reading) const;
   Tolerance prove(const detail::Job& job, const Reading& reading) const;
 
   const Program* program_;

@@ -38,6 +38,7 @@ source_parts = [
     '../cli/source/job.cpp',
     '../cli/source/report.cpp',
     '../cli/source/rounding.cpp',
+    '../cli/source/table.cpp',
     'analyses.cpp',
     'logic.cpp',
     'pairing.cpp',

@@ -1,265 +1,307 @@
-// The bounds for a range, against what the precise engine proves for single inputs in it.
+// `worst_case`, against FPTaylor, the textbook and real runs in the host's floats.
 
-#include "analysis/range/deviation.hpp"
+#include <errbound/ranges.hpp>
 
 #include <doctest/doctest.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <filesystem>
+#include <thread>
 #include <vector>
 
-#include <errbound/errbound.hpp>
-#include <errbound/kernels/scan.hpp>
-#include <errbound/kernels/stencil.hpp>
+#include <errbound/io/array.hpp>
+#include <errbound/tensor.hpp>
 
 #include "property/random.hpp"
-#include "rules/directed.hpp"
+#include "support/range_problems.hpp"
 
 namespace errbound::range_test {
 namespace {
 
-using detail::Deviation;
-using detail::deviation_in_range;
-using detail::InputRange;
-using detail::RangeForm;
+constexpr double u = 0x1p-24;
 
-enum class Fill : std::uint8_t {
-  highest,
-  lowest,
-  next_to_the_end,
-  near_the_end,
-  uniform,
-  small,
-  mixed
-};
+Arithmetic as_written() { return {profile("ieee"), Order::source()}; }
+doctest::Approx about(double value, double share = 0.003) {
+  return doctest::Approx(value).epsilon(share).scale(0);
+}
 
-constexpr std::array fills{Fill::highest,      Fill::lowest,  Fill::next_to_the_end,
-                           Fill::near_the_end, Fill::uniform, Fill::small,
-                           Fill::mixed};
+bool has_note(const WorstOutput& worst, std::string_view words) {
+  return std::ranges::any_of(worst.notes,
+                             [&](const auto& note) { return note.find(words) != note.npos; });
+}
 
-struct Question {
-  RangeForm kernel = RangeForm::dot;
-  Arithmetic arithmetic;
-  detail::Formats declared;
-  InputRange a;
-  InputRange b;
-  std::size_t size = 1;
-  std::vector<double> weights{0.25, 0.5, 0.25};
-
-  Deviation answer() const {
-    return deviation_in_range(arithmetic, declared, {kernel, size, a, b, weights});
+/// The largest error of the host's floats, on many inputs. Long doubles stand for the reals.
+template <class Kernel>
+double error_in_floats(const Kernel& kernel, double lo, double hi) {
+  double largest = 0;
+  for (int i = 0; i <= 20'000; ++i) {
+    const auto x = static_cast<float>(lo + (hi - lo) * i / 20'000);
+    largest = std::max(largest, static_cast<double>(std::fabs(kernel(x) - kernel(double{x}))));
   }
+  return largest;
+}
 
-  std::vector<double> draw(InputRange range, Fill fill, property::Random& random) const {
-    const double far = -range.lo > range.hi ? range.lo : range.hi;
-    std::vector<double> values(kernel == RangeForm::stencil ? 2 * size + 1 : size);
-    for (double& value : values) {
-      const Fill own = fill == Fill::mixed ? fills[random.below(fills.size() - 1)] : fill;
-      const double share = random.fraction();
-      value = own == Fill::highest ? range.hi : range.lo;
-      if (own == Fill::next_to_the_end) value = far * (1 - info(declared.storage).epsilon / 2);
-      if (own == Fill::near_the_end) value = far * (1 - share / 64);
-      if (own == Fill::uniform) value += share * (range.hi - range.lo);
-      if (own == Fill::small) value = share * info(declared.storage).smallest_normal;
-      value = detail::round_to(declared.storage, {std::clamp(value, range.lo, range.hi)},
-                               Rounding::nearest);
+TEST_CASE("range: FPBench's bounds are near FPTaylor's, and a real run comes near each") {
+  double over_fptaylor = 1;
+  double reached = 1;
+  int count = 0;
+  range_problems::each_of_fpbench([&](const range_problems::Problem& problem, auto formula) {
+    CAPTURE(problem.name);
+    const WorstCase worst =
+        worst_case<double>(as_written(), formula, between(problem.lo, problem.hi));
+    CHECK(worst.error < 1.3 * problem.fptaylor);
+    const std::vector<double>& at = worst.witness.at(0).values;
+    for (std::size_t i = 0; i < at.size(); ++i)
+      CHECK((problem.lo[i] <= at[i] && at[i] <= problem.hi[i]));
+    const std::vector<Mp> precise(at.begin(), at.end());
+    const Mp error = Mp(formula(std::span(at))) - formula(std::span(precise));
+    CHECK(std::fabs(static_cast<double>(error)) == about(worst.reached, 1e-9));
+    CHECK(worst.reached <= worst.error);
+    over_fptaylor *= worst.error / problem.fptaylor;
+    reached *= worst.reached / worst.error;
+    ++count;
+  });
+  CHECK(std::pow(over_fptaylor, 1.0 / count) < 1.05);
+  CHECK(std::pow(reached, 1.0 / count) > 0.5);
+}
+
+TEST_CASE("range: the textbook's figures, at any size") {
+  // Higham, Accuracy and Stability of Numerical Algorithms, 3.1 and 4.2.
+  const auto total = [](auto x) { return sum(x); };
+  const auto product = [](auto a, auto b) { return dot(a, b); };
+  const Arithmetic any(profile("ieee"));
+  const Arithmetic tree(profile("ieee"), Order::depth(40));
+  CHECK(worst_case<float>(any, product, between(-2, 1, 1000), between(-3, 3, 1000)).error ==
+        about(1000 * u * 6000));
+  const Shape vast{std::size_t{1} << 40};
+  CHECK(worst_case<float>(tree, total, between(-1, 1, vast)).error == about(40 * u * 0x1p40));
+  const WorstCase positive =
+      worst_case<float>(tree, product, between(0, 1, vast), between(-1, 0, vast));
+  CHECK(positive.rtol == about(41 * u));
+  CHECK(positive.atol < 1e-32);
+  CHECK(positive.relative == HUGE_VAL);
+  CHECK(positive.lo == -0x1p40);
+  CHECK(positive.witness.empty());
+  CHECK(worst_case<float>(any, total, between(1, 2, 100)).relative == about(99 * u));
+}
+
+TEST_CASE("range: exact operations have no error") {
+  const auto kernel = [](auto x, auto y) { return math::max(4 * math::abs(x), -y); };
+  const WorstCase worst = worst_case<float>(as_written(), kernel, between(1, 2), between(-9, 9));
+  CHECK(worst.error == 0);
+  CHECK((worst.lo == 4 && worst.hi == 9));
+}
+
+TEST_CASE("range: a pole gives no bound, and an input near it") {
+  const WorstCase worst = worst_case<double>(
+      as_written(), [](auto x, auto y) { return y / (x * x - 2); }, between(0, 3), between(1, 2));
+  CHECK(worst.error == HUGE_VAL);
+  CHECK(worst.may_overflow);
+  CHECK(worst.witness.at(0)[0] == about(std::sqrt(2.0), 1e-3));
+  CHECK(has_note(worst, "divide by zero"));
+  CHECK_FALSE(worst.budget_ended);
+  const auto tangent = [](auto x) { return math::tan(x); };
+  CHECK(worst_case<float>({}, tangent, between(1, 2)).witness.at(0)[0] == about(1.5708));
+}
+
+TEST_CASE("range: it tells whether NaN or overflow is possible") {
+  const auto root = [](auto x) { return math::sqrt(x - 1); };
+  const WorstCase invalid = worst_case<float>(as_written(), root, between(0, 2));
+  CHECK((invalid.may_be_nan && !invalid.may_overflow && invalid.witness.at(0)[0] < 1));
+  CHECK_FALSE(worst_case<float>(as_written(), root, between(1, 2)).may_be_nan);
+  const auto square = [](auto x) { return x * x; };
+  const WorstCase large = worst_case<float>(as_written(), square, between(0, 2e19));
+  CHECK((large.may_overflow && !large.may_be_nan && large.reached == HUGE_VAL));
+  CHECK_FALSE(worst_case<float>(as_written(), square, between(0, 1.8e19)).may_overflow);
+  // Intervals on the whole box would divide by zero.
+  const auto safe = [](auto x) { return 1 / (x * x - x + 1); };
+  CHECK(worst_case<float>(as_written(), safe, between(-3, 3)).relative < 8 * u);
+}
+
+TEST_CASE("range: underflow and flushing count") {
+  const auto square = [](auto x) { return x * x; };
+  CHECK(worst_case<float>(as_written(), square, between(0, 1e-20)).error == about(0x1p-150));
+  CHECK(worst_case<float>(profile("portable"), square, between(0, 1e-20)).error == about(1e-40));
+}
+
+TEST_CASE("range: each side of a branch counts where it is taken") {
+  const auto pieces = []<class T>(T x) -> T {
+    using namespace math;
+    if (x > 1) return sqrt(x - 1) + 1;
+    return x < -1 ? -1 / (x * x) : x * x * x;
+  };
+  const WorstCase worst = worst_case<float>(as_written(), pieces, between(-4, 4));
+  const double seen = error_in_floats(pieces, -4, 4);
+  CHECK((seen <= worst.error && worst.error < 3 * seen));
+
+  const auto leaky = [](auto x) {
+    const auto y = sum(x);
+    return math::select(y > 0, y, y / 4);
+  };
+  CHECK(worst_case<float>(as_written(), leaky, between(-1, 1, 100)).error < 6000 * u);
+  const auto window = [](auto x) { return math::select((x > 1) & !(x >= 2), x * 3, 0); };
+  CHECK(worst_case<float>(as_written(), window, between(0, 3)).error < 9 * u);
+}
+
+TEST_CASE("range: a jump that rounding may move counts whole") {
+  const auto step = []<class T>(T x) { return x * T(0.3F) < 1 ? T(0) : T(5); };
+  CHECK(worst_case<float>(as_written(), step, between(3, 4)).error == 5);
+  CHECK(worst_case<float>(as_written(), step, between(0, 3)).error == 0);
+}
+
+TEST_CASE("range: loops and indices that depend on an input are followed") {
+  const auto halving = []<class T>(T x) {
+    while (x > 1) x /= 2;
+    return x * 3;
+  };
+  CHECK(worst_case<float>(as_written(), halving, between(0.5, 100)).error == about(2 * u));
+  const auto lookup = [](auto x, auto table) { return table[static_cast<int>(x)] + x; };
+  const WorstCase worst =
+      worst_case<float>(as_written(), lookup, between(0, 3.5), std::vector<float>{0, 1, 40, 2});
+  CHECK(worst.error == about(32 * u));
+  CHECK(static_cast<int>(worst.witness.at(0)[0]) == 2);
+
+  const auto count = []<class T>(std::span<const T> x) {
+    T total = 0;
+    for (const T& own : x) {
+      if (own > 0) total += own;
     }
-    return values;
-  }
-
-  std::vector<Bound> bounds_on(Fill fill, property::Random& random) const {
-    const auto run = [this]<Real T>(std::span<const T> x, std::span<const T> y) -> std::vector<T> {
-      if (kernel == RangeForm::sum) return {sum(x)};
-      if (kernel == RangeForm::scan) return kernels::scan(x);
-      if (kernel == RangeForm::dot) return {dot(x, y)};
-      return kernels::stencil(x, {1, 1, x.size()}, y, {1, 1, y.size()}, size);
-    };
-    const std::vector<double> x = draw(a, fill, random);
-    const Fill other = fill == Fill::small && random.below(2) == 0 ? Fill::highest : fill;
-    const std::vector<double> y = kernel == RangeForm::stencil ? weights : draw(b, other, random);
-    return detail::prove_in<detail::Declared, Precise>(arithmetic, declared, run, x, y)
-        .outputs[0]
-        .bounds;
-  }
-};
-
-InputRange random_range(property::Random& random, Format format) {
-  const FormatInfo& own = info(format);
-  const std::array scales{1.0,
-                          1.0,
-                          0.1,
-                          7.0,
-                          std::sqrt(own.largest) / 4,
-                          std::sqrt(own.smallest_normal),
-                          3 * own.smallest_normal};
-  const double top = scales[random.below(scales.size())];
-  const std::array<InputRange, 6> shapes{
-      {{-top, top}, {0, top}, {top / 2, top}, {-top, -top / 8}, {-top, top / 3}, {top, top}}};
-  return shapes[random.below(shapes.size())];
+    return total;
+  };
+  CHECK(worst_case<float>(as_written(), count, between(-1, 1, 4)).error < 6 * u);
+  const WorstCase too_many = worst_case<float>(as_written(), count, between(-1, 1, 40));
+  CHECK((too_many.error == HUGE_VAL && has_note(too_many, "too many paths")));
 }
 
-Question random_question(property::Random& random) {
-  const auto any_format = [&random] { return formats[random.below(formats.size())].format; };
-  Question question;
-  question.kernel = static_cast<RangeForm>(random.below(4));
-  if (random.below(3) == 0) question.kernel = RangeForm::dot;
-  Arithmetic& arithmetic = question.arithmetic;
-  arithmetic.profile = profiles()[random.below(profiles().size())];
-  if (random.below(4) == 0) arithmetic.profile.rounding = Rounding::any;
-  const Format storage = question.declared.storage = any_format();
-  question.declared.compute = holds(storage, Format::f32) ? storage : Format::f32;
-  if (random.below(3) == 0) question.declared.compute = any_format();
-  arithmetic.output = random.below(2) == 0 ? question.declared.compute : any_format();
-  if (random.below(4) == 0) arithmetic.operand = any_format();
-  const std::array orders{Order::any(),         Order::source(), Order::depth(6),
-                          Order::compensated(), Order::lanes(4), Order::grid(2, 4)};
-  arithmetic.order = orders[random.below(question.kernel == RangeForm::scan ? 4 : orders.size())];
-  question.size =
-      1 + random.below(question.kernel == RangeForm::stencil || random.below(2) == 0 ? 4 : 40);
-  question.a = random_range(random, storage);
-  question.b = random_range(random, storage);
-  for (double& weight : question.weights) {
-    const double value = random.below(5) == 0 ? 0 : random.fraction() - 0.2;
-    weight = detail::round_to(storage, {value}, Rounding::nearest);
-  }
-  return question;
+TEST_CASE("range: formulas that differ count by their difference") {
+  const auto kernel = [](auto x) { return either(x, x + 0.25); };
+  CHECK(worst_case<float>(as_written(), {.slack = 0.001}, kernel, between(0, 1)).error >= 0.25);
 }
 
-std::string spelled(const Question& question) {
-  const Arithmetic& arithmetic = question.arithmetic;
-  std::string text = "kernel " + std::to_string(static_cast<int>(question.kernel)) + " of size " +
-                     std::to_string(question.size) + ", " + arithmetic.profile.name + ", " +
-                     to_string(arithmetic.order) + ", " +
-                     std::string(name(arithmetic.profile.rounding));
-  for (const Format format : {question.declared.storage, question.declared.compute,
-                              *arithmetic.output, arithmetic.operand.value_or(Format::f64)}) {
-    text += " " + std::string(name(format));
-  }
-  for (const double end : {question.a.lo, question.a.hi, question.b.lo, question.b.hi}) {
-    text += " " + detail::number_text(end, 3);
-  }
-  return text;
+TEST_CASE("range: it says when the budget ended the search") {
+  const auto kernel = [](auto x, auto y) { return x * y / (x + y); };
+  const auto with = [&](std::size_t boxes) {
+    return worst_case<double>(as_written(), {.boxes = boxes, .slack = 0.1}, kernel,
+                              between(0.01, 9), between(0.01, 9));
+  };
+  CHECK((with(4).budget_ended && has_note(with(4), "budget")));
+  CHECK_FALSE(with(20'000).budget_ended);
+  CHECK(with(20'000).error < with(4).error / 2);
 }
 
-TEST_CASE("range: the bound holds that of every input in the range" * doctest::test_suite("long")) {
+TEST_CASE("range: alike elements are bisected once, and so are the terms of a long sum") {
+  const auto one = [](auto x) { return x / (1 + x * x); };
+  const double alone = worst_case<float>(as_written(), one, between(-9, 9)).error;
+  for (const std::size_t size : {1000, 1 << 30}) {
+    const WorstCase all = worst_case<float>(as_written(), one, between(-9, 9, Shape{size}));
+    CHECK(all.error == about(alone, 0.03));
+    CHECK(all.boxes < 1000);
+    const auto total = [&](auto x) { return sum(one(x), Order::depth(30)); };
+    const WorstCase summed = worst_case<float>(as_written(), total, between(-9, 9, Shape{size}));
+    CHECK(summed.error < 1.3 * static_cast<double>(size) * (alone + 30 * u * 0.5));
+  }
+}
+
+TEST_CASE("range: a recurrence does not explode") {
+  const auto steps = [](auto e, auto h) { return range_problems::fdtd(e, h, 40); };
+  const WorstCase waves =
+      worst_case<float>(as_written(), steps, between(-1, 1, 40), between(-1, 1, 40));
+  CHECK(waves.error < 100 * waves.reached);
+  const WorstCase fft =
+      worst_case<double>(as_written(), range_problems::Fft(64), between(-1, 1, 128));
+  CHECK(fft.error < 10 * fft.reached);
+}
+
+/// The range's bound holds what `prove` finds for inputs in it, at least in most of its width.
+template <class Kernel>
+double over_single_inputs(const Arithmetic& arithmetic, const Kernel& kernel, double size,
+                          const Shape& shape) {
+  const WorstCase worst = worst_case<float>(arithmetic, kernel, between(-size, size, shape));
+  REQUIRE(worst.error < HUGE_VAL);
+  CHECK(worst.reached <= worst.error);
   property::Random random(600);
-  std::size_t elements = 0;
-  for (std::size_t round = 0; round < 2500 * property::scale(); ++round) {
-    const Question question = random_question(random);
-    const Deviation answer = question.answer();
-    if (!answer.is_bounded()) continue;
-    for (const Fill fill : fills) {
-      for (const Bound& bound : question.bounds_on(fill, random)) {
-        ++elements;
-        // The reference and the ends were each rounded to a double.
-        const double size = std::fabs(bound.reference);
-        const double error = half_width(bound) - 0x1p-51 * size - 0x1p-1073;
-        const double by_size = answer.relative * size + answer.absolute;
-        if (!bound.may_be_nan && size <= answer.most &&
-            error <= std::min(answer.largest, by_size) * (1 + 0x1p-40)) {
-          continue;
-        }
-        FAIL_CHECK(spelled(question) << ", fill " << static_cast<int>(fill) << ": " << error
-                                     << " over " << answer.largest << " or " << by_size);
-      }
-    }
-  }
-  MESSAGE("range: " << elements << " elements");
-  CHECK(elements > 10'000);
-}
-
-/// The bound for the range, over the widest that any fill gives.
-double looseness(const Question& question) {
-  property::Random random(601);
   double widest = 0;
-  for (const Fill fill : {Fill::highest, Fill::next_to_the_end, Fill::near_the_end}) {
-    for (const Bound& bound : question.bounds_on(fill, random)) {
+  for (int round = 0; round < 12; ++round) {
+    std::vector<float> x(element_count(shape));
+    const double spread = round % 3 == 0 ? 2 : round % 3 == 1 ? 1e-3 : 0;
+    for (float& own : x) own = static_cast<float>(size * (1 - spread * random.fraction()));
+    if (round % 2 == 1) x.front() = static_cast<float>(-size);
+    if (round % 4 == 1) std::ranges::transform(x, x.begin(), std::negate());
+    const std::vector<float> got = kernel(Tensor<float>(x, shape)).elements();
+    const Tolerance proof = prove<float>(arithmetic, kernel, tensor(x, shape));
+    for (std::size_t i = 0; i < got.size(); ++i) {
+      const Bound& bound = proof.outputs[0].bounds[i];
+      const double allowed = worst.atol + worst.rtol * std::fabs(bound.reference);
+      CHECK(std::fabs(got[i] - bound.reference) <= std::min(worst.error, allowed));
       widest = std::max(widest, half_width(bound));
     }
   }
-  return question.answer().largest / widest;
+  return worst.error / widest;
 }
 
-TEST_CASE("range: some input in the range needs nearly all of the bound" *
+TEST_CASE("range: softmax, the norms and attention have bounds like those of their hardest inputs" *
           doctest::test_suite("long")) {
-  struct Setup {
-    const char* profile;
-    Format storage;
-    Format output;
-  };
-  double worst = 0;
-  double worst_by_depth = 0;
-  for (const Setup& setup :
-       {Setup{"portable", Format::f32, Format::f32}, Setup{"cuda", Format::bf16, Format::f32},
-        Setup{"cuda", Format::f16, Format::f16}, Setup{"tensor-core", Format::f32, Format::f32},
-        Setup{"tensor-core", Format::bf16, Format::bf16}}) {
-    for (const RangeForm kernel :
-         {RangeForm::sum, RangeForm::scan, RangeForm::dot, RangeForm::stencil}) {
-      for (const Order order :
-           {Order::any(), Order::source(), Order::depth(10), Order::compensated()}) {
-        // Sums of narrow numbers of one size are exact, so the range's bound is not needed there.
-        if (setup.storage != Format::f32 && kernel != RangeForm::dot) continue;
-        Question question{kernel,
-                          {profile(setup.profile), order},
-                          {Format::f32, setup.storage},
-                          {-1, 1},
-                          {-1, 1},
-                          kernel == RangeForm::stencil ? 10U : 1000U};
-        question.arithmetic.output = setup.output;
-        const double ratio = looseness(question);
-        CAPTURE(spelled(question));
-        // A running bound follows the gaps of the format, which a closed form cannot.
-        const bool by_depth = kernel != RangeForm::stencil && order != Order::source();
-        CHECK(ratio < (by_depth ? 1.02 : 6));
-        if (by_depth) worst_by_depth = std::max(worst_by_depth, ratio);
-        worst = std::max(worst, ratio);
-      }
+  for (const char* name : {"ieee", "portable", "cuda-fast", "tensor-core"}) {
+    for (const Shape& shape : {Shape{4, 8}, Shape{300, 64}}) {
+      CAPTURE(std::string(name));
+      CAPTURE(shape[0]);
+      const auto ratio = [&](const auto& kernel, double size) {
+        return over_single_inputs(profile(name), kernel, size, shape);
+      };
+      CHECK(ratio([](auto x) { return softmax(x); }, 10) < 8);
+      CHECK(ratio([](auto x) { return log_softmax(x); }, 10) < 8);
+      CHECK(ratio([](auto x) { return layer_norm(x, 1e-3F); }, 2) < 50);
+      CHECK(ratio([](auto x) { return rms_norm(x, 1e-3F); }, 2) < 50);
+      if (shape[0] == 4 || name == std::string("ieee"))
+        CHECK(ratio([](auto x) { return attention(x, x, x); }, 1) < 8);
     }
   }
-  MESSAGE("range: at most " << worst << " times the bound of the worst input tried, and "
-                            << worst_by_depth << " without stencils and source order");
 }
 
-TEST_CASE("range: on tensor cores, a subnormal factor sets the scale of the cuts") {
-  Question question{RangeForm::dot,
-                    profile("tensor-core"),
-                    {Format::f32, Format::f16},
-                    {0x1p-24, 0x1p-23},
-                    {0, 0.7},
-                    40};
-  question.arithmetic.profile[Format::f16].may_flush = false;
-  question.arithmetic.output = Format::f32;
-  property::Random random(602);
-  CHECK(half_width(question.bounds_on(Fill::uniform, random).front()) <= question.answer().largest);
+TEST_CASE("range: a summary is no tighter than the elements that it stands for") {
+  const auto kernel = [](auto x) { return x - transpose(x); };
+  CHECK(worst_case<float>(as_written(), kernel, between(0, 3, {200, 200})).error >= 2 * u);
+  const auto centred = [](auto x) { return x - mean(x, keepdims()); };
+  CHECK(worst_case<float>({}, centred, between(0, 1, {1, 20'000})).hi >= 0.9999);
 }
 
-TEST_CASE("range: the textbook's figures") {
-  // Higham, Accuracy and Stability of Numerical Algorithms, 3.1 and 4.2.
-  constexpr double u = 0x1p-24;
-  const auto near = [](double value) { return doctest::Approx(value).epsilon(0.003).scale(0); };
-  const Arithmetic any(profile("ieee"));
-  const Arithmetic tree(profile("ieee"), Order::depth(20));
-  CHECK(deviation_in_range(any, {}, {RangeForm::dot, 1000, {-2, 1}, {-3, 3}}).largest ==
-        near(1000 * u * 6000));
-  CHECK(deviation_in_range(tree, {}, {RangeForm::sum, 1 << 20, {-1, 1}}).largest ==
-        near(20 * u * 0x1p20));
-  const Deviation positive =
-      deviation_in_range(tree, {}, {RangeForm::dot, 1 << 20, {0, 1}, {-1, 0}});
-  CHECK(positive.relative == near(21 * u));
-  CHECK(positive.absolute < 1e-37);
+TEST_CASE("range: pointers, outputs and threads") {
+  const auto axpy = [](auto a, const auto* x, auto* y, auto* halves, int n) {
+    std::thread([&] {
+      for (int i = 0; i < n; ++i) y[i] += a * x[i];
+    }).join();
+    for (int i = 0; i < n; ++i) halves[i] = x[i] / 2;
+  };
+  const WorstCase worst =
+      worst_case<float>(as_written(), axpy, between(1, 3).named("a"), in(between(1, 2, 50)),
+                        inout(between(0, 1, 50).named("y")), out(50).named("halves"), 50);
+  REQUIRE(worst.outputs.size() == 2);
+  CHECK((worst.name == "y" && worst.error == about(8 * u) && worst.outputs[1].error == 0));
+
+  const std::filesystem::path folder = std::filesystem::temp_directory_path() / "errbound-witness";
+  save_witness(folder, worst);
+  CHECK(read_array(folder / "in1.npy").rounded_to(Format::f64) == worst.witness[1].values);
+  CHECK(read_array(folder / "y.npy").format() == Format::f32);
+  std::filesystem::remove_all(folder);
 }
 
-TEST_CASE("range: where a run may overflow there is no bound") {
-  Arithmetic to_half(profile("ieee"));
-  to_half.output = Format::f16;
-  CHECK(deviation_in_range(to_half, {}, {RangeForm::sum, 60'000, {-1, 1}}).is_bounded());
-  CHECK_FALSE(deviation_in_range(to_half, {}, {RangeForm::sum, 66'000, {-1, 1}}).is_bounded());
-  CHECK_FALSE(deviation_in_range({}, {}, {RangeForm::dot, 1, {0, 2e19}, {0, 2e19}}).is_bounded());
-  CHECK_FALSE(
-      deviation_in_range({}, {}, {RangeForm::sum, std::uint64_t{1} << 53, {0, 1}}).is_bounded());
-  CHECK_FALSE(
-      deviation_in_range({}, {}, {RangeForm::stencil, 99, {0, 1}, {}, {1, 1, 1}}).is_bounded());
+TEST_CASE("range: plain arithmetic leaves no proof") {
+  const volatile float third = 3;
+  const auto kernel = [&](auto x) { return x * (1 / third); };
+  CHECK(worst_case<float>({}, kernel, between(0, 1)).error == HUGE_VAL);
+}
+
+TEST_CASE("range: a bad box is an error that says why") {
+  CHECK_THROWS_WITH_AS(between(2, 1), "between: the range from 2 to 1 is reversed", Error);
+  CHECK_THROWS_WITH_AS(between(0, HUGE_VAL), "between: the range from 0 to inf is not finite",
+                       Error);
+  CHECK_THROWS_AS(between(NAN, 1), Error);
+  CHECK_THROWS_WITH_AS(between(0, 1, 0), "between: there are no elements", Error);
+  CHECK_THROWS_AS(between(0, 1, Shape{3, 0}), Error);
+  const auto same = [](auto x) { return x; };
+  CHECK_THROWS_WITH_AS(worst_case<float>({}, same, between(0, 1e40)),
+                       "the range from 0 to 1e+40 is too large for f32", Error);
 }
 
 }  // namespace

@@ -1,3 +1,9 @@
+range_bench = executable('range-bench', 'ranges.cpp',
+  include_directories: include_directories('..'),
+  dependencies: [errbound_dep, fmt],
+  override_options: lightly_optimized,
+  build_by_default: false)
+
 openblas = dependency('openblas', include_type: 'system', required: false)
 if not openblas.found()
   subdir_done()

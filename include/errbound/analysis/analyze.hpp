@@ -72,6 +72,11 @@ class BoundKernel {
  public:
   explicit BoundKernel(Kernel& kernel, const Args&... args) : all_(kernel, args...) {}
 
+  template <Real T>
+  KernelRun in() const {
+    return {run<T>, this};
+  }
+
   template <FormatTag F>
   KernelRun sampled() const {
     using T = number::Number<engine::Sampling, F>;

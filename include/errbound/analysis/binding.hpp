@@ -244,6 +244,10 @@ Tensor<T> input_tensor(const Shaped<S>& given) {
       if constexpr (TunedType<T>) {
         return tuned::input(Access::target<T>(), given.data, given.format, given.owner);
       } else {
+        if constexpr (RangedType<T>) {
+          if (RangeRules::summarises(given.data.size(), false))
+            return summary_of_stored<T>(given.format, given.data);
+        }
         return reading<T>([given](std::size_t i) { return from_element<T>(given.data[i]); });
       }
     });

@@ -82,7 +82,11 @@ class ERRBOUND_API Gatherer {
   ~Gatherer();
 
   template <Real T, class A>
-  void add_argument(const Binding<T, A>&) {}
+  void add_argument(const Binding<T, A>& binding) {
+    using Written = Binding<T, Out<Unstored>>;
+    if constexpr (std::derived_from<Binding<T, A>, Written>)
+      add_argument(static_cast<const Written&>(binding));
+  }
 
   template <Real T, StorageType F, class A>
   void add_argument(const Binding<T, As<F, A>>& binding) {
@@ -139,6 +143,13 @@ class ERRBOUND_API Gatherer {
       gathered.is_tuned = true;
       if (x.size() > 0) tuned::store(x.source(), gathered.output, gathered.flags);
     } else {
+      if constexpr (RangedType<T>) {
+        if (const auto* own = as_summary<T>(x.source())) {
+          Gathered& all =
+              begin_output(name, x.shape(), format.value_or(own_format<T>()), Room::none);
+          return all.output.bounds.push_back(store(own->value, all));
+        }
+      }
       add(View(x.size(), [&x](std::size_t i) { return at(x, i); }), name, x.shape(), format);
     }
   }

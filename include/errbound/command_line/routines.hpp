@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include <errbound/analysis/between.hpp>
 #include <errbound/analysis/runs.hpp>
 #include <errbound/analysis/subject.hpp>
 #include <errbound/command_line/parameters.hpp>
@@ -27,6 +28,7 @@ struct Supplied {
   std::vector<std::int64_t> integers{};
   std::size_t count = 0;
   Format format = Format::f64;  ///< It holds the reals.
+  const Box* box = nullptr;     ///< In place of the reals, for a worst case.
 };
 
 /// The argument of `analyze` that it stands for.
@@ -51,12 +53,52 @@ decltype(auto) argument_for(const Supplied& supplied) {
   }
 }
 
+/// An array of a worst case: its box, or else its given numbers.
+template <Role R>
+struct SuppliedArray {
+  const Supplied& supplied;
+};
+
+template <RangedType T, Role R>
+struct Binding<T, SuppliedArray<R>> {
+  explicit Binding(const SuppliedArray<R>& given) {
+    const Supplied& own = given.supplied;
+    if constexpr (R == Role::tensor) {
+      tensor = own.box != nullptr ? tensor_in_box<T>(*own.box, own.shape)
+                                  : input_tensor<T>(argument_for<R>(own));
+    } else {
+      elements = own.box != nullptr ? elements_in<T>(*own.box) : convert_elements<T>(own.reals);
+    }
+  }
+  decltype(auto) get() const {
+    if constexpr (R == Role::tensor) {
+      return (tensor);
+    } else if constexpr (R == Role::array) {
+      return std::span<const T>(elements);
+    } else {
+      return elements.data();
+    }
+  }
+  Tensor<T> tensor;
+  Scratch<T> elements;
+};
+
+/// The argument of `worst_case` that it stands for.
+template <Role R>
+decltype(auto) ranged_argument_for(const Supplied& supplied) {
+  if constexpr (R == Role::array || R == Role::tensor || R == Role::pointer) {
+    return SuppliedArray<R>{supplied};
+  } else {
+    return argument_for<R>(supplied);
+  }
+}
+
 template <Role R>
 using ArgumentFor = std::remove_cvref_t<decltype(argument_for<R>(std::declval<Supplied>()))>;
 
 enum class EngineChoice : std::uint8_t { fast, precise };
 /// `bound` is the proof and the typical band.
-enum class Goal : std::uint8_t { bound, proof, all_runs, replay };
+enum class Goal : std::uint8_t { bound, proof, all_runs, replay, worst_case };
 
 struct Job {
   Arithmetic arithmetic;
@@ -66,12 +108,28 @@ struct Job {
   /// For advice on the order.
   std::optional<Need> need{};
   Fault fault{};
+  // For a worst case.
+  std::span<const Box* const> boxes{};
+  Search search{};
 };
 
 /// As much as the job's goal asks for.
 struct Outcome : Runs {
   Replay replay{};
+  WorstCase worst{};
 };
+
+template <class Kernel, class... Args>
+Outcome find_worst_case(const Job& job, const Kernel& kernel, const Args&... args) {
+  Outcome outcome;
+  if constexpr (RunsIn<Ranged<Declared>, const Kernel, Args...>) {
+    outcome.worst = detail::worst_case_in<Declared>(job.arithmetic, job.formats, job.search,
+                                                    job.boxes, kernel, args...);
+  } else {
+    throw Error("a range needs a kernel that is a template on its number type");
+  }
+  return outcome;
+}
 
 /// The formats are run-time data, so that a kernel compiles once for each number type.
 template <bool TriesBalls, class Kernel, class... Args>
@@ -122,6 +180,10 @@ class Compiled {
   template <std::size_t... Places>
   Outcome call(const Job& job, [[maybe_unused]] std::span<const Supplied> arguments,
                std::index_sequence<Places...>) const {
+    if (job.goal == Goal::worst_case) {
+      return detail::find_worst_case(job, *kernel_,
+                                     detail::ranged_argument_for<Roles>(arguments[Places])...);
+    }
     return detail::reach_goal<true>(job, *kernel_,
                                     detail::argument_for<Roles>(arguments[Places])...);
   }

@@ -10,7 +10,7 @@ namespace errbound::kernels {
 template <Real T>
 std::vector<T> layernorm(std::span<const T> x, T eps, std::span<const T> gamma = {},
                          std::span<const T> beta = {}, Passes passes = Passes::two_or_online) {
-  return detail::normalised_row(x, eps, gamma, beta, true, passes);
+  return detail::normalised_row<T>(detail::as_row<T>(x), eps, gamma, beta, true, passes);
 }
 
 }  // namespace errbound::kernels

@@ -9,7 +9,7 @@ namespace errbound::kernels {
 
 template <Real T>
 std::vector<T> softmax(std::span<const T> x, Passes passes = Passes::two_or_online) {
-  return detail::softmax_row(x, passes);
+  return detail::softmax_row(detail::as_row<T>(x), passes);
 }
 
 }  // namespace errbound::kernels

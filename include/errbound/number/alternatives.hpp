@@ -29,10 +29,22 @@ ERRBOUND_HOST_DEVICE T either(const T& first, const std::type_identity_t<T>& sec
 
 namespace detail {
 
+/// `either`, for formulas that are equal in real arithmetic. Over a range that must be known, since
+/// their difference would count as an error.
+template <Real T>
+T equivalent(const T& first, const std::type_identity_t<T>& second) {
+  if constexpr (RangedType<T>) {
+    const Question question{{.kind = Identity::Kind::equivalent}};
+    return Access::select<T>(Condition(true, true, true, 0, question), first, second);
+  } else {
+    return either(first, second);
+  }
+}
+
 /// Whether every execution makes it true. This is no branch, if the other path is right for all.
 constexpr bool is_always(Condition condition) { return !condition.may_be_false(); }
 
-/// The size of the real-number result.
+/// The size of the real-number result. Over a range it is the least.
 template <Real T>
 double size_of_reference(const T& x) {
   if constexpr (BoundedType<T>) {

@@ -42,8 +42,10 @@ namespace detail {
 template <Real T>
 class Scores {
  public:
-  Scores(kernels::Matrix<T> q, kernels::Matrix<T> k, const kernels::AttentionOptions<T>& options)
-      : options_(&options), width_(q.columns), keys_(k.rows) {
+  /// In a summary, q and k have one element each, which stands for `width`.
+  Scores(kernels::Matrix<T> q, kernels::Matrix<T> k, const kernels::AttentionOptions<T>& options,
+         std::size_t width)
+      : options_(&options), width_(width), keys_(k.rows) {
     using namespace math;
     root_ = sqrt(static_cast<T>(width_));
     scale_ = options.scale ? *options.scale : rsqrt(static_cast<T>(width_));
@@ -61,29 +63,40 @@ class Scores {
     for (std::size_t j = 0; j < keys_; ++j) {
       const auto ahead = static_cast<std::int64_t>(j) - static_cast<std::int64_t>(row);
       if (options_->causal && ahead > options_->offset) break;
-      scores.push_back(score(query, {k_.data() + j * width_, width_}));
-      if (options_->mask.empty()) continue;
-      // The maximum needs the whole score, so its subtraction is never regrouped with the mask.
-      scores.back() = completed(scores.back() + loosened(options_->mask(row, j), 2));
+      scores.push_back(masked(score(query, std::span(k_.data() + j * width_, width_)), row, j));
     }
     return scores;
   }
 
+  T of_summary() const {
+    return masked(score(repeated(q_[0], width_), repeated(k_[0], width_)), 0, 0);
+  }
+
  private:
-  T score(std::span<const T> query, std::span<const T> key) const {
+  /// The maximum needs the whole score, so its subtraction is never regrouped with the mask.
+  T masked(const T& score, std::size_t row, std::size_t key) const {
+    const kernels::Matrix<T>& mask = options_->mask;
+    return mask.empty() ? score : completed(score + loosened(mask(row, key), 2));
+  }
+
+  template <Sequence Query, Sequence Key>
+  T score(const Query& query, const Key& key) const {
     // Each product and each addition may underflow at the scale.
     const T product = loosened(errbound::dot(query, key), 0, 2 * width_, size_);
-    const T scaled = options_->scale ? product * scale_ : either(product / root_, product * scale_);
+    const T scaled =
+        options_->scale ? product * scale_ : equivalent(product / root_, product * scale_);
     if constexpr (BoundedType<T>) {
       // A scale above 1 may overflow in a factor, or in a partial sum that cancels later. The 1
       // keeps a zero from hiding its partner's overflow.
       constexpr double above_log2_e = 1.5;
       constexpr double below_ln_2 = 0.666;
-      if (size_ > below_ln_2) {
+      if (size_ > below_ln_2 || RangedType<T>) {
         using namespace math;
         const T most = abs(scale_) * above_log2_e;
-        const View left(width_, [&](std::size_t i) { return max(abs(query[i]) * most, T(1)); });
-        const View right(width_, [&](std::size_t i) { return max(abs(key[i]) * most, T(1)); });
+        const auto left =
+            like<Query>(width_, [&](std::size_t i) { return max(abs(query[i]) * most, T(1)); });
+        const auto right =
+            like<Key>(width_, [&](std::size_t i) { return max(abs(key[i]) * most, T(1)); });
         return unless_overflowed(scaled, errbound::dot(left, right));
       }
     }
@@ -165,11 +178,16 @@ T finite_upper_end(const T& x) {
   return 1;
 }
 
-/// softmax(q k^T / sqrt(d)) v, for one head. The division by the softmax's sum may come before the
-/// second product or after it. The declared order is that of all three sums.
+/// Rounds a probability, as a kernel may before it multiplies these values.
 template <Real T>
-std::vector<T> attention_head(kernels::Matrix<T> q, kernels::Matrix<T> k, kernels::Matrix<T> v,
-                              const kernels::AttentionOptions<T>& options) {
+auto narrowing_for(std::span<const T> values, const kernels::AttentionOptions<T>& options) {
+  return [format = options.probabilities ? options.probabilities : half_format_of<T>(values)](
+             const T& x) { return narrowed(x, format); };
+}
+
+template <Real T>
+void require_fit(kernels::Matrix<T> q, kernels::Matrix<T> k, kernels::Matrix<T> v,
+                 const kernels::AttentionOptions<T>& options) {
   const kernels::Matrix<T>& mask = options.mask;
   if (q.columns != k.columns || k.rows != v.rows || k.rows == 0 ||
       (!mask.empty() && (mask.rows != q.rows || mask.columns != k.rows))) {
@@ -178,10 +196,35 @@ std::vector<T> attention_head(kernels::Matrix<T> q, kernels::Matrix<T> k, kernel
   if (options.causal && options.offset < 0) {
     throw Error("attention: with a negative offset, the first query sees no key");
   }
-  const std::optional<Format> probabilities =
-      options.probabilities ? options.probabilities : half_format_of<T>(v.elements());
-  const auto narrowed = [probabilities](const T& x) { return detail::narrowed(x, probabilities); };
-  const Scores<T> all_scores(q, k, options);
+}
+
+template <Real T>
+requires RangedType<T> std::vector<T> attention_head(kernels::Matrix<T> q, kernels::Matrix<T> k,
+                                                     kernels::Matrix<T> v,
+                                                     const kernels::AttentionOptions<T>& options) {
+  require_fit(q, k, v, options);
+  const Scores<T> all_scores(q, k, options, q.columns);
+  std::vector<RangedRow<T>> columns(v.columns, {{}, v.rows});
+  for (std::size_t i = 0; i < v.rows * v.columns; ++i)
+    columns[i % v.columns].values.push_back(v.elements()[i]);
+  std::vector<T> result;
+  for (std::size_t i = 0; i < q.rows && v.columns > 0; ++i) {
+    const std::vector<T> row =
+        attended<T>({all_scores.of_query(i)}, columns, is_any_algorithm<T>(options.passes),
+                    narrowing_for<T>(v.elements(), options));
+    result.insert(result.end(), row.begin(), row.end());
+  }
+  return result;
+}
+
+/// softmax(q k^T / sqrt(d)) v, for one head. The division by the softmax's sum may come before the
+/// second product or after it. The declared order is that of all three sums.
+template <Real T>
+std::vector<T> attention_head(kernels::Matrix<T> q, kernels::Matrix<T> k, kernels::Matrix<T> v,
+                              const kernels::AttentionOptions<T>& options) {
+  require_fit(q, k, v, options);
+  const auto narrowed = narrowing_for<T>(v.elements(), options);
+  const Scores<T> all_scores(q, k, options, q.columns);
   // The 1 stands for the sum of the rounded probabilities themselves.
   std::vector<T> largest_values(v.columns, T(1));
   std::size_t seen = 0;

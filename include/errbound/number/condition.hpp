@@ -30,8 +30,10 @@ ERRBOUND_HOST_DEVICE constexpr Lineage stem_of(Lineage lineage) { return lineage
 struct Identity {
   enum class Kind : std::uint8_t {
     unknown,
-    constant,  ///< It is the same in every execution, and its name is its bits.
-    result,    ///< Only the copies of one operation's result have its name, unless that is 0.
+    constant,    ///< It is the same in every execution, and its name is its bits.
+    result,      ///< Only the copies of one operation's result have its name, unless that is 0.
+    recorded,    ///< Its name is the whole condition's, in the record of `worst_case`.
+    equivalent,  ///< It chooses between formulas that have one real value.
   };
 
   std::uint64_t name = 0;
@@ -51,6 +53,9 @@ struct Question {
 
 /// Which way the running analysis goes at an undecided branch. Outside one, it throws Error.
 ERRBOUND_API ERRBOUND_HOST_DEVICE bool take_branch(Question question, bool reference, Owner owner);
+
+/// The question whether both hold, for two that are recorded.
+ERRBOUND_API ERRBOUND_HOST_DEVICE Question conjunction(Question a, Question b, Owner owner);
 
 }  // namespace detail
 
@@ -74,6 +79,7 @@ class Condition {
   ERRBOUND_HOST_DEVICE constexpr bool is_decided() const { return may_be_true_ != may_be_false_; }
   /// The outcome in real arithmetic.
   ERRBOUND_HOST_DEVICE constexpr bool reference() const { return reference_; }
+  ERRBOUND_HOST_DEVICE constexpr const detail::Question& question() const { return question_; }
 
   ERRBOUND_HOST_DEVICE constexpr operator bool() const {
     return is_decided() ? reference_ : detail::take_branch(question_, reference_, owner_);
@@ -87,7 +93,11 @@ class Condition {
   ERRBOUND_HOST_DEVICE friend constexpr Condition operator&(Condition a, Condition b) {
     if (a.is_decided()) return a.reference_ ? b : a;
     if (b.is_decided()) return b.reference_ ? a : b;
-    return {true, true, a.reference_ && b.reference_, a.owner_ == 0 ? b.owner_ : a.owner_};
+    const detail::Owner owner = a.owner_ == 0 ? b.owner_ : a.owner_;
+    const bool is_recorded = a.question_.first.kind == detail::Identity::Kind::recorded;
+    return {
+        true, true, a.reference_ && b.reference_, owner,
+        is_recorded ? detail::conjunction(a.question_, b.question_, owner) : detail::Question{}};
   }
   ERRBOUND_HOST_DEVICE friend constexpr Condition operator|(Condition a, Condition b) {
     return !((!a) & (!b));

@@ -5,6 +5,7 @@
 
 #include <errbound/arithmetic/rounding.hpp>
 #include <errbound/number/ball_rules.hpp>
+#include <errbound/number/ranged.hpp>
 #include <errbound/number/replay.hpp>
 #include <errbound/number/sample.hpp>
 #include <errbound/number/values.hpp>
@@ -44,6 +45,7 @@ struct Balls : Of<Ball> {};
 struct Intervals : Of<Ends> {};
 struct Linearised : Of<AffineForm> {};
 struct Multiprecision : Of<Wide> {};
+struct Recording : Of<Recorded> {};
 struct Sampling : Of<Sample> {};
 struct Replaying : Of<Replayed> {};
 template <Rounding Direction>
@@ -55,8 +57,9 @@ namespace detail {
 
 /// An engine whose numbers hold every allowed execution.
 template <class E>
-concept ProvingEngine = BoundEngine<E> || std::same_as<E, engine::Balls> ||
-    std::same_as<E, engine::Tuned> || std::same_as<E, engine::Linearised>;
+concept ProvingEngine =
+    BoundEngine<E> || std::same_as<E, engine::Balls> || std::same_as<E, engine::Tuned> ||
+    std::same_as<E, engine::Linearised> || std::same_as<E, engine::Recording>;
 
 /// An engine in which an analysis looks out for plain arithmetic.
 template <class E>
@@ -68,6 +71,10 @@ concept PointEngine = Engine<E> && !ProvingEngine<E> && !std::same_as<E, engine:
 
 template <class T>
 concept BoundedType = NumberType<T> && ProvingEngine<typename T::Engine>;
+
+/// Its numbers stand for every input in a range.
+template <class T>
+concept RangedType = BoundedType<T> && std::same_as<typename T::Engine, engine::Recording>;
 
 template <class T>
 concept SampledType = NumberType<T> && std::same_as<typename T::Engine, engine::Sampling>;

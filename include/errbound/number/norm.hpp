@@ -70,22 +70,36 @@ std::pair<T, T> moments_of_row(std::span<const T> x, bool subtracts_mean, bool c
   return {mean, variance};
 }
 
-/// (x - mean) / sqrt(variance + eps) gamma + beta, or the same with a mean of 0. gamma and beta may
-/// be empty. The declared order is that of both sums.
+template <RangedType T>
+std::pair<T, T> moments_of_row(const RangedRow<T>& x, bool subtracts_mean, bool covers_welford) {
+  return moments_of(x, T(0), subtracts_mean, covers_welford);
+}
+
+/// The mean, or 0, and eps more than the mean square about it.
 template <Real T>
-std::vector<T> normalised_row(std::span<const T> x, const T& eps, std::span<const T> gamma,
+std::pair<T, T> moments_of(std::span<const T> x, const T& eps, bool subtracts_mean,
+                           bool covers_welford) {
+  const auto [mean, variance] = moments_of_row(x, subtracts_mean, covers_welford);
+  return {mean, variance + eps};
+}
+
+/// (x - mean) / sqrt(variance + eps) gamma + beta, or the same with a mean of 0. gamma and beta may
+/// be empty. The declared order is that of both sums. The row is a span, or else a RangedRow.
+template <Real T, class Values>
+std::vector<T> normalised_row(const Values& row, const T& eps, std::span<const T> gamma,
                               std::span<const T> beta, bool subtracts_mean,
                               kernels::Passes passes) {
   using namespace math;
+  const std::span<const T> x = values_in(row);
   if ((!gamma.empty() && gamma.size() != x.size()) || (!beta.empty() && beta.size() != x.size())) {
     throw Error("a norm's gamma and beta must be as long as x");
   }
   if (x.empty()) return {};
   const bool folds = subtracts_mean && is_any_algorithm<T>(passes);
-  const auto [mean, variance] = moments_of_row(x, subtracts_mean, folds);
-  const T deviation = sqrt(variance + eps);
-  const T reciprocal = rsqrt(variance + eps);
-  const auto normalised = [&](const T& y) { return either(y / deviation, y * reciprocal); };
+  const auto [mean, spread] = moments_of(row, eps, subtracts_mean, folds);
+  const T deviation = sqrt(spread);
+  const T reciprocal = rsqrt(spread);
+  const auto normalised = [&](const T& y) { return equivalent(y / deviation, y * reciprocal); };
   // Claim: in x a - mean a + beta, x and the mean each meet a product, and each term may meet an
   // addition before they cancel. Those are roundings at the scale of a.
   const auto folded = [&](const T& y) { return folds ? loosened(y, beta.empty() ? 1 : 2) : y; };
@@ -95,9 +109,10 @@ std::vector<T> normalised_row(std::span<const T> x, const T& eps, std::span<cons
   for (std::size_t i = 0; i < x.size(); ++i) {
     const T centred = folded(x[i]) - subtracted;
     T y = underflowing(normalised(centred));
+    if constexpr (RangedType<T>) y = row.within_root_of_size(y, eps);
     if (!gamma.empty()) {
-      y = underflowing(either(
-          y * gamma[i], either(normalised(centred * gamma[i]), centred * normalised(gamma[i]))));
+      y = underflowing(equivalent(y * gamma[i], equivalent(normalised(centred * gamma[i]),
+                                                           centred * normalised(gamma[i]))));
     }
     if (!beta.empty()) y += folds ? loosened(beta[i], 1) : beta[i];
     if constexpr (BoundedType<T>) {

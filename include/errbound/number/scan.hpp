@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include <errbound/number/range_families.hpp>
 #include <errbound/number/sum.hpp>
 
 namespace errbound::detail {
@@ -45,6 +46,13 @@ std::vector<T> scan_row(std::span<const T> x, Order order) {
   } else {
     return detail::ordered_scan(x, order);
   }
+}
+
+/// Claim: in a summary, no figure of a sum shrinks as terms are added, but for its least size.
+template <RangedType T>
+std::vector<T> scan_row(const RangedRow<T>& x, Order order) {
+  if (!x.is_summary()) return scan_row<T>(std::span(x.values), order);
+  return {one_of(errbound::sum(repeated(x.any(), x.size), order), completed(x.any()))};
 }
 
 }  // namespace errbound::detail

@@ -15,6 +15,7 @@
 
 #include <errbound/number/alternatives.hpp>
 #include <errbound/number/math.hpp>
+#include <errbound/number/range_families.hpp>
 #include <errbound/number/sum.hpp>
 
 namespace errbound {
@@ -257,6 +258,18 @@ std::vector<T> softmax_row(std::span<const T> x, kernels::Passes passes) {
   result.reserve(x.size());
   for (const T& weight : weights.single) result.push_back(weight / total);
   return result;
+}
+
+template <RangedType T>
+std::vector<T> softmax_row(const RangedRow<T>& x, kernels::Passes passes) {
+  if (is_all_masked<T>(x.values)) return std::vector<T>(x.values.size(), empty_quotient<T>());
+  return softmax_of(x, softmax_family<T>(passes)).values;
+}
+
+template <RangedType T>
+std::vector<T> log_softmax_row(const RangedRow<T>& x, kernels::Passes passes) {
+  if (x.size == 0) return {};
+  return log_softmax_of(x, softmax_family<T>(passes)).values;
 }
 
 /// x - maximum - log(sum), in any grouping. The logarithm may be taken in base two.

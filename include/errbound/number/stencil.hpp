@@ -8,6 +8,7 @@
 
 #include <errbound/number/alternatives.hpp>
 #include <errbound/number/math.hpp>
+#include <errbound/number/range_families.hpp>
 #include <errbound/number/sum.hpp>
 
 namespace errbound {
@@ -63,6 +64,18 @@ std::vector<T> swept(std::span<const T> start, kernels::Extents grid, std::span<
     std::swap(state, next);
   }
   return state;
+}
+
+/// Claim: by induction over the steps, one value stands for every cell of any grid, since each is
+/// either a weighted sum of such cells or keeps its first value.
+template <RangedType T>
+T swept(const T& start, std::span<const T> weights, std::size_t steps) {
+  T cell = start;
+  for (std::size_t step = 0; step < steps; ++step) {
+    const T total = errbound::sum(weights.size(), [&](std::size_t i) { return weights[i] * cell; });
+    cell = one_of(start, step + 1 < steps ? math::stored(total) : total);
+  }
+  return cell;
 }
 
 }  // namespace detail

@@ -137,5 +137,15 @@ inline constexpr bool is_repeated = false;
 template <Real T>
 inline constexpr bool is_repeated<View<Constant<T>>> = true;
 
+/// A view of what is computed from these sequences. If they repeat one value, so does it.
+template <class... From, ElementFunction Function>
+auto like(std::size_t size, const Function& element) {
+  if constexpr ((is_repeated<From> && ...)) {
+    return repeated(element(0), size);
+  } else {
+    return View(size, element);
+  }
+}
+
 }  // namespace detail
 }  // namespace errbound

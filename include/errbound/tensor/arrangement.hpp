@@ -2,6 +2,7 @@
 
 // Every way to move elements: a transposition, a slice, a broadcast, a gather, padding, windows.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -34,6 +35,15 @@ struct Arrangement {
     std::size_t count = 1;
     for (const Axis& axis : axes) count *= axis.extent;
     return count;
+  }
+
+  bool has_zeros() const {
+    std::int64_t lowest = origin;
+    for (const Axis& axis : axes) {
+      lowest += axis.offsets.empty() ? std::min(axis[0], axis[axis.extent - 1])
+                                     : *std::min_element(axis.offsets.begin(), axis.offsets.end());
+    }
+    return lowest < 0;
   }
 
   /// Negative for a zero.

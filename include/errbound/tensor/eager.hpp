@@ -29,6 +29,10 @@ Tensor<T> input_in(Format format, tuned::Stored values, const Shape& shape) {
     if constexpr (TunedType<T>) {
       return tuned::input(Access::target<T>(), values, format);
     } else {
+      if constexpr (RangedType<T>) {
+        if (RangeRules::summarises(element_count(shape), false))
+          return std::visit([&](auto all) { return summary_of_stored<T>(format, all); }, values);
+      }
       return reading<T>([=](std::size_t i) {
         const double value = std::visit([i](auto all) { return double{all[i]}; }, values);
         const auto loaded = EngineRules<T>::input(target_of(format), value);
@@ -97,6 +101,7 @@ ERRBOUND_API std::optional<Bound> quantised(Format format, const Bound& x);
 /// x after a conversion that no kernel leaves out, since the result is defined by it.
 template <NumberType T>
 T quantised(Format format, const T& x) {
+  if constexpr (RangedType<T>) return rounded_to(format, x);  // The real value has no roundings.
   const SavedEnvironment flags;  // Or the kernel would seem to compute in plain floats.
   const std::optional<Bound> own = quantised(format, x.bound());
   if (!own) return rounded_to(format, x);
@@ -139,7 +144,8 @@ Tensor<T> power(const Tensor<T>& x, double exponent) {
   if (!formula) return pow(x, T(exponent));
   if (exponent < 0) formula = 1 / *formula;
   const std::optional<std::uint64_t> roundings = roundings_of_pow(Access::target<T>());
-  return roundings ? loosened_each(*formula, *roundings) : either(*formula, pow(x, T(exponent)));
+  return roundings ? loosened_each(*formula, *roundings)
+                   : equivalent(*formula, pow(x, T(exponent)));
 }
 
 /// The mean and the variance of each row, along a last axis of two, by any algorithm of the norms.
@@ -151,12 +157,21 @@ Tensor<T> moments(const Tensor<T>& x) {
     if constexpr (TunedType<T>) {
       return tuned::moments(x.source(), length, ambient_order<T>());
     } else {
+      const bool covers_welford = is_any_algorithm<T>(Passes::two_or_online);
       std::vector<T> all;
+      const auto add = [&](const auto& row) {
+        const auto [mean, variance] = moments_of_row<T>(row, true, covers_welford);
+        all.insert(all.end(), {mean, variance});
+      };
+      if constexpr (RangedType<T>) {
+        if (has_summary(x)) {
+          add(RangedRow<T>{{summary_of(x)}, length});
+          return reading<T>([all](std::size_t i) { return one_of(all[i % 2], all[i % 2]); });
+        }
+      }
       for (std::size_t first = 0; first < x.size(); first += length) {
         const auto row = listed<T>(length, [&](std::size_t i) { return at(x, first + i); });
-        const auto [mean, variance] =
-            moments_of_row<T>(row, true, is_any_algorithm<T>(Passes::two_or_online));
-        all.insert(all.end(), {mean, variance});
+        add(as_row<T>(row));
       }
       return holding(std::move(all));
     }

@@ -18,13 +18,20 @@ Tensor<T> each_of(const Tuned& tuned, const Twin& twin, const Tensor<T>& x, cons
     if constexpr (TunedType<T>) {
       return tuned(x.source(), more.source()...);
     } else {
-      return computed<T>(x.size(), [&](std::size_t i) {
-        const T first = at(x, i);
+      const auto of = [&](const auto& element) {
+        const T first = element(x);
         // The rules tell a square by its address.
         if constexpr (sizeof...(More) == 1) {
           if (((more.source() == x.source()) && ...)) return T(twin(first, first));
         }
-        return T(twin(first, at(more, i)...));
+        return T(twin(first, element(more)...));
+      };
+      if constexpr (RangedType<T>) {
+        if (has_summary(x, more...) || RangeRules::summarises(x.size(), false))
+          return summary(of(summary_of<T>));
+      }
+      return computed<T>(x.size(), [&](std::size_t i) {
+        return of([i](const Tensor<T>& all) { return at(all, i); });
       });
     }
   });
@@ -209,6 +216,17 @@ Tensor<T> either(const Tensor<T>& first, const std::type_identity_t<Tensor<T>>& 
       "either", [](const auto&... x) { return detail::tuned::either(x...); },
       [](const T& a, const T& b) { return either(a, b); }, first, second);
 }
+
+namespace detail {
+
+template <Real T>
+Tensor<T> equivalent(const Tensor<T>& first, const std::type_identity_t<Tensor<T>>& second) {
+  return detail::each(
+      "either", [](const auto&... x) { return tuned::either(x...); },
+      [](const T& a, const T& b) { return equivalent(a, b); }, first, second);
+}
+
+}  // namespace detail
 
 /// x in the format F.
 template <StorageType F, Real T>

@@ -41,6 +41,7 @@ ERRBOUND_API State<Sample> sample_at(Target target, const Estimates& all, std::s
 ERRBOUND_API std::uint32_t flags_at(const Estimates& all, std::size_t i);
 /// Balls leave the analysis to sets. Affine forms refuse it.
 ERRBOUND_API void decline_estimates(bool in_balls);
+[[noreturn]] ERRBOUND_API void refuse_estimates_in_range();
 
 namespace tuned {
 ERRBOUND_API Estimates estimates(const Handle& x);
@@ -61,6 +62,8 @@ Estimates estimates_of(const Tensor<T>& x) {
   if (x.size() == 0) return {};
   if constexpr (TunedType<T>) {
     return tuned::estimates(x.source());
+  } else if constexpr (RangedType<T>) {
+    refuse_estimates_in_range();
   } else {
     const SavedEnvironment flags;  // Or the kernel would seem to compute in plain floats.
     std::vector<Bound> bounds;

@@ -38,9 +38,13 @@ struct Attention {
 
 namespace detail {
 
+/// One for each value of the rows of `x`.
 template <Real T>
-std::vector<T> elements_of(const Optional<T>& x) {
-  return x ? x->elements() : std::vector<T>();
+std::vector<T> elements_beside(const Tensor<T>& x, const Optional<T>& own) {
+  if constexpr (RangedType<T>) {
+    if (own && has_summary(x)) return {any_of(*own)};
+  }
+  return own ? own->elements() : std::vector<T>();
 }
 
 template <Real T>
@@ -58,12 +62,28 @@ Tensor<T> normalised(std::string_view name, const Tensor<T>& x, const T& eps, No
     };
     return each_row(name, x, norm.axis, tuned, nullptr);
   } else {
-    const std::vector<T> gamma = elements_of(norm.gamma);
-    const std::vector<T> beta = elements_of(norm.beta);
-    return each_row(name, x, norm.axis, nullptr, [&](std::span<const T> row) {
+    const std::vector<T> gamma = elements_beside(x, norm.gamma);
+    const std::vector<T> beta = elements_beside(x, norm.beta);
+    return each_row(name, x, norm.axis, nullptr, [&](const auto& row) {
       return normalised_row<T>(row, eps, gamma, beta, subtracts_mean, norm.passes);
     });
   }
+}
+
+template <RangedType T>
+T any_attention(const Tensor<T>& q, const Tensor<T>& k, const Tensor<T>& v,
+                const Attention<T>& given) {
+  const std::array any{any_of(q), any_of(k), any_of(v), given.mask ? any_of(*given.mask) : T(0)};
+  const auto matrix = [&](std::size_t i) { return kernels::Matrix<T>{&any[i], 1, 1}; };
+  const kernels::AttentionOptions<T> options{.scale = given.scale,
+                                             .mask = given.mask ? matrix(3) : kernels::Matrix<T>(),
+                                             .probabilities = given.probabilities};
+  const T score = Scores<T>(matrix(0), matrix(1), options, last_extent(q.shape())).of_summary();
+  const std::size_t keys = last_extent(k.shape(), 1);
+  const std::array values{RangedRow<T>{{any[2]}, keys}};
+  return attended<T>({{score}, keys}, values, is_any_algorithm<T>(given.passes),
+                     narrowing_for<T>(values.front().values, options))
+      .front();
 }
 
 }  // namespace detail
@@ -137,6 +157,10 @@ Tensor<T> attention(Tensor<T> q, Tensor<T> k, Tensor<T> v,
       return detail::tuned::attention(q.source(), k.source(), v.source(), all,
                                       detail::ambient_order<T>());
     } else {
+      if constexpr (detail::RangedType<T>) {
+        if (detail::has_summary(q, k, v))
+          return detail::summary(detail::any_attention(q, k, v, options));
+      }
       std::vector<T> all;
       for (std::size_t head = 0; head < heads; ++head) {
         std::vector<std::vector<T>> held;

@@ -37,6 +37,11 @@ auto row_of(const Tensor<T>& x, std::size_t row) {
   return View(length, [&x, first = row * length](std::size_t i) { return at(x, first + i); });
 }
 
+template <RangedType T>
+auto any_row_of(const Tensor<T>& x, std::size_t length) {
+  return repeated(any_of(x), length);
+}
+
 /// An operation that keeps the shape, along an axis. The twin gets one row after another.
 template <Real T, class Tuned, class Twin>
 Tensor<T> each_row(std::string_view name, const Tensor<T>& x, int axis, const Tuned& tuned,
@@ -47,11 +52,15 @@ Tensor<T> each_row(std::string_view name, const Tensor<T>& x, int axis, const Tu
     if constexpr (TunedType<T>) {
       return tuned(rows.source(), length);
     } else {
+      if constexpr (RangedType<T>) {
+        if (has_summary(rows))
+          return summary(twin(RangedRow<T>{{summary_of(rows)}, length}).front());
+      }
       std::vector<T> all;
       all.reserve(x.size());
       while (all.size() < x.size()) {
         const auto row = listed<T>(length, [&](std::size_t i) { return at(rows, all.size() + i); });
-        const std::vector<T> part = twin(std::span<const T>(row));
+        const std::vector<T> part = twin(as_row<T>(row));
         all.insert(all.end(), part.begin(), part.end());
       }
       return holding(std::move(all));
@@ -70,6 +79,10 @@ Tensor<T> on_tensors(Sum, const Tensor<T>& x, Along along = {}, Order order = am
     if constexpr (TunedType<T>) {
       return tuned::sum(rows.source(), rows.shape().back(), order);
     } else {
+      if constexpr (RangedType<T>) {
+        if (has_summary(rows))
+          return summary(errbound::sum(any_row_of(rows, rows.shape().back()), order));
+      }
       return computed<T>(element_count(shape),
                          [&](std::size_t i) { return errbound::sum(row_of(rows, i), order); });
     }
@@ -78,6 +91,16 @@ Tensor<T> on_tensors(Sum, const Tensor<T>& x, Along along = {}, Order order = am
 template <Real T>
 Tensor<T> on_tensors(Sum tag, const Tensor<T>& x, Order order) {
   return on_tensors(tag, x, {}, order);
+}
+
+template <RangedType T>
+Source<T> any_dot(const Tensor<T>& a, const Tensor<T>& b, std::size_t terms,
+                  const Optional<T>& start, Order order, const std::optional<T>& alpha = {}) {
+  const auto row = any_row_of(a, terms);
+  const auto column = any_row_of(b, terms);
+  if (!start) return summary(errbound::dot(row, column, order));
+  return summary(alpha ? scaled_dot(row, column, *alpha, any_of(*start))
+                       : errbound::dot(row, column, any_of(*start), order));
 }
 
 template <Real T>
@@ -96,6 +119,9 @@ Tensor<T> dot_rows(const Tensor<T>& left, const Tensor<T>& right, Optional<T> st
     if constexpr (TunedType<T>) {
       return tuned::dot(a.source(), b.source(), both.back(), source_of(start), order);
     } else {
+      if constexpr (RangedType<T>) {
+        if (has_summary(a, b)) return any_dot(a, b, both.back(), start, order);
+      }
       return computed<T>(element_count(shape), [&](std::size_t i) {
         return start ? errbound::dot(row_of(a, i), row_of(b, i), at(*start, i), order)
                      : errbound::dot(row_of(a, i), row_of(b, i), order);
@@ -130,6 +156,10 @@ Tensor<T> multiplied(const Tensor<T>& a, const Tensor<T>& b, Optional<T> start, 
                                           source_of(start), order)
                    : tuned::matmul(a.source(), b.source(), sizes, source_of(start), order);
     } else {
+      if constexpr (RangedType<T>) {
+        if (has_summary(a, b) || RangeRules::summarises(element_count(all.shape), false))
+          return any_dot(a, b, sizes.k, start, order, alpha);
+      }
       const std::vector<T> right = b.elements();
       std::vector<T> row;
       return computed<T>(element_count(all.shape), [&](std::size_t i) {

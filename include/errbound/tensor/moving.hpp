@@ -2,6 +2,7 @@
 
 // Operations that move elements and compute nothing.
 
+#include <algorithm>
 #include <cstddef>
 #include <initializer_list>
 #include <numeric>
@@ -85,6 +86,14 @@ Tensor<T> concatenate(const std::vector<Tensor<T>>& parts, int axis = -1) {
       return handles.size() == 1 ? handles.front() : detail::tuned::joined(handles, rows);
     } else {
       std::vector<T> all;
+      if constexpr (detail::RangedType<T>) {
+        if (std::ranges::any_of(parts, detail::has_summary<T>)) {
+          for (const Tensor<T>& part : parts) {
+            if (part.size() > 0) all.push_back(detail::any_of(part));
+          }
+          return detail::summary(detail::RangedRow<T>{all}.any());
+        }
+      }
       for (std::size_t row = 0; row < rows; ++row) {
         for (const Tensor<T>& part : parts) {
           const std::size_t width = part.size() / rows;

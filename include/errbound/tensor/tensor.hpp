@@ -3,6 +3,7 @@
 // The tensor itself. In the tuned number type each operation is one call of tuned.hpp. In any other
 // it is its twin: the same operation on scalars, which defines it.
 
+#include <algorithm>
 #include <concepts>
 #include <cstddef>
 #include <functional>
@@ -14,6 +15,7 @@
 #include <vector>
 
 #include <errbound/number/number.hpp>
+#include <errbound/number/range_families.hpp>
 #include <errbound/tensor/shapes.hpp>
 
 namespace errbound {
@@ -56,6 +58,34 @@ std::vector<T> listed(std::size_t size, const Reader<T>& element) {
   return all;
 }
 
+/// One value for all the elements of a tensor in a range, so that its size costs no time.
+template <RangedType T>
+struct Summary {
+  T value;  ///< The element at an index that is the same for all tensors of this size.
+  bool is_one_number = false;
+
+  /// At any other index.
+  T operator()(std::size_t = 0) const { return is_one_number ? value : one_of(value, value); }
+};
+
+template <RangedType T>
+Source<T> summary(const T& value, bool is_one_number = false) {
+  return reading<T>(Summary<T>{value, is_one_number});
+}
+
+template <RangedType T, StorageType S>
+Source<T> summary_of_stored(Format format, std::span<const S> values) {
+  const auto rank = [](const S& x) { return Bits(widen(x)).rank(); };
+  const auto [lo, hi] = std::ranges::minmax_element(values, {}, rank);
+  return summary(by_rule<T>(RangeRules::any_between, format, Ends{widen(*lo), widen(*hi)}));
+}
+
+/// Null unless it is one.
+template <RangedType T>
+const Summary<T>* as_summary(const Source<T>& source) {
+  return source ? source->template target<Summary<T>>() : nullptr;
+}
+
 /// Computes each element now, and once.
 template <Real T>
 Source<T> computed(std::size_t size, const Reader<T>& element) {
@@ -90,6 +120,12 @@ class Tensor {
     if constexpr (detail::TunedType<T>) {
       source_ = detail::tuned::convert(detail::Access::target<T>(), other.source());
     } else {
+      if constexpr (detail::RangedType<T>) {
+        if (const auto* own = detail::as_summary<U>(other.source())) {
+          source_ = detail::summary(static_cast<T>(own->value), own->is_one_number);
+          return;
+        }
+      }
       source_ = detail::computed<T>(
           size(), [&](std::size_t i) { return static_cast<T>((*other.source())(i)); });
     }
@@ -168,6 +204,26 @@ T at(const Tensor<T>& x, std::size_t index) {
   return (*x.source())(index);
 }
 
+/// If so, an operation on them gives a summary too.
+template <RangedType T, std::same_as<Tensor<T>>... More>
+bool has_summary(const Tensor<T>& x, const More&... more) {
+  const Summary<T>* own = as_summary<T>(x.source());
+  return (own != nullptr && !own->is_one_number) || (has_summary(more) || ...);
+}
+
+/// A value that stands for each element of a tensor that is not empty, at the index at hand.
+template <RangedType T>
+T summary_of(const Tensor<T>& x) {
+  const Summary<T>* own = as_summary<T>(x.source());
+  return own != nullptr ? own->value : x.size() == 1 ? at(x, 0) : RangedRow<T>{x.elements()}.any();
+}
+
+/// The same, at any index.
+template <RangedType T>
+T any_of(const Tensor<T>& x) {
+  return has_summary(x) ? at(x, 0) : summary_of(x);
+}
+
 template <Real T>
 Tensor<T> with_shape(const Tensor<T>& x, const Shape& shape) {
   return Tensor<T>::from(shape, [&] { return x.source(); });
@@ -182,6 +238,13 @@ Tensor<T> moved(const Tensor<T>& x, Move move) {
     if constexpr (TunedType<T>) {
       return tuned::rearranged(source, std::move(move.arrangement));
     } else {
+      if constexpr (RangedType<T>) {
+        const bool pads = move.arrangement.has_zeros();
+        if (x.size() == 1 && !pads && !has_summary(x)) return summary(at(x, 0), true);
+        if (x.size() > 0 &&
+            (has_summary(x) || RangeRules::summarises(element_count(move.shape), false)))
+          return summary(pads ? one_of(any_of(x), T(0)) : any_of(x));
+      }
       return reading<T>([source, arrangement = std::move(move.arrangement)](std::size_t i) {
         const std::int64_t from = arrangement.source_of(i);
         return from < 0 ? T(0) : (*source)(static_cast<std::size_t>(from));

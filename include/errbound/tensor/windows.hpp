@@ -142,7 +142,11 @@ Tensor<T> stencil(const Tensor<T>& x, const std::type_identity_t<Tensor<T>>& wei
     return detail::tuned::stencil(rows, grid, weights.source(), window, steps);
   };
   const auto twin = [&](auto one) {
-    return detail::swept<T>(one, grid, weights.elements(), window, steps);
+    if constexpr (detail::RangedType<T>) {
+      if (one.is_summary())
+        return std::vector{detail::swept<T>(one.any(), weights.elements(), steps)};
+    }
+    return detail::swept<T>(detail::values_in(one), grid, weights.elements(), window, steps);
   };
   const Tensor<T> grids = reshape(x, {-1, grid[0] * grid[1] * grid[2]});
   return reshape(detail::each_row("stencil", grids, -1, tuned, twin), x.shape());

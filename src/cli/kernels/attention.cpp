@@ -96,7 +96,7 @@ Outcome run_attention_with(AttentionSlip slip, const Request& request, const Inp
                                                  !request.arithmetic.profile.tensor_cores.empty());
   const StoredTensor masks = side_tensor(request, inputs, "mask", scores);
   const bool is_boolean = inputs.has("mask") && inputs.array("mask").is_boolean();
-  if (inputs.has("mask") && !is_boolean) require_additive(inputs, masks);
+  if (masks.numbers && !is_boolean) require_additive(inputs, masks);
   const std::size_t width = last_extent(inputs.array("q").shape());
   const auto kernel = [&]<Real T>(auto q, auto k, auto v, auto mask, const T& scale) {
     Attention<T> options{

@@ -15,7 +15,8 @@ namespace errbound::cli {
 /// If both f32 factors hold only bf16 numbers, their dot products may be those of bf16.
 inline Request for_factors(Request request, const Array& a, const Array& b) {
   Profile& platform = request.arithmetic.profile;
-  if (request.formats.storage != Format::f32 || !platform[Format::bf16].dots_may_round_to_odd) {
+  if (request.goal == Goal::worst_case || request.formats.storage != Format::f32 ||
+      !platform[Format::bf16].dots_may_round_to_odd) {
     return request;
   }
   const auto is_bf16 = [](auto values) {

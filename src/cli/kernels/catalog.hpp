@@ -10,13 +10,10 @@
 #include <errbound/analysis/solve.hpp>
 #include <errbound/verify/evidence.hpp>
 
-#include "analysis/range/deviation.hpp"
 #include "cli/inputs.hpp"
 #include "cli/request.hpp"
 
 namespace errbound::cli {
-
-using detail::RangeForm;
 
 class OwnKernel;
 
@@ -45,8 +42,6 @@ struct BuiltIn {
   /// the quickest way to references.
   std::vector<std::string> (*own_causes)(const Request&, const Inputs&,
                                          const detail::Evidence&) = nullptr;
-  /// The proof, if any, that bounds it for every input in a range.
-  std::optional<RangeForm> range_form{};
   /// Whether `run` heeds the request's leg.
   bool takes_legs = false;
   std::optional<Tightening> tighter{};

@@ -25,7 +25,7 @@ Outcome run_dot(const Request& given, const Inputs& inputs) {
     if (c.size() > 1 && c.size() != element_count(shape)) {
       inputs.refuse(inputs.describe("c") + ", but the result has " + detail::describe(shape));
     }
-    starts = stored_tensor(c, side_format(request, c)).shaped(c.size() == 1 ? Shape{} : shape);
+    starts = side_tensor(request, inputs, "c", c.shape()).shaped(c.size() == 1 ? Shape{} : shape);
   }
   const auto kernel = [is_shared](auto a, auto b, auto per_row, const auto& shared) {
     return is_shared ? dot(a, b, shared) : per_row.size() > 0 ? dot(a, b, per_row) : dot(a, b);
@@ -45,8 +45,7 @@ BuiltIn dot_kernel() {
           .parameters = {{"a", data, "a vector or a matrix"},
                          {"b", data, "shaped like a"},
                          {"c", side, "optional: a start value, or one for each row"}},
-          .run = run_dot,
-          .range_form = RangeForm::dot};
+          .run = run_dot};
 }
 
 }  // namespace errbound::cli

@@ -57,7 +57,6 @@ BuiltIn gemm_kernel() {
                          {"alpha", other, "optional: 1 by default"},
                          {"beta", other, "optional: 1 by default if c is given"}},
           .run = run_gemm,
-          .range_form = RangeForm::dot,
           .takes_blocks = true,
           .takes_partials = true};
 }

@@ -20,6 +20,8 @@ std::size_t features_of(const Inputs& inputs);
 template <std::invocable<const Request&, kernels::Shift> Run>
 Outcome with_declared_shift(const Request& request, const Inputs& inputs, const Run& run) {
   using kernels::Shift;
+  if (request.goal == Goal::worst_case && !inputs.has("shift"))
+    inputs.refuse("a range needs the formula of the softmax: give shift=1 or shift=0");
   Outcome outcome = run(request, inputs.flag("shift", true) ? Shift::by_maximum : Shift::none);
   if (!inputs.has("shift") && request.goal != Goal::replay) {
     Request bound_only = request;

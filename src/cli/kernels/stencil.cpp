@@ -1,6 +1,7 @@
 #include <errbound/kernels/stencil.hpp>
 
 #include "cli/kernels/steps.hpp"
+#include "cli/kernels/tensors.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -25,6 +26,13 @@ Outcome run_stencil(const Request& request, const Inputs& inputs) {
   for (std::size_t axis = 0; axis < grid.size(); ++axis) {
     if (window[axis] % 2 == 0) refuse_both("each extent of the weights must be odd");
     if (window[axis] > grid[axis]) refuse_both("the weights are larger than the grid");
+  }
+  if (request.goal == Goal::worst_case) {
+    return detail::find_worst_case(
+        request,
+        [](auto all, auto factors, std::size_t count) { return stencil(all, factors, count); },
+        data_tensor(request, inputs, "x"), data_tensor(request, inputs, "weights"),
+        inputs.count("steps"));
   }
   const auto kernel = [&]<Real T>(std::span<const T> all, auto factors, std::size_t count) {
     return stencil(Tensor<T>(all, x.shape()), Tensor<T>(factors, weights.shape()), count)
@@ -57,7 +65,6 @@ BuiltIn stencil_kernel() {
                      {"weights", data, "1 to 3 dimensions of odd extents, centred and not flipped"},
                      {"steps", other, "the number of steps"}},
       .run = run_stencil,
-      .range_form = RangeForm::stencil,
       .takes_legs = true};
 }
 

@@ -32,7 +32,6 @@ BuiltIn sum_kernel() {
           .summary = "the sum along an axis",
           .parameters = {{"x", Parameter::Kind::data, "an array"}, axis_parameter},
           .run = run_sum,
-          .range_form = RangeForm::sum,
           .takes_partials = true};
 }
 
@@ -41,7 +40,6 @@ BuiltIn scan_kernel() {
           .summary = "the inclusive prefix sums along an axis",
           .parameters = {{"x", Parameter::Kind::data, "an array"}, axis_parameter},
           .run = run_scan,
-          .range_form = RangeForm::scan,
           .takes_partials = true};
 }
 

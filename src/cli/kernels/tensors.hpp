@@ -22,20 +22,26 @@ struct StoredTensor {
   std::shared_ptr<const StoredNumbers> numbers{};
   Shape shape{0};
   Format format = Format::f32;
+  const detail::Box* box = nullptr;  ///< In place of the numbers, for a worst case.
 
-  StoredTensor shaped(const Shape& other) const { return {numbers, other, format}; }
+  StoredTensor shaped(const Shape& other) const { return {numbers, other, format, box}; }
 };
 
 }  // namespace cli
 
 template <Real T>
 struct detail::Binding<T, cli::StoredTensor> {
-  explicit Binding(const cli::StoredTensor& given)
-      : tensor(std::visit(
-            [&]<class S>(std::span<const S> values) {
-              return input_tensor<T>(Shaped<S>{values, given.shape, given.format});
-            },
-            given.numbers ? given.numbers->values() : cli::StoredNumbers::Values())) {}
+  explicit Binding(const cli::StoredTensor& given) : tensor(from(given)) {}
+  static Tensor<T> from(const cli::StoredTensor& given) {
+    if constexpr (RangedType<T>) {
+      if (given.box != nullptr) return tensor_in_box<T>(*given.box, given.shape);
+    }
+    return std::visit(
+        [&]<class S>(std::span<const S> values) {
+          return input_tensor<T>(Shaped<S>{values, given.shape, given.format});
+        },
+        given.numbers ? given.numbers->values() : cli::StoredNumbers::Values());
+  }
   const Tensor<T>& get() const { return tensor; }
   Tensor<T> tensor;
 };
@@ -56,7 +62,9 @@ inline StoredTensor stored_tensor(const Array& array, Format format) {
 
 inline StoredTensor data_tensor(const Request& request, const Inputs& inputs,
                                 std::string_view name) {
-  return stored_tensor(inputs.array(name), request.formats.storage);
+  const Format format = request.formats.storage;
+  if (const detail::Box* box = inputs.box(name)) return {{}, box->shape, format, box};
+  return stored_tensor(inputs.array(name), format);
 }
 
 /// An optional array that may be wider than the data. Throws Error unless it broadcasts to `shape`.
@@ -68,7 +76,10 @@ inline StoredTensor side_tensor(const Request& request, const Inputs& inputs, st
   if (!is_alike && detail::common_shape({array.shape(), shape}) != shape) {
     inputs.refuse(inputs.describe(name) + ", which do not stretch to " + detail::describe(shape));
   }
-  return stored_tensor(array, side_format(request, array)).shaped(is_alike ? shape : array.shape());
+  const StoredTensor own = inputs.box(name) != nullptr
+                               ? data_tensor(request, inputs, name)
+                               : stored_tensor(array, side_format(request, array));
+  return own.shaped(is_alike ? shape : array.shape());
 }
 
 template <Real T>
@@ -95,6 +106,7 @@ inline Passes passes_of(const Inputs& inputs) {
 template <class Kernel, class... Args>
 Outcome carry_out_on_tensors(Request request, const Shape& shape, std::size_t terms_each,
                              const Kernel& kernel, const Args&... args) {
+  if (request.goal == Goal::worst_case) return detail::find_worst_case(request, kernel, args...);
   const double terms = static_cast<double>(element_count(shape)) * static_cast<double>(terms_each);
   require_time(request, terms, seconds_per_term::tuned);
   if (request.check_shape) request.check_shape(shape);

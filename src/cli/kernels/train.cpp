@@ -25,18 +25,24 @@ Outcome run_train(const Request& request, const Inputs& inputs) {
   const std::size_t features = features_of_x(inputs);
   const std::size_t classes = classes_to_train(inputs);
   const std::vector<int> y = labels_of(inputs, classes);
-  const std::vector<double> x = inputs.array("x").rounded_to(request.formats.storage);
   const double lambda = inputs.scalar("lambda", scalar_format(request));
   const double rate = inputs.scalar("rate", scalar_format(request));
+  const auto kernel = [&](auto samples, auto penalty, auto pace, Shift shift, std::size_t count) {
+    return kernels::train(samples, y, classes, penalty, pace, count, shift);
+  };
+  if (const detail::Supplied any_x{.name = "x", .box = inputs.box("x")}; any_x.box != nullptr) {
+    return with_declared_shift(request, inputs, [&](const Request& own, Shift shift) {
+      return detail::find_worst_case(own, kernel, detail::SuppliedArray<detail::Role::array>{any_x},
+                                     lambda, rate, shift, inputs.count("steps"));
+    });
+  }
+  const std::vector<double> x = inputs.array("x").rounded_to(request.formats.storage);
   const Course course{.start = std::vector<double>(classes * features),
                       .shape = {classes, features},
                       .steps = inputs.count("steps"),
                       .always_plain = false};
   require_time(request, static_cast<double>((inputs.has("shift") ? 2 : 4) * x.size() * classes) *
                             static_cast<double>(course.steps));
-  const auto kernel = [&](auto samples, auto penalty, auto pace, Shift shift, std::size_t count) {
-    return kernels::train(samples, y, classes, penalty, pace, count, shift);
-  };
   const auto step = [&y](auto w, auto samples, auto penalty, auto pace, Shift shift) {
     return kernels::train_step(w, samples, y, penalty, pace, shift);
   };

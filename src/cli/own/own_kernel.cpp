@@ -22,7 +22,9 @@ detail::Supplied supply(const detail::Declaration& argument, const Request& requ
       [[fallthrough]];
     case detail::Role::array:
     case detail::Role::pointer:
-      supplied.reals = inputs.array(name).rounded_to(request.formats.storage);
+      supplied.box = inputs.box(name);
+      if (supplied.box == nullptr)
+        supplied.reals = inputs.array(name).rounded_to(request.formats.storage);
       break;
     case detail::Role::integers:
       supplied.integers = inputs.array(name).integers();
@@ -89,7 +91,8 @@ BuiltIn OwnKernel::entry() const {
 Outcome OwnKernel::run(const Request& request, const Inputs& inputs, const Counts& counts,
                        std::span<const detail::Supplied> arguments) const {
   require_time(request, least_terms(definition_, arguments));
-  if (!definition_.returned) return definition_.run(request, arguments);
+  if (!definition_.returned || request.goal == Goal::worst_case)
+    return definition_.run(request, arguments);
   const Shape shape = counts.shape("result", *definition_.returned);
   if (request.check_shape) request.check_shape(shape);
   Outcome outcome = definition_.run(request, arguments);

@@ -176,7 +176,7 @@ void require_known(const std::vector<GivenValue>& all, std::span<const Program> 
   }
 }
 
-detail::InputRange range_for(const GivenValue& given, const Options& options) {
+detail::Ends range_for(const GivenValue& given, const Options& options, bool must_be_given) {
   std::optional<std::string_view> text;
   for (const std::string_view range : options.ranges) {
     const std::size_t equals = range.find('=');
@@ -192,14 +192,27 @@ detail::InputRange range_for(const GivenValue& given, const Options& options) {
     throw Error(fmt::format("{0} holds integers, so give their range, as in --range {0}=0:9",
                             given.names.front()));
   }
+  if (!text && must_be_given) throw Error("give --range " + given.names.front() + "=LO:HI too");
   return parse_range(text.value_or("-1:1"));
 }
 
 }  // namespace
 
-std::vector<GivenValue> read_arguments(const Options& options, std::span<const Program> programs) {
+std::vector<GivenValue> read_arguments(const Options& options, std::span<const Program> programs,
+                                       std::optional<std::uint64_t> size) {
   std::vector<GivenValue> all;
   for (const std::string& word : options.parameters) all.push_back(read_word(word));
+  for (const source::Parameter& own : programs.front().parameters) {
+    const auto names_it = [&](const GivenValue& given) { return has_name(given, own.name); };
+    const bool is_value = own.kind == Kind::value;
+    const bool is_input = (is_value || own.is_const) && !own.is_optional && !is_local(own);
+    if (!size || !is_input || std::ranges::any_of(all, names_it) || own.record.fields.empty() ||
+        !Argument{&own, 0, Role::data, own.record}.has_only_numbers()) {
+      continue;
+    }
+    const std::size_t count = (is_value ? own.count : *size) * own.record.fields.size();
+    all.push_back(read_word(fmt::format("{}=random:{}", own.name, count)));
+  }
   require_known(all, programs);
   for (GivenValue& given : all) {
     for (const Program& program : programs) {
@@ -224,7 +237,8 @@ void save_array(const Options& options, std::string_view option,
   write_npy(path, values, shape, format);
 }
 
-void draw_arguments(std::vector<GivenValue>& all, const Options& options, Format storage) {
+void draw_arguments(std::vector<GivenValue>& all, const Options& options, Format storage,
+                    bool keeps_ranges) {
   for (const std::string_view range : options.ranges) {
     const std::string_view name = range.substr(0, range.find('='));
     const auto takes = [&](const GivenValue& own) {
@@ -235,7 +249,8 @@ void draw_arguments(std::vector<GivenValue>& all, const Options& options, Format
   }
   for (GivenValue& given : all) {
     if (!given.is_drawn) continue;
-    const OpenInput input{given.names.front(), !given.narrowest, {}, range_for(given, options)};
+    const OpenInput input{
+        given.names.front(), !given.narrowest, {}, range_for(given, options, keeps_ranges)};
     if (input.is_whole && (input.range.lo != std::trunc(input.range.lo) ||
                            !(input.range.hi - input.range.lo < 0x1p53))) {
       throw Error("--range: " + given.names.front() + " holds integers, so give whole ends");
@@ -245,7 +260,9 @@ void draw_arguments(std::vector<GivenValue>& all, const Options& options, Format
                               : Format::f64;
     std::vector<double> values = draw_input(input, parse_seed(options.seed.value_or("1")),
                                             element_count(given.shape), format);
-    if (options.input_directory) {
+    if (keeps_ranges) {
+      given.box = {given.shape, {input.range}, given.names.front(), format};
+    } else if (options.input_directory) {
       save_array(options, "--write-inputs", *options.input_directory, given.names.front(), values,
                  given.shape, format);
     }
@@ -265,6 +282,9 @@ std::vector<Argument> arguments_for(const Program& program, const std::vector<Gi
         program, parameter, given != all.end() ? *given : GivenValue{{}, Role::out, {returned}},
         static_cast<std::size_t>(given - all.begin())));
     if (argument.role == Role::data) {
+      if (given->box && !argument.has_only_numbers())
+        throw Error(parameter.name + " holds integers: give its value, or add --seed S");
+      if (given->box) argument.box = &*given->box;
       const bool is_scalar = parameter.kind == Kind::value && parameter.count == 1;
       argument.assign(inputs.array(given->names.front()),
                       source::narrower(given->narrowest.value_or(Format::f64),

@@ -20,11 +20,14 @@ struct GivenValue {
   bool is_drawn = false;
   /// The narrowest type of those parameters, to which it is rounded for all of them.
   std::optional<Format> narrowest{};
+  std::optional<detail::Box> box{};  ///< The range from which it was drawn, if all of that counts.
 };
 
-/// Throws Error for a name that no program has, and for a parameter that has no value.
+/// Throws Error for a name that no program has, and for a parameter that has no value. But in a
+/// table's row of some size, such a parameter of numbers is drawn: one of them, or so many.
 std::vector<GivenValue> read_arguments(const Options& options,
-                                       std::span<const source::Program> programs);
+                                       std::span<const source::Program> programs,
+                                       std::optional<std::uint64_t> size);
 
 /// As DIRECTORY/NAME.npy, unless that is an input.
 void save_array(const Options& options, std::string_view option,
@@ -32,7 +35,8 @@ void save_array(const Options& options, std::string_view option,
                 std::span<const double> values, const Shape& shape, Format format);
 
 /// Draws the values that are to be drawn, in at most this format.
-void draw_arguments(std::vector<GivenValue>& all, const Options& options, Format storage);
+void draw_arguments(std::vector<GivenValue>& all, const Options& options, Format storage,
+                    bool keeps_ranges);
 
 /// `inputs` has each array under its first name.
 std::vector<source::Argument> arguments_for(const source::Program& program,

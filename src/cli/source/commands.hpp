@@ -8,5 +8,6 @@ namespace errbound::cli {
 int verify_source(const Options& options);
 int bound_source(const Options& options);
 int runs_source(const Options& options);
+int table_source(const Options& options);
 
 }  // namespace errbound::cli

@@ -117,7 +117,7 @@ void require_suitable(const Options& options, const std::vector<source::Program>
 
 }  // namespace
 
-SourceJob::SourceJob(const Options& options)
+SourceJob::SourceJob(const Options& options, std::optional<std::uint64_t> size)
     : options_(options), files_{file_named(options.kernel, options)} {
   const Phase phase("compiling");
   if (options.launch) parse_launch(*options.launch);
@@ -129,7 +129,7 @@ SourceJob::SourceJob(const Options& options)
   }
   for (auto& own : compiled) programs_.push_back(own.get());
   require_suitable(options, programs_);
-  given_ = read_arguments(options, programs_);
+  given_ = read_arguments(options, programs_, size);
 }
 
 std::vector<std::string_view> SourceJob::parameter_names() const {
@@ -166,7 +166,11 @@ void SourceJob::settle_formats(Goal goal, std::optional<Format> result_format) {
 
 void SourceJob::bind(Goal goal, std::optional<Format> result_format) {
   settle_formats(goal, result_format);
-  draw_arguments(given_, options_, storage_);
+  draw_arguments(given_, options_, storage_, goal == Goal::worst_case);
+  for (const GivenValue& own : given_) {
+    if (own.box) boxes_.push_back(&*own.box);
+  }
+  request_.boxes = boxes_;
   built_in_.name = options_.kernel;
   for (const GivenValue& own : given_) {
     if (own.array) {

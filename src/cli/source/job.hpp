@@ -11,8 +11,8 @@ namespace errbound::cli {
 
 class SourceJob {
  public:
-  /// Compiles the kernel and any reference.
-  explicit SourceJob(const Options& options);
+  /// Compiles the kernel and any reference. A size makes it a row of a table.
+  explicit SourceJob(const Options& options, std::optional<std::uint64_t> size = {});
   SourceJob(const SourceJob&) = delete;
   SourceJob& operator=(const SourceJob&) = delete;
 
@@ -24,6 +24,7 @@ class SourceJob {
   void rehearse();
 
   const source::SourceFile& file() const { return files_.front(); }
+  std::span<const GivenValue> given() const { return given_; }
   const source::Kernel& kernel() const { return kernels_.front(); }
   source::Kernel* reference() { return kernels_.size() > 1 ? &kernels_.back() : nullptr; }
 
@@ -42,6 +43,7 @@ class SourceJob {
   std::vector<source::SourceFile> files_;
   std::vector<source::Program> programs_;
   std::vector<GivenValue> given_;
+  std::vector<const detail::Box*> boxes_;
   Format storage_ = Format::f64;
   BuiltIn built_in_;
   Request request_;

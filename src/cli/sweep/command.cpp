@@ -36,7 +36,7 @@ TableForm chosen_form(const Options& options) {
 
 }  // namespace
 
-int table_command(const Options& options) {
+int write_table(const Options& options, const std::function<Sweep()>& sweep) {
   const TableForm form = chosen_form(options);
   const bool to_file = !options.destination.empty() && options.destination != "-";
   if (form.name != "c" && !options.name.empty()) throw Error("--name is for a C header");
@@ -44,7 +44,7 @@ int table_command(const Options& options) {
       detail::c_prefix(options.name, to_file ? options.destination : options.kernel);
   if (to_file) require_destination(options);
 
-  Sweep result = run_sweep(options, plan_sweep(options));
+  Sweep result = sweep();
   result.c_prefix = prefix;
   const std::string text = form.write(result);
   if (to_file) {
@@ -54,6 +54,10 @@ int table_command(const Options& options) {
   }
   if (options.report) save_page(options, sweep_as_page(result));
   return 0;
+}
+
+int table_command(const Options& options) {
+  return write_table(options, [&] { return run_sweep(options, plan_sweep(options)); });
 }
 
 }  // namespace errbound::cli

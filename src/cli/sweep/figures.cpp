@@ -82,13 +82,12 @@ AllcloseLimits tightest_limits(const std::vector<SizeAndError>& elements) {
 
 }  // namespace
 
-void set_figures(SweepRow& row, const detail::Deviation& deviation) {
-  row.magnitude = deviation.most;
-  row.proven = deviation.largest;
-  set_limits(row, {deviation.relative, deviation.absolute});
-  if (!deviation.is_bounded()) {
-    row.notes.emplace_back("no bound: overflow is not excluded, or a sum has too many terms");
-  }
+void set_figures(SweepRow& row, const WorstOutput& worst) {
+  row.magnitude = std::max({-worst.lo, worst.hi, 0.0});
+  row.proven = worst.error;
+  set_limits(row, {worst.rtol, worst.atol});
+  if (!worst.witness.empty()) row.reached = worst.reached;
+  row.notes = worst.notes;
 }
 
 void set_figures(SweepRow& row, const Output& output, bool undecided_branch) {

@@ -19,9 +19,9 @@ namespace errbound::cli {
 namespace {
 
 /// An analysis needs some tens of bytes for each element.
-constexpr std::uint64_t most_drawn_elements = std::uint64_t{1} << 26;
-/// The proof for a stencil follows each step.
-constexpr std::uint64_t most_steps_in_range = std::uint64_t{1} << 20;
+constexpr int most_bits_drawn = 26;
+/// With so many cells along an axis, one value stands for all, so the bound holds for any grid.
+constexpr std::size_t any_extent = 1 << 15;
 
 /// What a parameter is, unless the user says. Any other data is a vector of n.
 struct SweepDefault {
@@ -100,21 +100,25 @@ void add_open_inputs(SweepPlan& plan, const NamedTexts& shapes) {
       continue;
     }
     ShapePattern pattern = parse_shape_pattern(*shape);
-    if (!is_stated && plan.kernel->range_form == RangeForm::stencil && plan.given.has("weights")) {
-      pattern.resize(plan.given.array("weights").shape().size(), ShapePattern(pattern).front());
+    if (!is_stated && plan.kernel->name == "stencil" && parameter.name == "x") {
+      pattern.assign(plan.given.has("weights") ? plan.given.array("weights").shape().size() : 1,
+                     plan.validity == Validity::range ? any_extent : *pattern.front());
     }
-    plan.open.push_back({parameter.name, parameter.kind == Parameter::Kind::other, pattern, {}});
+    plan.open.push_back(
+        {parameter.name, parameter.kind == Parameter::Kind::other, pattern, {}, is_stated});
   }
 }
 
 void add_ranges(SweepPlan& plan, NamedTexts ranges) {
   for (OpenInput& input : plan.open) {
+    if (input.is_whole && plan.validity == Validity::range)
+      throw Error(fmt::format("{0} holds integers: give {0}=VALUE, or add --seed S", input.name));
     if (const auto own = ranges.extract(input.name)) {
       input.range = parse_range(own.mapped());
     } else if (!input.is_whole && ranges.contains("")) {
       input.range = parse_range(ranges.at(""));
     } else if (plan.validity == Validity::sample) {
-      input.range = input.is_whole ? detail::InputRange{0, 2} : detail::InputRange{-1, 1};
+      input.range = input.is_whole ? detail::Ends{0, 2} : detail::Ends{-1, 1};
     } else {
       throw Error(fmt::format("give --range {}=LO:HI too", input.name));
     }
@@ -131,40 +135,19 @@ void add_ranges(SweepPlan& plan, NamedTexts ranges) {
   }
 }
 
-void require_proof_for_range(const SweepPlan& plan, const Options& options) {
-  const BuiltIn& kernel = *plan.kernel;
-  const auto refuse = [&kernel](const std::string& cause) {
-    throw Error(fmt::format("{}: {}; add --seed S for bounds on a data set drawn from the range",
-                            kernel.name, cause));
-  };
-  if (!kernel.range_form) refuse("no proof covers every input in a range");
-  if (!options.shapes.empty()) refuse("the bound for a range takes no --shape: it holds for all");
-  if (options.input_directory) refuse("a range has no inputs to write");
-  const bool is_stencil = kernel.range_form == RangeForm::stencil;
-  if (is_stencil && !plan.given.has("weights")) refuse("the proof needs weights=VALUE");
-  for (const Parameter& parameter : kernel.parameters) {
-    const bool is_expected =
-        is_stencil && parameter.name == (is_count(plan, parameter.name) ? "steps" : "weights");
-    if ((plan.given.has(parameter.name) || is_count(plan, parameter.name)) && !is_expected) {
-      refuse(fmt::format("no proof for a range takes a value of {}", parameter.name));
-    }
-  }
-  if (is_stencil && plan.sizes.back() > most_steps_in_range) {
-    throw Error("--sizes: a stencil takes at most 2^20 steps");
-  }
-}
-
-void require_drawable(const SweepPlan& plan) {
+void require_sizes_fit(const SweepPlan& plan) {
+  const bool is_drawn = plan.validity == Validity::sample;
   bool uses_size = !plan.counts.empty();
   for (const OpenInput& input : plan.open) {
     uses_size = uses_size || std::count(input.shape.begin(), input.shape.end(), std::nullopt) > 0;
     const auto elements = detail::byte_count(shape_at(input.shape, plan.sizes.back()), 1);
-    if (!elements || *elements > most_drawn_elements) {
-      throw Error(fmt::format("--sizes: at {}, {} would have more than 2^26 elements",
-                              plan.sizes.back(), input.name));
+    if (!elements || *elements > std::uint64_t{1} << (is_drawn ? most_bits_drawn : 62)) {
+      throw Error(fmt::format("--sizes: at {}, {} would have more than 2^{} elements",
+                              plan.sizes.back(), input.name, is_drawn ? most_bits_drawn : 62));
     }
   }
-  if (!uses_size) throw Error("nothing depends on the size: write n as a value, or in a --shape");
+  if (!uses_size && (is_drawn || plan.sizes.size() > 1))
+    throw Error("nothing depends on the size: write n as a value, or in a --shape");
 }
 
 /// A file's name may hold commas.
@@ -174,36 +157,29 @@ std::vector<std::string_view> profiles_in(std::string_view text) {
 }
 
 void add_requests(SweepPlan& plan, const Options& options) {
-  const std::string_view storages =
-      options.format ? *options.format : name(plan.given.format().value_or(Format::f32));
-  const std::string profiles = options.profile.value_or(default_profile);
-  const std::string orders = options.order.value_or(default_order);
-  for (const std::string_view storage : detail::split_at(",", storages)) {
-    for (const std::string_view profile : profiles_in(profiles)) {
-      for (const std::string_view order : detail::split_at(",", orders)) {
-        Options one = options;
-        one.format = storage;
-        one.profile = profile;
-        one.order = order;
-        plan.requests.push_back(
-            make_request(one, Format::f32, options.proven_only ? Goal::proof : Goal::bound));
-      }
-    }
+  for (const Options& one : each_arithmetic(options, plan.given.format().value_or(Format::f32))) {
+    const Request& request = plan.requests.emplace_back(
+        make_request(one, Format::f32, goal_of_table(options, plan.validity)));
     for (const OpenInput& input : plan.open) {
       const double size = std::max(-input.range.lo, input.range.hi);
-      if (!input.is_whole && size > info(parse_format(storage)).largest) {
-        throw Error(fmt::format("--range: {} is too large for {}", size, storage));
-      }
+      if (!input.is_whole && size > info(request.formats.storage).largest)
+        throw Error(fmt::format("--range: {} is too large for {}", size, *one.format));
     }
   }
+}
+
+/// Whether the default shapes fix the length of a sum. No other extent changes a range's bound.
+bool has_fixed_terms(std::string_view kernel) {
+  return detail::is_among(kernel, {"attention", "conv", "gradient", "train"});
 }
 
 std::string describe_inputs(const SweepPlan& plan, const std::vector<std::string>& assignments) {
   std::vector<std::string> parts;
   for (const OpenInput& input : plan.open) {
-    const bool is_drawn = plan.validity == Validity::sample;
+    const bool has_shape = plan.validity == Validity::sample || input.is_shape_stated ||
+                           has_fixed_terms(plan.kernel->name);
     parts.push_back(fmt::format("{}{} from {} to {}", input.name,
-                                is_drawn ? " (" + describe_pattern(input.shape, " by ") + ")" : "",
+                                has_shape ? " (" + describe_pattern(input.shape, " by ") + ")" : "",
                                 detail::number_text(input.range.lo),
                                 detail::number_text(input.range.hi)));
   }
@@ -218,6 +194,29 @@ std::string describe_inputs(const SweepPlan& plan, const std::vector<std::string
 }
 
 }  // namespace
+
+std::vector<Options> each_arithmetic(const Options& options, std::optional<Format> storage) {
+  using Choices = std::vector<std::optional<std::string>>;
+  const auto choices = [](const std::optional<std::string>& list, const auto& split) {
+    if (!list) return Choices{std::nullopt};
+    const std::vector<std::string_view> parts = split(*list);
+    return Choices(parts.begin(), parts.end());
+  };
+  const auto by_commas = [](std::string_view list) { return detail::split_at(",", list); };
+  std::vector<Options> all;
+  for (const auto& format : choices(options.format, by_commas)) {
+    for (const auto& profile : choices(options.profile, profiles_in)) {
+      for (const auto& order : choices(options.order, by_commas)) {
+        Options& one = all.emplace_back(options);
+        one.format = format;
+        if (!format && storage) one.format = name(*storage);
+        one.profile = profile;
+        one.order = order;
+      }
+    }
+  }
+  return all;
+}
 
 SweepPlan plan_sweep(const Options& options) {
   const BuiltIn& kernel = find_kernel(options.kernel);
@@ -239,6 +238,7 @@ SweepPlan plan_sweep(const Options& options) {
     plan.counts.push_back(count);
   }
   plan.sizes = parse_sizes(options.sizes);
+  plan.validity = options.seed || options.ranges.empty() ? Validity::sample : Validity::range;
   add_open_inputs(plan, by_parameter(kernel, "--shape", options.shapes));
 
   const bool draws_or_ranges = options.seed || !options.ranges.empty();
@@ -249,13 +249,8 @@ SweepPlan plan_sweep(const Options& options) {
   if (!plan.open.empty() && !draws_or_ranges) {
     throw Error("give --range LO:HI for every input in a range, or --seed S for one data set");
   }
-  plan.validity = options.seed || plan.open.empty() ? Validity::sample : Validity::range;
   if (options.seed) plan.seed = parse_seed(*options.seed);
-  if (plan.validity == Validity::range) {
-    require_proof_for_range(plan, options);
-  } else {
-    require_drawable(plan);
-  }
+  require_sizes_fit(plan);
   add_ranges(plan, by_parameter(kernel, "--range", options.ranges));
   add_requests(plan, options);
   plan.description = describe_inputs(plan, assignments);

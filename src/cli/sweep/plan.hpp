@@ -18,7 +18,8 @@ struct OpenInput {
   std::string_view name;
   bool is_whole = false;  ///< Such as class numbers.
   ShapePattern shape;
-  detail::InputRange range;
+  detail::Ends range;
+  bool is_shape_stated = false;
 };
 
 struct SweepPlan {
@@ -35,13 +36,29 @@ struct SweepPlan {
   std::string description{};
 };
 
-/// Throws Error on bad usage, and if a range is asked for that has no proof.
+/// The options with one format, profile and order of their lists, the last changing fastest.
+std::vector<Options> each_arithmetic(const Options& options, std::optional<Format> storage);
+
+inline Goal goal_of_table(const Options& options, Validity validity) {
+  return validity == Validity::range ? Goal::worst_case
+         : options.proven_only       ? Goal::proof
+                                     : Goal::bound;
+}
+
+/// Throws Error on bad usage.
 SweepPlan plan_sweep(const Options& options);
 
 /// Uniform in the input's range, row-major, and rounded to the format unless they are whole. Users
 /// rebuild these from the recipe in docs/tables.md, so it must never change.
 std::vector<double> draw_input(const OpenInput& input, std::uint64_t seed, std::size_t count,
                                Format format);
+
+/// Runs the kernel, and adds a row for each output. It writes a witness if the options ask for it.
+void add_rows(std::vector<SweepRow>& rows, const Options& options, const BuiltIn& kernel,
+              Request request, const Inputs& inputs, std::uint64_t size);
+
+/// Checks the options for the output, and then writes what `sweep` gives.
+int write_table(const Options& options, const std::function<Sweep()>& sweep);
 
 /// It also writes what it draws, if the options ask for that.
 Sweep run_sweep(const Options& options, const SweepPlan& plan);

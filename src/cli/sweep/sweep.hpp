@@ -8,11 +8,10 @@
 #include <string>
 #include <vector>
 
+#include <errbound/analysis/worst_case.hpp>
 #include <errbound/arithmetic/order.hpp>
 #include <errbound/arithmetic/rounding.hpp>
 #include <errbound/verify/tolerance.hpp>
-
-#include "analysis/range/deviation.hpp"
 
 namespace errbound::cli {
 
@@ -46,6 +45,8 @@ struct SweepRow {
   AllcloseLimits against_run;
   /// The widest typical band. It is statistical, and only a data set has one.
   std::optional<double> typical;
+  /// The error of a run at the witness of a range.
+  std::optional<double> reached;
   std::vector<std::string> notes;
 };
 
@@ -66,7 +67,7 @@ struct Sweep {
 };
 
 /// Sets the figures of a row, from a bound.
-void set_figures(SweepRow& row, const detail::Deviation& deviation);
+void set_figures(SweepRow& row, const WorstOutput& worst);
 void set_figures(SweepRow& row, const Output& output, bool undecided_branch);
 
 }  // namespace errbound::cli

@@ -48,7 +48,7 @@ std::uint64_t parse_seed(std::string_view text) {
   throw Error("--seed " + detail::quote(text) + ": give a whole number from 0 to 2^64 - 1");
 }
 
-detail::InputRange parse_range(std::string_view text) {
+detail::Ends parse_range(std::string_view text) {
   const std::vector<std::string_view> ends = split_at(":", text);
   const auto lo = number_in<double>(ends.front());
   const auto hi = number_in<double>(ends.back());

@@ -8,9 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include <errbound/number/values.hpp>
 #include <errbound/verify/shape.hpp>
-
-#include "analysis/range/deviation.hpp"
 
 namespace errbound::cli {
 
@@ -24,7 +23,7 @@ using ShapePattern = std::vector<std::optional<std::size_t>>;
 std::vector<std::uint64_t> parse_sizes(std::string_view text);
 std::uint64_t parse_seed(std::string_view text);
 /// "-1:1"
-detail::InputRange parse_range(std::string_view text);
+detail::Ends parse_range(std::string_view text);
 /// "4xn"
 ShapePattern parse_shape_pattern(std::string_view text);
 

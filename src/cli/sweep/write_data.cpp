@@ -72,6 +72,7 @@ std::string sweep_as_json(const Sweep& sweep) {
            {"against_truth", json_limits(row.against_truth)},
            {"against_run", json_limits(row.against_run)}}},
          {"statistical", row.typical ? Json{{"tolerance", json_figure(*row.typical)}} : Json()},
+         {"reached", row.reached ? finite_or_null(*row.reached) : Json()},
          {"notes", row.notes}});
   }
   return json_text({{"kernel", sweep.kernel}, {"inputs", sweep.inputs}, {"rows", rows}});

@@ -68,6 +68,7 @@ std::string sweep_as_markdown(const Sweep& sweep) {
   };
   using Row = const SweepRow&;
   const bool has_typical = sweep.any([](Row row) { return row.typical.has_value(); });
+  const bool has_witness = sweep.any([](Row row) { return row.reached.has_value(); });
   std::vector<std::string> notes;
   add(markdown_text(sweep.size_name), [](Row row) { return std::to_string(row.size); });
   if (sweep.has_several_outputs()) add("output", [](Row row) { return markdown_text(row.output); });
@@ -84,6 +85,9 @@ std::string sweep_as_markdown(const Sweep& sweep) {
   add("atol", [](Row row) { return text_rounded_up(row.against_truth.atol); });
   add("run rtol", [](Row row) { return text_rounded_up(row.against_run.rtol); });
   add("run atol", [](Row row) { return text_rounded_up(row.against_run.atol); });
+  if (has_witness) {
+    add("reached", [](Row row) { return row.reached ? fmt::format("{:.2e}", *row.reached) : ""; });
+  }
   if (has_typical) {
     add("typical (statistical)",
         [](Row row) { return row.typical ? text_rounded_up(*row.typical) : ""; });
@@ -100,6 +104,7 @@ std::string sweep_as_markdown(const Sweep& sweep) {
               : "- sample: proven only for this data set.\n";
   text +=
       "- rtol and atol hold against the true value; run rtol and run atol against another run.\n";
+  if (has_witness) text += "- reached: the error of one run, on the inputs that were written.\n";
   if (has_typical) text += "- typical: what rounding does in practice. It proves nothing.\n";
   for (std::size_t i = 0; i < notes.size(); ++i) {
     text += fmt::format("- Note {}: {}\n", i + 1, markdown_text(notes[i]));

@@ -39,16 +39,18 @@ def _new_trace(
     return NumpyTrace(options)
 
 
-class _Analysis:
+class Analysis:
     def __init__(
         self,
         reference: Callable[..., Any],
         inputs: Sequence[Any],
         options: Options,
         actual: Any = None,
+        ranges: dict[int, graph.Node] | None = None,
     ) -> None:
         require_known(options)
         self.trace = _new_trace(reference, inputs, actual, options)
+        self.trace.ranges = ranges or {}
         self.trace.run(reference, inputs)
         if twice := self.trace.stages.keys() & self.trace.outputs.keys():
             raise Error(f"both a stage and an output are named '{twice.pop()}'")
@@ -161,7 +163,7 @@ def analyze(
     **options: Unpack[Options],
 ) -> Tolerance:
     """Bounds `reference(*inputs)` once, for any number of results."""
-    return _Analysis(reference, inputs, options).tolerance(need)
+    return Analysis(reference, inputs, options).tolerance(need)
 
 
 def verify(
@@ -174,7 +176,7 @@ def verify(
     **options: Unpack[Options],
 ) -> Report:
     """Tells whether rounding explains how `actual` differs from `reference(*inputs)`."""
-    analysis = _Analysis(reference, inputs, options, actual)
+    analysis = Analysis(reference, inputs, options, actual)
     given = [*analysis.stages.values(), *results_for(analysis.outputs(), actual)]
     tolerance = analysis.tolerance(need)
     report = tolerance._report(given, need)
@@ -210,7 +212,7 @@ def audit(
     **options: Unpack[Options],
 ) -> _core.Audit:
     """Tells whether a tolerance in use can raise false alarms, and which bugs it lets through."""
-    analysis = _Analysis(reference, inputs, options)
+    analysis = Analysis(reference, inputs, options)
     with ProgressLine("planting bugs") as progress:
         return analysis.program.core.audit(number("rtol", rtol), number("atol", atol), progress)
 

@@ -75,7 +75,11 @@ def hyperbolic(call: Call, x: Node) -> Node:
 @rule("rsqrt", each=True)
 def rsqrt(call: Call, x: Node) -> Node:
     own = formulas.inverse_root(x)
-    return either(own, 1 / rounded(function("sqrt", x), call.narrow)) if call.narrow_on_cpu else own
+    return (
+        graph.equivalent(own, 1 / rounded(function("sqrt", x), call.narrow))
+        if call.narrow_on_cpu
+        else own
+    )
 
 
 @rule("add", each=True)
@@ -333,4 +337,4 @@ def log_softmax(call: Call, x: Node, dim: int, widens: object = None) -> Node:
         return own
     shifted = x - formulas.fold(x, [dim], graph.maximum)
     total = rounded(formulas.total(function("exp", shifted), [dim % x.ndim]), narrow)
-    return either(own, rounded(shifted, narrow) - rounded(function("log", total), narrow))
+    return graph.equivalent(own, rounded(shifted, narrow) - rounded(function("log", total), narrow))

@@ -52,7 +52,9 @@ def backward(call: Call, given: Mapping[str, Any]) -> list[Node]:
     if given.get("is_causal"):
         scores = where(graph.data(np.tri(*scores.shape[-2:], dtype=bool)), scores, -math.inf)
     logarithm = formulas.logsumexp(scores, [scores.ndim - 1])
-    weights = either(graph.along("softmax", scores, -1), function("exp", scores - logarithm))
+    weights = graph.equivalent(
+        graph.along("softmax", scores, -1), function("exp", scores - logarithm)
+    )
     weights = where(graph.equal(logarithm, -math.inf), 0, weights)
     of_weights = graph.gemm(gradient, transposed(v))
     last = [scores.ndim - 1]

@@ -62,7 +62,9 @@ def softmax(call: Call, gradient: Node, y: Node, dim: int, dtype: object) -> Nod
     # Some kernels store the products, and subtract from those.
     products = rounded(gradient * y, call.narrow)
     common = rounded(total(products, formulas.axes_of(y, dim)), call.narrow_on_cpu)
-    return either(product(y, rounded(gradient - common, call.narrow_on_cpu)), products - y * common)
+    return graph.equivalent(
+        product(y, rounded(gradient - common, call.narrow_on_cpu)), products - y * common
+    )
 
 
 @rule("_log_softmax_backward_data")

@@ -9,7 +9,7 @@ import numpy as np
 from . import formulas, graph, pooling
 from .aten_rules import Call, rule
 from .formulas import Partials, product
-from .graph import Node, Operand, either, loosened, reshape, rounded
+from .graph import Node, Operand, loosened, reshape, rounded
 from .trace import UNKNOWN, refuse
 
 
@@ -292,7 +292,7 @@ def batch_norm(
     if call.narrow_on_cpu:
         # It may take the squares around the stored mean, and store their sum.
         centre = rounded(centre, call.narrow)
-        spread = either(spread, formulas.mean(graph.power(x - centre, 2), axes))
+        spread = graph.equivalent(spread, formulas.mean(graph.power(x - centre, 2), axes))
         spread = loosened(spread, 1, call.narrow)
     scale = rounded(formulas.inverse_root(spread + eps), call.narrow_on_cpu)
     results: dict[int | str, Node] = {

@@ -144,7 +144,8 @@ class Program:
         blocks = blocks_of(options)
         operand = options.get("operand") if blocks is None else None
         inputs = sorted(
-            (node for node in nodes if node.operation == "input"), key=lambda x: -x.size
+            (node for node in nodes if node.operation in ("input", "between")),
+            key=lambda x: -x.size,
         )
         self.core = _core.Program(
             profile,

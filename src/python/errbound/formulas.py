@@ -98,19 +98,19 @@ def sigmoid(x: Node) -> Node:
 
 def sixths(x: Node) -> Node:
     """Of the hard sigmoid. In x / 6 + 1 / 2, x meets a quotient before it cancels."""
-    return clamp(either(x + 3, (x / 6 + 0.5) * 6), 0, 6)
+    return clamp(graph.equivalent(x + 3, (x / 6 + 0.5) * 6), 0, 6)
 
 
 def softplus(x: Node, beta: float = 1, threshold: float = 40) -> Node:
     scaled = x if beta == 1 else x * beta
     e = function("exp", graph.minimum(scaled, threshold))
-    y = either(function("log1p", e), function("log", 1 + e))
+    y = graph.equivalent(function("log1p", e), function("log", 1 + e))
     return where(scaled > threshold, x, y if beta == 1 else y / beta)
 
 
 def elu(x: Node, alpha: float = 1, scale: float = 1, input_scale: float = 1) -> Node:
     argument = graph.minimum(x, 0) * input_scale
-    tail = either(function("expm1", argument), function("exp", argument) - 1)
+    tail = graph.equivalent(function("expm1", argument), function("exp", argument) - 1)
     return where(x > 0, x * scale, product(tail, alpha, scale))
 
 
@@ -213,7 +213,7 @@ def corrected(variance: Node, count: int, correction: float) -> Node:
 
 
 def inverse_root(x: Node) -> Node:
-    return either(1 / function("sqrt", x), function("rsqrt", x))
+    return graph.equivalent(1 / function("sqrt", x), function("rsqrt", x))
 
 
 def normalised(x: Node, centre: Node, scale: Node, gamma: Node | None, beta: Node | None) -> Node:
@@ -226,7 +226,7 @@ def logsumexp(x: Node, axes: Sequence[int], narrow: str | None = None) -> Node:
     # The largest element of log_softmax is minus the logarithm of its sum.
     logarithm = -reshape(fold(graph.along("log_softmax", rows, -1), [-1], graph.maximum), top.shape)
     if narrow:
-        logarithm = either(logarithm, stepwise_logarithm(x - top, axes, narrow))
+        logarithm = graph.equivalent(logarithm, stepwise_logarithm(x - top, axes, narrow))
     return where(is_infinite(top), top, top + logarithm)
 
 

@@ -121,6 +121,12 @@ def data(values: NDArray[Any], format: str | None = None) -> Node:
     return Node("input", values.shape, format=format, values=values, held=arrays.narrow(format))
 
 
+def between(lo: float, hi: float, shape: Shape, format: str | None, number: int) -> Node:
+    """Any values of the format in a range."""
+    held = arrays.narrow(format)
+    return Node("between", shape, (), [[number]], [lo, hi], format, held=held)
+
+
 def as_node(x: Operand) -> Node:
     """A number stands for both its written and its rounded value."""
     return x if isinstance(x, Node) else Node("literal", (), numbers=[float(x)])
@@ -169,6 +175,11 @@ def where(condition: Node, a: Operand, b: Operand) -> Node:
 def either(first: Operand, second: Operand) -> Node:
     """A kernel may use one formula or the other. The reference is that of the first."""
     return _choice("either", first, second)
+
+
+def equivalent(first: Operand, second: Operand) -> Node:
+    """`either`, for formulas that are equal in real arithmetic."""
+    return _choice("equivalent", first, second)
 
 
 def maximum(a: Operand, b: Operand) -> Node:

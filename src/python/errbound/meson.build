@@ -23,6 +23,7 @@ python_sources = [
   'ordering.py',
   'pooling.py',
   'progress.py',
+  'ranges.py',
   'report.py',
   'solve.py',
   'sparse.py',

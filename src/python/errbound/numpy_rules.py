@@ -196,7 +196,7 @@ def var(
     if narrow:
         centred = graph.rounded(x - loosened(sum_(narrow, x, axis) / count, 1, narrow), narrow)
         squares = sum_(narrow, graph.rounded(centred * centred, narrow), axis)
-        own = graph.either(own, graph.rounded(squares, narrow) / count)
+        own = graph.equivalent(own, graph.rounded(squares, narrow) / count)
     return formulas.corrected(own, count, ddof)
 
 

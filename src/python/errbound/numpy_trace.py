@@ -9,6 +9,7 @@ import numpy as np
 from . import arrays, numpy_names, sparse, trace, trees
 from ._core import Error
 from .declaration import Options, Platform
+from .graph import Node
 from .numpy_array import Array, Scalar, applied, buffer, stacked, values_in
 from .numpy_complex import Complex
 from .numpy_sparse import Sparse
@@ -19,10 +20,10 @@ def _has_stand_ins(tree: Any) -> bool:
     return any(isinstance(x, Array | Complex) for x in trees.leaves(tree))
 
 
-def _stand_in(x: Any) -> Any:
+def _stand_in(x: Any, node: Node | None) -> Any:
     if sparse.is_scipys(x):
         return Sparse(x)
-    return (Complex if arrays.is_complex(x) else Array).holding(x)
+    return (Complex if arrays.is_complex(x) else Array).holding(x, node)
 
 
 def _made(own: Any, *args: Any, **kwargs: Any) -> Any:
@@ -114,7 +115,7 @@ class NumpyTrace(Trace):
         with numpy_names.changed(
             reference, FUNCTIONS, {**TYPES, "ndarray": _Checks("ndarray", (), {})}
         ):
-            result = on(_stand_in)
+            result = on(lambda x: _stand_in(x, self.ranges.get(id(x))))
         if not self.stages:
             # What stand-ins cannot imitate shows as a plain result outside the bound.
             token = trace.current.set(None)

@@ -181,6 +181,8 @@ class TorchTrace(Trace):
         if any(isinstance(x, np.ndarray) and x.dtype.kind in "fc" for x in trees.leaves(inputs)):
             raise Error("the inputs of a PyTorch reference must be tensors; use torch.from_numpy")
         aliases = {id(x): _alias(x) for x in trees.leaves(inputs)}
+        for sample, node in self.ranges.items():
+            self._dispatch.buffers.write(aliases[sample], node)
         inputs = trees.mapped(lambda x: aliases.get(id(x)), inputs)
         thread, hooks = threading.get_ident(), nn.modules.module
         with UsersState() as state:

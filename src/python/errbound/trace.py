@@ -37,6 +37,8 @@ def users_line() -> str:
 
 
 def refuse(operation: str, cause: str) -> NoReturn:
+    if cause == UNDECIDED and (own := current.get()) and own.ranges:
+        cause = cause.replace("rounding", "the range or rounding")
     raise Error(f"{operation} {cause}{users_line()}")
 
 
@@ -79,6 +81,8 @@ class Trace(abc.ABC):
         self.splits_sums = False
         self.runs_on_platform = True
         """Whether the reference's own library keeps to the platform's profile."""
+        self.ranges: dict[int, Node] = {}
+        """By the id of an input that is only a sample of its range."""
         self.stages: dict[str, Traced] = {}
         self.given_stages: dict[str, Any] = {}
         self.outputs: dict[str, Traced] = {}
@@ -168,6 +172,8 @@ class Trace(abc.ABC):
         """Whether every allowed execution gives the same values."""
         compute = compute or self.compute_format([])
         if node.operation != "input" and self._decided.get(node) != compute:
+            if self.ranges and any(x.operation == "between" for x in graph.below([node])):
+                return False
             if blocks_of(self.options) is not None and has_product(graph.below([node])):
                 return False  # It may be exact, but the reference's own run is not quantised.
             options: Options = {**self.options, "order": "any"}

@@ -17,8 +17,8 @@ namespace {
 using namespace detail;
 
 template <class V>
-concept Proving =
-    std::same_as<V, Ball> || std::same_as<V, FastEnclosure> || std::same_as<V, PreciseEnclosure>;
+concept Proving = std::same_as<V, Ball> || std::same_as<V, FastEnclosure> ||
+    std::same_as<V, PreciseEnclosure> || std::same_as<V, Recorded>;
 
 template <class V>
 concept Unrounded = std::same_as<V, Exact<double>> || std::same_as<V, Exact<Wide>>;
@@ -56,6 +56,14 @@ class EngineNumbers final : public Numbers {
       }
     }
     return {bits};
+  }
+
+  Value input(Format format, const Box& box, std::size_t element, std::uint64_t sample) override {
+    if constexpr (!std::same_as<V, Recorded>) {
+      return {sample};
+    } else {
+      return made(format, RangeRules::input(target(format), box, element));
+    }
   }
 
   Value apply(const Instruction& instruction, const Value& a, const Value& b,
@@ -395,6 +403,8 @@ std::unique_ptr<Numbers> make_numbers(NumberKind kind, const Reading& reading) {
       return std::make_unique<EngineNumbers<Wide>>(reading);
     case NumberKind::intervals:
       return std::make_unique<EngineNumbers<Ends>>(reading);
+    case NumberKind::ranged:
+      return std::make_unique<EngineNumbers<Recorded>>(reading);
     case NumberKind::exact:
       return std::make_unique<EngineNumbers<Exact<double>>>(reading);
     default:

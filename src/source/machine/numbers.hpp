@@ -33,6 +33,10 @@ class Numbers {
   virtual ~Numbers() = default;
 
   virtual Value literal(Format, std::uint64_t bits) { return {bits}; }
+  /// An element of an input that has a range. Only a worst case has more than its sample.
+  virtual Value input(Format, const detail::Box&, std::size_t, std::uint64_t sample) {
+    return {sample};
+  }
   /// For the instructions from `from_integer` to `widen`.
   virtual Value apply(const Instruction& instruction, const Value& a, const Value& b,
                       const Value& c) = 0;
@@ -68,6 +72,7 @@ enum class NumberKind : std::uint8_t {
   multiprecision,
   intervals,
   exact,
+  ranged,
   precise_exact,
 };
 

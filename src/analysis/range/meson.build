@@ -1,0 +1,17 @@
+range_sources = files(
+  'bisection.cpp',
+  'choices.cpp',
+  'cone.cpp',
+  'families.cpp',
+  'functions.cpp',
+  'graph.cpp',
+  'linear.cpp',
+  'products.cpp',
+  'recording.cpp',
+  'rounding.cpp',
+  'search.cpp',
+  'sums.cpp',
+  'text.cpp',
+  'witness.cpp',
+  'worst_case.cpp',
+)

@@ -1,0 +1,53 @@
+// A worst case in words.
+
+#include <errbound/analysis/worst_case.hpp>
+
+#include <cmath>
+
+#include <fmt/format.h>
+
+namespace errbound {
+namespace {
+
+constexpr std::size_t most_values_shown = 8;
+
+/// Three digits, never below the figure.
+std::string rounded_up(double x) {
+  const std::string nearest = fmt::format("{:.2e}", x);
+  if (!(std::strtod(nearest.c_str(), nullptr) < x)) return nearest;
+  return fmt::format("{:.2e}", x + std::pow(10.0, std::floor(std::log10(x)) - 2) / 2);
+}
+
+std::string place_of(const std::vector<WitnessInput>& witness) {
+  std::vector<std::string> parts;
+  std::size_t count = 0;
+  for (const WitnessInput& input : witness) {
+    if ((count += input.values.size()) > most_values_shown) return "the witness";
+    const std::string values = fmt::format("{}", fmt::join(input.values, ", "));
+    parts.push_back(input.shape.empty() ? fmt::format("{} = {}", input.name, values)
+                                        : fmt::format("{} = [{}]", input.name, values));
+  }
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+std::string to_string(const WorstCase& worst) {
+  const detail::DefaultEnvironment environment;
+  std::string text;
+  for (const WorstOutput& own : worst.outputs) {
+    if (std::isfinite(own.error)) {
+      text += fmt::format("{}: error at most {}", own.name, rounded_up(own.error));
+      if (own.relative < 1) text += fmt::format(", or {} of the value", rounded_up(own.relative));
+      text += ", proven for every input in the box\n";
+    } else {
+      text += own.name + ": no bound\n";
+    }
+    if (!own.witness.empty())
+      text += fmt::format("  a run errs by {:.2e} at {}\n", own.reached, place_of(own.witness));
+    for (const std::string& note : own.notes) text += "  note: " + note + "\n";
+  }
+  return text + "arithmetic: " + worst.arithmetic;
+}
+
+}  // namespace errbound
