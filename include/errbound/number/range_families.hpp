@@ -5,7 +5,6 @@
 // docs/proofs/ranges.md has the proofs in full.
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstddef>
@@ -163,7 +162,10 @@ std::pair<T, T> moments_of(const RangedRow<T>& x, const T& eps, bool subtracts_m
 }
 
 /// One query's output for each column of values. It sees the first `scores.size` of them, or, in a
-/// summary, any number from one on. The formulas are those of `attention_head`.
+/// summary, any number from one on.
+///
+/// Claim: wherever a kernel divides by the total, the relative errors are the same, and it holds
+/// the weights at no smaller scale than after the division. Only underflow depends on the scale.
 template <RangedType T, std::invocable<const T&> Narrow>
 std::vector<T> attended(const RangedRow<T>& scores, std::span<const RangedRow<T>> columns,
                         bool in_parts, const Narrow& narrowed) {
@@ -180,19 +182,15 @@ std::vector<T> attended(const RangedRow<T>& scores, std::span<const RangedRow<T>
   const T total = total_of_weights(weights);
   const RangedRow<T> rounded = weights.each(narrowed);
   const T divisor = equivalent(total, total_of_weights(rounded));
-  // Wherever a kernel normalises, it holds the weights at no smaller scale than 1 / keys.
-  const T most = static_cast<T>(in_parts ? std::bit_ceil(keys) : 1);
-  const RangedRow<T> late = weights.each([&](const T& weight) { return narrowed(weight / most); });
-  const RangedRow<T> early =
-      weights.each([&](const T& weight) { return narrowed(weight / total); });
+  const RangedRow<T> shares =
+      weights.each([&](const T& weight) { return narrowed(weight / divisor); });
   std::vector<T> result;
   for (const RangedRow<T>& values : columns) {
     const T largest = values.each([](const T& value) { return math::abs(value); }).largest();
     const RangedRow<T> sizes{std::vector<T>(weights.values.size(), largest), keys};
-    const T products = loosened(late.dot(sizes), 0, (in_parts ? 4 : 1) * keys);
-    T bound = products / (divisor / most);
-    if (!in_parts) bound = equivalent(bound, completed(early.dot(sizes)));
-    bound = unless_overflowed(bound, rounded.dot(sizes));
+    // Each rescaling of the accumulator may underflow, and so may each step of normalising it.
+    const T bound = unless_overflowed(loosened(shares.dot(sizes), 0, (in_parts ? 4 : 1) * keys + 1),
+                                      rounded.dot(sizes));
     result.push_back(by_rule<T>(RangeRules::proven_by, rounded.dot(values) / total,
                                 by_rule<T>(RangeRules::weighted_mean, bound, largest)));
   }

@@ -43,6 +43,7 @@ Bisection::Bisection(Cone& cone, std::size_t& budget)
   Part all{.figures = Figures::of(cone.graph.values.back())};
   for (const Id id : cone.variables) all.sides.push_back({cone.graph.values[id].real});
   whole_ = all.sides;
+  undivided_ = all.figures.error;
   parts_.push_back(std::move(all));
 }
 
@@ -78,6 +79,7 @@ bool Bisection::lower(Objective objective, double slack, double& known) {
 Figures Bisection::figures() const {
   Figures all;
   for (const Part& part : parts_) all.add(part.figures);
+  all.error = tighter_of(undivided_, all.error, all.real);
   return all;
 }
 

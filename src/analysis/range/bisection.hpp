@@ -61,6 +61,7 @@ class Bisection {
   LinearBounds bounds_;
   std::size_t& budget_;
   std::vector<Side> whole_;
+  Deviation undivided_;
   std::vector<Part> parts_;
   std::vector<Side> worst_;
   Range seen_;

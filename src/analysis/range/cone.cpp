@@ -8,7 +8,7 @@ namespace errbound::detail::range {
 namespace {
 
 /// With more inputs, halving each of them once is beyond any budget.
-constexpr std::size_t most_variables = 24;
+constexpr std::size_t most_variables = 12;
 constexpr std::size_t most_nodes_in_a_cone = 1 << 14;
 
 void add_to_key(std::vector<std::uint64_t>& key, const Value& x, Id id) {

@@ -90,8 +90,7 @@ std::size_t evaluate_by_terms(Graph& graph, LinearBounds& bounds, const Search& 
     const Figures& found = place->second;
     value.real = common(found.real, value.real);
     value.computed = common(found.computed, value.computed);
-    if (value.error.relative == 0) value.error = found.error;
-    value.error.largest = std::min(value.error.largest, found.error.largest);
+    value.error = tighter_of(value.error, found.error, value.real);
     value = tightened(value);
   });
   return search.boxes - budget;

@@ -141,7 +141,8 @@ Value closed_at(const Context& context, const Value& x, Order order, std::uint64
   const Model& model = context.additions(x.sum.units, order);
   const Terms<double> all = terms_of(x);
   Value result;
-  if (order == Order::compensated()) {
+  // A lone term is only rounded. Any later step, even on a zero, feeds that error back in.
+  if (order == Order::compensated() && (terms > 1 || x.sum.count > 1)) {
     result = charged(context, x, by_kahan(model, x.sum, terms), closed_by_kahan(model, all, terms));
   } else if (x.sum.count < 2) {
     result = charged(context, x, {}, x.computed);

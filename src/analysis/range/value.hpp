@@ -66,6 +66,17 @@ struct Value {
 inline double most(const Range& x) { return std::max({-x.lo, x.hi, 0.0}); }
 inline double least(const Range& x) { return std::max({x.lo, -x.hi, 0.0}); }
 
+/// Two bounds on one error, of values in this range. The pair is the one that allows a small value
+/// less.
+inline Deviation tighter_of(const Deviation& a, const Deviation& b, const Range& real) {
+  const double size = std::max(least(real), most(real) / 16);
+  const auto allowed = [size](const Deviation& x) {
+    return product_up(x.relative, size) + x.absolute;
+  };
+  const Deviation& pair = allowed(b) < allowed(a) ? b : a;
+  return {std::min(a.largest, b.largest), pair.relative, pair.absolute};
+}
+
 inline double distance(const Range& a, const Range& b) {
   if (!a.is_finite() || !b.is_finite()) return infinity;
   return std::max(sum_up(a.hi, -b.lo), sum_up(b.hi, -a.lo));

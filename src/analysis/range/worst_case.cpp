@@ -29,15 +29,14 @@ double elements_in(std::span<const Box* const> boxes) {
 }
 
 void set_figures(WorstOutput& output, const range::Figures& figures) {
-  const range::Deviation& error = figures.error;
+  range::Deviation error =
+      tighter_of(figures.error, {figures.error.largest, figures.relative, 0}, figures.real);
+  // Then the relative part adds more at the top of the range than it saves at 0.
+  if (!(2 * error.absolute < error.largest)) error = range::Deviation::within(error.largest);
   output.error = error.largest;
   output.relative = figures.relative;
-  // Either pair holds, so take the one that allows less in the middle of the range.
-  const double middle = range::least(figures.real) / 2 + range::most(figures.real) / 2;
-  const bool is_relative = figures.relative * middle < error.relative * middle + error.absolute;
-  const bool is_absolute = !(error.absolute < error.largest);
-  output.rtol = is_relative ? figures.relative : is_absolute ? 0 : error.relative;
-  output.atol = is_relative ? 0 : is_absolute ? error.largest : error.absolute;
+  output.rtol = error.relative;
+  output.atol = error.absolute;
   output.lo = figures.real.lo;
   output.hi = figures.real.hi;
   output.may_be_nan = figures.computed.may_be_nan();
