@@ -89,13 +89,14 @@ foreach name, sources : {'commands': command_sources, 'sweep': sweep_sources}
   cli_parts += static_library(name, sources, override_options: in_batches + lightly_optimized,
     kwargs: library_options)
 endforeach
-cli_parts += static_library('parser', 'src/cli/parser.cpp',
+cli_parts += static_library('parser',
+  'src/cli/parser.cpp', 'src/cli/help/completion.cpp', 'src/cli/help/manual_page.cpp',
   include_directories: [public_headers, private_headers],
-  dependencies: dependency('CLI11'),
+  dependencies: [dependency('CLI11'), fmt],
   cpp_args: '-DERRBOUND_VERSION="@0@"'.format(meson.project_version()),
   gnu_symbol_visibility: 'hidden',
   pic: true,
-  override_options: ['optimization=0'])
+  override_options: in_batches + ['optimization=0'])
 
 cli_static = static_library('errbound-cli', link_whole: cli_parts, install: true)
 cli_shared = shared_library('errbound-cli',
@@ -165,14 +166,17 @@ program = executable('errbound', 'src/cli/main.cpp',
   override_options: ['optimization=0'],
   build_by_default: on_its_own,
   install: on_its_own,
+  install_tag: 'bin',
   kwargs: program_options)
 meson.override_find_program('errbound', program)
 
-alias_target('product', program, linker_scripts)
-
+# What the tag `bin` installs. A wheel holds it too.
+program_files = [program]
 if on_its_own
   subdir('packaging')
 endif
+alias_target('program', program_files)
+alias_target('product', program_files, linker_scripts)
 
 if get_option('python') != ''
   subdir('src/python')

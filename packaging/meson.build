@@ -4,6 +4,17 @@
 install_subdir('../include/errbound', install_dir: get_option('includedir'))
 install_data('../LICENSE', install_dir: get_option('datadir') / 'doc/errbound')
 
+if meson.can_run_host_binaries()
+  foreach flag, file : {'manual': ['man/man1', 'errbound.1'],
+                        'completion': ['bash-completion/completions', 'errbound.bash']}
+    program_files += custom_target(flag, command: [program, '--' + flag], capture: true,
+      output: file[1],
+      install: true,
+      install_dir: get_option('datadir') / file[0],
+      install_tag: 'bin')
+  endforeach
+endif
+
 # Flags and not dependencies: with Requires.private, pkg-config would want their development files
 # even for the shared library.
 import('pkgconfig').generate(
@@ -21,7 +32,7 @@ import('pkgconfig').generate(
 cmake_dir = get_option('libdir') / 'cmake/errbound'
 prefix_in_cmake = get_option('prefix')
 if not import('fs').is_absolute(cmake_dir)
-  prefix_in_cmake = '${CMAKE_CURRENT_LIST_DIR}'
+  prefix_in_cmake = '${_errbound_here}'
   foreach folder : cmake_dir.split('/')
     prefix_in_cmake += '/..'
   endforeach

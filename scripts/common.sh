@@ -6,6 +6,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 build_dir=${ERRBOUND_BUILD_DIR:-build}
 
+# One compiler for each core, since more only compete for memory.
+jobs=${ERRBOUND_JOBS:-$(nproc)}
+
 # Lets ccache reuse objects in a copy of the tree, such as the one that tests/package installs.
 export CCACHE_BASEDIR=$PWD
 
@@ -14,7 +17,8 @@ library_packages=(g++ meson ninja-build pkgconf libboost-dev libmpfr-dev libgmp-
 source_packages=(clang-14 llvm-14-dev ocl-icd-opencl-dev opencl-clhpp-headers)
 example_packages=("${source_packages[@]}" pocl-opencl-icd libclblast-dev libopenblas-dev)
 test_packages=(doctest-dev libgtest-dev clang libomp-dev libeigen3-dev cmake git ccache libopenblas-dev
-  libfftw3-dev)
+  libfftw3-dev groff-base)
+packaging_packages=(debhelper python3-dev python3-venv)
 bench_packages=(libflint-arb-dev)
 
 # Names the Debian packages that are missing, and installs them.
@@ -79,9 +83,9 @@ configure() {
   fi
 }
 
-# build [TARGET...]: one compiler for each core, since more only compete for memory.
+# build [TARGET...]
 build() {
-  ninja -C "$build_dir" -j "${ERRBOUND_JOBS:-$(nproc)}" "$@" >&2
+  ninja -C "$build_dir" -j "$jobs" "$@" >&2
 }
 
 # run_tests [ARGUMENT...]: the last line counts the cases. Arguments go to `meson test`.

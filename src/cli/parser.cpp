@@ -14,6 +14,7 @@
 #include <errbound/error.hpp>
 #include <errbound/verify/text.hpp>
 
+#include "cli/help/help.hpp"
 #include "cli/options.hpp"
 #include "cli/terminal/terminal.hpp"
 #include "io/mapping.hpp"
@@ -69,13 +70,21 @@ void add_source_options(CLI::App* verify, const Commands& all, Options& options)
   for (CLI::App* command : all) command->get_option("--max-steps")->excludes("--no-time-limit");
 }
 
+constexpr const char* reads_no_sources =
+    "this errbound was built without clang and LLVM, and reads no source files; "
+    "for FILE:FUNCTION, use the Debian package or scripts/build";
+
+bool names_source(const Program& program, const Options& options) {
+  return options.kernel.find_first_of(":.") != std::string::npos && program.certify != nullptr;
+}
+
 /// A source file takes another way through its subcommand.
 Action action_for(const Program& program, CLI::App& command, const Options& options, Action usual) {
-  if (options.kernel.find_first_of(":.") != std::string::npos && program.certify != nullptr) {
+  if (names_source(program, options)) {
     const auto found = program.for_sources.find(command.get_name());
     if (found != program.for_sources.end()) return found->second;
     throw Error(program.for_sources.empty()
-                    ? "this errbound was built without clang and LLVM, and reads no source files"
+                    ? reads_no_sources
                     : command.get_name() + " takes no source file; verify, bound and runs do");
   }
   for (const CLI::Option* option : command.get_options()) {
@@ -226,10 +235,22 @@ std::string memory_needed(const std::bad_alloc& error) {
          " at once, beside up to " + held + " that it had";
 }
 
+/// As --help does, the flag prints a text and ends the program.
+void add_text_flag(CLI::App& app, const char* name, std::string (*text)(const CLI::App&),
+                   const char* help) {
+  const auto print_and_end = [&app, text] {
+    std::cout << text(app);
+    throw CLI::Success();
+  };
+  app.add_flag_callback(name, print_and_end, help);
+}
+
 int run(const Program& program, int argc, const char* const* argv) {
   CLI::App app("Tells rounding from a bug in a fast kernel's result.", program.name);
   app.footer("Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 suspect, 4 inconclusive.");
   app.set_version_flag("--version", "errbound " ERRBOUND_VERSION);
+  add_text_flag(app, "--completion", completion_script, "Print a completion script for bash");
+  add_text_flag(app, "--manual", manual_page, "Print the manual page, for `man -l -`");
   app.require_subcommand(0, 1);
   Options options;
   options.program = program.name;
@@ -240,6 +261,8 @@ int run(const Program& program, int argc, const char* const* argv) {
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
+    if (names_source(program, options) && program.for_sources.empty())
+      throw Error(reads_no_sources);
     throw Error(std::string(error.what()) + "; see --help");
   }
   if (action == nullptr)

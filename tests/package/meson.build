@@ -5,6 +5,10 @@ test('package', find_program('python3'),
   env: {'PYTHONPATH': meson.current_source_dir() / '../host'},
   protocol: 'tap', priority: 1, timeout: 1800)
 
+test('help', find_program('python3'), args: ['-B', files('help_test.py'), program],
+  env: {'PYTHONPATH': meson.current_source_dir() / '../host'},
+  protocol: 'tap')
+
 # Nothing builds this. It puts the outside project's sources before the linter.
 static_library('package-lint', 'outside/analysis.cpp',
   include_directories: public_headers,

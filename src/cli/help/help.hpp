@@ -1,0 +1,17 @@
+#pragma once
+
+// What is made from the program's options and its catalog of kernels.
+
+#include <string>
+
+#include <CLI/App.hpp>
+
+namespace errbound::cli {
+
+/// A script for bash, which zsh runs too after `bashcompinit`.
+std::string completion_script(const CLI::App& app);
+
+/// In the format of man(7).
+std::string manual_page(const CLI::App& app);
+
+}  // namespace errbound::cli
