@@ -166,17 +166,15 @@ program = executable('errbound', 'src/cli/main.cpp',
   override_options: ['optimization=0'],
   build_by_default: on_its_own,
   install: on_its_own,
-  install_tag: 'bin',
+  install_tag: 'bin',  # By this, a wheel takes it without the libraries.
   kwargs: program_options)
 meson.override_find_program('errbound', program)
 
-# What the tag `bin` installs. A wheel holds it too.
-program_files = [program]
+product = [program, linker_scripts]
 if on_its_own
   subdir('packaging')
 endif
-alias_target('program', program_files)
-alias_target('product', program_files, linker_scripts)
+alias_target('product', product)
 
 if get_option('python') != ''
   subdir('src/python')

@@ -5,13 +5,13 @@ install_subdir('../include/errbound', install_dir: get_option('includedir'))
 install_data('../LICENSE', install_dir: get_option('datadir') / 'doc/errbound')
 
 if meson.can_run_host_binaries()
-  foreach flag, file : {'manual': ['man/man1', 'errbound.1'],
-                        'completion': ['bash-completion/completions', 'errbound.bash']}
-    program_files += custom_target(flag, command: [program, '--' + flag], capture: true,
-      output: file[1],
+  foreach flag, file : {
+      'manual': ['errbound.1', get_option('mandir') / 'man1'],
+      'completion': ['errbound.bash', get_option('datadir') / 'bash-completion/completions']}
+    product += custom_target(flag, command: [program, '--' + flag], capture: true,
+      output: file[0],
       install: true,
-      install_dir: get_option('datadir') / file[0],
-      install_tag: 'bin')
+      install_dir: file[1])
   endforeach
 endif
 

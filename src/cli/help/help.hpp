@@ -8,7 +8,7 @@
 
 namespace errbound::cli {
 
-/// A script for bash, which zsh runs too after `bashcompinit`.
+/// For bash.
 std::string completion_script(const CLI::App& app);
 
 /// In the format of man(7).
