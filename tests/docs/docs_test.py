@@ -30,8 +30,7 @@ class Checker:
 
     def check_page(self, page: Path) -> None:
         folder = self.new_folder()
-        blocks = blocks_of(page, f"{page.parent.name}/{page.name}".removeprefix(
-            f"{self.source.name}/"))
+        blocks = blocks_of(page, str(page).removeprefix(f"{self.source}/"))
         compiled = {word for block in blocks if block.is_transcript
                     for command in transcripts.commands_of(block) if command.startswith("g++ ")
                     for word in command.split()}
