@@ -1,6 +1,6 @@
 #pragma once
 
-// errbound.hpp, with tensors and their operations. docs/tensors.md is the manual.
+// errbound.hpp, with tensors and their operations. docs/reference/tensors.md is the manual.
 
 #include <errbound/analysis/solve.hpp>
 #include <errbound/errbound.hpp>

@@ -1,4 +1,5 @@
-// Runs a kernel along each of its paths, or along some of them. docs/branches.md has the argument.
+// Runs a kernel along each of its paths, or along some of them. docs/proofs/branches.md has the
+// argument.
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-// Turns the spreads of the simulated runs into a band. docs/typical.md has the model.
+// Turns the spreads of the simulated runs into a band. docs/proofs/band.md has the model.
 
 #include "analysis/typical.hpp"
 

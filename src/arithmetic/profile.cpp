@@ -1,4 +1,5 @@
-// The built-in profiles. docs/profiles.md explains the figures that are not quoted directly.
+// The built-in profiles. docs/reference/profiles.md explains the figures that are not quoted
+// directly.
 
 #include <errbound/arithmetic/profile.hpp>
 

@@ -10,7 +10,7 @@
 
 namespace errbound::cli {
 
-/// Rough times of one term with its band, in seconds; docs/speed.md has the measurements.
+/// Rough times of one term with its band, in seconds; docs/evidence/speed.md has the measurements.
 namespace seconds_per_term {
 inline constexpr double in_template = 1e-6;
 inline constexpr double in_sweep = 2e-9;

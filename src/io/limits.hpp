@@ -1,6 +1,6 @@
 #pragma once
 
-// The limits on what is read. docs/files.md states each of them.
+// The limits on what is read. docs/reference/files.md states each of them.
 
 #include <cstddef>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the rules of Affine are made of. docs/affine.md has the proofs in full.
+// What the rules of Affine are made of. docs/proofs/iteration.md has the proofs in full.
 //
 // Every rule keeps one invariant. Given the step's state, a form has one ideal value
 // R = centre + weight * deviation(node), and |R - centre| <= radius. In each allowed execution the

@@ -1,7 +1,7 @@
 #pragma once
 
 // Quotients and functions in Affine. Operands come closed and flushed. Where a rule gives no bound,
-// the caller turns to Bounded's. docs/affine.md has the proofs in full.
+// the caller turns to Bounded's. docs/proofs/iteration.md has the proofs in full.
 
 #include <algorithm>
 #include <cmath>

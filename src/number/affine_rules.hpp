@@ -1,7 +1,8 @@
 #pragma once
 
 // Roundings, sums, products and choices in Affine. Each charges, at every point of its operands'
-// ranges, at least what the rule of Bounded charges there. docs/affine.md has the proofs in full.
+// ranges, at least what the rule of Bounded charges there. docs/proofs/iteration.md has the proofs
+// in full.
 
 #include <algorithm>
 #include <cmath>

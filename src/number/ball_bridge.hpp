@@ -1,7 +1,7 @@
 #pragma once
 
 // Between balls and the sets of Bounded, whose rules serve wherever no inline one does.
-// Both directions need the default modes. docs/balls.md has the proofs in full.
+// Both directions need the default modes. docs/proofs/balls.md has the proofs in full.
 
 #include <errbound/number/ball.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // The rules of balls for functions, reciprocals and whole numbers. Each takes a complete ball, and
-// fails where the rules for sets must serve. docs/balls.md has the proofs in full.
+// fails where the rules for sets must serve. docs/proofs/balls.md has the proofs in full.
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #pragma once
 
-// Which way one run of a kernel goes at its undecided branches. docs/branches.md has the argument.
+// Which way one run of a kernel goes at its undecided branches. docs/proofs/branches.md has the
+// argument.
 
 #include <array>
 #include <cstddef>

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a sum keeps of its terms as it grows. docs/typical.md describes the model.
+// What a sum keeps of its terms as it grows. docs/proofs/band.md describes the model.
 
 #include <algorithm>
 #include <bit>

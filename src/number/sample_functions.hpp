@@ -1,6 +1,7 @@
 #pragma once
 
-// The typical errors of division and of the math functions. docs/typical.md describes the model.
+// The typical errors of division and of the math functions. docs/proofs/band.md describes the
+// model.
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #pragma once
 
-// How the simulated runs round. This is a statistical model; docs/typical.md describes it.
+// How the simulated runs round. This is a statistical model; docs/proofs/band.md describes it.
 
 #include <array>
 #include <bit>

@@ -1,7 +1,7 @@
 #pragma once
 
 // What the additions of a sum typically do, in any of the orders that kernels use: forward,
-// backward, shuffled, in blocks or in strides. docs/typical.md describes the model.
+// backward, shuffled, in blocks or in strides. docs/proofs/band.md describes the model.
 
 #include <algorithm>
 #include <cmath>

@@ -166,7 +166,7 @@ class Transformer {
   }
 
   /// Statistical, and relative. The figures are from FFTW, pocketfft and MKL; see
-  /// docs/operations.md.
+  /// docs/evidence/scoreboard.md.
   double typical_variance(const FftRates& rates) const {
     const double epsilon = model_.format.epsilon;
     double variance = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// The errors of fast Fourier transforms. docs/operations-proofs.md has the proofs.
+// The errors of fast Fourier transforms. docs/proofs/operations.md has the proofs.
 //
 // A transform of length n has the rate t if each element errs by at most (e^t - 1) sqrt(n) |x|,
 // where |x| is the 2-norm. Claim: the rates of stages, and of axes, add.

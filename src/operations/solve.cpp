@@ -1,4 +1,4 @@
-// The residuals that solvers leave. docs/operations-proofs.md has the theorems.
+// The residuals that solvers leave. docs/proofs/operations.md has the theorems.
 
 #include <errbound/analysis/solve.hpp>
 

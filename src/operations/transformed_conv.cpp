@@ -1,4 +1,4 @@
-// Convolutions by Winograd's method and by FFTs. docs/operations-proofs.md has the proofs.
+// Convolutions by Winograd's method and by FFTs. docs/proofs/operations.md has the proofs.
 
 #include <algorithm>
 #include <array>

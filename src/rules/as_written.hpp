@@ -1,6 +1,6 @@
 #pragma once
 
-// Two allowances for code that is read as it is written. docs/source-proofs.md has the arguments.
+// Two allowances for code that is read as it is written. docs/proofs/source.md has the arguments.
 
 #include <algorithm>
 #include <bit>

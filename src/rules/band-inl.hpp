@@ -1,5 +1,5 @@
-// The band's model: what roundings typically do. It is statistical; docs/typical.md describes it.
-// Scalars carry these errors in sixteen runs, and tensors as moments.
+// The band's model: what roundings typically do. It is statistical; docs/proofs/band.md describes
+// it. Scalars carry these errors in sixteen runs, and tensors as moments.
 //
 // It is included inside a namespace that defines `Real`, as one double or as a vector of them, and
 // `where`, `min`, `max`, `abs`, `sqrt`, `copysign` and `binade` for it.

@@ -1,7 +1,7 @@
 #pragma once
 
 // The mean and the variance of a row, by Welford's updates and by merging parts.
-// docs/families.md has the proofs in full.
+// docs/proofs/families.md has the proofs in full.
 
 #include <algorithm>
 #include <bit>

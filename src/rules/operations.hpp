@@ -1,7 +1,7 @@
 #pragma once
 
 // Products, quotients and functions. Operands come as `read` gives them.
-// docs/rules.md has the proofs in full.
+// docs/proofs/rules.md has the proofs in full.
 
 #include <algorithm>
 #include <cmath>

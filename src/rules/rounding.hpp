@@ -1,6 +1,6 @@
 #pragma once
 
-// What rounding and flushing may do to a set. docs/rules.md has the proofs in full.
+// What rounding and flushing may do to a set. docs/proofs/rules.md has the proofs in full.
 //
 // Every rule keeps one invariant: a set holds the value in each allowed execution, and whatever
 // that value becomes if it is kept in a wider format and rounded later.

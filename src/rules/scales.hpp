@@ -2,7 +2,7 @@
 
 // Rules for roundings whose place is not known: a kernel may hold a value times some factor, and
 // take that factor out later. They use relative errors only, which no scaling changes.
-// docs/rules.md has the proofs in full.
+// docs/proofs/rules.md has the proofs in full.
 
 #include <algorithm>
 #include <cstdint>

@@ -1,7 +1,7 @@
 #pragma once
 
 // The weights exp(x - maximum) of a softmax or of attention, by every algorithm of a family.
-// docs/families.md has the proofs in full.
+// docs/proofs/families.md has the proofs in full.
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
 #pragma once
 
 // Open sums: additions only gather their terms, and the rounding of every grouping is charged at
-// once when the sum is read. docs/rules.md has the proofs in full.
+// once when the sum is read. docs/proofs/rules.md has the proofs in full.
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
 #pragma once
 
-// Dot products on tensor cores. docs/rules.md has the proof in full, and docs/profiles.md the
-// sources of the model.
+// Dot products on tensor cores. docs/proofs/rules.md has the proof in full, and
+// docs/reference/profiles.md the sources of the model.
 
 #include <algorithm>
 #include <cmath>

@@ -13,7 +13,7 @@
 namespace errbound::source {
 namespace {
 
-/// Three bits. docs/source.md has the ratios of right kernels.
+/// Three bits. docs/evidence/real-kernels.md has the ratios of right kernels.
 constexpr double far_wider = 8;
 
 /// Finds the line at which a run loses most.

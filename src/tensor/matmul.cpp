@@ -1,5 +1,5 @@
 // Matrix products. Products of the factors' references, sizes and radii give each element's totals,
-// which are an open sum like any other. docs/tuned.md has the proof.
+// which are an open sum like any other. docs/proofs/tuned.md has the proof.
 
 #include <algorithm>
 #include <mutex>

@@ -34,7 +34,7 @@ def test_a_block_of_gpt2():
     assert verdicts(run(ROOT / "examples/python/gpt2_block.py")) == ["pass", "pass", "fail"]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/reference/python.md"])
 def test_the_code_in_the_docs(page, tmp_path):
     blocks = [
         part.partition("```")[0] for part in (ROOT / page).read_text().split("```python\n")[1:]

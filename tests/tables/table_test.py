@@ -56,7 +56,7 @@ def single(x: float) -> float:
 
 
 def documented_draw():
-    page = (Path(__file__).resolve().parents[2] / "docs" / "tables.md").read_text()
+    page = (Path(__file__).resolve().parents[2] / "docs/reference/tables.md").read_text()
     names = {}
     exec(next(b for b in re.findall(r"```python\n(.*?)```", page, re.S) if "def draw" in b), names)
     return names

@@ -81,7 +81,8 @@ TEST_CASE("so do a few, which the sanitizers see") { for_each_operation(2, 6, ch
 TEST_CASE("tuned bounds are within 1.25 times their twins', and half of one would be too little" *
           doctest::test_suite("long")) {
   for_each_operation(3, 12, [](Tested operation, Random& random) {
-    // No zeros, few ties and sums of some length: docs/tuned.md has the cases that may be wider.
+    // No zeros, few ties and sums of some length: docs/proofs/tuned.md has the cases that may be
+    // wider.
     Trial trial = random_trial(random, operation, static_cast<int>(lines::Data::sorted) + 1, false);
     while (trial.length < 32 && operation != Tested::layers) {
       trial = random_trial(random, operation, static_cast<int>(lines::Data::sorted) + 1, false);

@@ -7,7 +7,7 @@
 namespace errbound {
 
 /// `simd`, with the limits of Eigen 3.4's own functions of floats and doubles on x86-64.
-/// docs/eigen.md has the measurements.
+/// docs/reference/eigen.md has the measurements.
 inline Profile eigen_profile() {
   Profile result = profile("simd");
   result.name = "eigen";

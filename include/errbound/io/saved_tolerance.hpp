@@ -1,6 +1,7 @@
 #pragma once
 
-// A Tolerance in a file, for checks at another time or place. docs/tables.md defines the format.
+// A Tolerance in a file, for checks at another time or place. docs/reference/tables.md defines the
+// format.
 
 #include <cstdint>
 #include <filesystem>

@@ -1,6 +1,7 @@
 #pragma once
 
-// A head of attention, by any algorithm of its family. docs/families.md has the proofs in full.
+// A head of attention, by any algorithm of its family. docs/proofs/families.md has the proofs in
+// full.
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
 #pragma once
 
 // A lean form of Bounded, whose common operations are inline. A large analysis tries it first.
-// docs/balls.md has the proofs.
+// docs/proofs/balls.md has the proofs.
 
 #include <atomic>
 #include <cstdint>
@@ -54,7 +54,7 @@ inline constexpr std::uint64_t no_ball_stamp = BallTag::of(0, 0x7fff, 0);
 
 /// What the inline rules need to know of the running analysis.
 struct BallSetting {
-  /// The profile's unit roundoffs, with the padding of docs/balls.md.
+  /// The profile's unit roundoffs, with the padding of docs/proofs/balls.md.
   struct Units {
     double operation = 0;
     double addition = 0;

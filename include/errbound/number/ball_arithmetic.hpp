@@ -2,7 +2,7 @@
 
 // The inline rules of balls. They compile under the user's flags and run in the user's modes, so
 // they assume only that an operation on doubles is monotone and errs by less than one gap, or
-// flushes. docs/balls.md has the proofs in full.
+// flushes. docs/proofs/balls.md has the proofs in full.
 
 #include <cstdint>
 

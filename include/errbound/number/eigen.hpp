@@ -1,6 +1,7 @@
 #pragma once
 
-// Opt-in: makes errbound's number types scalars of Eigen 3.4. docs/eigen.md says what is covered.
+// Opt-in: makes errbound's number types scalars of Eigen 3.4. docs/reference/eigen.md says what is
+// covered.
 
 #include <Eigen/Core>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // The number type behind the typical band: sixteen simulated runs, side by side. Nothing here is a
-// proof. docs/typical.md has the model.
+// proof. docs/proofs/band.md has the model.
 
 #include <array>
 #include <cstddef>

@@ -8,7 +8,7 @@
 namespace errbound::detail {
 
 /// alpha (a . b) + addend, wherever a library multiplies by alpha and adds the addend.
-/// docs/rules.md has the argument.
+/// docs/proofs/rules.md has the argument.
 template <Real T, Sequence A, Sequence B>
 T scaled_dot(const A& a, const B& b, const T& alpha, const T& addend) {
   T result = completed(alpha * errbound::dot(a, b) + addend);

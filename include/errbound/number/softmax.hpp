@@ -1,6 +1,6 @@
 #pragma once
 
-// A row of softmax, by any algorithm of its family. docs/families.md has the proofs in full.
+// A row of softmax, by any algorithm of its family. docs/proofs/families.md has the proofs in full.
 
 #include <algorithm>
 #include <cmath>

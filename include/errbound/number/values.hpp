@@ -114,7 +114,8 @@ struct OpenDot {
   DotUnits units;
 };
 
-/// The algorithms by which a kernel may get the weights exp(x - maximum). See docs/families.md.
+/// The algorithms by which a kernel may get the weights exp(x - maximum). See
+/// docs/proofs/families.md.
 enum class Family : std::uint8_t {
   two_passes,          ///< As written.
   softmax,             ///< Also online, and in base two.

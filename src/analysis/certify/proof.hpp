@@ -1,6 +1,6 @@
 #pragma once
 
-// The proof. Its steps are numbered as in docs/certify.md, which derives each one.
+// The proof. Its steps are numbered as in docs/proofs/certify.md, which derives each one.
 
 #include "analysis/certify/problem.hpp"
 

@@ -39,7 +39,7 @@ struct SweepPlan {
 SweepPlan plan_sweep(const Options& options);
 
 /// Uniform in the input's range, row-major, and rounded to the format unless they are whole. Users
-/// rebuild these from the recipe in docs/tables.md, so it must never change.
+/// rebuild these from the recipe in docs/reference/tables.md, so it must never change.
 std::vector<double> draw_input(const OpenInput& input, std::uint64_t seed, std::size_t count,
                                Format format);
 

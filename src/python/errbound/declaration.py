@@ -17,7 +17,7 @@ CONV_ALGORITHMS = ("direct", "winograd", "fft")
 
 
 class Options(TypedDict, total=False):
-    """The keywords that declare a kernel. docs/python.md describes them."""
+    """The keywords that declare a kernel. docs/reference/python.md describes them."""
 
     profile: str | os.PathLike[str] | None
     order: str
@@ -38,7 +38,7 @@ def require_known(options: Options) -> None:
     }
     for name, value in options.items():
         if not isinstance(value, kinds.get(name, object)) or (name == "profile" and value == ""):
-            raise Error(f"{name}={value!r} is no {name}; docs/python.md has the keywords")
+            raise Error(f"{name}={value!r} is no {name}; docs/reference/python.md has the keywords")
     for name in options:
         if name in ("rtol", "atol"):
             raise TypeError(f"errbound finds the tolerance itself; errbound.audit judges an {name}")

@@ -1,5 +1,5 @@
 // The built-in functions of OpenCL C 1.2. Those that have no rule of their own are their formulas,
-// widened by the specification's limit: docs/source-proofs.md lists them.
+// widened by the specification's limit: docs/proofs/source.md lists them.
 
 #include <numbers>
 

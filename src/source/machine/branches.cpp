@@ -1,5 +1,5 @@
 // An instruction that depends on an undecided comparison runs on both sides, each to where they
-// meet, and their states are joined. docs/source-proofs.md has the argument.
+// meet, and their states are joined. docs/proofs/source.md has the argument.
 
 #include <set>
 

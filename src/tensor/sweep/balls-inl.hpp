@@ -1,5 +1,5 @@
 // The rules of a proof, on vectors of balls.
-// `Wide` says that the operations are in f64. docs/sweep.md has the proofs in full.
+// `Wide` says that the operations are in f64. docs/proofs/sweep.md has the proofs in full.
 // Balls are never `const` locals, which GCC 12 would keep in memory.
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #pragma once
 
 // The fused sweep: many steps on a grid, in a wave that stays in the cache. It runs in a Session,
-// and gives nothing outside its scope. docs/sweep.md has the proofs.
+// and gives nothing outside its scope. docs/proofs/sweep.md has the proofs.
 
 #include <cstddef>
 #include <optional>
