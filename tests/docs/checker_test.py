@@ -22,6 +22,9 @@ CASES = {
     "a stale transcript fails": (f"```\n{VERIFY} 7\npass...\n...\n```", "not ok"),
     "a transcript without its file is skipped": (f"```\n{VERIFY} y.npy\npass\n```", "skip"),
     "a missing file of the tests fails": (f"```\n{VERIFY} tests/data/none\npass\n```", "not ok"),
+    "a link to no file fails": ("[it](none.md)", "not ok"),
+    "a link to no heading fails": ("# A `b`, c\n[it](#a-b)", "not ok"),
+    "a link to a heading is no fault": ("# A `b`, c\n[it](#a-b-c), `x[i](y)`", None),
 }
 
 

@@ -1,8 +1,9 @@
-"""Compiles and runs the code in the README and in docs/, as docs/testing.md describes.
+"""Runs the code in the pages and follows their links, as CONTRIBUTING.md describes.
 
 Arguments: the source tree, the build directory, and the compiler's command.
 """
 
+import os
 import shutil
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
+import links
 import programs
 import transcripts
 from blocks import BadBlock, Block, Skipped, blocks_of
@@ -30,7 +32,10 @@ class Checker:
 
     def check_page(self, page: Path) -> None:
         folder = self.new_folder()
-        blocks = blocks_of(page, str(page).removeprefix(f"{self.source}/"))
+        place = str(page).removeprefix(f"{self.source}/")
+        if broken := links.broken(page):
+            self.tap.report(place, "these links lead nowhere: " + ", ".join(broken))
+        blocks = blocks_of(page, place)
         compiled = {word for block in blocks if block.is_transcript
                     for command in transcripts.commands_of(block) if command.startswith("g++ ")
                     for word in command.split()}
@@ -102,7 +107,11 @@ def check(pages: list[Path], tap: Tap) -> None:
 
 def main() -> int:
     source, tap = Path(sys.argv[1]).resolve(), Tap()
-    check([source / "README.md", *sorted(source.glob("docs/**/*.md"))], tap)
+    patterns = os.getenv("ERRBOUND_TEST_PAGES", "*.md examples/*.md docs/**/*.md").split()
+    pages = [page for pattern in patterns for page in sorted(source.glob(pattern))]
+    if not pages:
+        tap.report("pages", f"no page is named {' '.join(patterns)}")
+    check(pages, tap)
     return tap.finish()
 
 

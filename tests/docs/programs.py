@@ -56,7 +56,7 @@ def program_of(block: Block, harnesses: Path) -> Program:
             DIRECTIVE.sub("", source), (harnesses / name).read_text())
     if not MAIN.search(source):
         raise BadBlock("nothing compiles this block: give it a main function, or put "
-                       "<!-- harness: NAME.cpp --> before it; see docs/testing.md")
+                       "<!-- harness: NAME.cpp --> before it; see CONTRIBUTING.md")
     # A harness's macros come before the fragment's headers.
     directives = sorted(DIRECTIVE.findall(source), key=lambda line: line.startswith("#include"))
     return Program(block, directives, DIRECTIVE.sub("", source))

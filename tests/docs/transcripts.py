@@ -9,7 +9,7 @@ from blocks import BadBlock, Block, Skipped
 
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n", re.MULTILINE)
 # Any other command might install something, or write outside the scratch folder.
-HARMLESS = re.compile(r"(\S*/)?errbound|\./[\w-]+|cd|cat|echo|printf|seq|head|g\+\+")
+HARMLESS = re.compile(r"(\S*/)?errbound|\./[\w-]+|cd|cat|echo|printf|seq|head|sed|g\+\+|python3")
 MISSING_FILE = re.compile(r"^\S+: (.*(?:no such file|neither a number nor).*)",
                           re.IGNORECASE | re.MULTILINE)
 
@@ -31,7 +31,10 @@ def replay(block: Block, folder: Path) -> None:
     for command in commands:
         if not HARMLESS.fullmatch(command.split()[0]):
             raise Skipped(f"{command.split()[0]} is not run by this test")
-    path = f"{folder / 'build'}{os.pathsep}{os.environ['PATH']}"
+        if command.startswith("python3 ") and "PYTHON_FOLDER" not in os.environ:
+            raise Skipped("the Python package is not built")
+    path = os.pathsep.join(filter(None, [str(folder / "build"), os.getenv("PYTHON_FOLDER"),
+                                         os.environ["PATH"]]))
     printed = subprocess.run(["bash", "-c", "\n".join(commands)], cwd=folder, text=True,
                              stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
                              stderr=subprocess.STDOUT,
