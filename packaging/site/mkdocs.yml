@@ -20,7 +20,6 @@ theme:
   features: [navigation.tabs, toc.integrate]
 
 markdown_extensions:
-  - pymdownx.betterem
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true}
