@@ -52,6 +52,23 @@ examples_program = executable('errbound-examples', example_sources, opencl_sourc
   build_by_default: false)
 example_programs = [examples_program]
 
+if reads_sources
+  energy_kernel = files('ranges/energy.cl')
+  energy_tolerances = custom_target(output: 'energy_tolerances.h',
+    depend_files: energy_kernel,
+    command: [program, 'table', meson.current_source_dir() / 'ranges/energy.cl:energy',
+              '--launch', '1x1', 'energies=out:1', 'n=n', '--range', 'distances=0.9:2.5',
+              '--sizes', '8,64', '-o', '@OUTPUT@'],
+    depends: toolchain)
+  ranges_example = executable('ranges-example', 'ranges/test.cpp', 'common/opencl_device.cpp',
+    energy_tolerances,
+    custom_target(input: energy_kernel, output: 'energy_source.hpp',
+      command: [embed, 'energy', '@OUTPUT@', '@INPUT@']),
+    dependencies: [opencl, fmt],
+    override_options: ['optimization=0'],
+    build_by_default: false)
+endif
+
 # C++20 came with nvcc 12. -arch=sm_75 also embeds PTX, which every later GPU can run.
 if nvcc.found() and nvcc.version().version_compare('>= 12')
   nvcc_flags = ['-std=c++20', '-arch=sm_75']

@@ -206,7 +206,7 @@ TEST_CASE("range: alike elements are bisected once, and so are the terms of a lo
 TEST_CASE("range: a recurrence does not explode") {
   const auto steps = [](auto e, auto h) { return range_problems::fdtd(e, h, 40); };
   const WorstCase waves =
-      worst_case<float>(as_written(), steps, between(-1, 1, 40), between(-1, 1, 40));
+      worst_case<float>(as_written(), steps, between(1, 2, 40), between(1, 2, 40));
   CHECK(waves.error < 100 * waves.reached);
   const WorstCase fft =
       worst_case<double>(as_written(), range_problems::Fft(64), between(-1, 1, 128));

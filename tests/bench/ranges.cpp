@@ -148,10 +148,9 @@ void long_programs() {
   row(
       "A sum of 1,024 values", [](auto x) { return sum(x); }, between(-1, 1, 1024));
   row("An FFT of 1,024 points", range_problems::Fft(1024), between(-1, 1, 2048));
-  row(
-      "64 steps of an FDTD on 512 cells",
-      [](auto e, auto h) { return range_problems::fdtd(e, h, 64); }, between(-1, 1, 512),
-      between(-1, 1, 512));
+  const auto steps = [](auto e, auto h) { return range_problems::fdtd(e, h, 64); };
+  row("64 steps of an FDTD, from 1 to 2", steps, between(1, 2, 500), between(1, 2, 500));
+  row("The same, from -1 to 1", steps, between(-1, 1, 500), between(-1, 1, 500));
 }
 
 }  // namespace

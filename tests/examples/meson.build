@@ -8,6 +8,11 @@ foreach example : example_kernels.keys() + ['gemm', 'train']
     depends: example_programs, timeout: 300)
 endforeach
 
+if is_variable('ranges_example')
+  test_programs += ranges_example
+  test('example-ranges', ranges_example, protocol: 'tap', timeout: 300)
+endif
+
 stand_ins = [
   executable('cuda-stand-in', 'stand_in.cpp',
     dependencies: errbound_dep,

@@ -76,9 +76,8 @@ def test_the_options_of_the_arithmetic_apply():
     assert 0.99 < tolerance("--engine precise") / tolerance("") < 1.01
 
 
-def test_table_draws_its_inputs_and_borrows_no_proof_from_a_built_in_namesake():
+def test_table_draws_its_inputs():
     assert answer("table gemm --seed 1 --sizes 3,9")["rows"][1]["proven"]["tolerance"] < 1e-5
-    refused("table gemm --range 0:1", "no proof covers every input in a range")
     rows = answer("table decay places=places rate=0.9 steps=n --shape x=3 --seed 1 --sizes 2")["rows"]
     assert [row["output"] for row in rows] == ["y", "total"]
 
@@ -110,7 +109,15 @@ def test_a_table_sweeps_the_counts_that_have_no_value():
     short, long = (row["proven"]["tolerance"] for row in table["rows"])
     assert 10 * short < long
     assert answer("table decay x=x places=places rate=0.9 steps=n --sizes 1,9")["rows"]
-    refused("table gemm m=2 n=3 --sizes 10 --range 0:1", "add --seed")
+
+
+def test_a_table_holds_for_a_range():
+    drawn, = answer("table gemm m=2 n=3 --sizes 10 --range 0.9:1 --seed 1")["rows"]
+    whole, = answer("table gemm m=2 n=3 --sizes 10 --range 0.9:1")["rows"]
+    assert whole["valid_for"] == "range" and whole["magnitude"] == 10
+    assert 1 < whole["proven"]["tolerance"] / drawn["proven"]["tolerance"] < 1.2
+    rows = answer("table decay places=places rate=0.9 steps=n --shape x=3 --range 0:1 --sizes 2")["rows"]
+    assert [(row["output"], row["proven"]["tolerance"] < 1e-6) for row in rows] == [("y", True), ("total", True)]
 
 
 def test_a_probe_has_no_tolerance():

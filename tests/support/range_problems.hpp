@@ -98,7 +98,8 @@ class Fft {
   std::vector<std::pair<double, double>> twiddles_;
 };
 
-/// Yee's scheme in one dimension. Each cell takes six operations in a step.
+/// Yee's scheme in one dimension, with the weights of Satire's benchmark. Each cell takes six
+/// operations in a step.
 template <std::copyable T>
 std::vector<T> fdtd(std::span<const T> electric, std::span<const T> magnetic, int steps) {
   std::vector<T> e(electric.begin(), electric.end());

@@ -6,6 +6,7 @@ A compiler that is missing is given as an empty argument.
 import csv
 import io
 import json
+import math
 import os
 import re
 import struct
@@ -123,6 +124,26 @@ def test_a_range_row_covers_the_samples_drawn_from_it():
             assert one["magnitude"] <= whole["magnitude"] and one["statistical"] is None
 
 
+def test_every_family_has_a_range_row_at_any_size():
+    for kernel in ("softmax", "layernorm eps=1e-3", "rmsnorm eps=1e-3", "attention", "conv", "fft",
+                   "gemm alpha=2 --shape c=4x4"):
+        sizes = "8,300" + ("" if kernel in ("fft", "conv") else ",2^30")
+        order = "" if kernel == "fft" else "--order depth=40"
+        found = rows(f"{kernel} --range -1:1 --sizes {sizes} --format f64 {order}")
+        assert all(row["proven"]["tolerance"] < 1e-4 * row["magnitude"] for row in found), kernel
+        drawn, = rows(f"{kernel} --range -1:1 --sizes 300 --format f64 {order} --seed 1")
+        assert drawn["proven"]["tolerance"] <= found[1]["proven"]["tolerance"], kernel
+
+
+def test_the_witness_of_a_range_is_written_and_errs_as_the_row_says():
+    row, = rows("sum --range 0:1 --sizes 50 --order source --write-inputs hard")
+    values = read_npy("hard/f32/portable/source/50/x.npy", "f")
+    total = 0.0
+    for value in values:
+        total = single(total + value)
+    assert abs(total - math.fsum(values)) == row["reached"] > row["proven"]["tolerance"] / 2
+
+
 def test_a_kernel_without_open_inputs_needs_no_seed():
     found = rows("stream iterations=2 --sizes 2^25 --order grid=64x1024")
     assert [(row["output"], row["valid_for"]) for row in found] == [
@@ -233,14 +254,10 @@ def test_bad_usage_is_one_line():
     Path("even.txt").write_text("0.5 0.5")
     for arguments, cause in [
         ("dot", "give --range LO:HI"),
-        ("softmax --range 0:1", "no proof covers every input in a range; add --seed"),
-        ("gemm alpha=2 --range 0:1", "takes a value of alpha; add --seed"),
-        ("dot a=1 --range 0:1", "takes a value of a"),
-        ("dot --range 0:1 --shape a=n", "takes no --shape"),
-        ("dot --range 0:1 --write-inputs d", "no inputs to write"),
-        ("stencil --range 0:1", "needs weights=VALUE"),
-        ("stencil weights=nan --range 0:1", "must be finite"),
-        ("stencil weights=1 --range 0:1 --sizes 2^21", "at most 2^20 steps"),
+        ("gradient lambda=0 --range 0:1", "y holds integers: give y=VALUE"),
+        ("conv algorithm=fft --range 0:1", "only for given inputs"),
+        ("dot --range 0:1 --shape a=4 --shape b=4", "nothing depends on the size"),
+        ("stencil weights=1 --range 0:1 --sizes 2^23", "too long to bound for a range"),
         ("stencil weights=1 steps=n steps=3 --range 0:1", "steps is given twice"),
         ("dot --range a=0:1", "give --range b=LO:HI too"),
         ("dot --range z=0:1", "unknown dot parameter 'z'"),

@@ -16,7 +16,7 @@ double relative_error(const Figures& x) { return x.relative; }
 double size_of_value(const Figures& x) { return most(x.real); }
 
 struct Refined {
-  Figures figures;
+  Figures figures{};
   std::vector<Range> worst_part{};
   bool budget_ended = false;
 };
@@ -35,7 +35,6 @@ std::vector<bool> terms_in(const Graph& graph, const std::vector<bool>& varies) 
     const Node& node = graph.nodes[id];
     Inputs& own = all[id];
     if (node.is_leaf() && varies[id]) own = {{id}, 1};
-    own.are_many = node.summarises();
     for (const Id operand : node.used()) {
       const Inputs& theirs = all[operand];
       own.are_many = own.are_many || theirs.are_many;
@@ -47,27 +46,30 @@ std::vector<bool> terms_in(const Graph& graph, const std::vector<bool>& varies) 
         if (!is_known && !own.are_many) own.ids[own.count++] = input;
       }
     }
-    if (own.are_many) {
-      for (const Id operand : node.used()) is_term[operand] = true;
-    }
     if (!varies[id]) own = {};
   }
-  // An open sum has no rounding of its own yet, so its terms take its place.
+  std::vector<bool> joins_many(graph.nodes.size());
   for (auto id = static_cast<Id>(graph.nodes.size()); id-- > 0;) {
+    const bool has_many = all[id].are_many || graph.nodes[id].summarises();
+    // An open sum has no rounding of its own yet, so its terms take its place.
     const bool is_open = graph.values[id].is_open();
-    for (const Id operand : graph.nodes[id].used())
-      is_term[operand] = is_term[operand] || (is_term[id] && is_open);
-    is_term[id] = is_term[id] && !is_open && !all[id].are_many && all[id].is_loose;
+    for (const Id operand : graph.nodes[id].used()) {
+      if (!has_many && !joins_many[id]) continue;
+      joins_many[operand] = true;
+      if (has_many || is_open || all[operand].count < all[id].count) is_term[operand] = true;
+    }
+    is_term[id] = is_term[id] && !is_open && !has_many && all[id].is_loose;
   }
   return is_term;
 }
 
 }  // namespace
 
-std::size_t evaluate_by_terms(Graph& graph, LinearBounds& bounds, const Search& search) {
+Bisected evaluate_by_terms(Graph& graph, LinearBounds& bounds, const Search& search) {
   const std::vector<bool> varies = varying_nodes(graph);
   const std::vector<bool> is_term = terms_in(graph, varies);
-  std::map<std::vector<std::uint64_t>, Figures> known;
+  std::map<std::vector<std::uint64_t>, Refined> known;
+  Bisected all;
   std::size_t budget = search.boxes;
   std::size_t nodes_met = 0;
   bounds.evaluate([&](Id id) {
@@ -79,21 +81,24 @@ std::size_t evaluate_by_terms(Graph& graph, LinearBounds& bounds, const Search& 
     if (is_new) {
       std::size_t left = 0;
       Bisection bisection(*cone, left);
-      for (const Bisection::Objective objective : {absolute_error, size_of_value}) {
+      for (const Bisection::Objective objective : {size_of_value, absolute_error}) {
         double reached = 0;
         budget -= left = boxes_of_a_term;
         bisection.lower(objective, search.slack, reached);
         budget += left;
       }
-      place->second = bisection.figures();
+      place->second = {bisection.figures(), bisection.worst_part()};
     }
-    const Figures& found = place->second;
+    for (std::size_t i = 0; i < cone->inputs.size(); ++i)
+      all.focus.emplace(cone->inputs[i], place->second.worst_part[i]);
+    const Figures& found = place->second.figures;
     value.real = common(found.real, value.real);
     value.computed = common(found.computed, value.computed);
     value.error = tighter_of(value.error, found.error, value.real);
     value = tightened(value);
   });
-  return search.boxes - budget;
+  all.boxes = search.boxes - budget;
+  return all;
 }
 
 Bisected bisect(const Graph& graph, std::span<const Id> elements, const Search& search) {
@@ -137,7 +142,7 @@ Bisected bisect(const Graph& graph, std::span<const Id> elements, const Search& 
       all.has_many_inputs = has_time && !cone;
       all.focus.clear();
       for (std::size_t i = 0; i < own.worst_part.size(); ++i)
-        all.focus.emplace_back(cone->inputs[i], own.worst_part[i]);
+        all.focus.emplace(cone->inputs[i], own.worst_part[i]);
     }
     all.figures.add(own.figures);
   }

@@ -2,8 +2,8 @@
 
 // Tightens the bound of an output by bisecting the inputs on which its elements depend.
 
+#include <map>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include <errbound/analysis/worst_case.hpp>
@@ -13,7 +13,7 @@
 namespace errbound::detail::range {
 
 /// Ranges for some inputs, by their nodes.
-using Focus = std::vector<std::pair<Id, Range>>;
+using Focus = std::map<Id, Range>;
 
 struct Bisected {
   Figures figures{};
@@ -25,8 +25,8 @@ struct Bisected {
 };
 
 /// Sets the graph's values for the whole box. A term of a few inputs is bisected by itself, since
-/// the long sum that it joins cannot be. Returns how many boxes that took.
-std::size_t evaluate_by_terms(Graph& graph, LinearBounds& bounds, const Search& search);
+/// the long sum that it joins cannot be. That gives a focus, and a count of boxes.
+Bisected evaluate_by_terms(Graph& graph, LinearBounds& bounds, const Search& search);
 
 /// The graph has its values for the whole box.
 Bisected bisect(const Graph& graph, std::span<const Id> elements, const Search& search);

@@ -204,7 +204,7 @@ class Candidates {
   /// Equal values make a sum's errors go one way, and a change of a few keeps the others' errors.
   void draw(std::size_t round, std::span<const double> best, std::vector<double>& values) {
     if (round >= first_nudge_ && round % 8 != 7 && !inputs_.empty()) return nudge(best, values);
-    const bool is_anywhere = round % 16 == 15;
+    const bool is_anywhere = round % 16 >= 13;
     const bool are_alike = round % 4 == 1;
     const bool changes_few = round % 2 == 0 && round > 0;
     const double margin = round == 0 ? 0 : std::exp2(-3 - 12 * fraction());
@@ -268,7 +268,7 @@ std::optional<Witness> find_witness(const Graph& graph, std::span<const Box* con
     // Errors grow with the values, so by default it is the end that makes the result large.
     const bool goes_up =
         whole.has(0) && gradient[id] != 0 ? gradient[id] > 0 : whole.hi >= -whole.lo;
-    const auto own = std::ranges::find(bisected.focus, id, &Focus::value_type::first);
+    const auto own = bisected.focus.find(id);
     inputs.push_back(
         {whole,
          own != bisected.focus.end() ? own->second : Range::point(goes_up ? whole.hi : whole.lo),

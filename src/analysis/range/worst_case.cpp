@@ -108,10 +108,11 @@ class Analyser {
       return all;
     }
     range::LinearBounds bounds(recording.graph(), every_element);
-    all.boxes = evaluate_by_terms(recording.graph(), bounds, search_);
+    const range::Bisected terms = evaluate_by_terms(recording.graph(), bounds, search_);
+    all.boxes = terms.boxes;
     for (std::size_t i = 0; i < elements.size(); ++i) {
       if (!elements[i].empty())
-        all.boxes += bound(all.outputs[i], recording.graph(), bounds, elements[i]);
+        all.boxes += bound(all.outputs[i], recording.graph(), bounds, elements[i], terms.focus);
     }
     return all;
   }
@@ -119,8 +120,9 @@ class Analyser {
  private:
   /// Returns how many boxes that took.
   std::size_t bound(WorstOutput& output, const range::Graph& graph, range::LinearBounds& bounds,
-                    std::span<const range::Id> elements) const {
-    const range::Bisected found = bisect(graph, elements, search_);
+                    std::span<const range::Id> elements, const range::Focus& of_terms) const {
+    range::Bisected found = bisect(graph, elements, search_);
+    found.focus.insert(of_terms.begin(), of_terms.end());
     set_figures(output, found.figures);
     output.budget_ended = found.budget_ended;
     std::vector<std::string>& notes = output.notes;
