@@ -16,10 +16,13 @@ namespace errbound {
 template <StorageType F, class Kernel, class... Args>
 WorstCase worst_case(const Arithmetic& arithmetic, Search search, Kernel&& kernel,
                      const Args&... args) {
-  std::vector<const detail::Box*> boxes;
-  (detail::add_boxes(boxes, args), ...);
-  return detail::worst_case_in<F>(arithmetic, {format_of<F>, format_of<F>}, search, boxes, kernel,
-                                  args...);
+  const auto with = [&](const auto&... own) {
+    std::vector<const detail::Box*> boxes;
+    (detail::add_boxes(boxes, own), ...);
+    return detail::worst_case_in<F>(arithmetic, {format_of<F>, format_of<F>}, search, boxes, kernel,
+                                    own...);
+  };
+  return with(detail::with_own_box(args)...);
 }
 
 template <StorageType F, class Kernel, class... Args>

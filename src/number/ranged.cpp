@@ -67,6 +67,8 @@ class Calculator<Recorded> {
     return loaded(format, all_.add_input(box, element, format));
   }
   Value any_between(Format format, Ends ends) const {
+    if (std::isnan(ends.lo) || std::isnan(ends.hi))
+      return estimate({infinity, infinity}, flag::input_not_finite);
     return loaded(format, all_.add({Kind::estimate, 0, format},
                                    {.numbers = {ends.lo, ends.hi}, .flags = {true}}));
   }
@@ -92,7 +94,8 @@ class Calculator<Recorded> {
   }
   /// A product's error covers its unrounded value too.
   Value fma(const Value& a, const Value& b, const Value& c) const {
-    return apply(Binary::add, apply(Binary::multiply, a, b), c);
+    return add(Kind::binary, code_of(Binary::add), {apply(Binary::multiply, a, b), c},
+               {.flags = {true}});
   }
 
   Value select(Condition condition, const Value& a, const Value& b) const {
@@ -109,7 +112,9 @@ class Calculator<Recorded> {
 
   /// Each halving of the integers in the range is a branch.
   std::uint64_t to_integer(const Value& x, IntegerRange integers) const {
-    const range::Range wholes = exact_unary(Unary::trunc, as_read(x).span());
+    if (all_.trouble() != Recording::Trouble::none) return 0;
+    const range::Range wholes =
+        exact_unary(Unary::trunc, all_.as_compared(id_of(x), as_read(x).span()));
     if (!wholes.is_finite() || !truncated(wholes.lo, integers) || !truncated(wholes.hi, integers) ||
         range::most(wholes) > 0x1p52) {
       refuse("for some input in the range, a cast to an integer may be out of that type's range");
@@ -338,6 +343,12 @@ bool RangeRules::summarises(std::size_t size, bool has_ranges) {
 
 State<Recorded> RangeRules::one_of(Target target, const S& a, const S& b) {
   return added(target, Kind::one_of, {}, a, b);
+}
+
+State<Recorded> RangeRules::iterated(Target target, const S& before, const S& after,
+                                     std::uint64_t times) {
+  if (times >= 1 << 22) throw Error("a range takes at most 2^22 steps");
+  return added(target, Kind::iterated, {.counts = {times}}, before, after);
 }
 
 State<Recorded> RangeRules::within(Target target, const S& x, Ends ends) {

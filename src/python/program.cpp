@@ -126,6 +126,16 @@ class Step {
     if (name == "equal") return x(0) == x(1);
     if (name == "where") return where(x(0), x(1), x(2));
     if (name == "either") return either(x(0), x(1));
+    if (name == "within") {
+      if constexpr (!detail::RangedType<T>) {
+        return x();
+      } else {
+        const auto known = [this](const T& own) {
+          return detail::known_within(own, own_.numbers[0], own_.numbers[1]);
+        };
+        return detail::each_of(nullptr, known, x());
+      }
+    }
     if (name == "equivalent") return detail::equivalent(x(0), x(1));
     if (name == "normalised") return detail::normalised_by(x(0), x(1), x(2), given_[3], given_[4]);
     return std::nullopt;

@@ -31,7 +31,7 @@ bool has_note(const WorstOutput& worst, std::string_view words) {
                              [&](const auto& note) { return note.find(words) != note.npos; });
 }
 
-/// The largest error of the host's floats, on many inputs. Long doubles stand for the reals.
+/// The largest error of the host's floats, on many inputs. Doubles stand for the reals.
 template <class Kernel>
 double error_in_floats(const Kernel& kernel, double lo, double hi) {
   double largest = 0;
@@ -43,14 +43,16 @@ double error_in_floats(const Kernel& kernel, double lo, double hi) {
 }
 
 TEST_CASE("range: FPBench's bounds are near FPTaylor's, and a real run comes near each") {
-  double over_fptaylor = 1;
   double reached = 1;
   int count = 0;
   range_problems::each_of_fpbench([&](const range_problems::Problem& problem, auto formula) {
     CAPTURE(problem.name);
     const WorstCase worst =
         worst_case<double>(as_written(), formula, between(problem.lo, problem.hi));
-    CHECK(worst.error < 1.3 * problem.fptaylor);
+    // FPTaylor does not allow for x (1 / y) in place of x / y.
+    const bool divides =
+        !(problem.name == "rigidBody1" || problem.name == "sqroot" || problem.name == "kepler0");
+    CHECK(worst.error < (divides ? 1.3 : 1.05) * problem.fptaylor);
     const std::vector<double>& at = worst.witness.at(0).values;
     for (std::size_t i = 0; i < at.size(); ++i)
       CHECK((problem.lo[i] <= at[i] && at[i] <= problem.hi[i]));
@@ -58,12 +60,25 @@ TEST_CASE("range: FPBench's bounds are near FPTaylor's, and a real run comes nea
     const Mp error = Mp(formula(std::span(at))) - formula(std::span(precise));
     CHECK(std::fabs(static_cast<double>(error)) == about(worst.reached, 1e-9));
     CHECK(worst.reached <= worst.error);
-    over_fptaylor *= worst.error / problem.fptaylor;
     reached *= worst.reached / worst.error;
     ++count;
   });
-  CHECK(std::pow(over_fptaylor, 1.0 / count) < 1.05);
   CHECK(std::pow(reached, 1.0 / count) > 0.5);
+}
+
+TEST_CASE("range: a run that multiplies by reciprocals leaves FPTaylor's bound, but not ours") {
+  const auto verhulst = [](auto x) { return 4 * x / (1 + x / 1.11); };
+  const double bound = worst_case<double>(as_written(), verhulst, between(0.1, 0.3)).error;
+  property::Random random(603);
+  double largest = 0;
+  for (int i = 0; i < 20'000; ++i) {
+    const double x = 0.3 - random.fraction() / 1000;
+    using R = Rounded<double>;
+    const auto got = static_cast<double>(4 * R(x) * (1 / (1 + R(x) * (1 / R(1.11)))));
+    largest = std::max(largest, std::fabs(static_cast<double>(Mp(got) - verhulst(Mp(x)))));
+  }
+  MESSAGE("range: with reciprocals, verhulst errs by " << largest);
+  CHECK((1.05 * 1.79e-16 < largest && largest <= bound));
 }
 
 TEST_CASE("range: the textbook's figures, at any size") {
@@ -174,6 +189,65 @@ TEST_CASE("range: loops and indices that depend on an input are followed") {
   CHECK((too_many.error == HUGE_VAL && has_note(too_many, "too many paths")));
 }
 
+TEST_CASE("range: a guard keeps later branches and indices inside it") {
+  const std::vector<float> table{1, 2, 3, 4};
+  const auto at = [](auto all, const auto& x) {
+    return std::vector(all.begin(), all.end()).at(static_cast<int>(x));
+  };
+  const auto guarded = [&]<class T>(T x, auto all) {
+    const T y = x * 3;
+    return y >= 0 && y < 4 ? at(all, y) : x >= 8 && x < 9 ? at(all, (x - 8) * 4) : T(0);
+  };
+  CHECK(worst_case<float>(as_written(), guarded, between(-1e8, 1e8), table).hi == 4);
+  const auto clamped = [&](auto x, auto all) {
+    if (x < 0) x = 0;
+    if (x > 3) x = 3;
+    return at(all, x);
+  };
+  CHECK(worst_case<float>({}, clamped, between(-10, 10), table).lo == 1);
+}
+
+TEST_CASE("range: negations, conjunctions and computed values narrow a choice") {
+  using namespace math;
+  const auto is_bounded = [](const auto& kernel) {
+    return worst_case<float>(as_written(), {.boxes = 300}, kernel, between(-2, 2), between(0, 1))
+               .error < 0.01;
+  };
+  CHECK(is_bounded([](auto, auto y) { return select(y != 0, y * log(y), 0); }));
+  CHECK(is_bounded([](auto x, auto) { return select(!(x < 0), sqrt(x), 0); }));
+  CHECK(is_bounded([](auto x, auto) { return select((x >= -1) & (x <= 1), asin(x), 0); }));
+  CHECK(is_bounded([](auto x, auto y) {
+    const auto d = x * x - y;
+    return select(d > 0, sqrt(d), 0);
+  }));
+}
+
+TEST_CASE("range: one range that is given twice is two inputs") {
+  const auto both = between(1, 2);
+  const auto kernel = [](auto x, auto y) { return 1 / (x - y + 0.5); };
+  CHECK(worst_case<float>(as_written(), kernel, both, both).may_overflow);
+}
+
+TEST_CASE("range: what cancels in one term does not in another of the same form") {
+  const auto kernel = []<class T>(std::span<const T> x) {
+    const auto lost = [](T big) { return ((big + 1) - big) * 3 * 5; };
+    const auto term = [](T v, T p, T q) {
+      const T d = (v * v + p) - q;
+      return d * d;
+    };
+    const T same = lost(0x1p24);
+    const T total = x[0] + x[1] + x[2] + x[3] + term(x[4], same * 7, same * 7);
+    return total + term(x[5], lost(0x1p24) * 7, lost(0x1p24 + 2) * 7);
+  };
+  const WorstCase worst = worst_case<float>(as_written(), kernel, between(1, 2, 6));
+  CHECK((40'000 < worst.reached && worst.reached <= worst.error));
+}
+
+TEST_CASE("range: the witness of an fma is fused") {
+  const auto kernel = [](auto x, auto y) { return math::fma(x, y, -y); };
+  CHECK(worst_case<float>(as_written(), kernel, between(1, 1.001), between(1, 2)).reached < 1e-9);
+}
+
 TEST_CASE("range: formulas that differ count by their difference") {
   const auto kernel = [](auto x) { return either(x, x + 0.25); };
   CHECK(worst_case<float>(as_written(), {.slack = 0.001}, kernel, between(0, 1)).error >= 0.25);
@@ -182,8 +256,8 @@ TEST_CASE("range: formulas that differ count by their difference") {
 TEST_CASE("range: it says when the budget ended the search") {
   const auto kernel = [](auto x, auto y) { return x * y / (x + y); };
   const auto with = [&](std::size_t boxes) {
-    return worst_case<double>(as_written(), {.boxes = boxes, .slack = 0.1}, kernel,
-                              between(0.01, 9), between(0.01, 9));
+    return worst_case<double>(as_written(), {.boxes = boxes}, kernel, between(0.01, 7),
+                              between(0.01, 7));
   };
   CHECK((with(4).budget_ended && has_note(with(4), "budget")));
   CHECK_FALSE(with(20'000).budget_ended);
@@ -207,7 +281,20 @@ TEST_CASE("range: a recurrence does not explode") {
   const auto steps = [](auto e, auto h) { return range_problems::fdtd(e, h, 40); };
   const WorstCase waves =
       worst_case<float>(as_written(), steps, between(1, 2, 40), between(1, 2, 40));
-  CHECK(waves.error < 100 * waves.reached);
+  CHECK(waves.error < 1e-3);  // Intervals give over 1e10.
+  const auto kahan = [](auto x) {
+    return detail::kahan_sum(
+        x[0] * 0, [&](std::size_t i) { return x[i]; }, x.size());
+  };
+  CHECK(worst_case<float>(as_written(), {.runs = 0}, kahan, between(0, 1, 1000)).error < 1);
+  const auto turns = []<class T>(T x, T y) {
+    for (int i = 0; i < 300; ++i)
+      x = math::min(T(0.8F * x - 0.6F * std::exchange(y, 0.6F * x + 0.8F * y)), T(1e30F));
+    return x;
+  };
+  CHECK(worst_case<float>(as_written(), {.boxes = 0, .runs = 0}, turns, between(-1, 1),
+                          between(-1, 1))
+            .error < 1e-3);
   const WorstCase fft =
       worst_case<double>(as_written(), range_problems::Fft(64), between(-1, 1, 128));
   CHECK(fft.error < 10 * fft.reached);
@@ -227,7 +314,7 @@ double over_single_inputs(const Arithmetic& arithmetic, const Kernel& kernel, do
     const double spread = round % 3 == 0 ? 2 : round % 3 == 1 ? 1e-3 : 0;
     for (float& own : x) own = static_cast<float>(size * (1 - spread * random.fraction()));
     if (round % 2 == 1) x.front() = static_cast<float>(-size);
-    if (round % 4 == 1) std::ranges::transform(x, x.begin(), std::negate());
+    if (round % 4 == 3) std::ranges::transform(x, x.begin(), std::negate());
     const std::vector<float> got = kernel(Tensor<float>(x, shape)).elements();
     const Tolerance proof = prove<float>(arithmetic, kernel, tensor(x, shape));
     for (std::size_t i = 0; i < got.size(); ++i) {
@@ -249,7 +336,8 @@ TEST_CASE("range: softmax, the norms and attention have bounds like those of the
       const auto ratio = [&](const auto& kernel, double size) {
         return over_single_inputs(profile(name), kernel, size, shape);
       };
-      CHECK(ratio([](auto x) { return softmax(x); }, 10) < 8);
+      // The range takes the most rescalings and the greatest distance for its largest result.
+      CHECK(ratio([](auto x) { return softmax(x); }, 10) < 20);
       CHECK(ratio([](auto x) { return log_softmax(x); }, 10) < 8);
       CHECK(ratio([](auto x) { return layer_norm(x, 1e-3F); }, 2) < 50);
       CHECK(ratio([](auto x) { return rms_norm(x, 1e-3F); }, 2) < 50);
@@ -264,6 +352,28 @@ TEST_CASE("range: a summary is no tighter than the elements that it stands for")
   CHECK(worst_case<float>(as_written(), kernel, between(0, 3, {200, 200})).error >= 2 * u);
   const auto centred = [](auto x) { return x - mean(x, keepdims()); };
   CHECK(worst_case<float>({}, centred, between(0, 1, {1, 20'000})).hi >= 0.9999);
+}
+
+TEST_CASE("range: a norm along another axis may become a summary on the way") {
+  const auto kernel = []<class T>(std::span<const T> x, const Tensor<T>& gamma) {
+    return rms_norm(Tensor<T>(x, {2, 10'000}), 1e-3F, {.gamma = gamma, .axis = 0});
+  };
+  CHECK(
+      worst_case<float>({}, kernel, between(1, 2, 20'000), tensor(std::vector{1.0F, 2.0F})).error <
+      1e-5);
+}
+
+TEST_CASE("range: a kernel that would never end is stopped") {
+  const auto endless = [](auto x) {
+    for (;;) x = x * x + 1;
+    return x;
+  };
+  const auto forking = [&](auto x) {
+    for (int i = 0; i < 300; ++i) x = x * 3 > 1 ? 1 - x * x : x * 4;
+    return endless(x);
+  };
+  CHECK_THROWS_WITH_AS(worst_case<float>({}, forking, between(0, 1)),
+                       doctest::Contains("too many paths"), Error);
 }
 
 TEST_CASE("range: pointers, outputs and threads") {

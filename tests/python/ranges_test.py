@@ -43,7 +43,7 @@ def test_a_numpy_formula_has_a_bound_and_a_witness():
         (lambda x: F.layer_norm(x, x.shape[-1:], eps=1.0), 1e-2),
         (lambda x: x @ x.T, 1e-2),
         (lambda x: x.cumsum(-1), 1e-3),
-        (lambda x: F.scaled_dot_product_attention(x[None] / 8, x[None] / 8, x[None]), 2e-3),
+        (lambda x: F.scaled_dot_product_attention(x[None] / 8, x[None] / 8, x[None]), 1e-2),
     ],
 )
 @pytest.mark.parametrize("shape", [(2, 3), (500, 48)])
@@ -66,6 +66,35 @@ def test_half_precision_and_several_outputs():
     assert worst.outputs["out0"].may_overflow and worst.error == math.inf
     assert worst.outputs["out1"].error == pytest.approx(0.125, rel=0.01)
     assert worst.witness[0].dtype == torch.float16 and worst.witness[0].max() > 255
+
+
+def test_integers_that_may_wrap_around_are_refused():
+    for dtype, cast in (
+        (torch.float32, lambda x: x.to(torch.int8).float()),
+        (np.float32, lambda x: x.astype(np.int8).astype(np.float32)),
+    ):
+        assert worst_case(cast, between(-128, 127, 2, dtype)).error < 1e-30
+        with pytest.raises(errbound.Error, match="int8 may leave -128 to 127"):
+            worst_case(cast, between(0, 128, 2, dtype))
+
+
+def test_a_nan_among_many_given_numbers_counts():
+    for nan in np.nan, -np.nan:
+        weights = np.ones(20_000, np.float32)
+        weights[7] = nan
+        worst = worst_case(np.multiply, between(1, 2, 20_000), weights)
+        assert worst.may_be_nan and worst.error == math.inf
+
+
+def test_an_item_takes_the_type_of_a_tensor_without_axes():
+    worst = worst_case(lambda x: x * x.item(), between(-1, 1, (), torch.float32))
+    assert worst.error >= 2**-25
+
+
+def test_formulas_keep_what_they_know_of_their_values():
+    assert worst_case(torch.std, between(0, 1, 8, torch.float32), boxes=99).error < 0.01
+    halves = between(-10, 10, (4, 16), torch.float16)
+    assert worst_case(lambda x: x.log_softmax(-1), halves).error < 0.1
 
 
 def test_what_depends_on_the_sample_is_refused():

@@ -69,6 +69,24 @@ def test_a_written_out_kahan_loop_keeps_its_gain(work):
     assert row["proven"]["tolerance"] < 3 * 300**2 * U
 
 
+def test_each_integer_of_a_cast_is_a_path(work):
+    work.write(
+        "c.c",
+        """
+        #include <math.h>
+        float times(float x) { return x * (int)x; }
+        float table(float x) { const float t[4] = {1, 2, 3, 400}; return t[(int)x]; }
+        float power(float x) { int e; frexpf(x, &e); return e; }
+        """,
+    )
+    (row,) = rows(work, "c.c:times --range 0:9 --profile ieee")
+    assert row["magnitude"] == 81 and row["proven"]["tolerance"] == pytest.approx(64 * U, rel=0.01)
+    assert rows(work, "c.c:table --range 0:3.5")[0]["magnitude"] == 400
+    work.refuses("table c.c:table --range 0:4.01", "t[4]")
+    work.refuses("table c.c:times --range 0:3e9 --max-steps 1e6", "cast to an integer")
+    assert rows(work, "c.c:power --range 1:1000")[0]["proven"]["tolerance"] is None
+
+
 def test_bad_usage(work):
     work.write("g.c", "float g(const float* x, const int* at, float a) { return a * x[at[0]]; }")
     work.refuses("table g.c:g at=0,0", "give --range LO:HI")

@@ -257,7 +257,7 @@ def test_bad_usage_is_one_line():
         ("gradient lambda=0 --range 0:1", "y holds integers: give y=VALUE"),
         ("conv algorithm=fft --range 0:1", "only for given inputs"),
         ("dot --range 0:1 --shape a=4 --shape b=4", "nothing depends on the size"),
-        ("stencil weights=1 --range 0:1 --sizes 2^23", "too long to bound for a range"),
+        ("stencil weights=1 --range 0:1 --sizes 2^23", "at most 2^22 steps"),
         ("stencil weights=1 steps=n steps=3 --range 0:1", "steps is given twice"),
         ("dot --range a=0:1", "give --range b=LO:HI too"),
         ("dot --range z=0:1", "unknown dot parameter 'z'"),

@@ -84,6 +84,18 @@ struct Binding<T, InOutBetween> : Binding<T, Out<Unstored>> {
   }
 };
 
+/// A box is known by its address, and one that is given twice stands for two inputs.
+template <class A>
+decltype(auto) with_own_box(const A& given) {
+  if constexpr (requires {
+                  { given.box } -> std::convertible_to<Box>;
+                }) {
+    return A(given);
+  } else {
+    return given;
+  }
+}
+
 template <class A>
 void add_boxes(std::vector<const Box*>& all, const A& given) {
   if constexpr (requires { given.argument; }) {

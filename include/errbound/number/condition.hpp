@@ -94,7 +94,8 @@ class Condition {
     if (a.is_decided()) return a.reference_ ? b : a;
     if (b.is_decided()) return b.reference_ ? a : b;
     const detail::Owner owner = a.owner_ == 0 ? b.owner_ : a.owner_;
-    const bool is_recorded = a.question_.first.kind == detail::Identity::Kind::recorded;
+    const bool is_recorded = a.question_.first.kind == detail::Identity::Kind::recorded &&
+                             b.question_.first.kind == detail::Identity::Kind::recorded;
     return {
         true, true, a.reference_ && b.reference_, owner,
         is_recorded ? detail::conjunction(a.question_, b.question_, owner) : detail::Question{}};

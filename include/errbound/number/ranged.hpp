@@ -49,6 +49,8 @@ struct ERRBOUND_API RangeRules {
 
   /// Either value, with its own real one, and at any input of the box.
   static S one_of(Target target, const S& a, const S& b);
+  /// What becomes of `after` if the operations from `before` to it are repeated so many more times.
+  static S iterated(Target target, const S& before, const S& after, std::uint64_t times);
   /// x, whose real value is known to lie between the ends.
   static S within(Target target, const S& x, Ends ends);
   /// A run computes `formula`. `proof` has the same real value, and bounds every other way to it.

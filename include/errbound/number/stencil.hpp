@@ -70,12 +70,15 @@ std::vector<T> swept(std::span<const T> start, kernels::Extents grid, std::span<
 /// either a weighted sum of such cells or keeps its first value.
 template <RangedType T>
 T swept(const T& start, std::span<const T> weights, std::size_t steps) {
-  T cell = start;
-  for (std::size_t step = 0; step < steps; ++step) {
-    const T total = errbound::sum(weights.size(), [&](std::size_t i) { return weights[i] * cell; });
-    cell = one_of(start, step + 1 < steps ? math::stored(total) : total);
+  const auto step = [&](const T& cell) {
+    return errbound::sum(weights.size(), [&](std::size_t i) { return weights[i] * cell; });
+  };
+  T cell = one_of(start, start);
+  if (steps > 1) {
+    const T next = one_of(start, math::stored(step(cell)));
+    cell = by_rule<T>(RangeRules::iterated, cell, next, steps - 2);
   }
-  return cell;
+  return one_of(start, step(cell));
 }
 
 }  // namespace detail

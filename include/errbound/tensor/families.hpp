@@ -38,11 +38,11 @@ struct Attention {
 
 namespace detail {
 
-/// One for each value of the rows of `x`.
-template <Real T>
-std::vector<T> elements_beside(const Tensor<T>& x, const Optional<T>& own) {
+/// One for each value of the row.
+template <Real T, class Values>
+std::vector<T> elements_beside([[maybe_unused]] const Values& row, const Optional<T>& own) {
   if constexpr (RangedType<T>) {
-    if (own && has_summary(x)) return {any_of(*own)};
+    if (own && row.is_summary()) return {any_of(*own)};
   }
   return own ? own->elements() : std::vector<T>();
 }
@@ -62,10 +62,9 @@ Tensor<T> normalised(std::string_view name, const Tensor<T>& x, const T& eps, No
     };
     return each_row(name, x, norm.axis, tuned, nullptr);
   } else {
-    const std::vector<T> gamma = elements_beside(x, norm.gamma);
-    const std::vector<T> beta = elements_beside(x, norm.beta);
     return each_row(name, x, norm.axis, nullptr, [&](const auto& row) {
-      return normalised_row<T>(row, eps, gamma, beta, subtracts_mean, norm.passes);
+      return normalised_row<T>(row, eps, elements_beside<T>(row, norm.gamma),
+                               elements_beside<T>(row, norm.beta), subtracts_mean, norm.passes);
     });
   }
 }

@@ -28,6 +28,14 @@ std::optional<double> middle_of(const Range& x, double whole_size, const FormatI
 
 Figures Figures::of(const Value& x) { return {x.error, relative_error(x), x.real, x.computed}; }
 
+void Figures::tighten(const Value& x) {
+  real = common(real, x.real);
+  computed = x.computed.is_finite() ? common(x.computed, computed) : common(computed, x.computed);
+  if (x.real.is_finite()) real.flags = 0;
+  error = tighter_of(x.error, error, real);
+  relative = std::min(relative, relative_error(x));
+}
+
 void Figures::add(const Figures& other) {
   error = larger_of(error, other.error);
   relative = std::max(relative, other.relative);
@@ -40,9 +48,11 @@ Bisection::Bisection(Cone& cone, std::size_t& budget)
       output_(static_cast<Id>(cone.graph.nodes.size() - 1)),
       bounds_(cone.graph, {&output_, 1}),
       budget_(budget) {
-  Part all{.figures = Figures::of(cone.graph.values.back())};
+  Part all;
   for (const Id id : cone.variables) all.sides.push_back({cone.graph.values[id].real});
   whole_ = all.sides;
+  // What the whole graph knows may not hold for another cone of this key.
+  bound(all);
   undivided_ = all.figures.error;
   parts_.push_back(std::move(all));
 }
@@ -98,7 +108,7 @@ void Bisection::bound(Part& part) {
     cone_.graph.values[cone_.variables[i]] = stored_in(format_of(i).format, part.sides[i].range);
   bounds_.evaluate();
   part.figures = Figures::of(cone_.graph.values.back());
-  budget_ -= std::min(budget_, 1 + cone_.graph.nodes.size() / nodes_in_a_box);
+  budget_ -= std::min(budget_, 1 + std::exchange(cone_.graph.work, 0) / nodes_in_a_box);
 }
 
 /// A sliver near the corner toward which the bound grows. At a point, operations may be exact.
@@ -129,6 +139,7 @@ std::optional<std::array<Bisection::Part, 2>> Bisection::split(const Part& part,
     bound(half);
     // Each bound of the whole holds for its halves.
     half.figures.error.largest = std::min(half.figures.error.largest, part.figures.error.largest);
+    half.figures.real = common(half.figures.real, part.figures.real);
     half.figures.relative = std::min(half.figures.relative, part.figures.relative);
     ++half.depth;
   }

@@ -19,6 +19,8 @@ struct Figures {
   Range computed{};
 
   static Figures of(const Value& x);
+  /// By another bound on the same element.
+  void tighten(const Value& x);
   void add(const Figures& other);
 };
 

@@ -5,81 +5,19 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/range/graph.hpp"
+#include "analysis/range/findings.hpp"
 
 namespace errbound::detail::range {
 namespace {
 
 // Beyond these limits, values stay as they are for the whole box.
-constexpr std::size_t most_operations = 128;
-constexpr int deepest_nesting = 2;
-
-/// What a comparison has found of its first operand.
-enum class Finding : std::uint8_t { below, at_most, equal, unequal, at_least, above };
-
-Finding finding_of(Relation relation, bool outcome) {
-  using enum Finding;
-  if (relation == Relation::equal) return outcome ? equal : unequal;
-  if (relation == Relation::less) return outcome ? below : at_least;
-  return outcome ? at_most : above;
-}
-
-Finding mirrored(Finding finding) {
-  if (finding == Finding::equal || finding == Finding::unequal) return finding;
-  return Finding{static_cast<std::uint8_t>(5 - static_cast<int>(finding))};
-}
-
-/// The part of x that has this relation to a member of `other`. If x holds only values of a format,
-/// a strict relation leaves out the other's end.
-Range narrowed(Range x, Finding finding, const Range& other, const FormatInfo* format) {
-  using enum Finding;
-  if (finding == unequal) {
-    if (!other.is(x.lo) && !other.is(x.hi)) return x;
-    finding = other.is(x.lo) ? above : below;
-  }
-  const auto after = [format](double end, bool is_strict) {
-    return is_strict && format != nullptr && std::isfinite(end) ? format_up(*format, next_up(end))
-                                                                : end;
-  };
-  if (finding <= equal) x.hi = std::min(x.hi, -after(-other.hi, finding == below));
-  if (finding >= equal) x.lo = std::max(x.lo, after(other.lo, finding == above));
-  return x;
-}
-
-/// Nothing if no input and no execution has both findings.
-///
-/// Claim: another reader of x sees a value within twice its unshared error of the compared one. But
-/// rounding is monotone, so none crosses a constant of the format that the compared one lies
-/// beyond.
-std::optional<Value> given(const Context& context, Value x, const Value& other, Finding real,
-                           Finding computed) {
-  const Value seen = read(context, x);
-  const Value bar = read(context, other);
-  if (seen.span().may_be_nan() || bar.span().may_be_nan()) return x;
-  const bool is_strict = computed == Finding::below || computed == Finding::above;
-  const bool stays_beyond = is_strict && !x.is_open() && bar.is_constant() && bar.is_stored &&
-                            !(0 < most(bar.real) && most(bar.real) < context.model.flush_below);
-  const double slack = stays_beyond ? 0 : 2 * seen.unshared;
-  const FormatInfo* format = x.is_stored && x.is_exact() ? &info(x.held) : nullptr;
-  x.real = narrowed(x.real, real, bar.real, format);
-  if (slack < infinity && (slack == 0 || computed != Finding::unequal))
-    x.computed = narrowed(x.computed, computed, around(bar.computed, slack), format);
-  if (x.real.has_no_number() || x.computed.has_no_number()) return std::nullopt;
-  x.real = common(x.real, around(x.computed, x.error.largest));
-  if (x.real.has_no_number()) return std::nullopt;
-  x = tightened(x);
-  return x.computed.has_no_number() ? std::nullopt : std::optional(x);
-}
+constexpr std::array<std::size_t, 2> most_operations_by_nesting{128, 16};
 
 /// The latest operations on the way from what was compared to the two values, in their order.
-std::vector<Id> operations_between(const Graph& graph, const Node& comparison, const Node& choice) {
-  Id first = ~Id{0};
-  std::set<Id> changed;
-  for (const Id operand : comparison.used()) {
-    if (graph.values[operand].is_constant()) continue;
-    first = std::min(first, operand);
-    changed.insert(operand);
-  }
+std::vector<Id> operations_between(const Graph& graph, std::set<Id> changed, const Node& choice,
+                                   std::size_t most_operations) {
+  if (changed.empty()) return {};
+  const Id first = *changed.begin();
   std::set<Id> pending{choice.operands[0], choice.operands[1]};
   std::vector<Id> latest;
   while (!pending.empty() && *pending.rbegin() > first && latest.size() < most_operations) {
@@ -111,42 +49,50 @@ Value mistaken(const Value& real, Value computed, double at_most) {
 
 class Choice {
  public:
-  Choice(Graph& graph, Id id, int nesting)
+  Choice(Graph& graph, Id id, std::size_t nesting)
       : graph_(graph),
         node_(graph.nodes[id]),
         condition_(graph.nodes[node_.operands[2]]),
         context_(node_.target(), *graph.setting),
-        nesting_(nesting) {
-    if (condition_.kind == Kind::compare) between_ = operations_between(graph, condition_, node_);
+        nesting_(nesting),
+        facts_{facts_of(graph, node_.operands[2], false),
+               facts_of(graph, node_.operands[2], true)} {
+    std::set<Id> compared;
+    for (const std::vector<Fact>& facts : facts_) {
+      for (const Fact& fact : facts) {
+        if (graph.nodes[fact.value].kind != Kind::constant) compared.insert(fact.value);
+      }
+    }
+    between_ = operations_between(graph, compared, node_, most_operations_by_nesting[nesting]);
   }
 
   /// Nothing if this case cannot occur.
   std::optional<Value> in_case(bool real, bool computed) {
-    if (condition_.kind != Kind::compare) return outcome(real, computed);
-    const Context comparing(condition_.target(), *graph_.setting);
-    const Relation relation{condition_.operation};
-    const Finding in_reals = finding_of(relation, real);
-    const Finding in_floats = finding_of(relation, computed);
-    Value& x = graph_.values[condition_.operands[0]];
-    Value& y = graph_.values[condition_.operands[1]];
-    if (&x == &y) return outcome(real, computed);
-    const auto first = given(comparing, x, y, in_reals, in_floats);
-    const auto second = given(comparing, y, x, mirrored(in_reals), mirrored(in_floats));
-    if (!first || !second) return std::nullopt;
-
-    std::vector<std::pair<Value*, Value>> before{{&x, std::exchange(x, *first)},
-                                                 {&y, std::exchange(y, *second)}};
+    Supposition supposition(graph_);
+    const auto suppose = [&](const Fact& fact) {
+      const auto own = given(graph_, fact, finding_in(real, fact), finding_in(computed, fact));
+      if (own) supposition.set(fact.value, *own);
+      return own.has_value();
+    };
+    if (!std::ranges::all_of(facts_[real ? 1 : 0], suppose)) return std::nullopt;
+    if (real != computed && !std::ranges::all_of(facts_[computed ? 1 : 0], suppose))
+      return std::nullopt;
     for (const Id id : between_) {
-      if (graph_.nodes[id].kind == Kind::select && nesting_ + 1 >= deepest_nesting) continue;
-      Value& own = graph_.values[id];
-      before.emplace_back(&own, std::exchange(own, step_of(graph_, id, nesting_ + 1).value));
+      const bool is_too_deep = nesting_ + 1 == most_operations_by_nesting.size();
+      if (graph_.nodes[id].kind != Kind::select || !is_too_deep)
+        supposition.set(id, step_of(graph_, id, nesting_ + 1).value);
     }
-    const Value result = outcome(real, computed);
-    for (const auto& [place, value] : before) *place = value;
-    return result;
+    return outcome(real, computed);
   }
 
  private:
+  std::optional<Finding> finding_in(bool outcome, const Fact& other) const {
+    for (const Fact& fact : facts_[outcome ? 1 : 0]) {
+      if (fact.comparison == other.comparison && fact.value == other.value) return fact.finding;
+    }
+    return std::nullopt;
+  }
+
   const Value& side(bool condition) const {
     return graph_.values[node_.operands[condition ? 0 : 1]];
   }
@@ -168,13 +114,14 @@ class Choice {
   const Node& node_;
   const Node& condition_;
   Context context_;
-  int nesting_;
+  std::size_t nesting_;
+  std::array<std::vector<Fact>, 2> facts_;  ///< If false, and if true.
   std::vector<Id> between_;
 };
 
 }  // namespace
 
-Value selected(Graph& graph, Id id, int nesting) {
+Value selected(Graph& graph, Id id, std::size_t nesting) {
   const Node& node = graph.nodes[id];
   const Value condition = graph.values[node.operands[2]];
   if (condition.is_constant()) return graph.values[node.operands[condition.real.is(1) ? 0 : 1]];

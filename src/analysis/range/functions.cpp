@@ -112,12 +112,13 @@ double carried(const Value& x, const Range& slopes) {
 
 /// Claim: the maximum moves no further than its operands do. A comparison may see a subnormal as
 /// zero while the copy that follows keeps it, which moves the result by less than the least normal.
-Value larger(const Context& context, const Value& a, const Value& b) {
+Step larger(const Context& context, const Value& a, const Value& b) {
   const Model& model = context.model;
   const auto is_above = [](const Value& x, const Value& y) {
     return x.span().is_finite() && !y.span().may_be_nan() && y.span().hi < x.span().lo;
   };
-  if (is_above(a, b) || is_above(b, a)) return is_above(a, b) ? a : b;
+  if (is_above(a, b)) return {a, {{passed_on(a), {}}}};
+  if (is_above(b, a)) return {b, {{Dependence(), passed_on(b)}}};
   Value x{.real = exact_max(a.real, b.real),
           .computed = detail::larger(model, a.computed, b.computed),
           .error = larger_of(a.error, b.error),
@@ -125,7 +126,7 @@ Value larger(const Context& context, const Value& a, const Value& b) {
           .is_stored = a.held == b.held && a.is_stored && b.is_stored};
   if (std::max(least(a.computed), least(b.computed)) < model.flush_below)
     x = perturbed(x, Deviation::within(model.flush_below));
-  return tightened(x);
+  return {tightened(x)};
 }
 
 using PairSlopes = std::array<Range, 2>;
@@ -205,11 +206,14 @@ Step evaluated(const Context& context, Operation operation, const Value& x) {
   if (lacks_limit(operation, x.computed.lo))
     return {unbounded(values, flag::no_limit(operation), context.format())};
   const Range slopes = function_of(operation).slopes(x.span());
-  const Value exact = tightened({values, values, across_scales(operation, x, carried(x, slopes))});
+  // Where only one of the two leaves the domain, a branch may still take the other.
+  const Value exact = tightened({values.is_finite() ? values : image(operation, x.real),
+                                 values.is_finite() ? values : image(operation, x.computed),
+                                 across_scales(operation, x, carried(x, slopes))});
   Value result = approximated(model, operation, exact, exact_abs(x.computed));
   if (model.functions[operation].may_be_derived) {
     result = or_else(context, result, exact, of_derived(context, operation, x.computed));
-    result.computed = evaluated(model, operation, x.computed, values);
+    result.computed = evaluated(model, operation, x.computed, exact.computed);
     result = tightened(result);
   }
   if (!slopes.is_finite()) return {result};
@@ -217,8 +221,11 @@ Step evaluated(const Context& context, Operation operation, const Value& x) {
 }
 
 Step evaluated(const Context& context, Binary operation, const Value& a, const Value& b) {
-  if (operation == Binary::max) return {larger(context, a, b)};
-  if (operation == Binary::min) return {-larger(context, -a, -b)};
+  if (operation == Binary::max) return larger(context, a, b);
+  if (operation == Binary::min) {
+    const Step opposite = larger(context, -a, -b);
+    return {-opposite.value, opposite.dependences};
+  }
   const Model& model = context.model;
   const Range values = image(operation, a.span(), b.span());
   const PairSlopes slopes = slopes_of(operation, a, b, values);

@@ -47,7 +47,22 @@ Value truth_value(const Range& real, const Range& computed, bool is_stable) {
   return opaque(real, computed, Deviation::within(is_stable ? 0 : 1), Format::f64);
 }
 
-Step step_by_rule(Graph& graph, Id id, int nesting) {
+/// It leaves the graph as it was.
+Value iterated(Graph& graph, Id before, Id after, std::uint64_t times) {
+  if (after <= before) return graph.values[after];
+  const std::span<Value> body = std::span(graph.values).subspan(before, after - before + 1);
+  const std::vector<Value> saved(body.begin(), body.end());
+  for (; times > 0 && body.back().span().is_finite(); --times) {
+    body.front() = body.back();
+    for (Id id = before + 1; id <= after; ++id) graph.values[id] = step_of(graph, id).value;
+  }
+  Value last = body.back();
+  if (times > 0) last = unbounded(Range::anything(0), last.computed.flags, last.held);
+  std::ranges::copy(saved, body.begin());
+  return last;
+}
+
+Step step_by_rule(Graph& graph, Id id, std::size_t nesting) {
   const Node& node = graph.nodes[id];
   const Context context(node.target(), *graph.setting);
   const Value& a = graph.values[node.operands[0]];
@@ -63,6 +78,9 @@ Step step_by_rule(Graph& graph, Id id, int nesting) {
     }
     case Kind::unary:
       if (Unary{node.operation} == Unary::negate) return {-a, {{passed_on(a, -1), {}}}};
+      if (const Value x = read(context, a);
+          Unary{node.operation} == Unary::abs && !x.span().has(0) && x.span().is_finite())
+        return x.real.lo > 0 ? Step{x, {{passed_on(x), {}}}} : Step{-x, {{passed_on(x, -1), {}}}};
       return {evaluated(context, Unary{node.operation}, read(context, a))};
     case Kind::function:
       return evaluated(context, Operation{node.operation}, read(context, a));
@@ -106,6 +124,8 @@ Step step_by_rule(Graph& graph, Id id, int nesting) {
       return {with_real(with_real(one_of(context, a, b), a.real), b.real)};
     case Kind::one_of:
       return {one_of(context, a, b)};
+    case Kind::iterated:
+      return {iterated(graph, node.operands[0], node.operands[1], counts[0])};
     case Kind::proven_by:
       return {with_real(b, a.real)};
     case Kind::weight:
@@ -136,8 +156,9 @@ Value compared(const Context& context, Relation relation, const Value& a, const 
                      x.is_exact() && y.is_exact());
 }
 
-Step step_of(Graph& graph, Id id, int nesting) {
+Step step_of(Graph& graph, Id id, std::size_t nesting) {
   if (graph.nodes[id].kind <= Kind::constant) return {graph.values[id]};
+  ++graph.work;
   Step step = step_by_rule(graph, id, nesting);
   // Without slopes, nothing is known to be the same for two readers.
   if (!step.dependences) step.value.unshared = step.value.error.largest;

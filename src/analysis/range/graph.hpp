@@ -36,7 +36,7 @@ enum class Kind : std::uint8_t {
   welford_mean,
 
   // With two.
-  binary,
+  binary,  ///< With a flag, it is the addition of an fma.
   add,     ///< As written, in any order.
   gather,  ///< To an open sum.
   product_on_cores,
@@ -46,6 +46,7 @@ enum class Kind : std::uint8_t {
   either,
   equivalent,
   one_of,
+  iterated,
   proven_by,
   weight,
   weighted_mean,
@@ -82,7 +83,9 @@ struct Node {
   }
   /// Its operands stand for other elements than the one at hand, so no part of their box holds
   /// them.
-  bool summarises() const { return kind == Kind::repeat || kind == Kind::one_of; }
+  bool summarises() const {
+    return kind == Kind::repeat || kind == Kind::one_of || kind == Kind::iterated;
+  }
   Target target() const { return {format, false, Rounding::nearest, grade}; }
 };
 
@@ -91,14 +94,15 @@ struct Graph {
   std::span<const Parameters> parameters{};
   std::vector<Node> nodes{};
   std::vector<Value> values{};  ///< One for each node.
+  std::uint64_t work = 0;       ///< So far, in the time of one simple rule.
 };
 
 /// The value of a node, from those of its operands. `nesting` counts the choices that ask for it.
-Step step_of(Graph& graph, Id id, int nesting = 0);
+Step step_of(Graph& graph, Id id, std::size_t nesting = 0);
 
 /// In choices.cpp.
 Value compared(const Context& context, Relation relation, const Value& a, const Value& b,
                bool are_same);
-Value selected(Graph& graph, Id id, int nesting);
+Value selected(Graph& graph, Id id, std::size_t nesting);
 
 }  // namespace errbound::detail::range

@@ -11,19 +11,22 @@ namespace {
 constexpr std::int64_t first_credit = 1 << 16;
 constexpr std::int64_t credit_for_each_node = 16;
 constexpr std::int64_t most_credit = 1 << 22;
+constexpr std::uint64_t visits_for_a_rule = 16;
 constexpr std::uint64_t most_work = std::uint64_t{1} << 32;
 
 /// The real result of a smooth operation on two numbers.
 Range result_at(const Node& node, double first, double second) {
   const Range a = Range::point(first);
   const Range b = Range::point(second);
-  if (node.kind == Kind::unary) return -a;
+  if (node.kind == Kind::unary) return exact_unary(Unary{node.operation}, a);
   if (node.kind == Kind::function) return image(Operation{node.operation}, a);
   if (node.kind == Kind::add || node.kind == Kind::gather) return exact_sum(a, b);
   if (node.kind == Kind::product_on_cores) return exact_product(a, b);
   if (node.kind != Kind::binary) return a;
   const Binary operation{node.operation};
   if (operation <= Binary::subtract) return exact_sum(a, operation == Binary::add ? b : -b);
+  if (operation == Binary::max) return exact_max(a, b);
+  if (operation == Binary::min) return -exact_max(-a, -b);
   if (operation == Binary::multiply) return exact_product(a, b);
   return operation == Binary::divide ? exact_quotient(a, b) : image(operation, a, b);
 }
@@ -100,7 +103,10 @@ void LinearBounds::tighten(Id id) {
   const double width = value.real.hi - value.real.lo;
   const double error = sum_up(totals.error, value.unshared);
   const bool gains = 2.02 * totals.radius < width || 1.01 * error < value.error.largest;
-  credit_ += static_cast<std::int64_t>(totals.work) * (gains ? 4 : -1);
+  const auto work = static_cast<std::int64_t>(totals.work);
+  longest_sweep_ = std::max(longest_sweep_, work);
+  credit_ += gains ? 4 * longest_sweep_ : -work;
+  graph_.work += totals.work / visits_for_a_rule;
   work_ += totals.work;
   if (totals.radius < own.radius) {
     own.radius = totals.radius;

@@ -54,6 +54,7 @@ class LinearBounds {
   std::vector<double> centres_;
   std::vector<std::uint64_t> pending_;  ///< A bit for each node that a sweep has yet to visit.
   std::int64_t credit_ = 0;
+  std::int64_t longest_sweep_ = 0;
   std::uint64_t work_ = 0;
 };
 

@@ -3,6 +3,7 @@ range_sources = files(
   'choices.cpp',
   'cone.cpp',
   'families.cpp',
+  'findings.cpp',
   'functions.cpp',
   'graph.cpp',
   'linear.cpp',

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include <fmt/core.h>
+#include <omp.h>
 
 #include "number/hash.hpp"
 
@@ -19,8 +20,13 @@ constexpr std::size_t most_nodes_before_summaries = 1 << 20;
 /// In a recording that summarises, a tensor of given numbers is listed up to this size.
 constexpr std::size_t largest_list = 1 << 12;
 constexpr std::size_t largest_tensor_before_summaries = 1 << 16;
-constexpr std::size_t most_paths = 1 << 12;
+constexpr std::size_t most_paths = 1 << 10;
 constexpr std::size_t most_forks_on_a_path = 256;
+/// Of all paths, in operations.
+constexpr std::uint64_t most_work_of_paths = 1 << 24;
+constexpr std::uint64_t work_of_a_choice = 16;
+/// A kernel that goes on for longer after any trouble is stopped.
+constexpr std::uint64_t most_work_in_vain = 1 << 18;
 
 std::atomic<std::uint32_t> recordings{0};
 
@@ -52,7 +58,18 @@ Recording::Id Recording::append(const Node& node, const std::optional<range::Val
   return id;
 }
 
+/// An exception must not leave a thread of the kernel, or a region of OpenMP.
+void Recording::count_work(std::uint64_t work) {
+  has_guests_ = has_guests_ || (this_place.owner & by_guest) != 0;
+  if (trouble_ == Trouble::none) {
+    if ((work_ += work) > most_work_of_paths && !forks_.empty()) trouble_ = Trouble::too_many_paths;
+  } else if (++work_in_vain_ > most_work_in_vain && !has_guests_ && omp_get_level() == 0) {
+    throw Error("the recording has stopped");
+  }
+}
+
 Recording::Id Recording::add(Node node, const range::Parameters& parameters) {
+  count_work(node.kind == Kind::select ? work_of_a_choice : 1);
   const auto& [numbers, counts, flags, order] = parameters;
   const std::array<std::uint64_t, 7> key{
       hash_of(numbers[0]),
@@ -76,9 +93,13 @@ Recording::Id Recording::add(Node node, const range::Parameters& parameters) {
 }
 
 Recording::Id Recording::add_condition(const Node& node) {
+  count_work(1);
   const auto [place, is_new] = known_nodes_.try_emplace(
       {tag_of(node.kind, node.operation, node.format), node.operands[0], node.operands[1]});
-  return is_new ? place->second = append(node) : place->second;
+  if (is_new) return place->second = append(node);
+  // It may have been bounded on another path.
+  if (place->second != zero) graph_.values[place->second] = step_of(graph_, place->second).value;
+  return place->second;
 }
 
 Recording::Id Recording::add_constant(Format format, Nearest written,
@@ -122,8 +143,42 @@ bool Recording::take(Id condition) {
   const bool is_lost = forks_[next_fork_].condition != condition || condition == zero;
   if (trouble_ == Trouble::none && (is_lost || next_fork_ == most_forks_on_a_path))
     trouble_ = Trouble::too_many_paths;
-  // Chance ends any loop.
-  return trouble_ == Trouble::none ? forks_[next_fork_++].outcome : mixed(0, ++guesses_) % 2 == 0;
+  if (trouble_ != Trouble::none) return mixed(0, ++guesses_) % 2 == 0;  // Chance ends any loop.
+  narrow_to(forks_[next_fork_]);
+  return forks_[next_fork_++].outcome;
+}
+
+/// So that no later branch goes where neither the real nor a computed run does. Either of the two
+/// may be on this path without the other.
+void Recording::narrow_to(const Fork& fork) {
+  for (const range::Fact& fact : facts_of(graph_, fork.condition, fork.outcome)) {
+    const auto real = given(graph_, fact, fact.finding, std::nullopt);
+    const auto computed = given(graph_, fact, std::nullopt, fact.finding);
+    if (!real && !computed) continue;
+    range::Value both = real ? *real : *computed;
+    both.real = hull(both.real, computed.value_or(both).real);
+    both.computed = hull(both.computed, computed.value_or(both).computed);
+    both.error = graph_.values[fact.value].error;
+    both.unshared = graph_.values[fact.value].unshared;
+    of_path_.set(fact.value, both);
+  }
+}
+
+/// Claim: in one execution, a value has one order beside a constant.
+range::Range Recording::as_compared(Id id, range::Range values) const {
+  using enum range::Finding;
+  for (const Fork& fork : std::span(forks_).first(next_fork_)) {
+    for (const range::Fact& fact : facts_of(graph_, fork.condition, fork.outcome)) {
+      const range::Value& bar = graph_.values[fact.other];
+      if (fact.value != id || !bar.is_constant() || fact.finding == unequal) continue;
+      const double end = bar.real.lo;
+      if (fact.finding <= equal)
+        values.hi = std::min(values.hi, fact.finding == below ? -next_up(-end) : end);
+      if (fact.finding >= equal)
+        values.lo = std::max(values.lo, fact.finding == above ? next_up(end) : end);
+    }
+  }
+  return values.has_no_number() ? range::Range::point(values.hi).with(values.flags) : values;
 }
 
 Evaluation Recording::follow(const std::function<Evaluation()>& run) { return follow_from(0, run); }
@@ -133,6 +188,7 @@ Evaluation Recording::follow_from(std::size_t fork, const std::function<Evaluati
   next_operation_ = next_fork_ = 0;
   ++paths_;
   Evaluation all = run();
+  of_path_.withdraw();
   if (trouble_ == Trouble::none && next_fork_ < fork) trouble_ = Trouble::too_many_paths;
   for (std::size_t last = next_fork_; last-- > fork && trouble_ == Trouble::none;) {
     if (paths_ == most_paths) trouble_ = Trouble::too_many_paths;

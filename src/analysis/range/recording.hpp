@@ -11,7 +11,7 @@
 
 #include <errbound/analysis/worst_case.hpp>
 
-#include "analysis/range/graph.hpp"
+#include "analysis/range/findings.hpp"
 
 namespace errbound::detail {
 
@@ -53,6 +53,8 @@ class Recording {
 
   /// Which way this path goes.
   bool take(Id condition);
+  /// The part of a node's values that the comparisons on this path leave to a further one.
+  range::Range as_compared(Id id, range::Range values) const;
 
  private:
   struct Fork {
@@ -61,6 +63,8 @@ class Recording {
     bool outcome;
   };
 
+  void count_work(std::uint64_t work);
+  void narrow_to(const Fork& fork);
   Id append(const range::Node& node, const std::optional<range::Value>& given = {});
   Evaluation follow_from(std::size_t fork, const std::function<Evaluation()>& run);
 
@@ -70,8 +74,12 @@ class Recording {
   std::uint32_t serial_;
   std::recursive_mutex mutex_;
   Trouble trouble_ = Trouble::none;
+  std::uint64_t work_ = 0;
+  std::uint64_t work_in_vain_ = 0;
+  bool has_guests_ = false;
 
   range::Graph graph_;
+  range::Supposition of_path_{graph_};
   std::vector<range::Parameters> parameters_{{}};
   std::map<std::array<std::uint64_t, 7>, std::uint32_t> known_parameters_{{{}, 0}};
   std::map<std::array<std::uint64_t, 3>, Id> known_nodes_;

@@ -116,6 +116,9 @@ Value loosened(const Context& context, const Value& x, std::uint64_t roundings,
   if (x.computed.is(0)) return x;
   Value result = perturbed(x, of_limit(model.format, limit, x.computed));
   result.computed = widened_by(model, x.computed, limit);
+  // No rounding changes a sign, though the underflow of a term may.
+  if (underflows == 0 && x.computed.lo >= 0) result.computed.lo = std::max(result.computed.lo, 0.0);
+  if (underflows == 0 && x.computed.hi <= 0) result.computed.hi = std::min(result.computed.hi, 0.0);
   return tightened(result);
 }
 

@@ -8,6 +8,7 @@ namespace {
 
 constexpr std::size_t most_inputs_of_a_term = 3;
 constexpr std::size_t boxes_of_a_term = 256;
+constexpr std::size_t boxes_past_the_slack = 32;
 
 std::size_t most_nodes_to_meet(const Graph& graph) { return 16 * graph.nodes.size() + (1 << 20); }
 
@@ -79,11 +80,12 @@ Bisected evaluate_by_terms(Graph& graph, LinearBounds& bounds, const Search& sea
     if (!cone || (budget < 2 * boxes_of_a_term && !known.contains(cone->key))) return;
     const auto [place, is_new] = known.try_emplace(cone->key);
     if (is_new) {
-      std::size_t left = 0;
+      std::size_t left = budget;
       Bisection bisection(*cone, left);
+      budget = left;
       for (const Bisection::Objective objective : {size_of_value, absolute_error}) {
         double reached = 0;
-        budget -= left = boxes_of_a_term;
+        budget -= left = std::min(budget, boxes_of_a_term);
         bisection.lower(objective, search.slack, reached);
         budget += left;
       }
@@ -91,10 +93,11 @@ Bisected evaluate_by_terms(Graph& graph, LinearBounds& bounds, const Search& sea
     }
     for (std::size_t i = 0; i < cone->inputs.size(); ++i)
       all.focus.emplace(cone->inputs[i], place->second.worst_part[i]);
-    const Figures& found = place->second.figures;
-    value.real = common(found.real, value.real);
-    value.computed = common(found.computed, value.computed);
-    value.error = tighter_of(value.error, found.error, value.real);
+    Figures found = place->second.figures;
+    found.tighten(value);
+    value.real = found.real;
+    value.computed = found.computed;
+    value.error = found.error;
     value = tightened(value);
   });
   all.boxes = search.boxes - budget;
@@ -128,6 +131,13 @@ Bisected bisect(const Graph& graph, std::span<const Id> elements, const Search& 
       Bisection bisection(*cone, left);
       own.budget_ended = !bisection.lower(absolute_error, search.slack, reached_error);
       own.worst_part = bisection.worst_part();
+      if (element == by_bound.front()) {
+        // With few inputs, a few more boxes take up most of the slack.
+        const std::size_t spared = left - std::min(left, boxes_past_the_slack);
+        left -= spared;
+        bisection.lower(absolute_error, 0, reached_error);
+        left += spared;
+      }
       budget = std::exchange(left, relative_budget);
       if (bisection.changes_sign() || reached_error == infinity) reached_relative = infinity;
       if (reached_relative < infinity)
@@ -136,6 +146,7 @@ Bisected bisect(const Graph& graph, std::span<const Id> elements, const Search& 
       own.figures = bisection.figures();
       known.emplace(cone->key, own);
     }
+    own.figures.tighten(graph.values[element]);
     if (element == by_bound.front() || own.figures.error.largest > all.figures.error.largest) {
       all.worst = element;
       all.budget_ended = own.budget_ended;

@@ -73,7 +73,7 @@ inline Deviation tighter_of(const Deviation& a, const Deviation& b, const Range&
   const auto allowed = [size](const Deviation& x) {
     return product_up(x.relative, size) + x.absolute;
   };
-  const Deviation& pair = allowed(b) < allowed(a) ? b : a;
+  const Deviation& pair = b.relative < 1 && allowed(b) < allowed(a) ? b : a;
   return {std::min(a.largest, b.largest), pair.relative, pair.absolute};
 }
 

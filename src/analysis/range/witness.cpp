@@ -62,7 +62,8 @@ class Runner {
   }
 
   double work_of(const Node& node) const {
-    const bool is_mixed = node.kind == Kind::one_of && node.operands[0] != node.operands[1];
+    const bool is_mixed = node.kind == Kind::iterated ||
+                          (node.kind == Kind::one_of && node.operands[0] != node.operands[1]);
     const bool is_in_other_format =
         node.kind == Kind::finish_sum && node.format != graph_.setting->declared.compute;
     if (is_mixed || is_in_other_format || node.kind == Kind::estimate) return infinity;
@@ -140,6 +141,11 @@ class Runner {
                         R::input({Format{node.operation}, false, Rounding::any}, a.value).value)
             .value;
       case Kind::binary:
+        if (parameters_of(node).flags[0]) {
+          const auto [left, right, unused] = graph_.nodes[node.operands[0]].operands;
+          return R::fma(target, State<double>(computed_[left]), State<double>(computed_[right]), b)
+              .value;
+        }
         return R::apply(target, Binary{node.operation}, a, b).value;
       case Kind::add:
       case Kind::gather:

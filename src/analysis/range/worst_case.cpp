@@ -22,6 +22,10 @@ namespace {
 constexpr double most_listed_inputs = 1 << 14;
 constexpr double largest_witness = 1 << 26;
 
+constexpr const char* too_many_paths =
+    "the kernel takes too many paths in this range, so there is no bound; min, max, abs, clamp and "
+    "select choose without branching";
+
 double elements_in(std::span<const Box* const> boxes) {
   double count = 0;
   for (const Box* box : boxes) count += count_up(element_count(box->shape));
@@ -165,18 +169,25 @@ std::optional<WorstCase> try_recording(const Arithmetic& arithmetic, Formats dec
                                        const KernelRun& run, bool summarises) {
   const Session session(arithmetic, declared);
   Recording recording(boxes, summarises);
-  Evaluation recorded = recording.follow([&] {
-    return run({arithmetic.output, declared.compute});
-  });
+  Evaluation recorded;
+  try {
+    recorded = recording.follow([&] { return run({arithmetic.output, declared.compute}); });
+  } catch (const std::exception&) {
+    // After any trouble the kernel has met meaningless values, or has been stopped.
+    if (recording.trouble() == Recording::Trouble::none) throw;
+    if (recording.trouble() == Recording::Trouble::too_many_paths) throw Error(too_many_paths);
+  }
   if (recording.trouble() == Recording::Trouble::too_long) return std::nullopt;
   const bool has_all_paths = recording.trouble() == Recording::Trouble::none;
-  const bool is_proven = has_all_paths && !recorded.findings.plain_arithmetic;
+  const bool reads_bits = recorded.findings.undecided_branch;
+  const bool is_proven = has_all_paths && !reads_bits && !recorded.findings.plain_arithmetic;
   Tolerance blank = to_tolerance(std::move(recorded), arithmetic, declared);
   for (Output& output : blank.outputs) {
-    if (!has_all_paths) {
+    if (!has_all_paths) output.notes.emplace_back(too_many_paths);
+    if (reads_bits) {
       output.notes.emplace_back(
-          "the kernel takes too many paths in this range, so there is no bound; min, max, abs, "
-          "clamp and select choose without branching");
+          "the kernel reads the exponent or the bits of a number that varies, so there is no "
+          "bound");
     }
     output.notes.insert(output.notes.end(), blank.caveats.begin(), blank.caveats.end());
   }
@@ -202,6 +213,10 @@ void require_valid(const Box& box) {
 WorstCase worst_case_of(const Arithmetic& arithmetic, Formats declared, const Search& search,
                         std::span<const Box* const> boxes, const KernelRun& run) {
   if (!(search.slack >= 0)) throw Error("worst_case: the slack must be 0 or more");
+  for (const Box* box : boxes) {
+    if (std::ranges::count(boxes, box) > 1)
+      throw Error("worst_case: one range is given twice by way of `as`; make a copy of it");
+  }
   const Rounding rounding = arithmetic.profile.rounding;
   declared.direction = rounding == Rounding::any ? Rounding::nearest : rounding;
   for (const bool summarises : {false, true}) {

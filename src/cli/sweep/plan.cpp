@@ -101,7 +101,9 @@ void add_open_inputs(SweepPlan& plan, const NamedTexts& shapes) {
     }
     ShapePattern pattern = parse_shape_pattern(*shape);
     if (!is_stated && plan.kernel->name == "stencil" && parameter.name == "x") {
-      pattern.assign(plan.given.has("weights") ? plan.given.array("weights").shape().size() : 1,
+      const std::size_t axes =
+          plan.given.has("weights") ? plan.given.array("weights").shape().size() : 1;
+      pattern.assign(std::max<std::size_t>(axes, 1),
                      plan.validity == Validity::range ? any_extent : *pattern.front());
     }
     plan.open.push_back(
@@ -131,7 +133,8 @@ void add_ranges(SweepPlan& plan, NamedTexts ranges) {
   }
   ranges.erase("");
   if (!ranges.empty()) {
-    throw Error(fmt::format("--range: {} has a value, or no shape", ranges.begin()->first));
+    throw Error(fmt::format("--range: {} has a value, or no shape; a scalar takes no range",
+                            ranges.begin()->first));
   }
 }
 

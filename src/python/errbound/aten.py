@@ -335,6 +335,7 @@ def log_softmax(call: Call, x: Node, dim: int, widens: object = None) -> Node:
     own = graph.along("log_softmax", x, dim)
     if not (narrow := call.narrow_on_cpu) or x.ndim == 0:
         return own
-    shifted = x - formulas.fold(x, [dim], graph.maximum)
-    total = rounded(formulas.total(function("exp", shifted), [dim % x.ndim]), narrow)
+    shifted = graph.within(x - formulas.fold(x, [dim], graph.maximum), -math.inf, 0)
+    total = formulas.total(function("exp", shifted), [dim % x.ndim])
+    total = rounded(graph.within(total, 1, math.inf), narrow)
     return graph.equivalent(own, rounded(shifted, narrow) - rounded(function("log", total), narrow))

@@ -231,9 +231,10 @@ def logsumexp(x: Node, axes: Sequence[int], narrow: str | None = None) -> Node:
 
 
 def stepwise_logarithm(shifted: Node, axes: Sequence[int], narrow: str) -> Node:
-    """log(sum(exp)), with every step stored."""
-    weights = rounded(function("exp", rounded(shifted, narrow)), narrow)
-    return rounded(function("log", rounded(total(weights, axes), narrow)), narrow)
+    """log(sum(exp)) of values less their maximum, with every step stored."""
+    weights = rounded(function("exp", rounded(graph.within(shifted, -math.inf, 0), narrow)), narrow)
+    whole = graph.within(total(weights, axes), 1, math.inf)
+    return rounded(function("log", rounded(whole, narrow)), narrow)
 
 
 def _as_weights(x: Node, partner: Node) -> Node:

@@ -182,6 +182,11 @@ def equivalent(first: Operand, second: Operand) -> Node:
     return _choice("equivalent", first, second)
 
 
+def within(x: Node, lo: float, hi: float) -> Node:
+    """x, whose real value is known to lie there. Only a range needs to be told."""
+    return Node("within", x.shape, [x], numbers=[lo, hi], held=x.held)
+
+
 def maximum(a: Operand, b: Operand) -> Node:
     return _choice("max", a, b)
 

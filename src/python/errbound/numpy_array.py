@@ -73,6 +73,8 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
         format = arrays.format_of(own.dtype)
         if node is None and format is None and isinstance(values, np.generic):
             return values
+        if node is not None:
+            current_trace().require_fit(node, own.dtype)
         content = node or graph.data(arrays.values_of(own).copy(), format)
         content = graph.fitted(content, own.shape)
         memory = Memory(

@@ -158,6 +158,7 @@ class Buffers:
 
     def write(self, x: Tensor, content: Node) -> None:
         """Its real values are written apart."""
+        self._trace.require_fit(content, x.dtype)
         own, x = self._of(x), _stored(x)
         content = graph.fitted(content, x.shape)
         whole = _whole(self.real(x))

@@ -1,6 +1,7 @@
 """Runs a PyTorch reference as it is, and leaves the user's tensors and modules as they were."""
 
 import contextlib
+import functools
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -127,6 +128,13 @@ class Functions(TorchFunctionMode):
             # Only then does PyTorch take the bias into the product.
             dense = {id(x): x.contiguous() for x in tensors if x.layout == torch.strided}
             args, kwargs = with_tensors(lambda x: dense.get(id(x), x), (args, kwargs))
+        others = [x for x in tensors if x.is_floating_point() and not isinstance(x, Number)]
+        if others and len(others) < len(tensors) and not any(x.ndim for x in others):
+            # A Python number takes the type of a tensor, even of one without axes.
+            dtype = functools.reduce(torch.promote_types, (x.dtype for x in others))
+            args, kwargs = with_tensors(
+                lambda x: x.to(dtype) if isinstance(x, Number) else x, (args, kwargs)
+            )
         result = func(*args, **kwargs)
         if name == "einsum":
             ranks = [x.ndim for x in tensors]

@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
+import numpy as np
+
 from . import arrays, graph, trees
 from ._core import Error
 from .declaration import Options, Output, Platform, Program, blocks_of
@@ -168,11 +170,31 @@ class Trace(abc.ABC):
         is_wide = not self.has_narrow_arithmetic and set(formats) <= {"f64", None}
         return "f64" if is_wide else "f32"
 
+    def _varies(self, node: Node) -> bool:
+        return bool(self.ranges) and any(x.operation == "between" for x in graph.below([node]))
+
+    def require_fit(self, node: Node, dtype: object) -> None:
+        """Integers wrap around, and a sample cannot tell whether they do elsewhere in a range."""
+        name = arrays.type_name(dtype)
+        if not name.startswith(("int", "uint")) or not node.size or not self._varies(node):
+            return
+        limits = np.iinfo(name)
+        least, most = (
+            max(limits.min, -arrays.EXACT_INTEGERS),
+            min(limits.max, arrays.EXACT_INTEGERS),
+        )
+        excess = graph.maximum(graph.maximum(node - most, least - node), 0)
+        options: Options = {**self.options, "order": "any"}
+        program = Program([Output("excess", excess, "f64")], "f32", self.platform, options)
+        own = program.core.worst_case(0, 0, 0)[1][0]
+        if not own["hi"] + own["error"] < 1:
+            refuse(f"a value of type {name}", f"may leave {least} to {most}; clamp it first")
+
     def is_decided(self, node: Node, compute: str | None = None) -> bool:
         """Whether every allowed execution gives the same values."""
         compute = compute or self.compute_format([])
         if node.operation != "input" and self._decided.get(node) != compute:
-            if self.ranges and any(x.operation == "between" for x in graph.below([node])):
+            if self._varies(node):
                 return False
             if blocks_of(self.options) is not None and has_product(graph.below([node])):
                 return False  # It may be exact, but the reference's own run is not quantised.

@@ -106,11 +106,15 @@ std::optional<Format> common_format(const Value& a, const Value& b) {
 /// Equal numbers have equal bits, but for zeros, and NaNs may too.
 Value have_equal_bits(Numbers& numbers, Format format, const Value& a, const Value& b) {
   const Condition are_equal = numbers.compare(format, Relation::equal, a, b);
-  const Bound first = numbers.bound(format, a);
-  if (first.may_be_nan && numbers.bound(format, b).may_be_nan)
+  const auto in_doubt = [&] {
+    // Over a range, no one outcome is the real one.
+    if (numbers.has_ranges()) detail::note_undecided_branch();
     return truth({true, true, are_equal.reference()});
+  };
+  const Bound first = numbers.bound(format, a);
+  if (first.may_be_nan && numbers.bound(format, b).may_be_nan) return in_doubt();
   const bool may_be_zeros = are_equal.may_be_true() && first.lo <= 0 && first.hi >= 0;
-  return truth(may_be_zeros ? Condition(true, true, are_equal.reference()) : are_equal);
+  return may_be_zeros ? in_doubt() : truth(are_equal);
 }
 
 int exponent_of(double x) {
@@ -192,6 +196,8 @@ Value to_integer(Numbers& numbers, const Instruction& instruction, const Value& 
   };
   const double lo = std::trunc(own.lo);
   const double hi = std::trunc(own.hi);
+  if (const auto whole = x.is_plain() ? std::nullopt : numbers.branch_to_integer(format, x, range))
+    return {*whole & mask_of(instruction.bits)};
   const std::optional<Value> reference = as_bits(own.reference);
   if (!reference && !as_bits(lo) && !as_bits(hi)) {
     refuse(fmt::format(

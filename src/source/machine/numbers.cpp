@@ -144,6 +144,13 @@ class EngineNumbers final : public Numbers {
     into.output.bounds.push_back(R::bound(where, *own));
   }
 
+  std::optional<std::uint64_t> branch_to_integer(Format format, const Value& x,
+                                                 IntegerRange range) override {
+    if (!has_ranges()) return std::nullopt;
+    return R::to_integer(target(format), *operand(format, x), range.digits, range.is_signed);
+  }
+
+  bool has_ranges() const override { return std::same_as<V, Recorded>; }
   bool has_bands() const override { return std::same_as<V, Sample>; }
   bool has_sums() const override { return std::same_as<V, Replayed>; }
 

@@ -7,6 +7,7 @@
 
 #include <errbound/analysis/evaluate.hpp>
 
+#include "rules/point.hpp"
 #include "source/machine/value.hpp"
 
 namespace errbound::source {
@@ -47,6 +48,13 @@ class Numbers {
   virtual Bound bound(Format format, const Value& x) = 0;
   /// Adds an element to an output.
   virtual void gather(Format format, Format stored, const Value& x, detail::Gathered& into) = 0;
+
+  /// Where a number stands for a range, so that none is the reference: each integer is a path.
+  virtual std::optional<std::uint64_t> branch_to_integer(Format, const Value&,
+                                                         detail::IntegerRange) {
+    return std::nullopt;
+  }
+  virtual bool has_ranges() const { return false; }
 
   /// Whether an output's elements have bands, or tags of sums, beside their bounds.
   virtual bool has_bands() const { return false; }
