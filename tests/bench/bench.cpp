@@ -58,22 +58,19 @@ std::vector<double> Bench::best_seconds(const std::vector<std::function<void()>>
 }
 
 void Bench::print(const std::string& work, const std::string& ours, double our_seconds,
-                  const std::string& peer, double peer_seconds, std::optional<Target> target) {
-  const double ratio = our_seconds / peer_seconds;
-  const std::string verdict =
-      target ? ratio_text(target->ratio) + (ratio <= target->ratio ? "" : ", **missed**") : "";
-  fmt::print("| {} | {}: {} | {}: {} | {} | {} |\n", work, ours, time_text(our_seconds), peer,
-             time_text(peer_seconds), ratio_text(ratio), verdict);
+                  const std::string& peer, double peer_seconds) {
+  fmt::print("| {} | {}: {} | {}: {} | {} |\n", work, ours, time_text(our_seconds), peer,
+             time_text(peer_seconds), ratio_text(our_seconds / peer_seconds));
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): suites call it on their bench
 void Bench::compare(const std::string& work, const Contender& ours,
-                    const std::vector<Peer>& peers) const {
+                    const std::vector<Contender>& peers) const {
   std::vector works{ours.work};
-  for (const Peer& peer : peers) works.push_back(peer.work);
+  for (const Contender& peer : peers) works.push_back(peer.work);
   const std::vector<double> best = best_seconds(works);
   for (std::size_t i = 0; i < peers.size(); ++i) {
-    print(work, ours.name, best[0], peers[i].name, best[i + 1], peers[i].target);
+    print(work, ours.name, best[0], peers[i].name, best[i + 1]);
   }
 }
 

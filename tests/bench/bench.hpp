@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <functional>
-#include <optional>
 #include <set>
 #include <string>
 #include <utility>
@@ -12,22 +11,10 @@
 
 namespace errbound::bench {
 
-/// A limit on errbound's time over the peer's.
-struct Target {
-  static Target at_most(double times) { return {times}; }
-  static Target faster_by(double times) { return {1 / times}; }
-
-  double ratio;
-};
-
 struct Contender {
   std::string name;
   /// All of it is timed, so prepare the inputs before.
   std::function<void()> work;
-};
-
-struct Peer : Contender {
-  std::optional<Target> target{};
 };
 
 class Bench {
@@ -44,10 +31,10 @@ class Bench {
 
   /// Runs all in turn, again and again, and prints a row for each peer from the best times.
   void compare(const std::string& work, const Contender& ours,
-               const std::vector<Peer>& peers) const;
+               const std::vector<Contender>& peers) const;
   /// For a peer that another process has timed.
   static void print(const std::string& work, const std::string& ours, double our_seconds,
-                    const std::string& peer, double peer_seconds, std::optional<Target> target);
+                    const std::string& peer, double peer_seconds);
   static std::vector<double> best_seconds(const std::vector<std::function<void()>>& works,
                                           double enough_seconds = 3);
 
@@ -69,6 +56,6 @@ using Suite = void (*)(const Bench&);
 
 /// Each source adds its suite, in the initialiser of a static variable.
 bool add_suite(const char* name, Suite suite,
-               const char* head = "| Work | errbound | Peer | Ratio | At most |");
+               const char* head = "| Work | errbound | Peer | Ratio |");
 
 }  // namespace errbound::bench

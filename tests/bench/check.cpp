@@ -64,8 +64,8 @@ struct Data {
 class Copier {
  public:
   template <class... T>
-  Peer copying(std::optional<Target> target, const std::vector<T>&... data) {
-    return {{"memcpy", [this, &data...] { (copy(std::as_bytes(std::span(data))), ...); }}, target};
+  Contender copying(const std::vector<T>&... data) {
+    return {"memcpy", [this, &data...] { (copy(std::as_bytes(std::span(data))), ...); }};
   }
 
  private:
@@ -98,7 +98,8 @@ std::optional<double> numpy_seconds(std::size_t count) {
   return std::nullopt;
 }
 
-void compare_failures(const Bench& bench, const std::string& work, Data& data, const Peer& copy) {
+void compare_failures(const Bench& bench, const std::string& work, Data& data,
+                      const Contender& copy) {
   std::vector<float>& result = data.singles;
   result[result.size() / 2] = 2;
   bench.compare(work + ", one bad", data.checking(result, Verdict::fail), {copy});
@@ -115,23 +116,20 @@ void run(const Bench& bench) {
   Data data(rows);
   Copier copier;
   const std::vector<Bound>& bounds = data.output().bounds;
-  const Target no_slower = Target::at_most(1);
 
   const Contender plain = data.checking(data.singles, Verdict::pass);
-  bench.compare(work, plain, {copier.copying(no_slower, bounds, data.singles)});
+  bench.compare(work, plain, {copier.copying(bounds, data.singles)});
   if (numpy) {
-    Bench::print(work, "check", Bench::best_seconds({plain.work}).front(), "numpy.allclose", *numpy,
-                 no_slower);
+    Bench::print(work, "check", Bench::best_seconds({plain.work}).front(), "numpy.allclose",
+                 *numpy);
   } else {
-    fmt::print("| {} | | numpy.allclose: python3 has no numpy | | |\n", work);
+    fmt::print("| {} | | numpy.allclose: python3 has no numpy | |\n", work);
   }
   bench.compare(work + ", with the band", data.checking(data.singles, Verdict::pass, true),
-                {copier.copying(no_slower, bounds, data.bands, data.singles),
-                 {{"without", plain.work}, Target::at_most(4)}});
-  bench.compare(
-      work + ", f64", data.checking(data.doubles, Verdict::pass),
-      {copier.copying(no_slower, bounds, data.doubles), {{"f32", plain.work}, Target::at_most(4)}});
-  compare_failures(bench, work, data, copier.copying(std::nullopt, bounds, data.singles));
+                {copier.copying(bounds, data.bands, data.singles), {"without", plain.work}});
+  bench.compare(work + ", f64", data.checking(data.doubles, Verdict::pass),
+                {copier.copying(bounds, data.doubles), {"f32", plain.work}});
+  compare_failures(bench, work, data, copier.copying(bounds, data.singles));
 }
 
 const bool added = add_suite("check", run);

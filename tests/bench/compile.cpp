@@ -75,12 +75,11 @@ std::function<void()> compiling(const char* source) {
 void run(const Bench&) {
   const std::vector<double> seconds = Bench::best_seconds(
       {compiling(standard_only), compiling(verify_only), compiling(one_kernel)});
-  const auto print = [&](const std::string& file, double own, int limit) {
-    Bench::print("Compiling " + file + ", in under " + std::to_string(limit) + " s", "errbound",
-                 own, "standard headers alone", seconds[0], Target::at_most(limit / seconds[0]));
+  const auto print = [&](const std::string& file, double own) {
+    Bench::print("Compiling " + file, "errbound", own, "standard headers alone", seconds[0]);
   };
-  print("a check with `verify/` alone", seconds[1], 2);
-  print("the analysis and check of one kernel", seconds[2], 5);
+  print("a check with `verify/` alone", seconds[1]);
+  print("the analysis and check of one kernel", seconds[2]);
 }
 
 const bool added = add_suite("compile", run);

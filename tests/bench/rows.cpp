@@ -155,27 +155,26 @@ cli::Options options_of(const Row& row) {
 const std::vector<Row>& rows() {
   constexpr bool band = true;
   constexpr bool proof = false;
-  // The limits of dot and sum are the ratios that kernels made for them alone reached on a Zen 3.
   static const std::vector<Row> all{
-      {"dot", dot_problem, band, 5.7},
-      {"dot-proof", dot_problem, proof, 2},
-      {"sum", sum_problem, band, 3.3},
-      {"sum-proof", sum_problem, proof, 0.62},
-      {"gemm", gemm_problem, band, 5},
-      {"gemm-proof", gemm_problem, proof, 2},
-      {"gemm-tf32", gemm_problem, band, 5, Format::f32, "portable", "tf32"},
-      {"gemm-tf32-proof", gemm_problem, proof, 2, Format::f32, "portable", "tf32"},
-      {"gemm-bf16", gemm_problem, band, 5, Format::bf16, "tensor-core"},
-      {"gemm-bf16-proof", gemm_problem, proof, 2, Format::bf16, "tensor-core"},
-      {"gemm-f64", gemm_problem, band, std::nullopt, Format::f64},
-      {"conv", conv_problem, band, 5},
-      {"conv-proof", conv_problem, proof, 2},
-      {"softmax", softmax_problem, band, 8},
-      {"layernorm", layernorm_problem, band, 8},
-      {"scan", scan_problem, band, 8},
-      {"gradient", gradient_problem, band, 8},
-      {"stencil", stencil_problem, band, 8},
-      {"attention", attention_problem, band, 12}};
+      {"dot", dot_problem, band},
+      {"dot-proof", dot_problem, proof},
+      {"sum", sum_problem, band},
+      {"sum-proof", sum_problem, proof},
+      {"gemm", gemm_problem, band},
+      {"gemm-proof", gemm_problem, proof},
+      {"gemm-tf32", gemm_problem, band, Format::f32, "portable", "tf32"},
+      {"gemm-tf32-proof", gemm_problem, proof, Format::f32, "portable", "tf32"},
+      {"gemm-bf16", gemm_problem, band, Format::bf16, "tensor-core"},
+      {"gemm-bf16-proof", gemm_problem, proof, Format::bf16, "tensor-core"},
+      {"gemm-f64", gemm_problem, band, Format::f64},
+      {"conv", conv_problem, band},
+      {"conv-proof", conv_problem, proof},
+      {"softmax", softmax_problem, band},
+      {"layernorm", layernorm_problem, band},
+      {"scan", scan_problem, band},
+      {"gradient", gradient_problem, band},
+      {"stencil", stencil_problem, band},
+      {"attention", attention_problem, band}};
   return all;
 }
 

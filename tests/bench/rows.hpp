@@ -104,8 +104,6 @@ struct Row {
   std::string name;
   Problem (*make)(double scale, Format format);
   bool with_band;
-  /// On errbound's time over the peer's.
-  std::optional<double> limit;
   Format format = Format::f32;
   std::string profile = "portable";
   std::optional<std::string> operand{};

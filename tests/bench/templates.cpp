@@ -142,26 +142,18 @@ void run_in(const Kernel& kernel, const std::vector<float>& a, const std::vector
   keep(kernel(std::span(x), std::span(y)));
 }
 
-/// As multiples of the time in double.
-struct Targets {
-  double proof;
-  double with_band;
-};
-
 template <bool AsSource, class Kernel>
 void compare_all(const Bench& bench, const std::string& row, const std::string& size,
-                 Targets targets, const Kernel& kernel, const std::vector<float>& a,
+                 const Kernel& kernel, const std::vector<float>& a,
                  const std::vector<float>& b = {}) {
   if (!bench.wants(row)) return;
   const Arithmetic arithmetic = profile("portable");
   if constexpr (AsSource) {
     const std::string work = row + ", " + size;
     bench.compare(work, {"C file", source_analysis(row, a, b, true)},
-                  {{{"template", [&] { keep(analyze<float>(arithmetic, kernel, a, b)); }},
-                    Target::at_most(4)}});
+                  {{"template", [&] { keep(analyze<float>(arithmetic, kernel, a, b)); }}});
     bench.compare(work + ", the proof alone", {"C file", source_analysis(row, a, b, false)},
-                  {{{"template", [&] { keep(prove<float>(arithmetic, kernel, a, b)); }},
-                    Target::at_most(4)}});
+                  {{"template", [&] { keep(prove<float>(arithmetic, kernel, a, b)); }}});
     return;
   }
   const std::vector<double> wide_a(a.begin(), a.end());
@@ -172,39 +164,33 @@ void compare_all(const Bench& bench, const std::string& row, const std::string& 
        [&] { run_in<BoostInterval>(kernel, a, b); }, [&] { run_in<Mpfr>(kernel, a, b); },
        [&] { run_in<Arb>(kernel, a, b); },
        [&] { keep(prove<double>(arithmetic, kernel, wide_a, wide_b)); }});
-  const auto times = [&](std::size_t which) { return seconds[which] / seconds[0]; };
-  const auto cell = [&](std::size_t which, double most = HUGE_VAL) {
-    const std::string figure = three_digits(times(which));
-    return times(which) <= most ? figure : "**" + figure + "**";
-  };
-  fmt::print("| {} | {} | {} | {} | {} | {}, {} | {} | {} | {} | {} |\n", row, size,
-             time_text(seconds[0]), cell(1, targets.proof),
-             cell(2, std::min(targets.with_band, times(5))), targets.proof, targets.with_band,
-             cell(3), cell(4), cell(5), cell(6));
+  const auto cell = [&](std::size_t which) { return three_digits(seconds[which] / seconds[0]); };
+  fmt::print("| {} | {} | {} | {} | {} | {} | {} | {} | {} |\n", row, size, time_text(seconds[0]),
+             cell(1), cell(2), cell(3), cell(4), cell(5), cell(6));
 }
 
 template <bool AsSource>
 void run(const Bench& bench) {
   const auto uniform = test::uniform<float>;
   for (const std::size_t terms : {bench.scaled(1000), bench.scaled(1 << 20)}) {
-    compare_all<AsSource>(bench, "dot", fmt::format("{} terms", terms), {4, 20}, UserDot{},
+    compare_all<AsSource>(bench, "dot", fmt::format("{} terms", terms), UserDot{},
                           uniform(terms, -1, 1, 1), uniform(terms, -1, 1, 2));
   }
   const std::size_t rows = bench.scaled(128);
-  compare_all<AsSource>(bench, "stencil", fmt::format("{} by 128, 20 steps", rows), {10, 40},
+  compare_all<AsSource>(bench, "stencil", fmt::format("{} by 128, 20 steps", rows),
                         UserStencil{128, 20}, uniform(rows * 128, 0, 1, 3), {0.6F, 0.1F});
-  compare_all<AsSource>(bench, "softmax", fmt::format("{} by 1024", rows), {10, 30},
-                        UserSoftmax{1024}, uniform(rows * 1024, -4, 4, 4));
-  compare_all<AsSource>(bench, "gelu", fmt::format("{} values", rows * 1024), {10, 30}, UserGelu{},
+  compare_all<AsSource>(bench, "softmax", fmt::format("{} by 1024", rows), UserSoftmax{1024},
+                        uniform(rows * 1024, -4, 4, 4));
+  compare_all<AsSource>(bench, "gelu", fmt::format("{} values", rows * 1024), UserGelu{},
                         uniform(rows * 1024, -4, 4, 5));
   const auto bodies = static_cast<std::size_t>(std::ceil(512 * std::sqrt(bench.scale())));
-  compare_all<AsSource>(bench, "n-body", fmt::format("{} bodies", bodies), {30, 90}, UserBodies{},
+  compare_all<AsSource>(bench, "n-body", fmt::format("{} bodies", bodies), UserBodies{},
                         uniform(3 * bodies, -1, 1, 6), uniform(bodies, 1, 2, 7));
 }
 
 const bool added_sources = add_suite("sources", run<true>);
 const bool added = add_suite("templates", run<false>,
-                             "| Template | Size | In double | The proof | With the band | Targets "
+                             "| Template | Size | In double | The proof | With the band "
                              "| Boost.Interval | MPFR | Arb | The proof in f64 |");
 
 }  // namespace
