@@ -92,11 +92,16 @@ bool could_be_rounding(const Inquiry& inquiry) {
   return true;
 }
 
-std::string_view difference(const Profile& other, const Profile& declared) {
+/// What `other` allows that `declared` does not, as far as this kernel can meet it.
+std::string_view difference(const Profile& other, const Profile& declared, const Encounters& met) {
   if (other.tensor_cores != declared.tensor_cores && !other.tensor_cores.empty())
     return "tensor cores";
-  return other.rewrites_formulas && !declared.rewrites_formulas ? "fast-math functions"
-                                                                : "another platform's arithmetic";
+  const bool rounds_otherwise = other.rounding != declared.rounding;
+  if (met.functions && other.rewrites_formulas && !declared.rewrites_formulas) {
+    return rounds_otherwise ? "fast-math functions, or another direction of rounding"
+                            : "fast-math functions";
+  }
+  return rounds_otherwise ? "another direction of rounding" : "another platform's arithmetic";
 }
 
 /// The tightest profile that the result passes under, unless its errors are far below even that.
@@ -119,7 +124,7 @@ std::optional<std::string> nearest_profile(const Inquiry& inquiry) {
     if (room.width >= nearest.width) continue;
     nearest = room;
     cause = fmt::format("{}: the result passes under profile {}",
-                        difference(other.profile, declared.profile), known.name);
+                        difference(other.profile, declared.profile, inquiry.met()), known.name);
   }
   return nearest.used >= least_used ? cause : std::nullopt;
 }

@@ -279,6 +279,18 @@ TEST_CASE("flushing and fast-math functions are named") {
   check_lacks(causes_of(verify<float>(profile("cuda"), fast, kernel, x)), "fast-math");
 }
 
+TEST_CASE("a dot that passes only under a shader's rounding is not blamed on functions") {
+  std::vector<float> x(1000);
+  std::iota(x.begin(), x.end(), 1.0F);
+  const float low = 333'823'500.0F;  // 10,000 below the sum of the squares.
+  const std::string causes = causes_of(verify<float>({}, low, ordered_dot, x, x));
+  check_has(causes, "another direction of rounding: the result passes under profile vulkan");
+  check_lacks(causes, "fast-math");
+  Profile directed = profile();
+  directed.rounding = Rounding::any;
+  CHECK(verify<float>(directed, low, ordered_dot, x, x).verdict == Verdict::pass);
+}
+
 TEST_CASE("an order that is declared wrongly is named") {
   const std::vector<float> a(20'000, 0.1F);
   const float serial = looped_dot(std::span(a), std::span(a));
