@@ -7,10 +7,10 @@
 #include <string_view>
 
 #include <errbound/analysis/between.hpp>
-#include <errbound/kernels/gemm.hpp>
 #include <errbound/tensor.hpp>
 #include <errbound/tensor/eager.hpp>
 
+#include "operations/gemm_partials.hpp"
 #include "tensor/progress.hpp"
 
 namespace errbound::python {
@@ -151,12 +151,8 @@ class Step {
       const bool is_quantised = algorithms_.blocks && x(which).size() > 0;
       return is_quantised ? block_scaled(x(which), *algorithms_.blocks, along) : x(which);
     };
-    const double alpha = own_.numbers[0];
-    const double beta = own_.numbers[1];
-    // A partial sum may be stored before or after it meets alpha.
-    return kernels::gemm(own.factor(factor(0, -1)), own.stored(factor(1, -2)),
-                         T(own.are_sizes ? std::max(std::fabs(alpha), 1.0) : alpha),
-                         T(own.are_sizes ? std::fabs(beta) : beta), addend(own));
+    return detail::gemm_of(own, factor(0, -1), factor(1, -2), own_.numbers[0], own_.numbers[1],
+                           given_[2] ? std::optional(x(2)) : std::nullopt);
   }
 
   Tensor<T> convolution(const Summands& own) const {

@@ -1,8 +1,7 @@
-#include <errbound/kernels/gemm.hpp>
-
 #include "cli/kernels/bf16_factors.hpp"
 #include "cli/kernels/sparse_gemm.hpp"
 #include "cli/kernels/tensors.hpp"
+#include "operations/gemm_partials.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -32,10 +31,7 @@ Outcome run_gemm(const Request& given, const Inputs& inputs) {
       right = block_scaled(right, *request.blocks, right.shape().size() < 2 ? -1 : -2);
     }
     const auto sums = [&](const Summands<T>& own) {
-      // A partial sum may be stored before or after it meets alpha.
-      return kernels::gemm<T>(own.factor(left), own.stored(right),
-                              own.are_sizes ? math::max(math::abs(factor), T(1)) : factor,
-                              own.are_sizes ? math::abs(weight) : weight, if_given(own.stored(c)));
+      return detail::gemm_of(own, left, right, factor, weight, if_given(c));
     };
     return with_partials<T>(request.partials, detail::SumSize::of_product(a.shape.back(), alpha),
                             sums);
