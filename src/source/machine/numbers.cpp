@@ -292,7 +292,8 @@ class EngineNumbers final : public Numbers {
     }
     Value total = applied(target(format), format, y.is_negated ? Binary::subtract : Binary::add,
                           x.value, y.value);
-    total.as<Number>().addition = ++additions_ & mask_of(63);
+    constexpr std::uint64_t field = mask_of(63);
+    total.as<Number>().addition = ++additions_ & field;
     recent_[additions_ % recent_.size()] = std::move(own);
     return total;
   }
