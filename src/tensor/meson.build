@@ -14,8 +14,10 @@ vector_sources = files(
 )
 
 tensor_sources = files(
+  'arrangements.cpp',
   'attention.cpp',
   'eager.cpp',
+  'inputs.cpp',
   'moves.cpp',
   'node.cpp',
   'shapes.cpp',
