@@ -1,5 +1,4 @@
 #include <bit>
-#include <functional>
 #include <map>
 
 #include <errbound/number/attention.hpp>

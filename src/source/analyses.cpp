@@ -1,7 +1,5 @@
 // The runs of a kernel that make up each analysis.
 
-#include <fmt/core.h>
-
 #include "source/kernel.hpp"
 
 namespace errbound::source {

@@ -1,7 +1,5 @@
 // One run of a kernel: its arguments go into the machine's memory, and its outputs come out.
 
-#include <fmt/core.h>
-
 #include <errbound/verify/text.hpp>
 
 #include "rules/point.hpp"

@@ -122,7 +122,7 @@ HWY_INLINE Ball with_signs(const Ball& x, const Signs& signs) {
 }
 
 /// A centre that decays for ever would slow the host down.
-HWY_INLINE Ball without_dust(const Allowances& allowed, const Ball& x) {
+HWY_INLINE Ball without_tiny_centre(const Allowances& allowed, const Ball& x) {
   return where(abs(x.centre) > 0 && abs(x.centre) < allowed.negligible,
                widened({0, 0, x.up, x.down}, allowed.negligible), x);
 }
@@ -250,7 +250,7 @@ class CarefulSum {
     const Mask is_exact = grain_ >= std::max(lattice.least_gap, allowed.sum_flush) &&
                           has_masses_within(grain_ * (2 / lattice.epsilon), sum);
     return where(is_exact, Ball{sum.centre},
-                 with_signs(without_dust(allowed, where(count_ > 1, last, open)), signs_));
+                 with_signs(without_tiny_centre(allowed, where(count_ > 1, last, open)), signs_));
   }
 
  private:

@@ -39,14 +39,15 @@ HWY_INLINE Ball quotient_of(const Scheme& scheme, const Ball& total, std::size_t
   const Lattice& lattice = allowed.operations;
   const auto [relative, absolute] = scheme.mean->error;
   Ball quotient = multiplied<Wide>(allowed, total, factor_at(scheme.mean->reciprocals, scheme, i));
-  if (relative + absolute == 0) return with_signs(without_dust(allowed, quotient), signs_of(total));
+  if (relative + absolute == 0)
+    return with_signs(without_tiny_centre(allowed, quotient), signs_of(total));
   Ball direct = real_product<Wide>(allowed, flushed(lattice, total),
                                    factor_at(scheme.mean->quotients, scheme, i));
   const Lanes below_normal = max(lattice.least_normal * padding - max(least_size_of(direct), 0), 0);
   const Lanes floor = where(size_of(total) > 0, mul_add(below_normal, relative, absolute));
   quotient.up = max(quotient.up, direct.up + floor);
   quotient.down = max(quotient.down, direct.down + floor);
-  return without_dust(allowed, widened(flushed(lattice, quotient), 0));
+  return without_tiny_centre(allowed, widened(flushed(lattice, quotient), 0));
 }
 
 template <bool Wide>
