@@ -8,8 +8,8 @@
 
 namespace errbound::detail {
 
-/// No tensor is larger, so that sums of offsets stay far from `outside`.
-inline constexpr std::int64_t most_elements = std::int64_t{1} << 48;
+/// No tensor is larger, so that sums of offsets stay short of `outside`.
+inline constexpr std::int64_t most_elements = std::int64_t{1} << 55;
 
 inline bool is_too_large(const Shape& shape) {
   std::size_t room = most_elements;
