@@ -282,7 +282,7 @@ def test_bad_usage_is_one_line():
         ("dot --seed 1 -o no/t.md", "no directory"),
         ("dot --seed 1 --as xml", "unknown form"),
         ("dot --seed 1 --as csv --json", "give --as or --json"),
-        ("stencil weights=even.txt --range 0:1", "odd extents"),
+        ("stencil weights=even.txt --range 0:1", "must be odd"),
         ("dot --seed 1 --name x", "for a C header"),
     ]:
         message = table(arguments, code=2)
