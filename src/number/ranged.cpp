@@ -9,7 +9,6 @@
 namespace errbound::detail {
 
 using range::Id;
-using range::Kind;
 
 namespace {
 
@@ -28,7 +27,7 @@ requires std::is_enum_v<Code> std::uint8_t code_of(Code code) {
 Id condition_of(const Question& question) {
   const auto own = static_cast<Id>(question.first.name);
   if ((question.if_true & Question::unordered) == 0) return own;
-  return recording().add_condition({.kind = Kind::negation, .operands = {own}});
+  return recording().add_condition({.kind = range::Kind::negation, .operands = {own}});
 }
 
 Question question_for(Id condition) {
@@ -69,41 +68,41 @@ class Calculator<Recorded> {
   Value any_between(Format format, Ends ends) const {
     if (std::isnan(ends.lo) || std::isnan(ends.hi))
       return estimate({infinity, infinity}, flag::input_not_finite);
-    return loaded(format, all_.add({Kind::estimate, 0, format},
+    return loaded(format, all_.add({range::Kind::estimate, 0, format},
                                    {.numbers = {ends.lo, ends.hi}, .flags = {true}}));
   }
   Value unwritten() const { return estimate({0, infinity}, flag::unwritten); }
   Value estimate(RangeRules::Sizes sizes, Flags flags) const {
-    return add(Kind::estimate, 0, {}, {{sizes.real, sizes.error}, {flags}});
+    return add(range::Kind::estimate, 0, {}, {{sizes.real, sizes.error}, {flags}});
   }
 
   Value convert(const Calculator& from, const Value& x) const {
-    return add(Kind::convert, code_of(from.context_.format()), {x});
+    return add(range::Kind::convert, code_of(from.context_.format()), {x});
   }
 
   Value apply(Unary operation, const Value& x) const {
-    if (!is_store(operation)) return add(Kind::unary, code_of(operation), {x});
+    if (!is_store(operation)) return add(range::Kind::unary, code_of(operation), {x});
     const Format memory = context_.memory(operation);
     return loaded(memory, stored_in(memory, x));
   }
   Value apply(Operation operation, const Value& x) const {
-    return add(Kind::function, code_of(operation), {x});
+    return add(range::Kind::function, code_of(operation), {x});
   }
   Value apply(Binary operation, const Value& a, const Value& b) const {
-    return add(Kind::binary, code_of(operation), {a, b});
+    return add(range::Kind::binary, code_of(operation), {a, b});
   }
   /// A product's error covers its unrounded value too.
   Value fma(const Value& a, const Value& b, const Value& c) const {
-    return add(Kind::binary, code_of(Binary::add), {apply(Binary::multiply, a, b), c},
+    return add(range::Kind::binary, code_of(Binary::add), {apply(Binary::multiply, a, b), c},
                {.flags = {true}});
   }
 
   Value select(Condition condition, const Value& a, const Value& b) const {
     const Identity::Kind kind = condition.question().first.kind;
     if (kind == Identity::Kind::recorded)
-      return add(Kind::select, 0, {a, b, make(condition_of(condition.question()))});
+      return add(range::Kind::select, 0, {a, b, make(condition_of(condition.question()))});
     const bool are_equal = kind == Identity::Kind::equivalent || source_of(a) == source_of(b);
-    return add(are_equal ? Kind::equivalent : Kind::either, 0, {a, b});
+    return add(are_equal ? range::Kind::equivalent : range::Kind::either, 0, {a, b});
   }
 
   Condition compare(Relation relation, const Value& a, const Value& b) const {
@@ -145,14 +144,16 @@ class Calculator<Recorded> {
 
   Value loosen(const Value& x, std::uint64_t roundings, std::uint64_t underflows,
                double scale) const {
-    return add(Kind::loosen, 0, {x}, {{scale}, {roundings, underflows}});
+    return add(range::Kind::loosen, 0, {x}, {{scale}, {roundings, underflows}});
   }
-  Value narrow(const Value& x, Format format) const { return add(Kind::cut, code_of(format), {x}); }
+  Value narrow(const Value& x, Format format) const {
+    return add(range::Kind::cut, code_of(format), {x});
+  }
   Value rescale(const Value&, const Value& x, const Value& maximum, Stages stages) const {
     return weight(x, maximum, stages, false);
   }
   Value weight(const Value& x, const Value& largest, Stages stages, bool at_any_scale) const {
-    return add(Kind::weight, code_of(stages.family), {x, largest},
+    return add(range::Kind::weight, code_of(stages.family), {x, largest},
                {.counts = {stages.rescales, stages.terms}, .flags = {at_any_scale}});
   }
 
@@ -160,16 +161,17 @@ class Calculator<Recorded> {
   Value accumulate(Order order, const Value& total, Value term, std::uint64_t times,
                    bool stays_open = false) const {
     if (order != Order::any() && value_of(term).is_open()) term = convert(*this, term);
-    if (times > 1) term = add(Kind::repeat, 0, {term}, {.counts = {times}});
+    if (times > 1) term = add(range::Kind::repeat, 0, {term}, {.counts = {times}});
     if (times == 0) return total;
     const bool is_closed = order == Order::source() && times == 1 && !stays_open;
-    return add(is_closed ? Kind::add : Kind::gather, 0, {total, term});
+    return add(is_closed ? range::Kind::add : range::Kind::gather, 0, {total, term});
   }
 
   Value finish_sum(Order order, const Value& total, std::uint64_t terms, bool with_start) const {
-    if (order == Order::any() || all_.graph().nodes[total.node].kind == Kind::add) return total;
+    if (order == Order::any() || all_.graph().nodes[total.node].kind == range::Kind::add)
+      return total;
     if (~declared_depth(order, terms, with_start) == 0) return total;
-    return add(Kind::finish_sum, 0, {total}, {{}, {terms}, {with_start}, order});
+    return add(range::Kind::finish_sum, 0, {total}, {{}, {terms}, {with_start}, order});
   }
 
   void add_start(Order order, OpenDot<Value>& dot, const Value& start) const {
@@ -183,21 +185,21 @@ class Calculator<Recorded> {
     dot.units = joined(dot.units, units);
     add_term(order, dot,
              context_.cores(units).empty() ? apply(Binary::multiply, a, b)
-                                           : add(Kind::product_on_cores, 0, {a, b}),
+                                           : add(range::Kind::product_on_cores, 0, {a, b}),
              times);
   }
 
   Value finish_dot(Order order, const OpenDot<Value>& dot, std::uint64_t terms,
                    bool with_start) const {
     const Value total = *Operand(*this, dot.ordinary);
-    if (all_.graph().nodes[total.node].kind == Kind::add) return total;
+    if (all_.graph().nodes[total.node].kind == range::Kind::add) return total;
     const Value whole =
-        add(Kind::finish_dot, dot.units.factor_bits, {total, *Operand(*this, dot.open)},
+        add(range::Kind::finish_dot, dot.units.factor_bits, {total, *Operand(*this, dot.open)},
             {{}, {terms}, {with_start, dot.units.rounds_to_odd}});
     return finish_sum(order, whole, terms, with_start);
   }
 
-  Value add(Kind kind, std::uint8_t operation, std::initializer_list<Value> operands,
+  Value add(range::Kind kind, std::uint8_t operation, std::initializer_list<Value> operands,
             const range::Parameters& parameters = {}) const {
     range::Node node{kind, operation, context_.format(), grade_};
     std::ranges::transform(operands, node.operands.begin(),
@@ -225,17 +227,18 @@ class Calculator<Recorded> {
 
   Value loaded(Format from, Id node) const {
     if (from == context_.format()) return make(node);
-    return add(Kind::convert, code_of(from), {make(node)});
+    return add(range::Kind::convert, code_of(from), {make(node)});
   }
   Id stored_in(Format to, const Value& x) const {
-    return all_.add({Kind::convert, code_of(context_.format()), to, Grade::full, {id_of(x)}});
+    return all_.add(
+        {range::Kind::convert, code_of(context_.format()), to, Grade::full, {id_of(x)}});
   }
 
   /// The earliest node that has the same real value, by way of roundings alone.
   Id source_of(const Value& x) const {
     const std::vector<range::Node>& nodes = all_.graph().nodes;
     Id id = id_of(x);
-    while (Kind::convert <= nodes[id].kind && nodes[id].kind <= Kind::within)
+    while (range::Kind::convert <= nodes[id].kind && nodes[id].kind <= range::Kind::within)
       id = nodes[id].operands[0];
     return id;
   }
@@ -246,21 +249,24 @@ class Calculator<Recorded> {
     const auto is = [this](Id id, double number) {
       return all_.graph().values[id].is_constant() && all_.graph().values[id].real.is(number);
     };
-    if (relation == Relation::equal && choice.kind == Kind::select && is(id_of(b), 0)) {
+    if (relation == Relation::equal && choice.kind == range::Kind::select && is(id_of(b), 0)) {
       const auto [if_true, if_false, condition] = choice.operands;
       if (is(if_true, 0) && is(if_false, 1)) return condition;
       if (is(if_true, 1) && is(if_false, 0))
-        return all_.add_condition({.kind = Kind::negation, .operands = {condition}});
+        return all_.add_condition({.kind = range::Kind::negation, .operands = {condition}});
     }
     // Equal literals share a node, but one may be rounded where the other is not.
     const auto is_literal = [this](const Value& x) {
-      return all_.graph().nodes[id_of(x)].kind == Kind::constant && !value_of(x).is_exact();
+      return all_.graph().nodes[id_of(x)].kind == range::Kind::constant && !value_of(x).is_exact();
     };
     const bool has_literal = is_literal(a) || is_literal(b);
     if (has_literal || a.node == b.node)
-      return add(Kind::compare, code_of(relation), {a, b}, {.flags = {!has_literal}}).node;
-    return all_.add_condition(
-        {Kind::compare, code_of(relation), context_.format(), Grade::full, {id_of(a), id_of(b)}});
+      return add(range::Kind::compare, code_of(relation), {a, b}, {.flags = {!has_literal}}).node;
+    return all_.add_condition({range::Kind::compare,
+                               code_of(relation),
+                               context_.format(),
+                               Grade::full,
+                               {id_of(a), id_of(b)}});
   }
 
   Condition outcome_of(Id condition) const {
@@ -306,14 +312,14 @@ Question conjunction(Question a, Question b, Owner owner) {
   return in_default_modes([&] {
     const auto lock = recording().lock();
     return question_for(recording().add_condition(
-        {.kind = Kind::conjunction, .operands = {condition_of(a), condition_of(b)}}));
+        {.kind = range::Kind::conjunction, .operands = {condition_of(a), condition_of(b)}}));
   });
 }
 
 namespace {
 
 template <std::same_as<State<Recorded>>... States>
-State<Recorded> added(Target target, Kind kind, const range::Parameters& parameters,
+State<Recorded> added(Target target, range::Kind kind, const range::Parameters& parameters,
                       const States&... operands) {
   return calculate<Recorded>(target, [&](const auto& with) {
     return with.add(kind, 0, {*Operand(with, operands)...}, parameters);
@@ -342,21 +348,21 @@ bool RangeRules::summarises(std::size_t size, bool has_ranges) {
 }
 
 State<Recorded> RangeRules::one_of(Target target, const S& a, const S& b) {
-  return added(target, Kind::one_of, {}, a, b);
+  return added(target, range::Kind::one_of, {}, a, b);
 }
 
 State<Recorded> RangeRules::iterated(Target target, const S& before, const S& after,
                                      std::uint64_t times) {
   if (times >= 1 << 22) throw Error("a range takes at most 2^22 steps");
-  return added(target, Kind::iterated, {.counts = {times}}, before, after);
+  return added(target, range::Kind::iterated, {.counts = {times}}, before, after);
 }
 
 State<Recorded> RangeRules::within(Target target, const S& x, Ends ends) {
-  return added(target, Kind::within, {{ends.lo, ends.hi}}, x);
+  return added(target, range::Kind::within, {{ends.lo, ends.hi}}, x);
 }
 
 State<Recorded> RangeRules::proven_by(Target target, const S& formula, const S& proof) {
-  return added(target, Kind::proven_by, {}, formula, proof);
+  return added(target, range::Kind::proven_by, {}, formula, proof);
 }
 
 State<Recorded> RangeRules::weight(Target target, const S& x, const S& largest, Stages stages,
@@ -366,17 +372,17 @@ State<Recorded> RangeRules::weight(Target target, const S& x, const S& largest, 
 }
 
 State<Recorded> RangeRules::weighted_mean(Target target, const S& of_largest, const S& largest) {
-  return added(target, Kind::weighted_mean, {}, of_largest, largest);
+  return added(target, range::Kind::weighted_mean, {}, of_largest, largest);
 }
 
 State<Recorded> RangeRules::welford_mean(Target target, const S& x, std::uint64_t size) {
-  return added(target, Kind::welford_mean, {.counts = {size}}, x);
+  return added(target, range::Kind::welford_mean, {.counts = {size}}, x);
 }
 
 State<Recorded> RangeRules::spread(Target target, const S& x, const S& centred, const S& eps,
                                    Row row) {
-  return added(target, Kind::spread, {{}, {row.size}, {row.subtracts_mean, row.covers_welford}}, x,
-               centred, eps);
+  return added(target, range::Kind::spread,
+               {{}, {row.size}, {row.subtracts_mean, row.covers_welford}}, x, centred, eps);
 }
 
 RangeRules::Sizes RangeRules::sizes_of(Target target, const S& x) {

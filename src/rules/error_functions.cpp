@@ -12,14 +12,14 @@ namespace errbound::detail {
 namespace {
 
 /// With bits to spare beyond an argument's and a result's.
-class Scratch {
+class Intermediate {
  public:
-  Scratch(mpfr_srcptr result, mpfr_srcptr x) {
+  Intermediate(mpfr_srcptr result, mpfr_srcptr x) {
     mpfr_init2(&number_, std::max(mpfr_get_prec(result), mpfr_min_prec(x)) + 64);
   }
-  ~Scratch() { mpfr_clear(&number_); }
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
+  ~Intermediate() { mpfr_clear(&number_); }
+  Intermediate(const Intermediate&) = delete;
+  Intermediate& operator=(const Intermediate&) = delete;
 
   operator mpfr_ptr() { return &number_; }
 
@@ -39,9 +39,9 @@ void root_of_pi(mpfr_ptr result, mpfr_rnd_t mode) {
 void solve(mpfr_ptr result, mpfr_srcptr y, mpfr_rnd_t mode, bool is_tail) {
   const DefaultEnvironment modes;  // For the long doubles.
   const MpfrRoutine function = is_tail ? mpfr_erfc : mpfr_erf;
-  Scratch x(result, y);
-  Scratch step(result, y);
-  Scratch factor(result, y);
+  Intermediate x(result, y);
+  Intermediate step(result, y);
+  Intermediate factor(result, y);
   const long double rough = mpfr_get_ld(y, MPFR_RNDN);
   if (is_tail && rough < 0x1p-16000L) {
     // Far below every format, a wide bound will do: erfc(2 x) < y = exp(-4 x^2) < erfc(x).
@@ -80,7 +80,7 @@ void invert_tail(mpfr_ptr result, mpfr_srcptr y, mpfr_rnd_t mode) {
 int bound_normcdf(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
   const bool is_negative = mpfr_signbit(x) != 0;
   const mpfr_rnd_t of_size = is_negative ? opposite(mode) : mode;
-  Scratch scaled(result, x);
+  Intermediate scaled(result, x);
   mpfr_sqrt_ui(scaled, 2, opposite(of_size));
   mpfr_div(scaled, x, scaled, mode);
   mpfr_neg(scaled, scaled, mode);
@@ -91,8 +91,8 @@ int bound_normcdf(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
 /// Where exp(x^2) leaves MPFR's range, it is 1 / (sqrt(pi) d(1)), where d(k) = x + (k / 2) /
 /// d(k + 1) lies between x and infinity (Abramowitz and Stegun, 7.1.14).
 int bound_erfcx(mpfr_ptr result, mpfr_srcptr x, mpfr_rnd_t mode) {
-  Scratch first(result, x);
-  Scratch second(result, x);
+  Intermediate first(result, x);
+  Intermediate second(result, x);
   if (mpfr_nan_p(x) != 0 || mpfr_cmp_ui(x, 1024) < 0) {
     mpfr_sqr(first, x, mode);
     mpfr_exp(first, first, mode);
@@ -116,7 +116,7 @@ int bound_erfinv(mpfr_ptr result, mpfr_srcptr y, mpfr_rnd_t mode) {
   if (mpfr_nan_p(y) != 0 || mpfr_zero_p(y) != 0) return mpfr_set(result, y, mode);
   const bool is_negative = mpfr_sgn(y) < 0;
   const mpfr_rnd_t of_size = is_negative ? opposite(mode) : mode;
-  Scratch size(result, y);
+  Intermediate size(result, y);
   mpfr_abs(size, y, mode);
   if (mpfr_cmp_d(size, 0.5) <= 0) {
     solve(result, size, of_size, false);
@@ -128,7 +128,7 @@ int bound_erfinv(mpfr_ptr result, mpfr_srcptr y, mpfr_rnd_t mode) {
 }
 
 int bound_erfcinv(mpfr_ptr result, mpfr_srcptr y, mpfr_rnd_t mode) {
-  Scratch own(result, y);
+  Intermediate own(result, y);
   if (mpfr_nan_p(y) != 0 || mpfr_cmp_d(y, 0.5) >= 0) {
     mpfr_ui_sub(own, 1, y, MPFR_RNDN);  // Likewise.
     return bound_erfinv(result, own, mode);

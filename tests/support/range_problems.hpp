@@ -9,6 +9,7 @@
 #include <numbers>
 #include <span>
 #include <string_view>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -33,11 +34,11 @@ void each_of_fpbench(const Visit& visit) {
   const std::vector lo{-4.5, 0.4, 3.8};
   const std::vector hi{-0.3, 0.9, 7.8};
   visit(Problem{"turbine1", 1.24e-14, lo, hi}, [](auto x) {
-    const auto &v = x[0], &w = x[1], &r = x[2];
+    const auto& [v, w, r] = std::tie(x[0], x[1], x[2]);
     return 3 + 2 / (r * r) - 0.125 * (3 - 2 * v) * (w * w * r * r) / (1 - v) - 4.5;
   });
   visit(Problem{"turbine3", 6.93e-15, lo, hi}, [](auto x) {
-    const auto &v = x[0], &w = x[1], &r = x[2];
+    const auto& [v, w, r] = std::tie(x[0], x[1], x[2]);
     return 3 - 2 / (r * r) - 0.125 * (1 + 2 * v) * (w * w * r * r) / (1 - v) - 0.5;
   });
   visit(Problem{"verhulst", 1.79e-16, {0.1}, {0.3}},
@@ -56,7 +57,7 @@ void each_of_fpbench(const Visit& visit) {
     return 1 + 0.5 * x - 0.125 * x * x + 0.0625 * x * x * x - 0.0390625 * x * x * x * x;
   });
   visit(Problem{"kepler0", 5.85e-14, std::vector(6, 4.0), std::vector(6, 6.36)}, [](auto x) {
-    const auto &a = x[0], &b = x[1], &c = x[2], &d = x[3], &e = x[4], &f = x[5];
+    const auto& [a, b, c, d, e, f] = std::tie(x[0], x[1], x[2], x[3], x[4], x[5]);
     return b * e + c * f - b * c - e * f + a * (-a + b + c - d + e + f);
   });
 }

@@ -28,12 +28,12 @@ std::vector<Id> operations_between(const Graph& graph, std::set<Id> changed, con
     pending.insert(node.used().begin(), node.used().end());
   }
   std::vector<Id> between;
-  for (auto id = latest.rbegin(); id != latest.rend(); ++id) {
-    if (std::ranges::none_of(graph.nodes[*id].used(),
-                             [&](Id own) { return changed.contains(own); }))
+  std::ranges::reverse(latest);
+  for (const Id id : latest) {
+    if (std::ranges::none_of(graph.nodes[id].used(), [&](Id own) { return changed.contains(own); }))
       continue;
-    changed.insert(*id);
-    between.push_back(*id);
+    changed.insert(id);
+    between.push_back(id);
   }
   return between;
 }

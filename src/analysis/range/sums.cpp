@@ -112,7 +112,7 @@ Deviation by_blocks(const Context& context, const OpenTerms& sum) {
     double error = 0;
     for (const TensorCore& core : context.cores(sum.units)) {
       const Range results = added_in_blocks(context.model, core, terms, use);
-      error = std::max(error, results.is_finite() ? sum_up(results.hi, mass) : infinity);
+      error = std::max(error, results.is_finite() ? sum_up(results.hi, mass) : HUGE_VAL);
     }
     return error;
   };

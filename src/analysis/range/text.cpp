@@ -13,7 +13,7 @@ constexpr std::size_t most_values_shown = 8;
 
 /// Three digits, never below the figure.
 std::string rounded_up(double x) {
-  const std::string nearest = fmt::format("{:.2e}", x);
+  std::string nearest = fmt::format("{:.2e}", x);
   if (!(std::strtod(nearest.c_str(), nullptr) < x)) return nearest;
   return fmt::format("{:.2e}", x + std::pow(10.0, std::floor(std::log10(x)) - 2) / 2);
 }

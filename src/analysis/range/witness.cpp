@@ -53,7 +53,7 @@ class Runner {
     }
     if (real.back() == Real{computed_.back()}) return 0;
     const double error = std::fabs(nearest(real.back() + Real{-computed_.back()}).value);
-    return std::isnan(error) ? infinity : error;
+    return std::isnan(error) ? HUGE_VAL : error;
   }
 
  private:
