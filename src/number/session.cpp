@@ -63,7 +63,7 @@ std::atomic<std::uint64_t>* new_marks() {
   return static_cast<std::atomic<std::uint64_t>*>(zeros);
 }
 
-Analysis& outside() {
+Analysis& outside_analysis() {
   static Analysis* const immortal = [] {  // Static destructors may still compute.
     auto* made = new Analysis(setting_of({}, {}));
     made->marks = new_marks();
@@ -107,7 +107,7 @@ void look_for_rounding(Analysis& analysis) {
 /// Inline operations meet no Owner, so a guest may be working for any other run in balls.
 template <std::invocable<Analysis&> Charge>
 void charge_other_balls(const Charge& charge) {
-  const bool is_alone = running_count == (this_place.analysis == &outside() ? 0 : 1);
+  const bool is_alone = running_count == (this_place.analysis == &outside_analysis() ? 0 : 1);
   if ((this_place.owner & by_guest) == 0 || is_alone) return;
   const std::lock_guard lock(analyses().mutex);
   for (const Shared& other : analyses().all) {
@@ -142,12 +142,12 @@ Place place_of_guest() {
       return {own.adopter.get(), id | by_guest};
     }
   }
-  return {&outside(), latest_id | by_outsider | by_guest};
+  return {&outside_analysis(), latest_id | by_outsider | by_guest};
 }
 
 Analysis* running_analysis() {
   Analysis& analysis = running();
-  return &analysis == &outside() ? nullptr : &analysis;
+  return &analysis == &outside_analysis() ? nullptr : &analysis;
 }
 
 Owner current_owner() {
@@ -172,7 +172,7 @@ void meet_foreign(Owner owner) {
       analysis.spoil();
       guest.adopter = std::exchange(*guest.home, nullptr);
     }
-  } else if ((owner & by_guest) != 0 && &analysis != &outside()) {
+  } else if ((owner & by_guest) != 0 && &analysis != &outside_analysis()) {
     const bool is_later = id - analysis.id <= (latest_id | by_outsider) - analysis.id;
     if (is_later || std::count(analysis.earlier.begin(), analysis.earlier.end(), id) != 0) {
       analysis.spoil();
@@ -337,7 +337,7 @@ Order use_declared_order(bool in_balls) {
   Analysis& analysis = running();
   if (!analysis.order_used.load(std::memory_order_relaxed)) analysis.order_used = true;
   // A thread that is not in a kernel's team may have taken the wrong order without meeting a value.
-  if (in_balls && (&analysis == &outside() || analysis.is_open)) {
+  if (in_balls && (&analysis == &outside_analysis() || analysis.is_open)) {
     charge_other_balls([&analysis](Analysis& other) {
       if (other.setting.order != analysis.setting.order) other.spoil();
     });
