@@ -12,8 +12,9 @@ jobs=${ERRBOUND_JOBS:-$(nproc)}
 # Lets ccache reuse objects in a copy of the tree, such as the one that tests/package installs.
 export CCACHE_BASEDIR=$PWD
 
-library_packages=(g++ meson ninja-build pkgconf libboost-dev libmpfr-dev libgmp-dev libfmt-dev
-  libcli11-dev nlohmann-json3-dev libzip-dev zlib1g-dev libhwy-dev)
+# Without dpkg-dev, meson installs into lib64, where Debian's CMake and pkg-config do not look.
+library_packages=(g++ meson ninja-build pkgconf dpkg-dev libboost-dev libmpfr-dev libgmp-dev
+  libfmt-dev libcli11-dev nlohmann-json3-dev libzip-dev zlib1g-dev libhwy-dev)
 source_packages=(clang-14 llvm-14-dev ocl-icd-opencl-dev opencl-clhpp-headers)
 example_packages=("${source_packages[@]}" pocl-opencl-icd libclblast-dev libopenblas-dev)
 test_packages=(doctest-dev libgtest-dev clang libomp-dev libeigen3-dev cmake git ccache libopenblas-dev

@@ -82,7 +82,7 @@ def test_each_integer_of_a_cast_is_a_path(work):
     (row,) = rows(work, "c.c:times --range 0:9 --profile ieee")
     assert row["magnitude"] == 81 and row["proven"]["tolerance"] == pytest.approx(32 * U, rel=0.01)
     assert rows(work, "c.c:table --range 0:3.5")[0]["magnitude"] == 400
-    work.refuses("table c.c:table --range 0:4.01", "t[4]")
+    work.refuses("table c.c:table --range 0:4.01", "c.c:", "byte 16 of t, out of bounds")
     work.refuses("table c.c:times --range 0:3e9 --max-steps 1e6", "cast to an integer")
     assert rows(work, "c.c:power --range 1:1000")[0]["proven"]["tolerance"] is None
 
