@@ -6,17 +6,12 @@
 
 #include <fmt/format.h>
 
+#include "io/rounded_up.hpp"
+
 namespace errbound {
 namespace {
 
 constexpr std::size_t most_values_shown = 8;
-
-/// Three digits, never below the figure.
-std::string rounded_up(double x) {
-  std::string nearest = fmt::format("{:.2e}", x);
-  if (!(std::strtod(nearest.c_str(), nullptr) < x)) return nearest;
-  return fmt::format("{:.2e}", x + std::pow(10.0, std::floor(std::log10(x)) - 2) / 2);
-}
 
 std::string place_of(const std::vector<WitnessInput>& witness) {
   std::vector<std::string> parts;
@@ -37,8 +32,9 @@ std::string to_string(const WorstCase& worst) {
   std::string text;
   for (const WorstOutput& own : worst.outputs) {
     if (std::isfinite(own.error)) {
-      text += fmt::format("{}: error at most {}", own.name, rounded_up(own.error));
-      if (own.relative < 1) text += fmt::format(", or {} of the value", rounded_up(own.relative));
+      text += fmt::format("{}: error at most {}", own.name, detail::text_rounded_up(own.error));
+      if (own.relative < 1)
+        text += fmt::format(", or {} of the value", detail::text_rounded_up(own.relative));
       text += ", proven for every input in the box\n";
     } else {
       text += own.name + ": no bound\n";

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "cli/sweep/sweep.hpp"
+#include "io/rounded_up.hpp"
 
 namespace errbound::cli {
 
@@ -22,9 +23,7 @@ constexpr std::string_view validity_name(Validity validity) {
 /// "f32", or "bf16 in f32 to bf16": of the inputs, the operations and the result.
 std::string describe_formats(const SweepRow& row);
 
-/// A size that is not negative, rounded up to three digits so that it still holds: "1.24e-05", "0"
-/// or "inf".
-std::string text_rounded_up(double size);
+using detail::text_rounded_up;
 
 /// The double nearest to that text. It is not below `size`.
 double rounded_up(double size);
