@@ -9,16 +9,18 @@
 
 #include <errbound/error.hpp>
 
+#include "arithmetic/saturating_sum.hpp"
+
 namespace errbound {
 namespace {
+
+using detail::saturating_sum;
 
 std::uint64_t ceil_log2(std::uint64_t n) { return n <= 1 ? 0 : std::bit_width(n - 1); }
 
 std::uint64_t ceil_quotient(std::uint64_t a, std::uint64_t b) {
   return a / b + (a % b != 0 ? 1 : 0);
 }
-
-std::uint64_t saturating_sum(std::uint64_t a, std::uint64_t b) { return a + std::min(b, ~a); }
 
 std::optional<std::uint64_t> whole_number(std::string_view text) {
   std::uint64_t value = 0;

@@ -10,6 +10,7 @@
 #include <limits>
 #include <tuple>
 
+#include "arithmetic/saturating_sum.hpp"
 #include "number/affine_forms.hpp"
 #include "rules/sums.hpp"
 
@@ -88,7 +89,7 @@ inline Form merged(const Form& a, const Form& b) {
   Form sum = Combination().plus(1, a).plus(1, b).form(centre, by_host + a.error + b.error);
   sum.positive = (Upper(a.positive) + b.positive).value();
   sum.negative = (Upper(a.negative) + b.negative).value();
-  sum.count = a.count + std::min(b.count, ~a.count);
+  sum.count = saturating_sum(a.count, b.count);
   return sum;
 }
 

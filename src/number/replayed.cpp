@@ -10,6 +10,7 @@
 
 #include <errbound/number/replay.hpp>
 
+#include "arithmetic/saturating_sum.hpp"
 #include "number/forward.hpp"
 #include "rules/pair_functions.hpp"
 
@@ -209,7 +210,7 @@ class Calculator<Replayed> : public PointCalculator<Replayed, &Replayed::value> 
     } else if (term.layer >= total.layer && named_sums.empty()) {
       total.is_loop = false;  // The term comes from loops like this one, which is thus over.
     }
-    sum.count += std::min(places, ~sum.count);
+    sum.count = saturating_sum(sum.count, places);
     total.stage.depth = std::max(total.stage.depth, deeper(term.stage));
     total.layer = std::max(total.layer, term.layer + (total.is_loop ? 1 : 0));
     total.is_scalar = total.is_scalar && term.is_scalar;

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <span>
 
+#include "arithmetic/saturating_sum.hpp"
 #include "number/names.hpp"
 #include "number/per_thread.hpp"
 #include "number/sample_log.hpp"
@@ -145,7 +146,7 @@ inline void add_term(Chain& chain, const FormatInfo& format, double total, doubl
   if (chain.count < short_chain) {
     chain.totals.seed = static_cast<std::uint32_t>(mixed(chain.totals.seed, hash_of(term)));
   }
-  chain.count += std::min(times, ~chain.count);
+  chain.count = saturating_sum(chain.count, times);
   cover_partial_sums(chain, format, total + term * repeats);
 }
 
@@ -230,7 +231,7 @@ ERRBOUND_LEAN inline void add_chain(Chain& chain, const FormatInfo& format, doub
   if (chain.count < short_chain) {
     chain.totals.seed = static_cast<std::uint32_t>(mixed(chain.totals.seed, other.totals.seed));
   }
-  chain.count += std::min(other.count, ~chain.count);
+  chain.count = saturating_sum(chain.count, other.count);
   cover_partial_sums(chain, format, total + other_total);
 }
 

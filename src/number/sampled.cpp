@@ -7,6 +7,7 @@
 #include <errbound/number/ball_arithmetic.hpp>
 #include <errbound/number/simulated_sum.hpp>
 
+#include "arithmetic/saturating_sum.hpp"
 #include "number/forward.hpp"
 #include "number/per_thread.hpp"
 #include "number/sample_choices.hpp"
@@ -395,7 +396,7 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     if (is_nothing(term)) {
       // A zero keeps its place in the strides.
       if (!is_long(total.chain)) return;
-      total.chain.count += std::min(times, ~total.chain.count);
+      total.chain.count = saturating_sum(total.chain.count, times);
       if (may_stride) log_term(total.chain, model_, total.centre.high, 0);
       return;
     }

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <limits>
 
+#include "arithmetic/saturating_sum.hpp"
 #include "rules/rounding.hpp"
 
 namespace errbound::detail {
@@ -105,7 +106,7 @@ Terms<End> merged(const Terms<End>& a, const Terms<End>& b) {
           up.rest,
           sum_up(a.positive, b.positive),
           sum_up(a.negative, b.negative),
-          a.count + std::min(b.count, ~a.count),
+          saturating_sum(a.count, b.count),
           flags,
           std::min(a.grain, b.grain)};
 }
