@@ -41,8 +41,7 @@ bool bears_on(const Question& known, const Question& other) {
   return are_alike(known.first, other.first) && are_alike(known.second, other.second);
 }
 
-Route& undecided_route(Owner owner) {
-  meet(owner);
+Route& undecided_route() {
   if (running_analysis() == nullptr) {
     throw Error(
         "allowed executions could take different branches here; min, max, abs, clamp and "
@@ -160,13 +159,12 @@ bool take_branch(Question question, bool reference, Owner owner) {
   const Visit visit;
   meet(owner);
   if (running().recording != nullptr) return take_recorded_branch(question);
-  Route& route = undecided_route(owner);
-  return route.take(question, reference, (this_place.owner & by_guest) != 0);
+  return undecided_route().take(question, reference, (this_place.owner & by_guest) != 0);
 }
 
 void note_undecided_branch() {
   const Visit visit;
-  undecided_route(0).note_dead_end();
+  undecided_route().note_dead_end();
 }
 
 std::optional<double> take_whole(Identity x, Unary operation, double lower, double upper,
