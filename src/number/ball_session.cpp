@@ -1,7 +1,7 @@
 #include <bit>
+#include <functional>
 #include <map>
 
-#include <errbound/number/attention.hpp>
 #include <errbound/number/ball_arithmetic.hpp>
 #include <errbound/number/session.hpp>
 

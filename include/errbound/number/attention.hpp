@@ -13,6 +13,7 @@
 #include <vector>
 
 #include <errbound/error.hpp>
+#include <errbound/number/ball.hpp>
 #include <errbound/number/dot.hpp>
 #include <errbound/number/matrix.hpp>
 #include <errbound/number/softmax.hpp>
@@ -113,9 +114,6 @@ class Scores {
   std::vector<T> q_;
   std::vector<T> k_;
 };
-
-/// Balls forget formats, so a run that has converted a narrow one must be repeated without them.
-ERRBOUND_API void require_wide_balls();
 
 /// f16 or bf16, if the values come from that format.
 template <Real T>

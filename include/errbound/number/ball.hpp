@@ -79,6 +79,9 @@ struct BallSetting {
 /// the balls of any other from the inline rules, and tell if literals have met the wrong ones.
 ERRBOUND_API extern thread_local constinit const BallSetting* ball_setting;
 
+/// Balls forget formats, so a run that has converted a narrow one must be repeated without them.
+ERRBOUND_API void require_wide_balls();
+
 ERRBOUND_HOST_DEVICE constexpr std::uint64_t bits_of(double x) {
   return __builtin_bit_cast(std::uint64_t, x);
 }
