@@ -27,7 +27,8 @@ inline constexpr int rungs_below = 2;
 
 /// Kept where both 2^exponent and its reciprocal are normal.
 inline int scale_of(double x) {
-  return std::clamp(static_cast<int>((hash_of(x) >> 52) & 0x7ff) - 1023, -1022, 1022);
+  const auto bits = std::bit_cast<std::uint64_t>(x);
+  return std::clamp(static_cast<int>((bits >> 52) & 0x7ff) - 1023, -1022, 1022);
 }
 
 /// The lowest rung's grid points in 2^scale.

@@ -142,7 +142,9 @@ inline void flush_runs(const Model& model, Simulated& x) {
 /// `leaning` moves a run's place on its grid, before that is rounded to nearest.
 template <std::invocable<double, std::size_t> Leaning>
 void round_on_grids(Simulated& x, double gap, const Leaning& leaning) {
-  const auto per_gap = std::bit_cast<double>(2 * hash_of(1) - hash_of(gap));
+  // The gap is a power of two, so negating its exponent gives its reciprocal.
+  const auto per_gap = std::bit_cast<double>(2 * std::bit_cast<std::uint64_t>(1.0) -
+                                             std::bit_cast<std::uint64_t>(gap));
   const double gaps = x.centre.high * per_gap;
   // This leaves out a multiple of 2^20 gaps, which is on all the grids.
   const double place = gaps - (gaps + 0x1.8p72 - 0x1.8p72) + x.centre.low * per_gap;
@@ -182,7 +184,7 @@ ERRBOUND_LEAN inline void round_with_care(const Model& model, Simulated& x) {
 
 /// For a normal number.
 inline bool has_digits_of(const FormatInfo& format, double x) {
-  return hash_of(x) << 11 << format.precision == 0;
+  return std::bit_cast<std::uint64_t>(x) << 11 << format.precision == 0;
 }
 
 /// One rounding of a result. An exact one that the format holds stays exact.

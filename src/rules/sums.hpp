@@ -231,7 +231,10 @@ Set<End> closed_by_kahan(const Model& model, const Terms<End>& terms, std::uint6
   if (adds_exactly(model, x)) return settled(model, total);
   // A lone term is only rounded. Any later step, even on a zero, feeds that error back in.
   if (steps <= 1 && !is_open(x) && total.is_finite()) return total;
-  if (!total.is_finite()) return Set<End>::anything(x.flags | (x.flags > 1 ? 0 : flag::overflow));
+  if (!total.is_finite()) {
+    const bool has_reason = (x.flags & ~flag::nan) != 0;
+    return Set<End>::anything(has_reason ? x.flags : x.flags | flag::overflow);
+  }
   const double u = model.compensated.unit;
   const double n = count_up(steps);
   const double per_size = sum_up(u, product_up(product_up(12, n), product_up(u, u)));
