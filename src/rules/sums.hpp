@@ -163,10 +163,11 @@ struct SumRates {
 };
 
 /// Claim: with n terms, none of which passes through more than `depth` additions, the error is at
-/// most min(g(depth) (P + N), g(n - 1) max(P, N)) + floor (1 + g(depth)), with g(k) = (1 + u)^k
-/// - 1. The first form is Higham's (Accuracy and Stability of Numerical Algorithms, 4.2). The
-/// second holds by induction, because each real partial sum lies in [-N, P]. A fused addition may
-/// underflow; a flush that the terms' own sets do not cover wipes out two terms or more.
+/// most min(g(depth) (P + N), g(n - 1) max(P, N)) + floor (1 + g(depth)). P and N are the total
+/// sizes of the positive and of the negative terms, and g(k) = (1 + u)^k - 1. The first form is
+/// Higham's (Accuracy and Stability of Numerical Algorithms, 4.2). The second holds by induction,
+/// because each real partial sum lies in [-N, P]. A fused addition may underflow; a flush that the
+/// terms' own sets do not cover wipes out two terms or more.
 inline SumRates sum_rates(const Model& model, std::uint64_t count, std::uint64_t depth) {
   double additions = count_up(count - 1);
   // A saturated count may stand for any number of terms.

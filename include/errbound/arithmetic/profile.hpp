@@ -111,8 +111,8 @@ struct TensorCore {
   bool operator==(const TensorCore&) const = default;
 };
 
-/// What a platform may do. Every profile allows fusing, wider intermediates and x (1 / y) for x /
-/// y.
+/// What a platform may do. Every profile allows fusing, wider intermediates, and x (1 / y) in
+/// place of x / y.
 class Profile {
  public:
   std::string name;
