@@ -4,6 +4,7 @@
 
 #include "io/field.hpp"
 #include "io/numeral.hpp"
+#include "io/row.hpp"
 
 namespace errbound::detail {
 namespace {
@@ -61,7 +62,7 @@ void require_headings(const Text& text, const Fields& headings, char separator,
                       std::size_t columns) {
   for (const std::string_view& line : headings) {
     require_no_scale(text, line);
-    const Row row(line, separator);
+    const TextRow row(line, separator);
     const Fields parts = words(line, punctuation);
     const auto numbers =
         static_cast<std::size_t>(std::count_if(parts.begin(), parts.end(), is_value));

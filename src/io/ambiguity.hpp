@@ -2,7 +2,6 @@
 
 #include <cstddef>
 
-#include "io/row.hpp"
 #include "io/text.hpp"
 
 namespace errbound::detail {

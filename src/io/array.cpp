@@ -44,7 +44,7 @@ bool Array::is_sparse() const { return elements_->listed && shape_.size() == 2; 
 
 bool Array::fits_dense() const {
   return !elements_->listed || size() <= detail::most_elements_at_any_ratio ||
-         (size() <= detail::most_elements &&
+         (size() <= detail::most_elements_read &&
           size() / detail::highest_packing_ratio <= *elements_->listed);
 }
 

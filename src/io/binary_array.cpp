@@ -116,9 +116,9 @@ void require_readable(const std::string& place, const Shape& shape) {
   if (shape.size() > most_dimensions) {
     throw Error(place + ": the shape has more than " + count_text(most_dimensions, "dimension"));
   }
-  if (!count || *count > most_elements) {
+  if (!count || *count > most_elements_read) {
     throw Error(place + ": the array is above the limit of " +
-                count_text(most_elements, "element"));
+                count_text(most_elements_read, "element"));
   }
 }
 

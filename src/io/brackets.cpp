@@ -49,7 +49,7 @@ Array parse_semicolons(const Text& text, std::string_view inside) {
   pages.start_page(inside, {subscripts});
   while (!inside.empty()) {
     const std::string_view line = trimmed(inside.substr(0, inside.find(';')));
-    const Row row(line, contains(line, ",") ? ',' : ' ');
+    const TextRow row(line, contains(line, ",") ? ',' : ' ');
     pages.add_row(line, row.empty_before > 0 ? Fields{} : row.fields);
     inside.remove_prefix(std::min(inside.find(';'), inside.size()));
     const std::size_t run = std::min(inside.find_first_not_of(';'), inside.size());

@@ -9,7 +9,7 @@ namespace errbound::detail {
 
 /// The limit of numpy.
 inline constexpr std::size_t most_dimensions = 64;
-inline constexpr std::uint64_t most_elements = std::uint64_t{1} << 30;
+inline constexpr std::uint64_t most_elements_read = std::uint64_t{1} << 30;
 inline constexpr std::uint64_t most_text_bytes = std::uint64_t{1} << 30;
 /// A pipe cannot seek, so all of it is held in memory.
 inline constexpr std::uint64_t most_piped_bytes = std::uint64_t{4} << 30;

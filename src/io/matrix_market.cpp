@@ -116,10 +116,10 @@ class MarketParser {
     const std::string_view line = next_line();
     const Fields sizes = sparse_ ? fields_of(line, 3, "the numbers of rows, columns and entries")
                                  : fields_of(line, 2, "the numbers of rows and columns");
-    rows_ = whole_in(sizes[0], 1, most_elements, "a number of rows");
-    columns_ = whole_in(sizes[1], 1, most_elements, "a number of columns");
+    rows_ = whole_in(sizes[0], 1, most_elements_read, "a number of rows");
+    columns_ = whole_in(sizes[1], 1, most_elements_read, "a number of columns");
     if (mirrored_ && rows_ != columns_) text_.refuse(line, "a symmetric matrix must be square");
-    if (sparse_) return whole_in(sizes[2], 0, most_elements, "a number of entries");
+    if (sparse_) return whole_in(sizes[2], 0, most_elements_read, "a number of entries");
     require_readable(text_.origin() + ", header", {rows_, columns_});
     const std::size_t size = rows_ * columns_;
     row_ = top_of(0);

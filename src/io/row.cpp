@@ -32,7 +32,7 @@ char separator_of(std::string_view row, std::string_view later_rows) {
   return contains(row, ",") || contains(later_rows, ",") ? ',' : ' ';
 }
 
-Row::Row(std::string_view text, char separator) : line(text) {
+TextRow::TextRow(std::string_view text, char separator) : line(text) {
   const bool spaces = separator == ' ';
   bool in_quotes = false;
   std::size_t start = 0;

@@ -11,8 +11,8 @@ namespace errbound::detail {
 char separator_of(std::string_view row, std::string_view later_rows);
 
 /// A line's fields, without their quotation marks and without the empty ones at either end.
-struct Row {
-  Row(std::string_view text, char separator);
+struct TextRow {
+  TextRow(std::string_view text, char separator);
 
   std::string_view line;
   Fields fields;

@@ -24,10 +24,10 @@ class RowParser {
     std::string_view later_rows = rest_;
     const std::string_view first_line = take_line(later_rows);
     separator_ = separator_of(first_line, later_rows);
-    Row first(first_line, separator_);
+    TextRow first(first_line, separator_);
     if (has_numbered_columns(first, later_rows)) {
       rest_ = later_rows;
-      read_rows(Row(take_line(later_rows), separator_));
+      read_rows(TextRow(take_line(later_rows), separator_));
       drop_index();
     } else {
       read_rows(first);
@@ -40,7 +40,7 @@ class RowParser {
         refuse_numbered_columns(first);
       } else {
         refuse_starred_row(first_line);
-        apply_header(Row(headings_.back(), separator_), first);
+        apply_header(TextRow(headings_.back(), separator_), first);
       }
     }
     if (separator_ == ';' && columns_ == 1 && contains(fields_.front(), ",")) {
@@ -61,17 +61,17 @@ class RowParser {
 
  private:
   /// pandas writes ",0,1,2" above rows that start with 0, 1 and so on.
-  bool has_numbered_columns(const Row& first, std::string_view later_rows) const {
-    const Row second(take_line(later_rows), separator_);
+  bool has_numbered_columns(const TextRow& first, std::string_view later_rows) const {
+    const TextRow second(take_line(later_rows), separator_);
     return first.empty_before == 1 && counts_up(first.fields, 0) && second.empty_before == 0 &&
            second.fields.size() == first.fields.size() + 1 && second.fields.front() == "0";
   }
 
-  void read_rows(const Row& first) {
+  void read_rows(const TextRow& first) {
     columns_ = first.fields.size();
     std::optional<std::string_view> empty_row;
     while (!rest_.empty()) {
-      const Row row(take_line(rest_), separator_);
+      const TextRow row(take_line(rest_), separator_);
       if (row.fields.empty()) {
         if (!empty_row && is_empty_row(row.line)) empty_row = row.line;
         // Spreadsheets leave empty rows at the end, but not as "".
@@ -87,13 +87,13 @@ class RowParser {
     }
   }
 
-  [[noreturn]] void refuse_ragged(const Row& first, const Row& row) const {
-    for (const Row* each : {&first, &row}) {
+  [[noreturn]] void refuse_ragged(const TextRow& first, const TextRow& row) const {
+    for (const TextRow* each : {&first, &row}) {
       for (const std::string_view field : each->fields) {
         if (!parse_numeral(field, Mark::point_or_comma)) refuse_field(text_, field);
       }
     }
-    const Row& shorter = row.fields.size() < columns_ ? row : first;
+    const TextRow& shorter = row.fields.size() < columns_ ? row : first;
     if (shorter.empty_after > 0) refuse_field(text_, shorter.line.substr(shorter.line.size()));
     const bool may_be_decimal = separator_ == ',' && columns_ + row.fields.size() == 3;
     text_.refuse(row.line, "this row has " + count_text(row.fields.size(), "field") +
@@ -102,7 +102,7 @@ class RowParser {
   }
 
   /// Without its index, pandas writes a header that reads as data.
-  void refuse_numbered_columns(const Row& first) const {
+  void refuse_numbered_columns(const TextRow& first) const {
     if (separator_ != ' ' && columns_ > 1 && fields_.size() > columns_ &&
         counts_up(first.fields, 0) &&
         std::none_of(fields_.begin() + std::ssize(first.fields), fields_.end(), is_integer)) {
@@ -121,7 +121,7 @@ class RowParser {
     }
   }
 
-  void apply_header(const Row& header, const Row& first) {
+  void apply_header(const TextRow& header, const TextRow& first) {
     const std::size_t names = header.fields.size();
     const bool unnamed = header.empty_before == first.empty_before + 1 && names + 1 == columns_;
     const bool named = names == columns_ && columns_ > 1 &&

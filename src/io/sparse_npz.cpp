@@ -69,7 +69,7 @@ class SparseArchive {
   Array read() const {
     const std::vector<std::int64_t> extents = integers("shape");
     const auto is_extent = [](std::int64_t n) {
-      return n > 0 && std::cmp_less_equal(n, most_elements);
+      return n > 0 && std::cmp_less_equal(n, most_elements_read);
     };
     if (extents.size() != 2 || !std::ranges::all_of(extents, is_extent)) {
       refuse("its shape is not that of a matrix");
