@@ -1,3 +1,5 @@
+// Tells text from other files, and decodes it.
+
 #include "io/text.hpp"
 
 #include <iconv.h>
@@ -15,7 +17,30 @@ namespace {
 
 using Replacement = std::pair<std::string_view, std::string_view>;
 
+using namespace std::string_view_literals;
+
+/// How other files start, and what to do about them.
+constexpr auto foreign_files = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"PK\3\4", "this is a zip archive, and not text"},
+    {"\x1f\x8b", "this is a gzip file; unpack it first"},
+    {"\x89HDF\r\n", "this is an HDF5 file; save the array with numpy.save"},
+    {"MATLAB 5.0 MAT", "this is a MATLAB file; save the array as text or raw binary"},
+    {"\x80\2\x8a\n", "torch.save writes pickled objects, which are not read; use safetensors"},
+    {"\x80\2cnumpy", "pickled objects are not read; use numpy.save"},
+    {"\x80\3cnumpy", "pickled objects are not read; use numpy.save"},
+    {"\x80\4\x95", "pickled objects are not read; use numpy.save"},
+    {"\x80\5\x95", "pickled objects are not read; use numpy.save"},
+    {"\xff\xfe\0\0"sv, "this is UTF-32 text; save it as UTF-8"},
+    {"\0\0\xfe\xff"sv, "this is UTF-32 text; save it as UTF-8"},
+});
+
 constexpr char dos_end_of_file = '\x1a';
+
+bool is_control(char c) { return byte_of(c) < 0x20 && (c < '\t' || c > '\r'); }
+
+bool is_utf16(std::string_view bytes) {
+  return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
+}
 
 std::string utf16_to_utf8(std::string_view bytes, const std::string& origin) {
   std::string text(bytes.size() / 2 * 3, '\0');
@@ -78,6 +103,22 @@ std::string normalized(std::string_view utf8) {
 
 std::string decoded(std::string_view bytes, const std::string& origin) {
   return is_utf16(bytes) ? normalized(utf16_to_utf8(bytes, origin)) : normalized(bytes);
+}
+
+void require_text(const std::string& origin, std::string_view start) {
+  for (const auto& [magic, cause] : foreign_files) {
+    if (start.starts_with(magic)) throw Error(origin + ": " + std::string(cause));
+  }
+  if (is_utf16(start)) return;
+  const Text text(origin, start);
+  const std::string_view contents = text.contents();
+  const auto* control = std::find_if(contents.begin(), contents.end(), is_control);
+  if (control != contents.end()) {
+    text.refuse({control, 1},
+                "a control character (code " + std::to_string(byte_of(*control)) +
+                    ") shows binary data; if it is a raw array, add its type and " +
+                    "shape to the name, as in :f32:3x4, and if it is text, save it as UTF-8");
+  }
 }
 
 }  // namespace errbound::detail

@@ -1,7 +1,6 @@
 #include "io/text.hpp"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include <errbound/error.hpp>
@@ -12,25 +11,7 @@
 namespace errbound::detail {
 namespace {
 
-using namespace std::string_view_literals;
-
-/// How other files start, and what to do about them.
-constexpr auto foreign_files = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"PK\3\4", "this is a zip archive, and not text"},
-    {"\x1f\x8b", "this is a gzip file; unpack it first"},
-    {"\x89HDF\r\n", "this is an HDF5 file; save the array with numpy.save"},
-    {"MATLAB 5.0 MAT", "this is a MATLAB file; save the array as text or raw binary"},
-    {"\x80\2\x8a\n", "torch.save writes pickled objects, which are not read; use safetensors"},
-    {"\x80\2cnumpy", "pickled objects are not read; use numpy.save"},
-    {"\x80\3cnumpy", "pickled objects are not read; use numpy.save"},
-    {"\x80\4\x95", "pickled objects are not read; use numpy.save"},
-    {"\x80\5\x95", "pickled objects are not read; use numpy.save"},
-    {"\xff\xfe\0\0"sv, "this is UTF-32 text; save it as UTF-8"},
-    {"\0\0\xfe\xff"sv, "this is UTF-32 text; save it as UTF-8"},
-});
-
 bool is_continuation(char c) { return (byte_of(c) & 0xc0U) == 0x80; }
-bool is_control(char c) { return byte_of(c) < 0x20 && (c < '\t' || c > '\r'); }
 
 /// A # also starts a spreadsheet's error value, and may be the name of a column of row numbers.
 bool starts_comment(std::string_view text) {
@@ -77,22 +58,6 @@ void Text::refuse(std::string_view part, const std::string& cause) const {
 void Text::refuse_for(const std::string& expected, std::string_view part) const {
   refuse(part, "expected " + expected + ", but " +
                    (part.empty() ? "the file ends" : "found " + quote(part)));
-}
-
-void require_text(const std::string& origin, std::string_view start) {
-  for (const auto& [magic, cause] : foreign_files) {
-    if (start.starts_with(magic)) throw Error(origin + ": " + std::string(cause));
-  }
-  if (is_utf16(start)) return;
-  const Text text(origin, start);
-  const std::string_view contents = text.contents();
-  const auto* control = std::find_if(contents.begin(), contents.end(), is_control);
-  if (control != contents.end()) {
-    text.refuse({control, 1},
-                "a control character (code " + std::to_string(byte_of(*control)) +
-                    ") shows binary data; if it is a raw array, add its type and " +
-                    "shape to the name, as in :f32:3x4, and if it is text, save it as UTF-8");
-  }
 }
 
 std::string_view trimmed(std::string_view text) {
