@@ -6,9 +6,6 @@
 
 namespace errbound::cli {
 
-inline constexpr const char* default_profile = "portable";
-inline constexpr const char* default_order = "any";
-
 /// The command line, as typed.
 struct Options {
   std::string program;

@@ -32,28 +32,6 @@ Json to_json(const Typicality& typical) {
           {"whole_used", json_number(typical.whole_used)}};
 }
 
-Json to_json(const Report& report) {
-  Json outside = Json::array();
-  for (const Element& element : report.outside) outside.push_back(to_json(element));
-  return {{"verdict", name(report.verdict)},
-          {"basis", name(report.basis)},
-          {"arithmetic", report.arithmetic},
-          {"count", report.count},
-          {"violations", report.violations},
-          {"beyond_need", report.beyond_need},
-          {"unbounded", report.unbounded},
-          {"max_tolerance", finite_or_null(report.max_tolerance)},
-          {"worst", to_json(*report.worst)},
-          {"outside", outside},
-          {"typical", report.typical ? to_json(*report.typical) : Json()},
-          {"power",
-           {{"error", finite_or_null(report.power.error)},
-            {"proven_error", finite_or_null(report.power.proven_error)},
-            {"rms", report.power.rms}}},
-          {"causes", report.causes},
-          {"notes", report.notes}};
-}
-
 Json to_json(const Contender& contender) {
   return {{"verdict", name(contender.report.verdict)},
           {"rms_error", json_number(contender.rms_error)},
@@ -79,7 +57,27 @@ Caption caption_of(const Options& options, const std::optional<Comparison>& comp
 
 }  // namespace
 
-Json report_json(const Report& report) { return to_json(report); }
+Json report_json(const Report& report) {
+  Json outside = Json::array();
+  for (const Element& element : report.outside) outside.push_back(to_json(element));
+  return {{"verdict", name(report.verdict)},
+          {"basis", name(report.basis)},
+          {"arithmetic", report.arithmetic},
+          {"count", report.count},
+          {"violations", report.violations},
+          {"beyond_need", report.beyond_need},
+          {"unbounded", report.unbounded},
+          {"max_tolerance", finite_or_null(report.max_tolerance)},
+          {"worst", to_json(*report.worst)},
+          {"outside", outside},
+          {"typical", report.typical ? to_json(*report.typical) : Json()},
+          {"power",
+           {{"error", finite_or_null(report.power.error)},
+            {"proven_error", finite_or_null(report.power.proven_error)},
+            {"rms", report.power.rms}}},
+          {"causes", report.causes},
+          {"notes", report.notes}};
+}
 
 void save_page(const Options& options, std::string_view page) {
   std::cout.flush();
@@ -99,7 +97,7 @@ void save_page(const Options& options, std::string_view page) {
 int show(const Options& options, const Tolerance& tolerance, std::span<const Result> results,
          const Report& report, const std::optional<Comparison>& comparison) {
   if (options.json) {
-    Json json = to_json(report);
+    Json json = report_json(report);
     if (comparison) {
       json["versus"] = {{"nearer", name(comparison->nearer)},
                         {"first", to_json(comparison->first)},
@@ -127,7 +125,7 @@ int show(const Options& options, const StretchReport& report) {
   if (options.json) {
     const auto described = [](const Stretch& stretch) {
       Json json{{"from", stretch.from}, {"to", stretch.to}};
-      json.update(to_json(stretch.report));
+      json.update(report_json(stretch.report));
       return json;
     };
     Json json = described(report.most_telling());

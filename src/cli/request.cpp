@@ -64,8 +64,8 @@ Request make_request(const Options& options, Format storage, Goal goal,
     throw Error("--operand " + *options.operand + " is for gemm, on inputs that are given");
   }
   if (options.partials) throw Error("--partials is for gemm, conv, sum and scan");
-  Request request{{.arithmetic = {find_profile(options.profile.value_or(default_profile)),
-                                  parse_order(options.order.value_or(default_order))},
+  Request request{{.arithmetic = {find_profile(options.profile.value_or("portable")),
+                                  parse_order(options.order.value_or("any"))},
                    .engine = parse_engine(options.engine),
                    .goal = goal}};
   request.exact_inputs = options.exact_inputs;

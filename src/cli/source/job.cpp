@@ -82,14 +82,14 @@ std::uint64_t parse_count(std::string_view option, const std::string& text, doub
   return static_cast<std::uint64_t>(count);
 }
 
-void require_suitable(const Options& options, const std::vector<source::Program>& programs) {
+void require_suitable(const Options& options, const Launch& launch,
+                      const std::vector<source::Program>& programs) {
   const source::Program& program = programs.front();
   if (program.is_kernel != options.launch.has_value()) {
     throw Error(program.name + (program.is_kernel
                                     ? " is a kernel: give --launch GROUPSxSIZE, as in 16x64"
                                     : " is no kernel, so it takes no --launch"));
   }
-  const Launch launch = options.launch ? parse_launch(*options.launch) : Launch();
   if (program.required_size.value_or(launch.size) != launch.size) {
     throw Error(fmt::format("--launch: {} requires groups of {}", program.name,
                             fmt::join(*program.required_size, ",")));
@@ -120,7 +120,7 @@ void require_suitable(const Options& options, const std::vector<source::Program>
 SourceJob::SourceJob(const Options& options, std::optional<std::uint64_t> size)
     : options_(options), files_{file_named(options.kernel, options)} {
   const Phase phase("compiling");
-  if (options.launch) parse_launch(*options.launch);
+  if (options.launch) launch_ = parse_launch(*options.launch);
   files_.front().for_device = options.launch.has_value();
   if (options.reference) files_.push_back(file_named(*options.reference, options));
   std::vector<std::future<source::Program>> compiled;
@@ -128,7 +128,7 @@ SourceJob::SourceJob(const Options& options, std::optional<std::uint64_t> size)
     compiled.push_back(std::async(std::launch::async, source::toolchain().compile, file));
   }
   for (auto& own : compiled) programs_.push_back(own.get());
-  require_suitable(options, programs_);
+  require_suitable(options, launch_, programs_);
   given_ = read_arguments(options, programs_, size);
 }
 
@@ -187,9 +187,9 @@ void SourceJob::bind(Goal goal, std::optional<Format> result_format) {
                                   ? parse_count("--max-steps", *options_.most_steps, 1)
                                   : default_steps;
   for (const source::Program& program : programs_) {
-    source::Kernel& own = kernels_.emplace_back(
-        program, program.is_kernel ? parse_launch(*options_.launch) : Launch(),
-        arguments_for(program, given_, *inputs_, storage_), steps);
+    source::Kernel& own =
+        kernels_.emplace_back(program, program.is_kernel ? launch_ : Launch(),
+                              arguments_for(program, given_, *inputs_, storage_), steps);
     if (!program.is_kernel) {
       own.narrow_to(request_.formats.compute,
                     kernels_.size() == 1 ? *request_.arithmetic.output : Format::f64);

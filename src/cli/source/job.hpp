@@ -41,6 +41,7 @@ class SourceJob {
 
   const Options& options_;
   std::vector<source::SourceFile> files_;
+  source::Launch launch_;
   std::vector<source::Program> programs_;
   std::vector<GivenValue> given_;
   std::vector<const detail::Box*> boxes_;
