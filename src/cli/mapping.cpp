@@ -1,3 +1,4 @@
+// Maps large input files, and reports those that change while they are mapped.
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -26,7 +27,7 @@ struct MappedFile {
   int descriptor;
   struct stat status;
   std::string origin;
-  std::string last_words;  ///< A signal's handler cannot build them.
+  std::string bus_error_message;  ///< A signal's handler cannot build it.
 };
 
 struct MappedFiles {
@@ -48,9 +49,10 @@ constexpr auto on_bus_error = [](int signal, siginfo_t* cause, auto) {
       continue;
     }
     // Several threads may meet the end at once, and the message is one line.
-    static std::atomic_flag is_ending = ATOMIC_FLAG_INIT;
+    static std::atomic_flag is_ending;
     while (is_ending.test_and_set()) ::pause();
-    std::ignore = ::write(STDERR_FILENO, file.last_words.data(), file.last_words.size());
+    std::ignore =
+        ::write(STDERR_FILENO, file.bus_error_message.data(), file.bus_error_message.size());
     ::_exit(mapped_files->exit_code);
   }
   ::sigaction(signal, &mapped_files->earlier, nullptr);

@@ -79,6 +79,7 @@ constexpr const char* reads_no_sources =
     "this errbound was built without clang and LLVM, and reads no source files; "
     "for FILE:FUNCTION, use the Debian package or scripts/build";
 
+/// Only errbound itself takes source files, and only it has `certify`.
 bool names_source(const Program& program, const Options& options) {
   return options.kernel.find_first_of(":.") != std::string::npos && program.certify != nullptr;
 }

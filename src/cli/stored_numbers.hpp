@@ -38,7 +38,7 @@ class StoredNumbers {
       if (const auto* singles = std::get_if<std::span<const float>>(&values)) return *singles;
       return std::get<std::span<const double>>(values);
     } catch (const Error&) {
-      return std::nullopt;  // The 8-bit types that stand as f32 cannot be results.
+      return std::nullopt;  // e8m0 is read as f32, but cannot be a result.
     }
   }
 

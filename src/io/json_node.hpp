@@ -42,6 +42,10 @@ inline nlohmann::json parse_json(const std::string& origin, const std::string& t
   }
 }
 
+template <class T>
+concept JsonScalar = std::same_as<T, bool> || std::same_as<T, int> || std::same_as<T, double> ||
+    std::same_as<T, std::string>;
+
 /// A value, and the way to it for messages.
 class JsonNode {
  public:
@@ -92,11 +96,8 @@ class JsonNode {
     return static_cast<std::size_t>(found - names.begin());
   }
 
-  template <class T>
-  requires std::same_as<T, bool> || std::same_as<T, int> || std::same_as<T, double> ||
-      std::same_as<T, std::string>
-          T get()
-  const {
+  template <JsonScalar T>
+  T get() const {
     if constexpr (std::same_as<T, std::string>) {
       require(is_text(), "text in quotation marks");
       return printable(value_->get<T>());
@@ -114,7 +115,7 @@ class JsonNode {
   }
 
   /// Leaves the field alone if the key is absent.
-  template <std::movable T>
+  template <JsonScalar T>
   void update(std::string_view key, T& field) const {
     if (const auto member = find(key)) field = member->get<T>();
   }

@@ -95,8 +95,9 @@ std::shared_ptr<InputFile> open_input(const std::filesystem::path& path) {
   const std::lock_guard lock(mutex);
   if (archive) return archive;
   if (std::exchange(was_read, true)) {
-    throw Error("standard input: it is read twice; for several arrays, pipe .npz or safetensors " +
-                std::string("and write -:NAME"));
+    throw Error(
+        "standard input: it is read twice; for several arrays, pipe .npz or safetensors "
+        "and write -:NAME");
   }
   auto input = std::make_shared<InputFile>(path);
   if (is_archive(input->start())) {

@@ -1,3 +1,4 @@
+// Skips the headings of a text, and tells rows from brackets.
 
 #include <utility>
 
