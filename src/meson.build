@@ -48,6 +48,7 @@ analysis_sources = files(
   'analysis/evaluate.cpp',
   'analysis/explain.cpp',
   'analysis/faults.cpp',
+  'analysis/hull.cpp',
   'analysis/inquiry.cpp',
   'analysis/iterate/affine_run.cpp',
   'analysis/iterate/deviations.cpp',
