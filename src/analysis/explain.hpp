@@ -21,7 +21,7 @@ std::string describe(const Arithmetic& arithmetic, Formats declared,
 
 /// Why some bounds are infinite or admit NaN.
 std::vector<std::string> notes_for(Flags flags, const Profile& profile);
-ERRBOUND_API std::vector<std::string> caveats_for(const Profile& profile);
+std::vector<std::string> caveats_for(const Profile& profile);
 std::vector<std::string> advice_for(const Findings& findings);
 
 }  // namespace errbound::detail
