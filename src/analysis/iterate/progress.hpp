@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <errbound/analysis/iterate.hpp>
+#include <errbound/verify/element_needs.hpp>
 #include <errbound/verify/mean_square.hpp>
 
 #include "rules/flags.hpp"
@@ -32,7 +33,7 @@ struct Health {
     }
     const double rms = of_inexact.root();
     const auto is_blind = [rms](double radius) { return radius != 0 && !(radius < rms / 4); };
-    has_power = 10 * static_cast<std::size_t>(std::ranges::count_if(radii, is_blind)) <= inexact;
+    has_power = detail::has_power(std::ranges::count_if(radii, is_blind), inexact);
   }
 
   /// Of all the radii.
