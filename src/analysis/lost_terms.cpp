@@ -13,7 +13,7 @@ namespace errbound::detail {
 namespace {
 
 /// A bad element that is a sum, but for a factor and an addend.
-struct Witness {
+struct BadSum {
   SourceSum sum;
   double error;  ///< Of the sum.
   double allowance;
@@ -33,8 +33,8 @@ struct Witness {
 };
 
 /// Those with the longest sums, and among them the ones that are furthest off.
-std::vector<Witness> choose_witnesses(const Inquiry& inquiry) {
-  std::vector<Witness> all;
+std::vector<BadSum> choose_bad_sums(const Inquiry& inquiry) {
+  std::vector<BadSum> all;
   for (const Evidence& own : inquiry.evidence()) {
     for (const std::size_t i : own.bad()) {
       const SourceSum sum = inquiry.source(own, i);
@@ -43,11 +43,11 @@ std::vector<Witness> choose_witnesses(const Inquiry& inquiry) {
                      (own.allowance(i).value() + resolution(own, i)) / std::fabs(sum.gain)});
     }
   }
-  const auto is_better = [](const Witness& a, const Witness& b) {
+  const auto is_better = [](const BadSum& a, const BadSum& b) {
     if (a.sum.count != b.sum.count) return a.sum.count > b.sum.count;
     return std::fabs(a.error) * b.allowance > std::fabs(b.error) * a.allowance;
   };
-  std::vector<Witness> chosen;
+  std::vector<BadSum> chosen;
   while (!all.empty() && chosen.size() < most_traced) {
     const auto best = std::min_element(all.begin(), all.end(), is_better);
     chosen.push_back(*best);
@@ -56,22 +56,22 @@ std::vector<Witness> choose_witnesses(const Inquiry& inquiry) {
   return chosen;
 }
 
-/// Drops the witnesses whose terms the replay could not follow.
-void trace_terms(const Inquiry& inquiry, std::vector<Witness>& witnesses) {
+/// Drops those whose terms the replay could not follow.
+void trace_terms(const Inquiry& inquiry, std::vector<BadSum>& bad_sums) {
   Fault trace{.kind = Fault::Kind::trace};
-  for (std::size_t i = 0; i < witnesses.size(); ++i) trace.traced[i] = witnesses[i].sum.key;
+  for (std::size_t i = 0; i < bad_sums.size(); ++i) trace.traced[i] = bad_sums[i].sum.key;
   const std::optional<Replay> replay = inquiry.replay(trace);
-  for (std::size_t i = 0; replay && i < witnesses.size(); ++i) {
+  for (std::size_t i = 0; replay && i < bad_sums.size(); ++i) {
     const std::vector<double>& terms = replay->met.terms[i];
-    Witness& witness = witnesses[i];
-    if (terms.size() == 1) witness.equal_terms = terms.front();
-    if (terms.size() < witness.sum.count) continue;
-    witness.prefixes.reserve(terms.size() + 1);
-    witness.prefixes.push_back(0);
-    for (const double term : terms) witness.prefixes.push_back(witness.prefixes.back() + term);
+    BadSum& own = bad_sums[i];
+    if (terms.size() == 1) own.equal_terms = terms.front();
+    if (terms.size() < own.sum.count) continue;
+    own.prefixes.reserve(terms.size() + 1);
+    own.prefixes.push_back(0);
+    for (const double term : terms) own.prefixes.push_back(own.prefixes.back() + term);
   }
-  std::erase_if(witnesses,
-                [](const Witness& own) { return !own.equal_terms && own.prefixes.empty(); });
+  std::erase_if(bad_sums,
+                [](const BadSum& own) { return !own.equal_terms && own.prefixes.empty(); });
 }
 
 /// Takes a set of terms and its cost: see Trial.
@@ -129,11 +129,10 @@ bool was_tried(const Inquiry& inquiry, const Fault& fault) {
   return std::ranges::count(inquiry.trials(), fault, &Trial::fault) > 0;
 }
 
-/// The best few of the candidates that fit every witness.
+/// The best few of the candidates that fit every bad sum.
 class Screen {
  public:
-  Screen(const std::vector<Witness>& witnesses, Scope scope)
-      : witnesses_(witnesses), scope_(scope) {}
+  Screen(const std::vector<BadSum>& bad_sums, Scope scope) : bad_sums_(bad_sums), scope_(scope) {}
 
   void operator()(const TermSet& set, double cost) {
     for (const Fault::Kind kind : {Fault::Kind::lost, Fault::Kind::doubled}) {
@@ -164,7 +163,7 @@ class Screen {
   /// In allowances.
   double miss_of(const TermSet& set, int sign) const {
     double worst = 0;
-    for (const Witness& own : witnesses_) {
+    for (const BadSum& own : bad_sums_) {
       const auto miss = static_cast<double>(std::fabs(own.error - sign * own.total_of(set)));
       if (!(miss <= own.allowance)) return HUGE_VAL;
       worst = std::max(worst, miss / own.allowance);
@@ -172,7 +171,7 @@ class Screen {
     return worst;
   }
 
-  const std::vector<Witness>& witnesses_;
+  const std::vector<BadSum>& bad_sums_;
   Scope scope_;
   std::vector<Candidate> best_;
 };
@@ -213,15 +212,15 @@ void try_ends(Inquiry& inquiry, const Scope& scope, double scope_cost) {
 
 void try_screened_terms(Inquiry& inquiry) {
   if (inquiry.met().longest_sum < 2) return;
-  std::vector<Witness> witnesses = choose_witnesses(inquiry);
-  if (!witnesses.empty()) trace_terms(inquiry, witnesses);
-  if (witnesses.empty()) return;
-  const Scope scope = scope_of(witnesses.front().sum, inquiry.met());
+  std::vector<BadSum> bad_sums = choose_bad_sums(inquiry);
+  if (!bad_sums.empty()) trace_terms(inquiry, bad_sums);
+  if (bad_sums.empty()) return;
+  const Scope scope = scope_of(bad_sums.front().sum, inquiry.met());
   const std::uint64_t terms = terms_in(scope, inquiry.met());
-  Screen screen(witnesses, scope);
+  Screen screen(bad_sums, scope);
   offer_ends(terms, std::ref(screen));
   offer_groups(inquiry.subject().arithmetic.order, terms, std::ref(screen));
-  offer_parts(terms, witnesses.front().equal_terms.has_value(), HUGE_VAL, std::ref(screen));
+  offer_parts(terms, bad_sums.front().equal_terms.has_value(), HUGE_VAL, std::ref(screen));
   screen.confirm(inquiry);
 }
 

@@ -46,9 +46,9 @@ class Weighing : public RowReader {
         plan_(plan),
         model_(node.model()),
         with_band_(record.with_band),
-        most_(plan.family == Family::softmax || plan.family == Family::attention_in_parts
-                  ? depth_of(plan.order, plan.length) + 1
-                  : 0),
+        most_rescalings_(plan.family == Family::softmax || plan.family == Family::attention_in_parts
+                             ? depth_of(plan.order, plan.length) + 1
+                             : 0),
         surveyor_(model_, plan.order, plan.length),
         x_(plan.length),
         mask_(node.operands.size() > 1 ? plan.length : 0),
@@ -84,7 +84,7 @@ class Weighing : public RowReader {
       node_.is_open() ? tuned::put(out, i, as_addend(model_, closed_terms(set)), reference)
                       : tuned::put(out, i, set, reference);
     }
-    if (is_poisoned_ && column == 0 && !unbounded_)
+    if (may_give_nan_ && column == 0 && !unbounded_)
       out.flags[0] = std::bit_cast<double>(std::uint64_t{flag::nan | flag::overflow});
   }
 
@@ -97,10 +97,10 @@ class Weighing : public RowReader {
     const double rounded =
         std::min(std::max(2 * detail::binade(distance), 64.0), model_.format.largest);
     if (rounded == known_distance_) return;
-    errors_ = weight_errors(model_, {plan_.family, most_, plan_.length}, rounded);
+    errors_ = weight_errors(model_, {plan_.family, most_rescalings_, plan_.length}, rounded);
     known_distance_ = errors_.no_limit == 0 ? rounded : 0;
     if (errors_.no_limit != 0)
-      errors_ = weight_errors(model_, {plan_.family, most_, plan_.length}, distance);
+      errors_ = weight_errors(model_, {plan_.family, most_rescalings_, plan_.length}, distance);
     // A subnormal x or maximum may be flushed, and so may their difference.
     for (Upper* part : {&errors_.fixed, &errors_.per_rescale}) *part += 4 * model_.underflow;
   }
@@ -195,11 +195,11 @@ class Weighing : public RowReader {
     row_ = row;
     everywhere_.reset();
     unbounded_.reset();
-    is_poisoned_ = false;
+    may_give_nan_ = false;
     read_row(row);
     if (!find_maximum()) return;
-    if (is_attention() && most_ > 0 && !unbounded_ && seen_ > 0) guard_peaks();
-    const Upper rescales = count_up(is_attention() ? most_ : 0);
+    if (is_attention() && most_rescalings_ > 0 && !unbounded_ && seen_ > 0) guard_peaks();
+    const Upper rescales = count_up(is_attention() ? most_rescalings_ : 0);
     fixed_ = errors_.exponent(rescales, 0, exact_abs(maximum_)).value() +
              errors_.per_distance.value() * (maximum_.hi - maximum_.lo) * padding;
     per_distance_ = errors_.per_distance.value();
@@ -234,7 +234,8 @@ class Weighing : public RowReader {
 
   /// Until a larger maximum scales them down, all the weights may be 1 but for their errors.
   bool may_overflow_on_the_way() const {
-    const Upper peak = Upper(growth((errors_.per_rescale * count_up(most_) + fixed_).value())) + 1;
+    const Upper peak =
+        Upper(growth((errors_.per_rescale * count_up(most_rescalings_) + fixed_).value())) + 1;
     const double total = (peak * count_up(count_)).value();
     return !closed_sum(node_, plan_.order, plan_.length, count_, {total}, {0, 0}, total, 0)
                 .is_finite();
@@ -245,7 +246,7 @@ class Weighing : public RowReader {
   /// a factor of 0 if it lies beyond the vanishing distance from all others, and that gives NaN.
   void guard_peaks() {
     const auto exponent = [&](double size) {
-      return errors_.exponent(count_up(most_), 0, {size, size}).value();
+      return errors_.exponent(count_up(most_rescalings_), 0, {size, size}).value();
     };
     if (exponent(std::max(-lowest_, maximum_.hi)) <= plan_.peak) return;
     const double limit = (plan_.peak - exponent(0)) / errors_.per_maximum.value() / 2;
@@ -258,7 +259,7 @@ class Weighing : public RowReader {
       highest_far = max(highest_far, where(before(seen_, i) && !(lo >= -limit),
                                            x.value.high + x.above, -infinity));
     }
-    is_poisoned_ = true;
+    may_give_nan_ = true;
     const bool vanishes = largest_of(highest_far) + 2 * vanishing_distance < least_of(least_near);
     if (!(vanishes && maximum_.hi <= limit && maximum_.lo >= -limit) || model_.assumes_finite)
       unbounded_ = flag::overflow;
@@ -373,7 +374,7 @@ class Weighing : public RowReader {
           maxima += is_exact && reached > 0 && keys_[reached] == keys_[reached - 1] ? 0 : 1;
         }
         counts[i - first] =
-            static_cast<double>(std::min(maxima - 1, static_cast<std::int64_t>(most_)));
+            static_cast<double>(std::min(maxima - 1, static_cast<std::int64_t>(most_rescalings_)));
       }
       for (std::size_t i = 0; i < count; i += lanes) {
         const Lanes distance = shift_ - load(&keys_[first + i]);
@@ -386,10 +387,11 @@ class Weighing : public RowReader {
       }
     });
     const Upper rescaled =
-        Upper(growth(std::min((errors_.per_rescale * count_up(most_)).value(), 700.0))) + 1;
+        Upper(growth(std::min((errors_.per_rescale * count_up(most_rescalings_)).value(), 700.0))) +
+        1;
     // Each stage may underflow.
     return (real_sum(total_of(total), seen_ + 16) +
-            Upper(absolute_) * count_up(count_) * (rescaled * count_up(most_ + 1)))
+            Upper(absolute_) * count_up(count_) * (rescaled * count_up(most_rescalings_ + 1)))
         .value();
   }
 
@@ -418,7 +420,7 @@ class Weighing : public RowReader {
       so_far += where(before(seen_, i), load(&w_.high[i]));
     }
     const double counted =
-        std::min(1.0, static_cast<double>(most_) /
+        std::min(1.0, static_cast<double>(most_rescalings_) /
                           static_cast<double>(std::max<std::uint64_t>(rescalings, 1)));
     return {totals[0] * counted, totals[1] * counted};
   }
@@ -442,7 +444,7 @@ class Weighing : public RowReader {
     own_ = {0, 0, 0};
     for (const bool is_forward : {true, false}) {
       const std::array<double, 2> shares =
-          most_ > 0 ? rescaled_shares(is_forward) : std::array<double, 2>{};
+          most_rescalings_ > 0 ? rescaled_shares(is_forward) : std::array<double, 2>{};
       own_ = own_ + noise_of(sqrt(stage.variance * shares[1])) +
              noise_of((rescaling_bias * model_.format.epsilon + stage.bias) * shares[0]);
     }
@@ -454,7 +456,7 @@ class Weighing : public RowReader {
   /// The numerator is rescaled once at most.
   void fill_quotients(std::size_t column, std::size_t count, const Planes<double*>& out) const {
     const DoubleDouble inverse = DoubleDouble{1} / total_;
-    const double once = most_ > 0 ? growth(errors_.per_rescale.value()) : 0;
+    const double once = most_rescalings_ > 0 ? growth(errors_.per_rescale.value()) : 0;
     const double over_least = padding / sum_.lo;
     const double rise = (total_.high - sum_.lo + total_.low) * over_least;
     const double fall = (sum_.hi - total_.high - total_.low) * padding / sum_.hi;
@@ -471,8 +473,9 @@ class Weighing : public RowReader {
     for (std::size_t i = 0; i < count; i += lanes) {
       const Reaching w = w_.at(column + i);
       const Pair quotient = times<IsWide>(w.value, in_lanes(inverse));
-      const Lanes rescaled = where(
-          w.above > 0, (w.value.high + w.above) * once + (most_ > 0 ? absolute_ * (1 + once) : 0));
+      const Lanes rescaled =
+          where(w.above > 0, (w.value.high + w.above) * once +
+                                 (most_rescalings_ > 0 ? absolute_ * (1 + once) : 0));
       const Lanes highest = w.value.high + w.above + rescaled;
       const Allowance direct = allowance_of(
           model_, Operation::divide,
@@ -611,7 +614,7 @@ class Weighing : public RowReader {
   const Weights& plan_;
   const Model& model_;
   bool with_band_;
-  std::uint64_t most_;  ///< Rescalings.
+  std::uint64_t most_rescalings_;
   WeightErrors errors_;
   double known_distance_ = 0;
   bool keeps_zeros_ = true;  ///< exp(-infinity) is exactly 0.
@@ -628,7 +631,7 @@ class Weighing : public RowReader {
   std::size_t seen_ = 0;
   std::optional<Set<double>> everywhere_;  ///< If so, it has no weights.
   std::optional<Flags> unbounded_;         ///< If so, it has only references and a band.
-  bool is_poisoned_ = false;
+  bool may_give_nan_ = false;              ///< See `guard_peaks`.
   bool rounds_differences_ = false;
   double shift_ = 0;
   double lowest_ = 0;

@@ -169,11 +169,11 @@ std::optional<Progress> run_by(Method method, const Iteration& iteration,
       progress.widest = std::max(progress.widest, health.worst());
       is_of_use = decided && (health.has_power || health.worst() <= largest);
     }
-    Stage& stage = progress.stages.emplace_back();
-    stage.endurance = endurance;
-    stage.decided = step == wanted && !Session::finish().undecided_branch;
-    if (stage.decided)
-      stage.bounds = state.bounds(iteration.output(), is_stored(iteration, schedule, wanted));
+    Snapshot& snapshot = progress.snapshots.emplace_back();
+    snapshot.endurance = endurance;
+    snapshot.decided = step == wanted && !Session::finish().undecided_branch;
+    if (snapshot.decided)
+      snapshot.bounds = state.bounds(iteration.output(), is_stored(iteration, schedule, wanted));
     if (endurance.last_with_power != wanted) progress.widest = infinity;
   }
   progress.findings = Session::finish();

@@ -93,14 +93,15 @@ Progress run_plain(const Iteration& iteration, const Advance<Value>& advance, co
       endurance.add(step + 1, health, !Session::finish().undecided_branch);
       progress.widest = health.worst();
     }
-    Stage& stage = progress.stages.emplace_back();
-    stage.endurance = endurance;
+    Snapshot& snapshot = progress.snapshots.emplace_back();
+    snapshot.endurance = endurance;
     if (step != wanted) continue;
-    stage.bounds.reserve(state.size());
+    snapshot.bounds.reserve(state.size());
     for (const State<Value>& x : state) {
-      stage.bounds.push_back(BoundRules<Value>::store(target, iteration.output(), x, stage.flags));
+      snapshot.bounds.push_back(
+          BoundRules<Value>::store(target, iteration.output(), x, snapshot.flags));
     }
-    stage.decided = !Session::finish().undecided_branch;
+    snapshot.decided = !Session::finish().undecided_branch;
   }
   progress.findings = Session::finish();
   return progress;
@@ -135,7 +136,7 @@ bool has_finite_ends(const Bound& bound) {
 }
 
 /// What both runs prove together. Bounded has the more precise references.
-Stage proven_by_both(Stage affine, Stage plain) {
+Snapshot proven_by_both(Snapshot affine, Snapshot plain) {
   const Endurance longer = affine.endurance.last_with_power > plain.endurance.last_with_power
                                ? affine.endurance
                                : plain.endurance;
@@ -159,9 +160,10 @@ Stage proven_by_both(Stage affine, Stage plain) {
 }
 
 /// One step has nothing to give out after.
-std::optional<std::string> giving_out(const Stage& stage, std::size_t first, std::size_t step) {
-  if (stage.endurance.last_with_power == step || step <= first + 1) return std::nullopt;
-  return giving_out_note(stage.endurance.last_with_power + 1, step);
+std::optional<std::string> giving_out(const Snapshot& snapshot, std::size_t first,
+                                      std::size_t step) {
+  if (snapshot.endurance.last_with_power == step || step <= first + 1) return std::nullopt;
+  return giving_out_note(snapshot.endurance.last_with_power + 1, step);
 }
 
 }  // namespace
@@ -202,16 +204,17 @@ Tolerance analyze_iteration(const Iteration& iteration, const Start& start,
   std::vector<std::optional<std::string>> notes;
   for (std::size_t i = 0; i < schedule.steps().size(); ++i) {
     const std::size_t step = schedule.steps()[i];
-    Stage stage = proven_by_both(std::move(affine.stages[i]), std::move(plain.stages[i]));
-    if (!stage.decided) evaluation.findings.undecided_branch = true;
-    notes.push_back(giving_out(stage, start.step, step));
+    Snapshot snapshot =
+        proven_by_both(std::move(affine.snapshots[i]), std::move(plain.snapshots[i]));
+    if (!snapshot.decided) evaluation.findings.undecided_branch = true;
+    notes.push_back(giving_out(snapshot, start.step, step));
     Gathered& gathered = evaluation.outputs.emplace_back();
     // An overflow of bounds that were already too wide says nothing about the kernel.
-    gathered.flags = notes.back() && stage.endurance.faded ? 0 : stage.flags;
+    gathered.flags = notes.back() && snapshot.endurance.faded ? 0 : snapshot.flags;
     gathered.output.name = step == schedule.last() ? "result" : fmt::format("step{}", step);
     gathered.output.shape = start.shape;
     gathered.output.format = iteration.output();
-    gathered.output.bounds = std::move(stage.bounds);
+    gathered.output.bounds = std::move(snapshot.bounds);
   }
   Tolerance tolerance = to_tolerance(std::move(evaluation), arithmetic, iteration.declared);
   for (std::size_t i = 0; i < notes.size(); ++i) {

@@ -63,7 +63,7 @@ struct Endurance {
 std::string giving_out_note(std::size_t step, std::size_t last);
 
 /// The state after one of the schedule's steps. It has no bounds if the run ended before that.
-struct Stage {
+struct Snapshot {
   std::vector<Bound> bounds;
   Flags flags = 0;
   bool decided = false;  ///< No branch so far was undecided.
@@ -71,9 +71,9 @@ struct Stage {
 };
 
 struct Progress {
-  std::vector<Stage> stages;
+  std::vector<Snapshot> snapshots;
   Findings findings;
-  /// The largest radius at any step; infinite unless every stage has power.
+  /// The largest radius at any step; infinite unless every snapshot has power.
   double widest = 0;
 };
 
