@@ -1,7 +1,5 @@
 // Inputs and constants, the leaves of a graph of tuned operations.
 
-#include "tensor/inputs.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <utility>

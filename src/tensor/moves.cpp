@@ -6,7 +6,6 @@
 
 #include <errbound/tensor/shapes.hpp>
 
-#include "tensor/inputs.hpp"
 #include "tensor/odometer.hpp"
 #include "tensor/operations.hpp"
 #include "tensor/threads.hpp"

@@ -26,6 +26,9 @@ struct Unmoved {
 };
 std::optional<Unmoved> unmoved(const Handle& x);
 
+/// The result of a move whose operand is an input, as an input again.
+Handle copied_input(const Node& move, const Arrangement& arrangement);
+
 /// Converts up to a block of inputs, and finds the sizes that make it plain, if they are finite.
 void load_inputs(Stored values, double* to, Block& block);
 
