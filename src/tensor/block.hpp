@@ -2,6 +2,7 @@
 
 // The unit in which tuned tensors are evaluated: a few hundred elements, as planes of doubles.
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -72,6 +73,14 @@ struct Block : Planes<const double*> {
   double least = 0;  ///< No element but 0 is smaller in size.
   double largest = infinity;
 };
+
+/// Copies `count` elements of the first so many planes, to the places from `first` on.
+inline void copy_planes(const Block& from, std::size_t count, std::size_t planes,
+                        const Planes<double*>& to, std::size_t first = 0) {
+  for (std::size_t p = 0; p < planes; ++p) {
+    std::copy_n(from.*Block::members[p], count, to.*Planes<double*>::members[p] + first);
+  }
+}
 
 /// Where a block is computed. It starts as zeros.
 class Room : public Planes<double*> {

@@ -41,10 +41,8 @@ tuned::Handle tuned::quantised(const Handle& x, Format format) {
   const Handle optional = convert(x->target, convert(target_of(format), source));
   const Handle node = mapped({source, optional}, [format](const Step& step) {
     const Block& given = step.in[0];
+    copy_planes(step.in[1], step.count, closed_planes, step.out);
     for (std::size_t i = 0; i < step.count; ++i) {
-      for (std::size_t p = 0; p < closed_planes; ++p) {
-        (step.out.*Room::members[p])[i] = (step.in[1].*Block::members[p])[i];
-      }
       const double reference = given.reference[i];
       const bool has_flags = std::bit_cast<std::uint64_t>(given.flags[i]) != 0;
       const auto own = detail::quantised(format, {reference, given.lo[i], given.hi[i], has_flags});

@@ -38,9 +38,7 @@ class Multiplying : public Reader {
     for (std::size_t done = 0; done < count;) {
       part = from(first + done);
       const std::size_t run = std::min(count - done, end_ - first - done);
-      for (std::size_t p = 0; p < plane_count; ++p) {
-        std::copy_n(part.*Block::members[p], run, joined_.*Room::members[p] + done);
-      }
+      copy_planes(part, run, plane_count, joined_, done);
       done += run;
     }
     return joined_.block();

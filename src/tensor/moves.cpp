@@ -80,10 +80,7 @@ class MovingSlabs : public RowReader {
     std::array<std::int64_t, block_size> places;
     std::ranges::transform(odometer_.sources(row * node_.share + column, count), places.begin(),
                            [start](std::int64_t place) { return place - signed_size(start); });
-    const Block block = window_->pick({places.data(), count});
-    for (std::size_t p = 0; p < node_.planes(); ++p) {
-      std::copy_n(block.*Block::members[p], count, out.*Room::members[p]);
-    }
+    copy_planes(window_->pick({places.data(), count}), count, node_.planes(), out);
   }
 
   const Node& node_;
@@ -173,9 +170,7 @@ class Joining : public RowReader {
       const std::size_t run = std::min(count - done, *next - column - done);
       const Block block = parts_[next - starts_.begin() - 1]->read(
           row * (*next - start) + column + done - start, run);
-      for (std::size_t p = 0; p < planes_; ++p) {
-        std::copy_n(block.*Block::members[p], run, out.*Room::members[p] + done);
-      }
+      copy_planes(block, run, planes_, out, done);
       done += run;
     }
   }
