@@ -39,7 +39,7 @@ struct Declaration {
   bool with_start = false;
 };
 
-/// a + b or a - b, left open. Either may be null.
+/// a + b or a - b, left open. A null `a` stands for no term.
 Handle gathered(const Handle& a, const Handle& b, bool subtracts = false);
 /// What an element of any of these has. If one is an open sum, it makes them all open.
 OpenSum open_as_either(std::span<Handle> choices);

@@ -191,8 +191,9 @@ class Panel {
 
   void prepare_for_errors() {
     is_inexact = true;
-    for (Buffer<double>* plane : {&middle, &radius_, is_wide_ ? &low : &middle})
-      plane->ready(capacity_);
+    middle.ready(capacity_);
+    radius_.ready(capacity_);
+    if (is_wide_) low.ready(capacity_);
     radii.ready(capacity_);
     if (!with_band_) return;
     variance_.ready(capacity_);

@@ -40,7 +40,7 @@ class Swept : public Reader {
   Room room_;
 };
 
-/// Nothing unless they are finite inputs in the storage format.
+/// Nothing unless they are inputs in the storage format.
 std::optional<std::vector<double>> stored_values(const Handle& x) {
   if (!x->is_input || x->held != x->context().setting.declared.storage) return std::nullopt;
   x->prepare(running_record());
