@@ -392,8 +392,8 @@ RangeRules::Sizes RangeRules::sizes_of(Target target, const S& x) {
   });
 }
 
-State<Recorded> RangeRules::estimate(Target target, Sizes sizes, std::uint32_t flags) {
-  return calculate_by<Recorded, &Calculator<Recorded>::estimate>(target, sizes, flags);
+State<Recorded> RangeRules::estimate(Target target, Sizes sizes) {
+  return calculate_by<Recorded, &Calculator<Recorded>::estimate>(target, sizes, flag::overflow);
 }
 
 }  // namespace errbound::detail

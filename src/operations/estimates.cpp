@@ -117,13 +117,6 @@ void decline_estimates(bool in_balls) {
   refuse("iterate cannot follow an FFT, block-scaled factors or a transformed convolution");
 }
 
-void refuse_estimates_in_range() {
-  throw Error(
-      "block-scaled factors, stored partial sums and transformed convolutions have a bound only "
-      "for "
-      "given inputs, not for a range");
-}
-
 Estimates tuned::estimates(const Handle& x) {
   return in_default_modes([&] {
     const Handle node = closed(x);

@@ -221,14 +221,13 @@ Estimates fourier(Target target, const Transform& transform, const Shape& shape,
 /// Claim: the bound grows with the size and the error of each input, so one transform of the
 /// largest has it. Its first element is their scaled sum, and no result is above twice that.
 RangeRules::Sizes fourier(Target target, const Transform& transform, const Shape& shape,
-                          RangeRules::Sizes x, std::uint32_t& flags) {
+                          RangeRules::Sizes x) {
   const DefaultEnvironment environment;
   const std::size_t axes =
       lengths_of(transform, shape).size() + (has_real_input(transform) ? 0 : 1);
   const Shape one(shape.end() - signed_size(axes), shape.end());
   const std::size_t size = element_count(one);
   if (size > 1 << 27) throw Error("fft: a range takes at most 2^26 points in one transform");
-  flags |= flag::overflow;
   if (!std::isfinite(x.real + x.error)) return {infinity, infinity};
   const Estimates all =
       fourier(target, transform, one, {std::vector(size, x.real), {{x.error, x.error}}, size});

@@ -133,63 +133,106 @@ ConvRates fft_rates(const Context& context, const Transformed& how) {
           fft.unit * std::sqrt(std::log2(size) + channels / 4), 4 * size};
 }
 
+/// What the algorithm adds to the error of one filter on one image.
+class ConvError {
+ public:
+  ConvError(const Context& context, const Transformed& how)
+      : in_tiles_(how.algorithm == ConvAlgorithm::winograd),
+        model_(in_tiles_ ? context.model : coarsest_model(context)) {
+    if (how.sliding.transposed) throw Error("conv: a transposed convolution must be direct");
+    rates_ = in_tiles_ ? winograd_rates(context, how) : fft_rates(context, how);
+  }
+
+  void add_channels(const Sizes& data, const Sizes& weights, Long count = 1) {
+    norms_ += count * (in_tiles_ ? weights.total * data.largest
+                                 : std::sqrt(weights.squares * data.squares));
+    squares_ += count * weights.squares * data.largest * data.largest;
+    const Long size = in_tiles_ ? data.largest : data.total;
+    peak_ += count * (weights.total * size + weights.total + size);
+    factors_ += count * (weights.total + size);
+    channels_ += count;
+  }
+
+  /// `largest` is the size of the results, for the band.
+  Spread spread(Long largest = 0) const {
+    Long underflows = (1 + rates_.relative) * (peak_ + channels_) * rates_.reach *
+                      (rates_.relative / unit_of(model_)) * model_.underflow;
+    bool is_finite = peak_ * rates_.reach * (1 + rates_.relative) < model_.format.largest;
+    auto deviation = static_cast<double>(rates_.typical * std::sqrt(squares_ + largest * largest));
+    if (const Model* const narrow = rates_.narrow) {
+      const double tiny = narrow->format.smallest_subnormal;
+      underflows += 2 * rates_.loss_reach * factors_ * std::max(tiny, narrow->flush_below);
+      is_finite = is_finite && peak_ * rates_.narrow_reach < narrow->format.largest;
+      deviation += static_cast<double>(rates_.loss_reach / 1024 * factors_ * tiny);
+    }
+    const double reach = upper_end(rates_.relative * norms_ + underflows);
+    return is_finite ? Spread{reach, reach, deviation, 0} : anything;
+  }
+
+ private:
+  bool in_tiles_;
+  const Model& model_;
+  ConvRates rates_;
+  Long channels_ = 0;
+  Long norms_ = 0;
+  Long squares_ = 0;
+  Long peak_ = 0;
+  Long factors_ = 1;
+};
+
+/// Of one channel of an image or of a filter.
+std::size_t plane_of(const Shape& shape, const Transformed& how) {
+  return element_count(Shape(shape.end() - std::ssize(how.w) + 2, shape.end()));
+}
+
 }  // namespace
 
 Estimates transformed(Target target, const Transformed& how, Estimates direct, const Estimates& x,
                       const Estimates& w) {
   const Visit visit;
   const DefaultEnvironment environment;
-  if (how.sliding.transposed) throw Error("conv: a transposed convolution must be direct");
-  const Context context(target);
-  const Model& model =
-      how.algorithm == ConvAlgorithm::fft ? coarsest_model(context) : context.model;
-  const bool in_tiles = how.algorithm == ConvAlgorithm::winograd;
-  const ConvRates rates = in_tiles ? winograd_rates(context, how) : fft_rates(context, how);
+  const ConvError blank(Context(target), how);
   const std::size_t filters = how.w[0];
   const std::size_t channels = how.w[1];
-  const std::size_t taps = w.centres.size() / filters / channels;
-  const std::size_t images = element_count(leading(how.x, how.w.size() - 1));
-  const std::size_t plane = x.centres.size() / images / how.groups / channels;
-  const std::size_t positions = direct.centres.size() / images / filters;
+  const std::size_t taps = plane_of(how.w, how);
+  const std::size_t plane = plane_of(how.x, how);
+  const std::size_t positions = plane_of(how.result, how);
   std::vector<Sizes> of_x;
   for (std::size_t i = 0; i < x.centres.size(); i += plane) of_x.push_back(sizes_of(x, i, plane));
   direct.spreads.resize(direct.centres.size());
   direct.flags |= x.flags | w.flags;
-  for (std::size_t i = 0; i < images * filters; ++i) {
+  for (std::size_t i = 0; i < direct.centres.size() / positions; ++i) {
     const std::size_t filter = i % filters;
     const std::size_t group = i / filters * how.groups + filter / (filters / how.groups);
-    Long norms = 0;
-    Long squares = 0;
-    Long peak = 0;
-    Long factors = 1;
+    ConvError error = blank;
     for (std::size_t c = 0; c < channels; ++c) {
-      const Sizes& data = of_x[group * channels + c];
-      const Sizes weights = sizes_of(w, (filter * channels + c) * taps, taps);
-      norms += in_tiles ? weights.total * data.largest : std::sqrt(weights.squares * data.squares);
-      squares += weights.squares * data.largest * data.largest;
-      const Long size = in_tiles ? data.largest : data.total;
-      peak += weights.total * size + weights.total + size;
-      factors += weights.total + size;
+      error.add_channels(of_x[group * channels + c],
+                         sizes_of(w, (filter * channels + c) * taps, taps));
     }
-    const Long largest = sizes_of(direct, i * positions, positions).largest;
-    Long underflows = (1 + rates.relative) * (peak + static_cast<Long>(channels)) * rates.reach *
-                      (rates.relative / unit_of(model)) * model.underflow;
-    bool is_finite = peak * rates.reach * (1 + rates.relative) < model.format.largest;
-    auto deviation = static_cast<double>(rates.typical * std::sqrt(squares + largest * largest));
-    if (const Model* const narrow = rates.narrow) {
-      const double tiny = narrow->format.smallest_subnormal;
-      underflows += 2 * rates.loss_reach * factors * std::max(tiny, narrow->flush_below);
-      is_finite = is_finite && peak * rates.narrow_reach < narrow->format.largest;
-      deviation += static_cast<double>(rates.loss_reach / 1024 * factors * tiny);
-    }
-    const double reach = upper_end(rates.relative * norms + underflows);
+    const Spread more = error.spread(sizes_of(direct, i * positions, positions).largest);
     for (Spread& own : std::span(direct.spreads).subspan(i * positions, positions)) {
-      own = is_finite ? Spread{sum_up(own.below, reach), sum_up(own.above, reach),
-                               std::hypot(own.deviation, deviation), own.bias}
-                      : anything;
+      own = more.above < infinity
+                ? Spread{sum_up(own.below, more.below), sum_up(own.above, more.above),
+                         std::hypot(own.deviation, more.deviation), own.bias}
+                : anything;
     }
   }
   return direct;
+}
+
+/// Claim: each term of the bound grows with the size of each input, so the largest inputs have it.
+double transformed(Target target, const Transformed& how, RangeRules::Sizes x,
+                   RangeRules::Sizes w) {
+  const Visit visit;
+  const DefaultEnvironment environment;
+  const auto filled = [&](const Shape& shape, RangeRules::Sizes each) {
+    Sizes sizes;
+    sizes.add(each.real, {each.error, each.error}, static_cast<Long>(plane_of(shape, how)));
+    return sizes;
+  };
+  ConvError error(Context(target), how);
+  error.add_channels(filled(how.x, x), filled(how.w, w), static_cast<Long>(how.w[1]));
+  return error.spread().above;
 }
 
 }  // namespace errbound::detail

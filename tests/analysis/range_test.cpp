@@ -101,6 +101,36 @@ TEST_CASE("range: the textbook's figures, at any size") {
   CHECK(worst_case<float>(any, total, between(1, 2, 100)).relative == about(99 * u));
 }
 
+TEST_CASE("range: Kahan's loop and tensor cores are charged as at their largest input") {
+  const auto product = [](auto a, auto b) { return dot(a, b); };
+  const auto check = [&](const Arithmetic& arithmetic, std::size_t size) {
+    CAPTURE(size);
+    const std::vector top(size, Half(0x1.bfcp0));
+    const Bound bound = prove<Half>(arithmetic, product, top, top).outputs[0].bounds[0];
+    const double at_top = std::max(bound.hi - bound.reference, bound.reference - bound.lo);
+    for (const double lo : {0.0, -0x1.bfcp0}) {
+      const auto all = between(lo, 0x1.bfcp0, size);
+      const WorstCase worst = worst_case<Half>(arithmetic, {.runs = 0}, product, all, all);
+      CHECK(worst.error == about(at_top, 0.2));
+      CHECK(worst.atol + worst.rtol * bound.reference == about(at_top, 0.2));
+    }
+  };
+  for (const std::size_t size : {64, 1000}) {
+    for (Arithmetic arithmetic : {Arithmetic(profile("ieee"), Order::compensated()),
+                                  Arithmetic(profile("tensor-core"), Order::depth(10))}) {
+      arithmetic.output = Format::f32;
+      check(arithmetic, size);
+    }
+  }
+}
+
+TEST_CASE("range: what an FFT gives is cut like any f32 factor") {
+  const auto kernel = [](auto x, auto w) { return matmul(transpose(rfft(x)), w); };
+  const WorstCase worst = worst_case<float>(profile("tensor-core"), kernel,
+                                            between(-1, 1, Shape{8}), between(-1, 1, Shape{5, 1}));
+  CHECK(worst.error >= 2 * 0x1p-11 * worst.hi);
+}
+
 TEST_CASE("range: exact operations have no error") {
   const auto kernel = [](auto x, auto y) { return math::max(4 * math::abs(x), -y); };
   const WorstCase worst = worst_case<float>(as_written(), kernel, between(1, 2), between(-9, 9));
@@ -282,6 +312,7 @@ TEST_CASE("range: a recurrence does not explode") {
   const WorstCase waves =
       worst_case<float>(as_written(), steps, between(1, 2, 40), between(1, 2, 40));
   CHECK(waves.error < 1e-3);  // Intervals give over 1e10.
+  CHECK(waves.error < 100 * waves.reached);
   const auto kahan = [](auto x) {
     return detail::kahan_sum(
         x[0] * 0, [&](std::size_t i) { return x[i]; }, x.size());

@@ -30,6 +30,53 @@ def test_right_results_pass_and_bugs_are_caught(work, operation):
         assert verdict in (("fail", "suspect") if is_bug else ("pass",)), case
 
 
+def range_row(work, words):
+    done = work.run(f"table {words} --json")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)["rows"][0]["proven"]["tolerance"]
+
+
+def widest(table):
+    (name,) = (key[:-3] for key in table if key.endswith(".lo"))
+    return np.max(table[name + ".hi"] - table[name + ".lo"]) / 2
+
+
+@pytest.mark.parametrize("algorithm", ["winograd", "fft"])
+def test_a_range_holds_transformed_convolutions(work, algorithm):
+    words = f"conv algorithm={algorithm} --profile ieee"
+    shapes = "--shape x=1xnx14x14 --shape w=2xnx3x3 --range -1:1"
+    tolerance = range_row(work, f"{words} {shapes} --sizes 16")
+    random = np.random.default_rng(2)
+    x, w = (
+        (random.choice([-1, 1], shape) * random.uniform(0.99, 1, shape)).astype(f32)
+        for shape in [(1, 16, 14, 14), (2, 16, 3, 3)]
+    )
+    got = imitations.fft_conv(x, w) if algorithm == "fft" else imitations.winograd_conv(x, w, 8)
+    assert 0 < np.abs(got - libraries.torch_conv(x.astype(float), w.astype(float))).max() < tolerance
+    assert 1 <= tolerance / widest(work.bound(f"{words} {work.given(x=x, w=w)}")) < 1.1
+    assert range_row(work, f"{words} {shapes} --sizes 2^30 --format f64") > tolerance
+    assert range_row(work, f"{words} {shapes} --sizes 16 --range x=0:1e37") is None
+
+
+@pytest.mark.parametrize("size", [1, 2**-18])
+def test_a_range_holds_narrow_partial_sums(work, size):
+    words = "gemm --partials f16 --profile ieee"
+    tolerance = range_row(work, f"{words} --range a=0:{size} --range b=0:1 --sizes 512")
+    random = np.random.default_rng(3)
+    a, b = (random.uniform(0.99, 1, shape).astype(f32) for shape in [(16, 512), (512, 16)])
+    a *= f32(size)
+    error = np.abs(imitations.split_product(a, b, 7, np.float16) - a.astype(float) @ b).max()
+    direct = range_row(work, f"gemm --profile ieee --range a=0:{size} --range b=0:1 --sizes 512")
+    assert direct < error < tolerance
+    assert 1 <= tolerance / widest(work.bound(f"{words} {work.given(a=a, b=b)}")) < 1.1
+
+
+def test_a_range_has_no_bound_where_a_partial_sum_may_overflow(work):
+    words = "gemm --partials f16 --range -16:16 --sizes"
+    assert range_row(work, f"{words} 128") > 0
+    assert range_row(work, f"{words} 256") is None
+
+
 def test_the_fft_of_an_impulse_passes(work):
     x = (np.arange(256) == 37).astype(np.complex64)
     report = work.judge("fft", scipy.fft.fft(x), x=x)

@@ -135,6 +135,38 @@ def test_every_family_has_a_range_row_at_any_size():
         assert drawn["proven"]["tolerance"] <= found[1]["proven"]["tolerance"], kernel
 
 
+def test_the_cells_of_a_stencil_do_not_cancel_each_other():
+    Path("w.txt").write_text("1 -2 1")
+    for steps in 1, 2, 5:
+        row, = rows(f"stencil weights=w.txt --range -1:1 --sizes {steps}")
+        assert 4**steps <= row["magnitude"] <= 1.01 * 4**steps
+
+
+def heat_cell(own, neighbours, outer, rounded):
+    inner = rounded(1 - outer / 4)
+    weight, total = inner, rounded(inner * own)
+    for neighbour in neighbours:
+        weight, total = rounded(weight + outer), rounded(total + rounded(outer * neighbour))
+    return min(max(rounded(total / weight), 0), 1)
+
+
+def test_a_range_row_of_heat_holds_for_any_world():
+    for alpha, steps in (0.3, 1), (0.3, 200), (1e-7, 200), (6, 3):
+        row, = rows(f"heat alpha={alpha} dt=1 --range 0:1 --sizes {steps} --profile ieee")
+        largest = 0
+        for count in range(5):
+            for start in range(1, 60):
+                fixed = [single(1 - start * k / 300) for k in range(count)]
+                got = real = single(start / 60)
+                for _ in range(steps):
+                    got = heat_cell(got, fixed, single(alpha), single)
+                    real = heat_cell(real, fixed, single(alpha), float)
+                largest = max(largest, abs(got - real))
+        assert 0 < largest <= row["proven"]["tolerance"], alpha
+        # A cell has 5 products, 8 sums and a quotient, and the weights are not negative.
+        assert alpha > 4 or row["proven"]["tolerance"] < 20 * 2**-24 * steps
+
+
 def test_the_witness_of_a_range_is_written_and_errs_as_the_row_says():
     row, = rows("sum --range 0:1 --sizes 50 --order source --write-inputs hard")
     values = read_npy("hard/f32/portable/source/50/x.npy", "f")
@@ -255,7 +287,7 @@ def test_bad_usage_is_one_line():
     for arguments, cause in [
         ("dot", "give --range LO:HI"),
         ("gradient lambda=0 --range 0:1", "y holds integers: give y=VALUE"),
-        ("conv algorithm=fft --range 0:1", "only for given inputs"),
+        ("gemm --operand mxfp8 --range 0:1", "the range of the quantised values"),
         ("dot --range 0:1 --shape a=4 --shape b=4", "nothing depends on the size"),
         ("stencil weights=1 --range 0:1 --sizes 2^23", "at most 2^22 steps"),
         ("stencil weights=1 steps=n steps=3 --range 0:1", "steps is given twice"),

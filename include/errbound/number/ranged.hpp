@@ -71,7 +71,8 @@ struct ERRBOUND_API RangeRules {
     double error;
   };
   static Sizes sizes_of(Target target, const S& x);
-  static S estimate(Target target, Sizes sizes, std::uint32_t flags);
+  /// An infinite error counts as an overflow.
+  static S estimate(Target target, Sizes sizes);
 };
 
 }  // namespace errbound::detail

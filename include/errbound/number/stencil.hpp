@@ -1,7 +1,9 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -66,19 +68,26 @@ std::vector<T> swept(std::span<const T> start, kernels::Extents grid, std::span<
   return state;
 }
 
-/// Claim: by induction over the steps, one value stands for every cell of any grid, since each is
-/// either a weighted sum of such cells or keeps its first value.
-template <RangedType T>
-T swept(const T& start, std::span<const T> weights, std::size_t steps) {
-  const auto step = [&](const T& cell) {
-    return errbound::sum(weights.size(), [&](std::size_t i) { return weights[i] * cell; });
-  };
+/// `step(any)` computes one cell, where each call of `any` gives some cell of the last step.
+///
+/// Claim: by induction over the steps, one value stands for every cell of any grid, since each
+/// either takes that step or keeps its first value.
+template <RangedType T, std::invocable<std::function<T()>> Step>
+T any_cell_after(const T& start, std::size_t steps, const Step& step) {
+  const auto after = [&](const T& cell) { return step([&] { return one_of(cell, cell); }); };
   T cell = one_of(start, start);
   if (steps > 1) {
-    const T next = one_of(start, math::stored(step(cell)));
+    const T next = one_of(start, math::stored(after(cell)));
     cell = by_rule<T>(RangeRules::iterated, cell, next, steps - 2);
   }
-  return one_of(start, step(cell));
+  return steps == 0 ? cell : one_of(start, after(cell));
+}
+
+template <RangedType T>
+T swept(const T& start, std::span<const T> weights, std::size_t steps) {
+  return any_cell_after(start, steps, [&](const auto& any) {
+    return errbound::sum(weights.size(), [&](std::size_t i) { return weights[i] * any(); });
+  });
 }
 
 }  // namespace detail

@@ -34,12 +34,18 @@ ERRBOUND_API Estimates block_scaled(Target target, BlockFormat format, std::size
 /// The values that x stands for once it is quantised along an axis: that of the product's sum.
 template <Real T>
 Tensor<T> block_scaled(const Tensor<T>& x, BlockFormat format, int axis = -1) {
-  const Tensor<T> rows = detail::move_axis("block_scaled", x, axis, -1);
-  const Tensor<T> values =
-      detail::tensor_of<T>(detail::block_scaled(detail::target_in<T>(), format, rows.shape().back(),
-                                                detail::estimates_of(rows)),
-                           rows.shape());
-  return detail::move_axis("block_scaled", values, -1, axis);
+  if constexpr (detail::RangedType<T>) {
+    throw Error(
+        "block-scaled factors take no range, since a tie can move each by a whole step; give the "
+        "range of the quantised values to a plain product");
+  } else {
+    const Tensor<T> rows = detail::move_axis("block_scaled", x, axis, -1);
+    const Tensor<T> values =
+        detail::tensor_of<T>(detail::block_scaled(detail::target_in<T>(), format,
+                                                  rows.shape().back(), detail::estimates_of(rows)),
+                             rows.shape());
+    return detail::move_axis("block_scaled", values, -1, axis);
+  }
 }
 
 }  // namespace errbound

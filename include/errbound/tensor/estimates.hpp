@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include <errbound/tensor/tensor.hpp>
+#include <errbound/tensor/elementwise.hpp>
 
 namespace errbound::detail {
 
@@ -41,7 +41,6 @@ ERRBOUND_API State<Sample> sample_at(Target target, const Estimates& all, std::s
 ERRBOUND_API std::uint32_t flags_at(const Estimates& all, std::size_t i);
 /// Balls leave the analysis to sets. Affine forms refuse it.
 ERRBOUND_API void decline_estimates(bool in_balls);
-[[noreturn]] ERRBOUND_API void refuse_estimates_in_range();
 
 namespace tuned {
 ERRBOUND_API Estimates estimates(const Handle& x);
@@ -57,14 +56,28 @@ constexpr Target target_in() {
   }
 }
 
+template <RangedType T>
+RangeRules::Sizes sizes_of(const Tensor<T>& x) {
+  return RangeRules::sizes_of(target_in<T>(), Access::state(any_of(x)));
+}
+
+/// x, whose every element may err by so much more. A witness runs x as it stands.
+template <RangedType T>
+Tensor<T> widened(const Tensor<T>& x, double error) {
+  const auto one = [&](const T& own) {
+    const T more = by_rule<T>(RangeRules::estimate, RangeRules::Sizes{0, error});
+    return by_rule<T>(RangeRules::proven_by, own, completed(own) + more);
+  };
+  return each_of(nullptr, one, x);
+}
+
 template <Real T>
 Estimates estimates_of(const Tensor<T>& x) {
   if (x.size() == 0) return {};
   if constexpr (TunedType<T>) {
     return tuned::estimates(x.source());
-  } else if constexpr (RangedType<T>) {
-    refuse_estimates_in_range();
   } else {
+    static_assert(!RangedType<T>, "a range has no centres");
     const SavedEnvironment flags;  // Or the kernel would seem to compute in plain floats.
     std::vector<Bound> bounds;
     std::vector<Band> bands;

@@ -43,18 +43,15 @@ Tensor<T> fourier(const Tensor<T>& x, const Transform& transform) {
   return tensor_of<T>(fourier(target_in<T>(), transform, x.shape(), estimates_of(x)), shape);
 }
 
-/// For inputs of these sizes. It adds the reasons why a result may not be finite to `flags`.
+/// For inputs of these sizes.
 ERRBOUND_API RangeRules::Sizes fourier(Target target, const Transform& transform,
-                                       const Shape& shape, RangeRules::Sizes x,
-                                       std::uint32_t& flags);
+                                       const Shape& shape, RangeRules::Sizes x);
 
 template <Real T>
 requires RangedType<T> Tensor<T> fourier(const Tensor<T>& x, const Transform& transform) {
   return Tensor<T>::from(shape_after(transform, x.shape()), [&] {
-    const auto given = RangeRules::sizes_of(target_in<T>(), Access::state(any_of(x)));
-    std::uint32_t flags = 0;
-    const auto sizes = fourier(target_in<T>(), transform, x.shape(), given, flags);
-    return summary(by_rule<T>(RangeRules::estimate, sizes, flags));
+    return summary(by_rule<T>(RangeRules::estimate,
+                              fourier(target_in<T>(), transform, x.shape(), sizes_of(x))));
   });
 }
 

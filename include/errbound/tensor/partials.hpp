@@ -62,10 +62,18 @@ Tensor<T> with_partials(const std::optional<Partials>& partials, SumSize size, c
   if (!GatheringType<T> || !partials) return sums(Summands<T>());
   const std::uint64_t stores = partials->stores.value_or(size.usual_stores);
   const Tensor<T> result = sums(Summands<T>{partials->format, stores});
-  const Estimates peaks = estimates_of(sums(Summands<T>{partials->format, stores, true}));
-  return tensor_of<T>(
-      after_stores(target_in<T>(), partials->format, stores, size, estimates_of(result), peaks),
-      result.shape());
+  const Tensor<T> peaks = sums(Summands<T>{partials->format, stores, true});
+  const auto after = [&](Estimates own, const Estimates& sizes) {
+    return after_stores(target_in<T>(), partials->format, stores, size, std::move(own), sizes);
+  };
+  if constexpr (RangedType<T>) {
+    if (result.size() == 0) return result;
+    // Claim: the proven part of what stores add depends only on the peak, and grows with it.
+    const auto [peak, error] = sizes_of(peaks);
+    return widened(result, after({{0.0}}, {{peak}, {{error, error}}}).spread(0).above);
+  } else {
+    return tensor_of<T>(after(estimates_of(result), estimates_of(peaks)), result.shape());
+  }
 }
 
 }  // namespace detail

@@ -32,6 +32,9 @@ struct Transformed {
 /// Widens the direct convolution's estimates, so that they hold that algorithm too.
 ERRBOUND_API Estimates transformed(Target target, const Transformed& how, Estimates direct,
                                    const Estimates& x, const Estimates& w);
+/// By how much, for any inputs of these sizes.
+ERRBOUND_API double transformed(Target target, const Transformed& how, RangeRules::Sizes x,
+                                RangeRules::Sizes w);
 
 template <Real T>
 Tensor<T> moved(Tensor<T> x, const std::vector<Move>& moves) {
@@ -97,10 +100,16 @@ Tensor<T> conv(const Tensor<A>& x, const Tensor<B>& w,
   }
   const detail::Transformed how{options.algorithm, options.tile, x.shape(), w.shape(),
                                 plan.shape,        sliding,      groups};
-  return detail::tensor_of<T>(
-      detail::transformed(detail::target_in<T>(), how, detail::estimates_of(result),
-                          detail::estimates_of(Tensor<T>(x)), detail::estimates_of(Tensor<T>(w))),
-      plan.shape);
+  const detail::Target target = detail::target_in<T>();
+  if constexpr (detail::RangedType<T>) {
+    return detail::widened(
+        result, detail::transformed(target, how, detail::sizes_of<T>(x), detail::sizes_of<T>(w)));
+  } else {
+    return detail::tensor_of<T>(
+        detail::transformed(target, how, detail::estimates_of(result), detail::estimates_of<T>(x),
+                            detail::estimates_of<T>(w)),
+        plan.shape);
+  }
 }
 
 /// Over as many of the last axes as the window has. The stride is the window's size by default.

@@ -74,7 +74,7 @@ Step step_by_rule(Graph& graph, Id id, std::size_t nesting) {
       const Range real{-numbers[0], numbers[0]};
       if (numbers[1] == infinity)
         return {unbounded(real, static_cast<Flags>(counts[0]), node.format)};
-      return {opaque(real, around(real, numbers[1]), Deviation::within(numbers[1]), Format::f64)};
+      return {opaque(real, around(real, numbers[1]), Deviation::within(numbers[1]), node.format)};
     }
     case Kind::unary:
       if (Unary{node.operation} == Unary::negate) return {-a, {{passed_on(a, -1), {}}}};

@@ -6,6 +6,7 @@
 #include <errbound/number/number.hpp>
 #include <errbound/number/ordered_sum.hpp>
 
+#include "analysis/range/recording.hpp"
 #include "number/hash.hpp"
 
 namespace errbound::detail::range {
@@ -202,14 +203,19 @@ class Candidates {
     Range whole;
     Range focus;
     Format format;
+    Id box;
+    Id element;
   };
 
   Candidates(std::vector<Input> inputs, std::size_t runs)
-      : inputs_(std::move(inputs)), first_nudge_(inputs_.size() > 8 ? runs / 8 + 1 : runs) {}
+      : inputs_(std::move(inputs)), first_nudge_(inputs_.size() > 8 ? runs / 8 + 1 : runs) {
+    for (const Input& input : inputs_) last_element_ = std::max(last_element_, input.element);
+  }
 
   /// Equal values make a sum's errors go one way, and a change of a few keeps the others' errors.
   void draw(std::size_t round, std::span<const double> best, std::vector<double>& values) {
     if (round >= first_nudge_ && round % 8 != 7 && !inputs_.empty()) return nudge(best, values);
+    if (round % 4 == 3 && inputs_.size() > 8 && fraction() < 0.75) return ramp(values);
     const bool is_anywhere = round % 16 >= 13;
     const bool are_alike = round % 4 == 1;
     const bool changes_few = round % 2 == 0 && round > 0;
@@ -217,7 +223,7 @@ class Candidates {
     const double common_share = round == 0 ? 0.5 : fraction();
     const double chance = std::max(1.5 / static_cast<double>(inputs_.size()), fraction() / 16);
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      const auto& [whole, focus, format] = inputs_[i];
+      const auto& [whole, focus, format, box, element] = inputs_[i];
       const Range near = common(around(focus, margin * (whole.hi / 2 - whole.lo / 2)), whole);
       const double share = are_alike || round == 0 ? common_share : fraction();
       values[i] = changes_few && fraction() > chance
@@ -229,11 +235,26 @@ class Candidates {
   }
 
  private:
+  /// Each box is level, or falls from one end by equal steps. A stencil then repeats its errors.
+  void ramp(std::vector<double>& values) {
+    const std::uint64_t seed = ++draws_;
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      const auto& [whole, focus, format, box, element] = inputs_[i];
+      const std::uint64_t bits = mixed(seed, box);
+      const double end = bits % 4 == 0 ? whole.lo : whole.hi;
+      const double gap = binade(most(whole)) * info(format).epsilon * (end == whole.lo ? 1 : -1);
+      const auto step = static_cast<double>((bits >> 2) % 3 == 0 ? 0 : (bits >> 8) % 32);
+      const Id place = (bits >> 7) % 2 == 0 ? element : last_element_ - element;
+      values[i] = std::clamp(round_to(format, {end + gap * step * place}, Rounding::nearest),
+                             whole.lo, whole.hi);
+    }
+  }
+
   /// A few ulps in one input leave most of a long program's roundings as they are.
   void nudge(std::span<const double> best, std::vector<double>& values) {
     values.assign(best.begin(), best.end());
     const auto i = static_cast<std::size_t>(fraction() * static_cast<double>(values.size()));
-    const auto& [whole, focus, format] = inputs_[i];
+    const auto& [whole, focus, format, box, element] = inputs_[i];
     const double step = best[i] * info(format).epsilon * 4 * (2 * fraction() - 1);
     values[i] =
         std::clamp(round_to(format, {best[i] + step}, Rounding::nearest), whole.lo, whole.hi);
@@ -243,6 +264,7 @@ class Candidates {
 
   std::vector<Input> inputs_;
   std::size_t first_nudge_;
+  Id last_element_ = 0;
   std::uint64_t draws_ = 0;
 };
 
@@ -278,7 +300,8 @@ std::optional<Witness> find_witness(const Graph& graph, std::span<const Box* con
     inputs.push_back(
         {whole,
          own != bisected.focus.end() ? own->second : Range::point(goes_up ? whole.hi : whole.lo),
-         node.format});
+         node.format, node.operands[0],
+         node.operands[1] == Recording::any_element ? 0 : node.operands[1]});
   }
   Candidates candidates(std::move(inputs), runs);
   std::vector<double> best(runner.inputs().size());

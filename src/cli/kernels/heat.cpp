@@ -5,6 +5,7 @@
 #include <errbound/verify/text.hpp>
 
 #include "cli/kernels/steps.hpp"
+#include "cli/kernels/tensors.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -23,7 +24,33 @@ std::vector<kernels::Cell> cells_of(const Inputs& inputs) {
   return cells;
 }
 
+/// Claim: a free cell's step depends on the flags only by how many neighbours it leaves out.
+template <detail::RangedType T>
+T any_temperature(const Tensor<T>& start, const T& alpha, const T& dt, std::size_t steps) {
+  return detail::any_cell_after(detail::any_of(start), steps, [&](const auto& any) {
+    std::vector<kernels::Cell> cells(9, kernels::Cell::insulator);
+    cells[4] = kernels::Cell::free;
+    std::vector<T> state(9, any());
+    const auto centre = [&] {
+      return stored(kernels::heat_step<T>(state, cells, 3, alpha, dt)[4]);
+    };
+    T all = centre();
+    for (const std::size_t neighbour : {1, 3, 5, 7}) {
+      cells[neighbour] = kernels::Cell::fixed;
+      state[neighbour] = any();
+      all = detail::one_of(all, centre());
+    }
+    return all;
+  });
+}
+
 Outcome run_heat(const Request& request, const Inputs& inputs) {
+  if (inputs.box("state") != nullptr) {
+    return detail::find_worst_case(
+        request, [](const auto&... given) { return any_temperature(given...); },
+        data_tensor(request, inputs, "state"), inputs.scalar("alpha", scalar_format(request)),
+        inputs.scalar("dt", scalar_format(request)), inputs.count("steps"));
+  }
   const Array& start = inputs.array("state");
   const Shape& shape = start.shape();
   if (shape.size() != 2) inputs.refuse(inputs.describe("state") + ", but it must be a matrix");
