@@ -20,14 +20,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace errbound::detail::tuned::HWY_NAMESPACE {
 
+/// e^t within `exp_error`, or more.
+HWY_INLINE Lanes exp_or_more(Lanes t) {
+  return where(t <= -least_exponent,
+               exp_of<false>({min(max(t, least_exponent), -least_exponent), 0}).high, infinity);
+}
+
 /// At least e^t - 1; see `growth`.
 HWY_INLINE Lanes grown(Lanes t) {
   const Lanes near =
       where(t < 0, t * (1 + 0.5 * t) * (2 - padding), padded(t * (1 + t * (0.5 + t * 0.25))));
   if (HWY_LIKELY(!any(abs(t) > 1))) return near;
-  return where(abs(t) > 1,
-               padded(exp_of<false>({min(max(t, least_exponent), -least_exponent), 0}).high) - 1,
-               near);
+  return where(abs(t) > 1, padded(exp_or_more(t)) - 1, near);
 }
 
 /// A double whose last bit is set, and which is not below x.
@@ -204,8 +208,8 @@ class Weighing : public RowReader {
              errors_.per_distance.value() * (maximum_.hi - maximum_.lo) * padding;
     per_distance_ = errors_.per_distance.value();
     const double scale = std::exp(std::min(maximum_.hi - shift_, 64.0)) * padding;
-    const double steepest = growth(
-        std::min(fixed_ + per_distance_ * std::clamp(farthest_, 0.0, vanishing_distance), 600.0));
+    const double steepest =
+        growth(fixed_ + per_distance_ * std::clamp(farthest_, 0.0, vanishing_distance));
     absolute_ = ((rescales + 1) * errors_.absolute * scale * (Upper(steepest) + 1)).value();
     // As written, an exact difference is rounded once.
     rounds_differences_ =
@@ -221,6 +225,7 @@ class Weighing : public RowReader {
         total_.high;
     const Set<double> offsets{-(below_ + rescaling + host) * padding,
                               (above_ + rescaling + host) * padding};
+    if (seen_ > 0 && !unbounded_ && !offsets.is_finite()) unbounded_ = flag::overflow;
     if (seen_ > 0 && !unbounded_) {
       sum_ = closed_sum(node_, plan_.order, plan_.length, count_, total_, offsets,
                         (total_.high + offsets.hi) * padding, (below_ + rescaling) * padding);
@@ -308,10 +313,8 @@ class Weighing : public RowReader {
         const Lanes highest =
             x.value.high - shift_ + x.above + (abs(x.value.high) + abs(x.above)) * 0x1p-50;
         const Lanes top =
-            min(max(highest, least_exponent) + padded(fixed_ + per_distance_ * vanishing_distance),
-                700);
-        const Lanes far =
-            2 * exp_of<false>({where(x.value.high > -infinity, top, least_exponent), 0}).high;
+            max(highest, least_exponent) + padded(fixed_ + per_distance_ * vanishing_distance);
+        const Lanes far = 2 * exp_or_more(where(x.value.high > -infinity, top, least_exponent));
         up = where(is_near, up, far);
         down = where(is_near, down, far);
       }
@@ -381,14 +384,13 @@ class Weighing : public RowReader {
         const Lanes exponent = fixed_ +
                                per_distance_ * (min(distance, vanishing_distance) + width) -
                                min(distance, -least_exponent) + 0x1p-30;
-        const Lanes weight = exp_of<false>({min(exponent, 700), 0}).high;
+        const Lanes weight = exp_or_more(exponent);
         total +=
             where(before(count, i), weight * grown(load(&counts[i]) * errors_.per_rescale.value()));
       }
     });
     const Upper rescaled =
-        Upper(growth(std::min((errors_.per_rescale * count_up(most_rescalings_)).value(), 700.0))) +
-        1;
+        Upper(growth((errors_.per_rescale * count_up(most_rescalings_)).value())) + 1;
     // Each stage may underflow.
     return (real_sum(total_of(total), seen_ + 16) +
             Upper(absolute_) * count_up(count_) * (rescaled * count_up(most_rescalings_ + 1)))

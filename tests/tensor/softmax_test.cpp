@@ -8,6 +8,8 @@
 
 #include <fmt/core.h>
 
+#include <errbound/analysis/analyze.hpp>
+#include <errbound/tensor/families.hpp>
 #include <errbound/verify/check.hpp>
 
 #include "rules/double_double.hpp"
@@ -272,6 +274,24 @@ TEST_CASE("the band of tuned softmax passes peaks that are followed by equal val
   }
   // The band allows one in a thousand.
   CHECK(alarms <= 3);
+}
+
+TEST_CASE("tuned softmax allows for a distant score that rounding may put on top") {
+  // In floats the second score is 2048 - 2042, and in real numbers 1343 - 2042.
+  const auto kernel = [](const auto& p, const auto& q) {
+    return errbound::softmax(errbound::stored(errbound::stored(p + 0x1p34) - 0x1p34) - q);
+  };
+  const Shape shape{4096, 2};
+  std::vector<float> p;
+  std::vector<float> q;
+  for (std::size_t row = 0; row < shape[0]; ++row) {
+    p.insert(p.end(), {0, 1343});
+    q.insert(q.end(), {0, 2042});
+  }
+  const Tolerance tuned =
+      prove<float>(profile("ieee"), kernel, errbound::tensor(p, shape), errbound::tensor(q, shape));
+  CHECK(tuned.tuned_terms > 0);
+  CHECK(tuned.outputs[0][0].lo <= 1 / (1 + std::exp(6.0)));
 }
 
 TEST_CASE("tuned softmax gives the same in any threads and rounding mode") {
