@@ -33,16 +33,6 @@ Value accumulated(const Calculator<Value>& with, Order order, Value total, const
   return times == 1 ? with.add(total, batch, order) : total;
 }
 
-/// `depth_of`, for a thread that may not throw. After a refusal it limits nothing.
-inline std::uint64_t declared_depth(Order order, std::uint64_t terms, bool with_start) {
-  try {
-    return depth_of(order, terms, with_start);
-  } catch (const Error& error) {
-    refuse(error.what());
-    return ~std::uint64_t{0};
-  }
-}
-
 template <class Value>
 void BoundRules<Value>::accumulate(Target target, Order order, S& total, const S& term,
                                    std::uint64_t times) {

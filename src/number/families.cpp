@@ -76,7 +76,7 @@ Rescaling rescaling_of(std::span<const Bound> values, std::uint64_t terms, Order
                        Family family) {
   const DefaultEnvironment environment;
   Rescaling rescaling{std::vector<std::uint64_t>(values.size())};
-  const std::uint64_t most = depth_of(order, terms) + 1;
+  const std::uint64_t most = declared_depth(order, terms) + 1;
   if (family == Family::softmax) rescaling.counts = larger_maxima(values, most);
   if (family == Family::attention_in_parts) {
     rescaling.counts.assign(values.size(), most);
@@ -106,7 +106,7 @@ Moments moments_of(Target target, std::span<const Bound> values, Order order) {
   const double least_mean = -average([&](const Bound& x) { return -middle(x); });
   RowSummary row;
   row.size = values.size();
-  row.depth = depth_of(order, values.size());
+  row.depth = declared_depth(order, values.size());
   row.mean = std::fabs(mean);
   row.deviation = rms([&](const Bound& x) { return reach(middle(x), middle(x), mean); }).value();
   for (const Bound& x : values) row.farthest = larger_of(row.farthest, reach(x.lo, x.hi, mean));

@@ -167,7 +167,7 @@ class Calculator<Sample> : public PointCalculator<Sample, &Sample::centre> {
     if (order == Order::compensated()) {
       round_runs(model_, total);
     } else if (order != Order::any()) {
-      return closed(total, depth_of(order, terms, with_start));
+      return closed(total, declared_depth(order, terms, with_start));
     }
     return total;
   }

@@ -332,6 +332,16 @@ void note_unordered_sum(std::uint64_t terms) {
   }
 }
 
+std::uint64_t declared_depth(Order order, std::uint64_t terms, bool with_start) {
+  const Visit visit;
+  try {
+    return depth_of(order, terms, with_start);
+  } catch (const Error& error) {
+    refuse(error.what());
+    return ~std::uint64_t{0};
+  }
+}
+
 Order use_declared_order(bool in_balls) {
   const Visit visit;
   Analysis& analysis = running();

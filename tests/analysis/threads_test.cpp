@@ -21,6 +21,8 @@
 #include <vector>
 
 #include <errbound/errbound.hpp>
+#include <errbound/ranges.hpp>
+#include <errbound/tensor.hpp>
 
 #include "support/messages.hpp"
 #include "support/samples.hpp"
@@ -281,6 +283,37 @@ TEST_CASE("an analysis that would wait for the one around it is refused") {
   };
   check_has(error_of([&] { prove<float>({}, outer, x); }), "one after the other");
   CHECK(std::isfinite(prove<float>({}, pooled, x).outputs[0][0].hi));
+}
+
+TEST_CASE("an order that is too shallow is an error in any thread") {
+  const std::vector<float> x = uniform<float>(8, 1, 2, 9);
+  const Arithmetic shallow(profile("ieee"), Order::depth(1));
+  for (const bool is_norm : {false, true}) {
+    const auto kernel = [&]<class T>(std::span<const T> all) {
+      std::vector<T> result;
+      in_openmp([&] {
+        const Tensor<T> row(all, {all.size()});
+        result = (is_norm ? layer_norm(row, 1e-5F) : softmax(row)).elements();
+      });
+      return result;
+    };
+    check_has(error_of([&] { analyze<float>(shallow, kernel, x); }), "a depth of at least");
+    check_has(error_of([&] { worst_case<float>(shallow, kernel, between(1, 2, 8)); }),
+              "a depth of at least");
+  }
+}
+
+TEST_CASE("a range takes OpenMP's reductions") {
+  const auto kernel = []<class T>(std::span<const T> all) {
+    T total = 0;
+#ifdef _OPENMP
+#pragma omp parallel for num_threads(2) reduction(+ : total)
+#endif
+    for (std::size_t i = 0; i < 100; ++i) total += all[i];
+    return total;
+  };
+  const WorstCase worst = worst_case<float>(profile("ieee"), kernel, between(1, 2, 100));
+  CHECK(worst.relative / 0x1p-24 == doctest::Approx(99).epsilon(0.003));
 }
 
 TEST_CASE("an unrelated thread and an analysis do not notice each other") {

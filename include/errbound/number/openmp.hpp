@@ -30,7 +30,8 @@
                       Rounded<F, Rounding::zero>, Rounded<F, Rounding::up>,                     \
                       Rounded<F, Rounding::down>, Rounded<F, Rounding::any>,                    \
                       Number<detail::engine::Balls, F>, Number<detail::engine::Sampling, F>,    \
-                      Number<detail::engine::Replaying, F>, Number<detail::engine::Tuned, F>)
+                      Number<detail::engine::Replaying, F>, Number<detail::engine::Tuned, F>,   \
+                      Number<detail::engine::Recording, F>)
 
 namespace errbound::number {
 ERRBOUND_REDUCTIONS_IN(double)

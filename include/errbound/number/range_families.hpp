@@ -110,7 +110,7 @@ RangedRow<T> weights_of(const RangedRow<T>& x, const T& largest, std::size_t ter
                         bool as_ratios) {
   const Order order = ambient_order<T>();
   const bool is_online = family == Family::softmax || family == Family::attention_in_parts;
-  const Stages stages{family, is_online ? depth_of(order, terms) + 1 : 0, terms};
+  const Stages stages{family, is_online ? declared_depth(order, terms) + 1 : 0, terms};
   const bool at_any_scale = as_ratios && family != Family::two_passes && order != Order::source();
   return x.each([&](const T& value) {
     return by_rule<T>(RangeRules::weight, value, largest, stages, at_any_scale);

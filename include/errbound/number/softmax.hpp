@@ -202,7 +202,7 @@ requires SampledType<T> Exponentials<T> exponentials(std::span<const T> given, s
   result.summed = result.single;
   if (family == Family::softmax || family == Family::attention_in_parts) {
     // A pass rescales only the weights that it meets before the maximum, so none gets both.
-    const std::uint64_t most = depth_of(ambient_order<T>(), terms) + 1;
+    const std::uint64_t most = declared_depth(ambient_order<T>(), terms) + 1;
     rescale_along<T>(x.begin(), result.summed.begin(), x.size(), most);
     rescale_along<T>(x.rbegin(), result.summed.rbegin(), x.size(), most);
   }

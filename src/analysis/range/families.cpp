@@ -23,7 +23,7 @@ MomentErrors by_welford(const Context& context, const Value& x, std::uint64_t si
   const double farthest =
       std::min(width_of(x.real), product_up(deviation, above(nearest_sqrt(count_up(size)))));
   return moment_errors(context.model, {.size = size,
-                                       .depth = depth_of(context.setting.order, size),
+                                       .depth = declared_depth(context.setting.order, size),
                                        .mean = most(x.real),
                                        .deviation = deviation,
                                        .farthest = sum_up(farthest, x.error.largest),

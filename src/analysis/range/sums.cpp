@@ -178,7 +178,8 @@ Value closed(const Context& context, const Value& x) {
 
 Value closed(const Context& context, const Value& x, Order order, std::uint64_t terms,
              bool with_start) {
-  return closed_at(context, as_term(context, x), order, terms, depth_of(order, terms, with_start));
+  return closed_at(context, as_term(context, x), order, terms,
+                   declared_depth(order, terms, with_start));
 }
 
 Value read(const Context& context, const Value& x) {
