@@ -59,6 +59,12 @@ TEST_CASE_TEMPLATE("a product is bounded by one rounding, in ", E, Fast, Precise
   CHECK(!admits(product, std::nextafter(a * b, 9.0f)));
 }
 
+TEST_CASE("a long double beyond the doubles is infinite, and not NaN") {
+  const Bounded<double> huge = std::numeric_limits<long double>::max();
+  CHECK(bool{Bounded<double>(1) < huge});
+  CHECK_FALSE(huge.bound().may_be_nan);
+}
+
 TEST_CASE_TEMPLATE("a constant stands for its written and its rounded value, in ", E, Fast,
                    Precise) {
   const Output tenth = output_of<E>(

@@ -401,6 +401,7 @@ TEST_CASE("a misfit names the operation and the shapes") {
   REFUSED(reshape(x, {-1, -1}), "reshape: (2, 3) cannot become (-1, -1)");
   REFUSED(transpose(x, {0, 0}), "transpose: (2, 3) needs each axis once, not (0, 0)");
   REFUSED(sum(x, 2), "sum: (2, 3) has no axis 2");
+  REFUSED(sum(x, std::int64_t{1} << 32), "sum: (2, 3) has no axis 2147483647");
   REFUSED(amax(counting({0})), "amax: (0) has no elements along that axis");
   REFUSED(slice(x, {.step = 0}), "slice: the step is 0");
   REFUSED(gather(x, 3), "gather: (2, 3) has no index 3 along axis 1");

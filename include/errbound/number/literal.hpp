@@ -39,7 +39,8 @@ ERRBOUND_HOST_DEVICE constexpr Literal literal(S value) {
     return {widen(value), 0};
   } else if constexpr (std::floating_point<S>) {
     const auto high = static_cast<double>(value);
-    return {high, high == value ? 0 : static_cast<double>(value - high)};
+    const bool is_infinite = __builtin_bit_cast(std::uint64_t, high) << 1 == 0xffe0'0000'0000'0000;
+    return {high, high == value || is_infinite ? 0 : static_cast<double>(value - high)};
   } else if constexpr (sizeof(S) <= sizeof(std::int32_t)) {
     return {static_cast<double>(static_cast<std::int64_t>(value)), 0};
   } else {

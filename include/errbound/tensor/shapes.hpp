@@ -2,6 +2,8 @@
 
 // What the operations do to shapes. Each function throws Error, naming the operation, on a misfit.
 
+#include <algorithm>
+#include <climits>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -47,7 +49,9 @@ struct Slice {
 /// The axis that a reduction removes.
 struct Along {
   template <std::integral Whole = int>
-  Along(Whole index = -1) : axis(static_cast<int>(index)) {}
+  Along(Whole index = -1)
+      : axis(static_cast<int>(
+            std::clamp<std::int64_t>(detail::AnyInteger(index), INT_MIN, INT_MAX))) {}
   int axis;
   bool keeps = false;
 };
