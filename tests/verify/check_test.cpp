@@ -167,6 +167,17 @@ TEST_CASE("a leeway takes back only the rejections that it explains") {
   CHECK(verdict(11.55, 10) == Verdict::fail);
   CHECK(verdict(10, 11.1) == Verdict::fail);
   CHECK(verdict(NAN, 10) == Verdict::fail);
+  tolerance.outputs[0].bounds = {{NAN, HUGE_VAL, -HUGE_VAL, true}};
+  CHECK(verdict(HUGE_VAL, NAN) == Verdict::fail);
+}
+
+TEST_CASE("a tolerance whose parts differ in size is an error") {
+  Tolerance tolerance = tens({3}, 1);
+  const std::vector result(3, 10.0);
+  tolerance.outputs[0].leeway = {{0, 0}, "why"};
+  CHECK_THROWS_WITH_AS(check(tolerance, result), doctest::Contains("2 leeways"), Error);
+  tolerance.outputs[0].typical = {{{1, 0}, {1, 0}}, 5, 5};
+  CHECK_THROWS_WITH_AS(check(tolerance, result), doctest::Contains("2 typical bands"), Error);
 }
 
 TEST_CASE("a printed result stands for all that prints that way") {

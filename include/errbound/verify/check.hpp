@@ -175,10 +175,10 @@ ERRBOUND_LEAN inline bool is_within_leeway(const Output& output, const Result& r
     const Bound& bound = output[i];
     const Bits leeway = leeway_of(output, i);
     if (!leeway.is_finite()) continue;
-    if (is_outside(got, bound) && distance(got, Bits(bound.lo)).rank() > leeway.rank() &&
-        distance(got, Bits(bound.hi)).rank() > leeway.rank()) {
-      return false;
-    }
+    const bool is_near = Bits(bound.lo).rank() <= Bits(bound.hi).rank() &&
+                         (distance(got, Bits(bound.lo)).rank() <= leeway.rank() ||
+                          distance(got, Bits(bound.hi)).rank() <= leeway.rank());
+    if (is_outside(got, bound) && !is_near) return false;
     const Bits reach = typical_reach(output, i);
     if (!and_band || !reach.is_finite() || !got.value.is_finite()) continue;
     const Bits error = distance(got, Bits(bound.reference));

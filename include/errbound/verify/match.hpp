@@ -51,11 +51,15 @@ ERRBOUND_LEAN inline bool shape_fits(const Shape& given, const Output& output) {
 ERRBOUND_LEAN inline void require_fit(const Output& output, const Result& result) {
   std::string message;
   const Prose text(message);
-  if (output.bounds.size() != output.size() && output.bounds.size() != 1) {
+  const auto require_count = [&](std::size_t count, const char* what) {
+    if (count == output.size() || count == 1) return;
     write_shape(text << "output '" << output.name << "' has ", output.shape);
-    text << " but " << output.bounds.size() << " bounds";
+    text << " but " << count << what;
     refuse_result(message);
-  }
+  };
+  require_count(output.bounds.size(), " bounds");
+  if (!output.typical.empty()) require_count(output.typical.elements.size(), " typical bands");
+  if (!output.leeway.reaches.empty()) require_count(output.leeway.reaches.size(), " leeways");
   const Shape shape = result.shape();
   const bool fits = shape_fits(shape, output);
   if (!fits || result.size() != output.size()) {
