@@ -99,10 +99,20 @@ def test_a_sample_row_covers_the_bound_of_each_element_and_little_more():
             nearest_zero = max(lo, -hi, 0)
             assert hi - lo <= Fraction(other["atol"]) + Fraction(other["rtol"]) * nearest_zero
             assert abs(value) <= row["magnitude"]
-        assert widest <= row["proven"]["tolerance"] <= 1.01 * widest, kernel
+        # The value here is the true one as a double.
+        assert widest <= row["proven"]["tolerance"] <= 1.01 * (widest + row["magnitude"] / 2**53)
         assert row["valid_for"] == "sample" and row["statistical"]["tolerance"] > 0
         if kernel == "softmax":
             assert truth["atol"] < widest / 2 and truth["rtol"] > 0
+
+
+def test_a_sample_row_holds_against_the_exact_value_in_f64():
+    common = "dot --format f64 --profile ieee --order source --sizes 2 --range 0.1:1 --proven-only"
+    for seed in range(170, 200):
+        row, = rows(f"{common} --seed {seed} --write-inputs in")
+        a, b = (read_npy(f"in/f64/2/{name}.npy", "d") for name in "ab")
+        true = sum(Fraction(x) * Fraction(y) for x, y in zip(a, b))
+        assert abs(Fraction(a[0] * b[0] + a[1] * b[1]) - true) <= row["proven"]["tolerance"], seed
 
 
 def test_a_sample_row_bounds_a_true_value_that_its_reference_loses():

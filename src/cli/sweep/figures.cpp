@@ -106,7 +106,9 @@ void set_figures(SweepRow& row, const Output& output, bool undecided_branch) {
     }
     // The reference is only an estimate of the true value, which the bound holds.
     row.magnitude = std::max(row.magnitude, is_finite ? std::max(-bound.lo, bound.hi) : error);
-    row.proven = std::max(row.proven, error);
+    // The reference has been rounded to a double.
+    row.proven =
+        std::max(row.proven, sum_up(error, product_up(0x1p-53, std::max(size, 0x1p-1021))));
     elements.push_back({size, error});
     const detail::Bits typical = detail::typical_reach(output, i);
     if (typical.is_finite()) row.typical = std::max(row.typical.value_or(0), typical.value());
