@@ -133,20 +133,13 @@ bool is_shortest_print(Numeral x, Format format, double stored) {
          round_to(format, nearest(incremented(x)), Rounding::nearest) != stored;
 }
 
-/// The interval of a rounded x that is not negative.
-Printed rounded_interval(const Numeral& x, const Printer& row, const Printer& column) {
-  constexpr double largest = info(Format::f64).largest;
-  const Nearest value = nearest(x);
-  const auto [lower, upper] =
-      half_unit_around(x, std::max(row.last_place(x), column.last_place(x)));
-  if (above(lower) > largest && value.value > largest) return {infinity, infinity, infinity};
-  // A short print of the largest double, such as 1.8e+308, lies beyond it.
-  Printed interval{std::min(value.value, largest), below(lower), std::min(above(upper), largest)};
-  if (keeps_zeros(x) || x.digits.empty()) return interval;
-  const std::int64_t digits = std::min(row.most_digits(), column.most_digits());
+/// Adds each value, of at least this precision, whose shortest print x may be. Its printer has
+/// shown so many digits.
+Printed with_shortest_prints(Printed interval, const Numeral& x, std::int64_t digits,
+                             int precision) {
   for (const FormatInfo& format : formats) {
-    if (format.precision < least_printed_precision || digits > longest_print(format)) continue;
-    const double stored = round_to(format.format, value, Rounding::nearest);
+    if (format.precision < precision || digits > longest_print(format)) continue;
+    const double stored = round_to(format.format, nearest(x), Rounding::nearest);
     const bool outside = stored < interval.lo || stored > interval.hi;
     if (outside && stored != 0 && std::isfinite(stored) &&
         is_shortest_print(x, format.format, stored)) {
@@ -157,7 +150,22 @@ Printed rounded_interval(const Numeral& x, const Printer& row, const Printer& co
   return interval;
 }
 
+/// The interval of a rounded x that is not negative.
+Printed rounded_interval(const Numeral& x, const Printer& row, const Printer& column) {
+  constexpr double largest = info(Format::f64).largest;
+  const Nearest value = nearest(x);
+  const auto [lower, upper] =
+      half_unit_around(x, std::max(row.last_place(x), column.last_place(x)));
+  if (above(lower) > largest && value.value > largest) return {infinity, infinity, infinity};
+  // A short print of the largest double, such as 1.8e+308, lies beyond it.
+  Printed interval{std::min(value.value, largest), below(lower), std::min(above(upper), largest)};
+  if (keeps_zeros(x) || x.digits.empty()) return interval;
+  return with_shortest_prints(interval, x, std::min(row.most_digits(), column.most_digits()),
+                              least_printed_precision);
+}
+
 /// What %g prints as this bare integer, which is positive: six digits, or units if it has more.
+/// Some languages write the shortest print of a float or a double that way too.
 Printed integer_interval(const Numeral& x) {
   const auto around = [&x](std::int64_t size) {
     return half_unit_around(x, std::min<std::int64_t>(size - fewest_telling_digits, 0));
@@ -165,7 +173,8 @@ Printed integer_interval(const Numeral& x) {
   // Just below a power of ten, the six digits start one place later.
   const bool is_power_of_ten = x.digits.front() == '1' && significant_digits(x) == 1;
   const Nearest lower = around(magnitude(x) - (is_power_of_ten ? 1 : 0)).first;
-  return {nearest(x).value, below(lower), above(around(magnitude(x)).second)};
+  return with_shortest_prints({nearest(x).value, below(lower), above(around(magnitude(x)).second)},
+                              x, significant_digits(x), info(Format::f32).precision);
 }
 
 Printed interval_of(Numeral x, const Printer& row, const Printer& column) {

@@ -154,6 +154,10 @@ TEST_CASE("printed: the value behind a shortest print is inside") {
   CHECK(count_escapes(values, 1,
                       [](double x, std::size_t) { return shortest(static_cast<float>(x)); }) == 0);
   CHECK(intervals("12345679000.0").front().lo == 12345679000.0F);
+  CHECK(intervals("12345679000").front().lo == 12345679000.0F);
+  CHECK(intervals("1152921504606847000").front().lo <= 0x1p60);
+  CHECK(intervals("12345679001").front().lo == 12345679000.5);
+  CHECK(intervals("4110").front().hi < 4110.01);
 }
 
 TEST_CASE("printed: special values and the end of the range") {
