@@ -1,13 +1,14 @@
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include <fmt/core.h>
 
-#include <errbound/io/heat_world.hpp>
 #include <errbound/io/saved_tolerance.hpp>
 #include <errbound/verify/check.hpp>
 
 #include "arithmetic/by_name.hpp"
+#include "cli/kernels/catalog.hpp"
 #include "cli/report.hpp"
 #include "cli/request.hpp"
 #include "cli/results.hpp"
@@ -38,29 +39,28 @@ void require_same_array(const Provenance& provenance, std::string_view name, con
   }
 }
 
-void require_same_input(const Provenance& provenance, std::string_view assignment) {
-  const std::size_t equals = assignment.find('=');
-  if (equals == std::string_view::npos) {
+/// Reads it as the kernel does, if that is known. Returns the names of the inputs that it confirms.
+std::vector<std::string> require_same_input(const Provenance& provenance,
+                                            const std::string& assignment) {
+  const std::string name = assignment.substr(0, assignment.find('='));
+  if (name == assignment)
     throw Error("--input " + detail::quote(assignment) + " is not of the form NAME=VALUE");
-  }
   if (provenance.inputs.empty()) throw Error("--input: the table has no digest of its inputs");
-  const std::string_view name = assignment.substr(0, equals);
-  const std::string_view value = assignment.substr(equals + 1);
-  if (provenance.kernel != "heat" || name != "world") {
-    return require_same_array(provenance, name, read_value(value));
+  const Parameter plain{name, Parameter::Kind::other, "", {}, true};
+  std::span<const Parameter> parameters(&plain, 1);
+  for (const BuiltIn& kernel : catalog()) {
+    if (kernel.name == provenance.kernel &&
+        std::ranges::count(kernel.parameters, name, &Parameter::name) > 0)
+      parameters = kernel.parameters;
   }
-  const HeatWorld world = read_heat_world(value);
-  require_same_array(provenance, "state", world.state);
-  require_same_array(provenance, "flags", world.flags);
-  require_same_array(provenance, "alpha", world.alpha);
-}
-
-bool confirms_all(const Provenance& provenance, const std::vector<std::string>& assignments) {
-  const auto is_confirmed = [&](const InputDigest& input) {
-    const auto names_it = [&](const auto& given) { return given.starts_with(input.name + "="); };
-    return std::ranges::any_of(assignments, names_it);
-  };
-  return !provenance.inputs.empty() && std::ranges::all_of(provenance.inputs, is_confirmed);
+  const Inputs given("--input", parameters, {assignment});
+  std::vector<std::string> names;
+  for (const Parameter& parameter : parameters) {
+    if (given.has(parameter.name))
+      require_same_array(provenance, names.emplace_back(parameter.name),
+                         given.array(parameter.name));
+  }
+  return names;
 }
 
 }  // namespace
@@ -69,7 +69,11 @@ int check_command(const Options& options) {
   const Need need = parse_need("--need", options.need);
   const SavedTolerance table = load_table(options.table);
   const Tolerance& tolerance = table.tolerance;
-  for (const std::string& input : options.inputs) require_same_input(table.provenance, input);
+  std::set<std::string> confirmed;
+  for (const std::string& input : options.inputs) {
+    for (const std::string& name : require_same_input(table.provenance, input))
+      confirmed.insert(name);
+  }
 
   std::vector<std::string_view> outputs;
   for (const Output& output : tolerance.outputs) outputs.emplace_back(output.name);
@@ -89,7 +93,9 @@ int check_command(const Options& options) {
   const std::vector<std::string>& input_notes = table.provenance.notes;
   report.notes.insert(report.notes.end(), input_notes.begin(), input_notes.end());
   given.add_notes(report);
-  if (detail::needs_a_cause(report) && !confirms_all(table.provenance, options.inputs)) {
+  const bool confirms_all =
+      !confirmed.empty() && confirmed.size() == table.provenance.inputs.size();
+  if (detail::needs_a_cause(report) && !confirms_all) {
     report.notes.push_back(detail::scope_of(table.provenance));
     if (!table.provenance.inputs.empty())
       report.notes.back() += "; --input NAME=VALUE compares yours";

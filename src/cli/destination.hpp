@@ -34,8 +34,12 @@ inline void require_no_input(const Options& options, std::string_view option,
                              const std::filesystem::path& file) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(file, ignored)) return;
-  std::vector<std::string> words{options.table, options.kernel, options.profile.value_or(""),
-                                 options.versus.value_or("")};
+  std::vector<std::string> words{options.table,
+                                 options.kernel,
+                                 options.profile.value_or(""),
+                                 options.versus.value_or(""),
+                                 options.reference.value_or(""),
+                                 options.approximation.value_or("")};
   for (const auto* more :
        {&options.inputs, &options.parameters, &options.results, &options.earlier_states}) {
     words.insert(words.end(), more->begin(), more->end());

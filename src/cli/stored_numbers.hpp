@@ -21,10 +21,12 @@ class StoredNumbers {
     if (!view_) rounded_ = array.rounded_to(storage);
   }
 
-  /// The same, but only the entries of a matrix that is too sparse to hold.
+  /// The same, but of a matrix that is too sparse to hold, its entries and then their positions.
   static StoredNumbers listed(const Array& array, Format storage) {
-    return array.fits_dense() ? StoredNumbers(array, storage)
-                              : StoredNumbers(array.entries(storage).values);
+    if (array.fits_dense()) return {array, storage};
+    auto [positions, values] = array.entries(storage);
+    for (const std::size_t position : positions) values.push_back(static_cast<double>(position));
+    return StoredNumbers(std::move(values));
   }
   explicit StoredNumbers(std::vector<double> rounded) : rounded_(std::move(rounded)) {}
 

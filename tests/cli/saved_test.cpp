@@ -77,6 +77,12 @@ TEST_CASE("bound and check: a table for other inputs is refused on request") {
   const std::string world = " world=data/heat-world.txt";
   REQUIRE(place.run("bound heat dt=0.125 steps=100 -o h" + world).code == 0);
   CHECK(place.run("check h data/heat-right.txt --input" + world).code == 0);
+  place.write_npy<float>("image.npy", {1, 2, 3, 4}, {1, 2, 2});
+  place.write_npy<float>("filter.npy", {1}, {1, 1, 1, 1});
+  REQUIRE(place.run("bound conv x=image.npy w=filter.npy stride=2,2 algorithm=direct -o c").code ==
+          0);
+  CHECK(place.run("check c 1 --input stride=2,2 --input algorithm=direct").code == 0);
+  place.check_refused("check c 1 --input algorithm=fft", "for another algorithm");
 }
 
 TEST_CASE("bound and check: bad usage") {

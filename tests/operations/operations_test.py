@@ -187,8 +187,9 @@ def test_a_saved_sparse_tolerance_knows_its_matrix(work, normal):
     work.bound("gemm " + work.given(a=a, b=b))
     work.save(result=a @ b)
     assert work.run("check table.safetensors result.npy --input a=a.npz").returncode == 0
-    work.given(a=2 * a)
-    assert work.run("check table.safetensors result.npy --input a=a.npz").returncode == 2
+    for other in 2 * a, scipy.sparse.csr_array((a.data, a.indices // 2, a.indptr), a.shape):
+        work.given(a=other)
+        assert work.run("check table.safetensors result.npy --input a=a.npz").returncode == 2
 
 
 @pytest.mark.parametrize("format", scoreboard.BLOCK_FORMATS)
