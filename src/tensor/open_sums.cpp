@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "arithmetic/saturating_sum.hpp"
 #include "tensor/chains.hpp"
 #include "tensor/closing.hpp"
 
@@ -292,7 +293,7 @@ Handle gathered(const Handle& a, const Handle& b, bool subtracts) {
     if (a->open.blocks.dots > 0 || open.blocks.dots > 0) {
       open.blocks = in_default_modes([&] { return detail::joined(use_of(a->open), use_of(open)); });
     }
-    open.terms += std::min(a->open.terms, ~open.terms);
+    open.terms = saturating_sum(open.terms, a->open.terms);
     open.units = detail::joined(a->open.units, open.units);
   }
   open.terms = std::max<std::uint64_t>(open.terms, 2);

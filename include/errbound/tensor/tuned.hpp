@@ -26,8 +26,8 @@ using Handle = std::shared_ptr<Node>;
 using Stored = std::variant<std::span<const float>, std::span<const double>>;
 using Scalar = State<FastEnclosure>;
 
-/// Values that `format` holds, converted to the target. They are not copied: `owner` keeps them, or
-/// else they outlive the run.
+/// Values of the format `held`, converted to the target. They are not copied: `owner` keeps them,
+/// or else they outlive the run.
 ERRBOUND_API Handle input(Target target, Stored values, Format held,
                           std::shared_ptr<const void> owner = {});
 /// Their band is as wide as their bound.
@@ -137,7 +137,7 @@ class ERRBOUND_API Run {
   std::unique_ptr<Record> record_;
 };
 
-/// Whether tuned operations know this arithmetic.
+/// Whether tuned operations know this order.
 ERRBOUND_API bool serves(Order order);
 
 /// Sets the bounds of an output whose format is set, and its whole typical band if the run has one.

@@ -3,6 +3,7 @@
 #include <concepts>
 
 #include "analysis/range/rules.hpp"
+#include "arithmetic/saturating_sum.hpp"
 
 namespace errbound::detail::range {
 namespace {
@@ -196,7 +197,7 @@ Step gathered(const Context& context, const Value& a, const Value& b) {
   sum.positive = sum_up(x.sum.positive, y.sum.positive);
   sum.negative = sum_up(x.sum.negative, y.sum.negative);
   sum.mass = sum_up(x.sum.mass, y.sum.mass);
-  sum.count = x.sum.count + std::min(y.sum.count, ~x.sum.count);
+  sum.count = saturating_sum(x.sum.count, y.sum.count);
   if (sum.blocks.dots > 0) sum.blocks = joined(use_of(x.sum), use_of(y.sum));
   const bool has_one_sign =
       std::min(x.real.lo, y.real.lo) >= 0 || std::max(x.real.hi, y.real.hi) <= 0;
