@@ -333,10 +333,10 @@ void note_unordered_sum(std::uint64_t terms) {
 }
 
 std::uint64_t declared_depth(Order order, std::uint64_t terms, bool with_start) {
-  const Visit visit;
   try {
     return depth_of(order, terms, with_start);
   } catch (const Error& error) {
+    const Visit visit;
     refuse(error.what());
     return ~std::uint64_t{0};
   }

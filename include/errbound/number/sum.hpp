@@ -3,7 +3,6 @@
 #include <atomic>
 #include <concepts>
 #include <cstddef>
-#include <cstdint>
 
 #include <errbound/arithmetic/order.hpp>
 #include <errbound/number/engines.hpp>
@@ -16,10 +15,6 @@ namespace detail {
 
 /// The order of the running analysis, which thereby counts as used.
 ERRBOUND_API ERRBOUND_HOST_DEVICE Order use_declared_order(bool in_balls = false);
-
-/// `depth_of`, for a thread that may not throw. After a refusal it limits nothing.
-ERRBOUND_API std::uint64_t declared_depth(Order order, std::uint64_t terms,
-                                          bool with_start = false);
 
 /// Gives the order that `runs` has the other number types follow. Plain sums need not link.
 ERRBOUND_API inline std::atomic<Order (*)()> order_of_runs{nullptr};

@@ -160,4 +160,8 @@ struct ERRBOUND_API BoundRules {
   static Bound store(Target target, Format output, const S& x, std::uint32_t& flags);
 };
 
+/// `depth_of`, for a thread that may not throw. After a refusal it limits nothing.
+ERRBOUND_API std::uint64_t declared_depth(Order order, std::uint64_t terms,
+                                          bool with_start = false);
+
 }  // namespace errbound::detail
