@@ -136,7 +136,7 @@ void examine_one_step(const Program& program, const errbound::Arithmetic& declar
   const auto iteration = step.under(arithmetic);
   const std::vector<errbound::Bound> bounds = [&] {
     const errbound::detail::Session session(iteration.arithmetic, iteration.declared);
-    return run_affine(iteration, start, 1).stages[0].bounds;
+    return run_affine(iteration, start, 1).snapshots[0].bounds;
   }();
   double farthest = 0;
   Program moved = program;

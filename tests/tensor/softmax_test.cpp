@@ -279,7 +279,7 @@ TEST_CASE("the band of tuned softmax passes peaks that are followed by equal val
 TEST_CASE("tuned softmax allows for a distant score that rounding may put on top") {
   // In floats the second score is 2048 - 2042, and in real numbers 1343 - 2042.
   const auto kernel = [](const auto& p, const auto& q) {
-    return errbound::softmax(errbound::stored(errbound::stored(p + 0x1p34) - 0x1p34) - q);
+    return errbound::softmax(number::stored(number::stored(p + 0x1p34) - 0x1p34) - q);
   };
   const Shape shape{4096, 2};
   std::vector<float> p;
