@@ -139,7 +139,7 @@ void add_commands(CLI::App& app, const Program& program, Options& options, Actio
   add_option(
       analyses, "--operand", options.operand, "FORMAT",
       "Factors of products are first cut to this; for gemm also q8_0, mxfp8, mxfp4 or nvfp4");
-  add_option({verify, bound, audit, runs}, "--partials", options.partials, "FORMAT[:N]",
+  add_option({verify, bound, table, audit, runs}, "--partials", options.partials, "FORMAT[:N]",
              "Partial sums are stored in this, at most N times on a term's way");
   add_option(analyses, "--profile", options.profile, "PROFILE",
              "What the platform may do: a name or a file [portable]");

@@ -63,11 +63,16 @@ Request make_request(const Options& options, Format storage, Goal goal,
   if (blocks_in(options)) {
     throw Error("--operand " + *options.operand + " is for gemm, on inputs that are given");
   }
-  if (options.partials) throw Error("--partials is for gemm, conv, sum and scan");
+  const auto takes_partials = [&](const BuiltIn& kernel) {
+    return kernel.name == options.kernel && kernel.takes_partials;
+  };
+  if (options.partials && std::ranges::none_of(catalog(), takes_partials))
+    throw Error("--partials is for gemm, conv, sum and scan");
   Request request{{.arithmetic = {find_profile(options.profile.value_or("portable")),
                                   parse_order(options.order.value_or("any"))},
                    .engine = parse_engine(options.engine),
                    .goal = goal}};
+  if (options.partials) request.partials = parse_partials(*options.partials);
   request.exact_inputs = options.exact_inputs;
   request.no_time_limit = options.no_time_limit;
   request.all_replays = options.all_replays;
@@ -94,10 +99,8 @@ Request make_request(const Options& options, Inputs& inputs, Goal goal,
   Options usual = options;
   const std::optional<BlockFormat> blocks = blocks_in(options);
   if (blocks && find_kernel(options.kernel).takes_blocks) usual.operand.reset();
-  if (options.partials && find_kernel(options.kernel).takes_partials) usual.partials.reset();
   Request request = make_request(usual, storage, goal, result_format);
   request.blocks = blocks;
-  if (options.partials) request.partials = parse_partials(*options.partials);
   request.storage_is_guessed = is_guessed;
   request.other_storage = other;
   inputs.settle_bits(request.formats.storage, *request.arithmetic.output);

@@ -105,12 +105,12 @@ TEST_CASE("range: Kahan's loop and tensor cores are charged as at their largest 
   const auto product = [](auto a, auto b) { return dot(a, b); };
   const auto check = [&](const Arithmetic& arithmetic, std::size_t size) {
     CAPTURE(size);
-    const std::vector top(size, Half(0x1.bfcp0));
-    const Bound bound = prove<Half>(arithmetic, product, top, top).outputs[0].bounds[0];
+    const std::vector top(size, Float16(0x1.bfcp0));
+    const Bound bound = prove<Float16>(arithmetic, product, top, top).outputs[0].bounds[0];
     const double at_top = std::max(bound.hi - bound.reference, bound.reference - bound.lo);
     for (const double lo : {0.0, -0x1.bfcp0}) {
       const auto all = between(lo, 0x1.bfcp0, size);
-      const WorstCase worst = worst_case<Half>(arithmetic, {.runs = 0}, product, all, all);
+      const WorstCase worst = worst_case<Float16>(arithmetic, {.runs = 0}, product, all, all);
       CHECK(worst.error == about(at_top, 0.2));
       CHECK(worst.atol + worst.rtol * bound.reference == about(at_top, 0.2));
     }
@@ -431,6 +431,12 @@ TEST_CASE("range: plain arithmetic leaves no proof") {
   const volatile float third = 3;
   const auto kernel = [&](auto x) { return x * (1 / third); };
   CHECK(worst_case<float>({}, kernel, between(0, 1)).error == HUGE_VAL);
+}
+
+TEST_CASE("range: block-scaled factors are refused, with a way out") {
+  const auto kernel = [](auto x) { return block_scaled(x, BlockFormat::q8_0); };
+  CHECK_THROWS_WITH_AS(worst_case<float>({}, kernel, between(0, 1, Shape{32})),
+                       doctest::Contains("the range of the quantised values"), Error);
 }
 
 TEST_CASE("range: a bad box is an error that says why") {

@@ -297,7 +297,8 @@ def test_bad_usage_is_one_line():
     for arguments, cause in [
         ("dot", "give --range LO:HI"),
         ("gradient lambda=0 --range 0:1", "y holds integers: give y=VALUE"),
-        ("gemm --operand mxfp8 --range 0:1", "the range of the quantised values"),
+        ("gemm --operand mxfp8 --range 0:1", "on inputs that are given"),
+        ("softmax --partials f16 --range 0:1", "--partials is for gemm"),
         ("dot --range 0:1 --shape a=4 --shape b=4", "nothing depends on the size"),
         ("stencil weights=1 --range 0:1 --sizes 2^23", "at most 2^22 steps"),
         ("stencil weights=1 steps=n steps=3 --range 0:1", "steps is given twice"),

@@ -256,6 +256,7 @@ SweepPlan plan_sweep(const Options& options) {
   require_sizes_fit(plan);
   add_ranges(plan, by_parameter(kernel, "--range", options.ranges));
   add_requests(plan, options);
+  if (options.partials) assignments.push_back("partial sums in " + *options.partials);
   plan.description = describe_inputs(plan, assignments);
   return plan;
 }
