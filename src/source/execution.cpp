@@ -128,9 +128,8 @@ Kernel::Placed Kernel::execute(Machine& machine, Numbers& numbers, Observer* obs
         memory.store(reach, {Memory::load(reach).bits});
       }
     }
-    const bool is_scalar =
-        argument.is_in_place() && argument.parameter->kind != Kind::returned &&
-        program_->globals[(start >> offset_bits) - 1].space != Global::Space::global;
+    const bool is_scalar = argument.is_in_place() && argument.parameter->kind != Kind::returned &&
+                           program_->globals[index_of_global(start)].space != Global::Space::global;
     if (observer != nullptr && block.watched < 0 && argument.role != Role::local && !is_scalar) {
       observer->watch(block, argument.is_in_place() ? 1 : smallest_field(argument.record),
                       !(argument.parameter->is_const && trusts_const_));

@@ -37,6 +37,7 @@ inline constexpr Address first_offset = Address{1} << (offset_bits - 1);
 constexpr Address address_of_global(std::size_t index) {
   return (index + 1) << offset_bits | first_offset;
 }
+constexpr std::size_t index_of_global(Address address) { return (address >> offset_bits) - 1; }
 /// No block has the index 0.
 constexpr Address address_of_function(std::size_t index) { return first_offset + index; }
 

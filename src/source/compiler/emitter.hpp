@@ -80,6 +80,18 @@ class Emitter {
     return static_cast<std::int64_t>(function_.lists.size() - 1);
   }
 
+  /// Calls the function at this address. Its results have the types of these fields.
+  Terms call(Term address, const Terms& arguments, const std::vector<Field>& fields) {
+    Terms results;
+    for (const Field& field : fields) results.push_back(fresh(field.type));
+    effect({.op = Op::call,
+            .count = static_cast<std::uint16_t>(results.size()),
+            .result = results.empty() ? 0 : results.front().slot,
+            .a = address.slot,
+            .immediate = list(arguments)});
+    return results;
+  }
+
   /// The run ends if it gets here.
   void refuse(const std::string& message) {
     effect({.op = Op::refuse, .immediate = static_cast<std::int64_t>(program_.messages.size())});

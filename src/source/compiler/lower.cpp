@@ -490,13 +490,7 @@ class Lowering {
     Terms flat;
     for (const Terms& own : arguments) flat.insert(flat.end(), own.begin(), own.end());
     const Term address = scalar(call.getCalledOperand());
-    Terms results = fresh(call.getType());
-    emitter_.effect({.op = Op::call,
-                     .count = static_cast<std::uint16_t>(results.size()),
-                     .result = results.empty() ? 0 : results.front().slot,
-                     .a = address.slot,
-                     .immediate = emitter_.list(flat)});
-    return results;
+    return emitter_.call(address, flat, unit_.fields_of(call.getType()));
   }
 
   Unit& unit_;

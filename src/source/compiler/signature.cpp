@@ -167,7 +167,7 @@ class Binder {
     if (depth > 2) throw Unsupported{"a linked structure"};
     // It points to one struct, whose members are given by name.
     const Address object = unit_.add_global({name, Global::Space::untracked, target.size()});
-    Global& holder = unit_.program().globals[(address >> offset_bits) - 1];
+    Global& holder = unit_.program().globals[index_of_global(address)];
     holder.bytes.resize(holder.size);
     std::memcpy(&holder.bytes[(address & mask_of(offset_bits)) - first_offset], &object, 8);
     bind(name, target, object, depth + 1);
@@ -250,7 +250,6 @@ Function bind_entry(Unit& unit, llvm::Function& function) {
       throw Error(program.describe(0) + ": " + trouble.what + " is not modelled, in parameter " +
                   name);
     }
-    constexpr unsigned opencl_local = 3;
     const llvm::Type* type = pieces.front()->getType();
     if (type->isPointerTy() && type->getPointerAddressSpace() == opencl_local && !name.empty()) {
       program.parameters.back().kind = Kind::local;
@@ -259,13 +258,7 @@ Function bind_entry(Unit& unit, llvm::Function& function) {
   }
   const std::vector<Field> results = unit.fields_of(function.getReturnType());
   const Term callee = emitter.constant(uint64, address_of_function(unit.index_of(function)));
-  Terms given;
-  for (const Field& field : results) given.push_back(emitter.fresh(field.type));
-  emitter.effect({.op = Op::call,
-                  .count = static_cast<std::uint16_t>(given.size()),
-                  .result = given.empty() ? 0 : given.front().slot,
-                  .a = callee.slot,
-                  .immediate = emitter.list(arguments)});
+  const Terms given = emitter.call(callee, arguments, results);
   if (const Bare own(given.empty() ? nullptr : types[0]); own.size() > 0 && !own.holds_pointer()) {
     const Address holder = unit.add_global(
         {"result", Global::Space::untracked, unit.size_of(function.getReturnType())});
@@ -283,7 +276,7 @@ Function bind_entry(Unit& unit, llvm::Function& function) {
 void bind_variables(Unit& unit) {
   Program& program = unit.program();
   for (const auto& [variable, address] : std::vector(unit.variables())) {
-    const Global global = program.globals[(address >> offset_bits) - 1];
+    const Global global = program.globals[index_of_global(address)];
     llvm::SmallVector<llvm::DIGlobalVariableExpression*> described;
     variable->getDebugInfo(described);
     const bool is_dynamic = global.space == Global::Space::dynamic_shared;

@@ -32,7 +32,6 @@ std::optional<Geometry> geometry_named(llvm::StringRef name) {
 
 Global::Space space_of(const llvm::GlobalVariable& variable, Language language) {
   using enum Global::Space;
-  constexpr unsigned opencl_local = 3;
   if (language == Language::opencl && variable.getAddressSpace() == opencl_local) return shared;
   // Besides constants, these are the guards of static variables.
   if (variable.isConstant() || variable.getName().startswith("_ZGV")) return untracked;

@@ -17,6 +17,9 @@
 
 namespace errbound::source {
 
+/// The address space of OpenCL's local memory.
+inline constexpr unsigned opencl_local = 3;
+
 /// What the machine has no instruction for. A run is refused if it gets there.
 struct Unsupported {
   std::string what;
