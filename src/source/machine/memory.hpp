@@ -93,13 +93,12 @@ class Memory {
   static Byte byte_at(const Block& block, std::size_t offset) {
     return {block.bytes[offset], block.mark_at(offset)};
   }
-  void put(Block& block, std::size_t offset, Byte byte);
 
-  /// From now on, writes to the blocks that exist are noted there. Returns the journal so far.
   struct Journal {
     Changes* changes = nullptr;
     std::uint64_t serial = 0;
   };
+  /// From now on, writes to the blocks that exist are noted there. Returns the journal so far.
   Journal begin_journal(Changes& changes) { return std::exchange(journal_, {&changes, serials_}); }
   /// Puts the old bytes back. The journal's changes then hold the new ones.
   void undo(Journal outer);
@@ -122,6 +121,7 @@ class Memory {
   }
 
   static Value load_bytes(const Reach& from);
+  void put(Block& block, std::size_t offset, Byte byte);
   [[noreturn]] void refuse_access(Address address, std::size_t size, const char* verb) const;
 
   std::vector<Block> blocks_;

@@ -27,16 +27,16 @@ std::string describe_thread(Language language, const Launch& launch, std::uint64
                      is_cuda ? "block" : "group", place(launch.groups, group));
 }
 
-int Observer::watch(Block& block, std::size_t grain, bool may_race) {
+void Observer::watch(Block& block, std::size_t part_size, bool may_race) {
   Watched& own = watched_.emplace_back();
   own.may_race = may_race && Launch::total(launch_.groups) * Launch::total(launch_.size) > 1;
   if (own.may_race) own.pages.resize(block.pages.size());
-  if (grain > 0) {
-    const std::size_t parts = block.size / grain + 1;
+  if (part_size > 0) {
+    const std::size_t parts = block.size / part_size + 1;
     own.footprint = std::make_shared<Footprint>(Footprint{
-        std::countr_zero(grain), std::vector<Location>(parts), std::vector<Location>(parts)});
+        std::countr_zero(part_size), std::vector<Location>(parts), std::vector<Location>(parts)});
   }
-  return block.watched = static_cast<int>(watched_.size() - 1);
+  block.watched = static_cast<int>(watched_.size() - 1);
 }
 
 void Observer::forget(const Block& block) {

@@ -36,8 +36,8 @@ class Observer {
  public:
   Observer(const Program& program, const Launch& launch) : program_(program), launch_(launch) {}
 
-  /// `grain` is the size of a footprint's parts, or 0 for none. Returns the block's number.
-  int watch(Block& block, std::size_t grain, bool may_race);
+  /// With a `part_size` of 0, it keeps no footprint of the block.
+  void watch(Block& block, std::size_t part_size, bool may_race);
   /// Its memory is another group's from now on.
   void forget(const Block& block);
 
