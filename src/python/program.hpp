@@ -18,7 +18,7 @@
 
 namespace errbound::python {
 
-/// graph.py says what each operation takes.
+/// A Node of graph.py. Step, in program.cpp, shows what each operation takes.
 struct Instruction {
   std::string operation;
   Shape shape;

@@ -11,8 +11,7 @@ using detail::Goal;
 constexpr const char* unlimited_note =
     "the code calls a function whose error OpenCL does not limit: one of native_*, or mad, mix or "
     "smoothstep outside f32. What depends on it has no bound; under --profile opencl-fast, "
-    "native_* "
-    "has that profile's limits";
+    "native_* has that profile's limits";
 
 }  // namespace
 

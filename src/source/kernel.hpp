@@ -49,8 +49,8 @@ class Kernel {
   Location writer(std::size_t argument, std::size_t element) const;
 
   const std::vector<Selection>& outputs() const { return outputs_; }
-  /// Where a `guide` is sampled, what it never touches is only computed roughly, while that
-  /// reaches none of these.
+  /// Narrows the outputs to these. If `guide` is sampled, the elements that it never touches are
+  /// rough: what depends on them is computed in the host's floats, unless it reaches an output.
   void select(std::vector<Selection> outputs, const Kernel& guide);
 
   /// As a plain function is read: wider formats count as these.

@@ -89,9 +89,11 @@ enum class Op : std::uint8_t {
   allocate,
   reallocate,
   free,
-  copy,     ///< c bytes from b to a.
-  fill,     ///< c bytes at a, with b.
-  atomic,   ///< `kind` is an Atomic, on the address a and the operand b. It expects c.
+  copy,  ///< c bytes from b to a.
+  fill,  ///< c bytes at a, with b.
+  /// `kind` is an Atomic, on the address a and the operand b. It expects c. `immediate` says
+  /// whether its result is used.
+  atomic,
   barrier,  ///< Gives the number of work-items whose a is not 0.
   shuffle,  ///< Gives the c of lane b. The lanes of the mask a take part.
   ballot,   ///< Gives the lanes of the mask a whose b is not 0.

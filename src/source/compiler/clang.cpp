@@ -34,19 +34,19 @@ constexpr std::string_view cuda_headers =
     "cooperative_groups/scan cublas cublas_v2 cublasLt cudnn cufft cufftXt curand curand_kernel "
     "cusparse cusparse_v2 cusolverDn cusolverSp cuComplex nccl npp nvml nvrtc";
 
-/// A directory for one compilation.
-class Workshop {
+/// It holds the files of one compilation, and runs clang on them.
+class ScratchDirectory {
  public:
-  Workshop() {
+  ScratchDirectory() {
     llvm::SmallString<128> made;
     if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("errbound", made)) {
       throw Error("cannot make a temporary directory: " + error.message());
     }
     path_ = made.str().str();
   }
-  ~Workshop() { llvm::sys::fs::remove_directories(path_.string()); }
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
+  ~ScratchDirectory() { llvm::sys::fs::remove_directories(path_.string()); }
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
 
   std::string path(const std::string& name) const { return path_ / name; }
 
@@ -143,22 +143,22 @@ const Words to_bitcode{"-c",
 }
 
 /// A library's header that is not installed counts as empty, and is listed.
-std::optional<std::string> preprocess(const SourceFile& file, int year, const Workshop& workshop,
-                                      Compiled& compiled) {
+std::optional<std::string> preprocess(const SourceFile& file, int year,
+                                      const ScratchDirectory& scratch, Compiled& compiled) {
   std::string wrapper = "#line 1 \"<command line>\"\n";
   Words flags =
       dialect_of(file, year) + Words{"-E", "-x", file.language == Language::c ? "c" : "c++"};
   if (file.language == Language::cuda) {
     for (const std::string_view header : detail::split_at(" ", cuda_headers)) {
-      workshop.write("toolkit/" + std::string(header) + ".h", "");
+      scratch.write("toolkit/" + std::string(header) + ".h", "");
     }
-    flags = flags + Words{"-I", workshop.path("toolkit"), "-D__CUDACC__", "-D__NVCC__"};
+    flags = flags + Words{"-I", scratch.path("toolkit"), "-D__CUDACC__", "-D__NVCC__"};
     if (file.for_device) flags.emplace_back("-D__CUDA_ARCH__=800");
   }
-  workshop.write("prelude/errbound_prelude.h",
-                 file.language == Language::cuda
-                     ? cuda_prelude_text
-                     : "void " + std::string(assembly_function) + "(void);");
+  scratch.write("prelude/errbound_prelude.h",
+                file.language == Language::cuda
+                    ? cuda_prelude_text
+                    : "void " + std::string(assembly_function) + "(void);");
   wrapper += "#include <errbound_prelude.h>\n";
   // The user's macros come after the prelude, whose names they would replace.
   for (std::string flag : file.flags) {
@@ -175,53 +175,53 @@ std::optional<std::string> preprocess(const SourceFile& file, int year, const Wo
   wrapper += std::string(file.language == Language::c ? "void* " : "auto ") +
              std::string(entry_variable) + " = &" + file.function + ";\n";
   flags = flags + Words{"-isystem",
-                        workshop.path("prelude"),
+                        scratch.path("prelude"),
                         "-iquote",
                         ".",
                         "-idirafter",
-                        workshop.path("missing"),
-                        workshop.write("wrapper/.errbound-wrapper", wrapper)};
+                        scratch.path("missing"),
+                        scratch.write("wrapper/.errbound-wrapper", wrapper)};
   const std::regex not_found(
       "fatal error: '([\\w+-][\\w.+-]*(/[\\w+-][\\w.+-]*)*)' file not found\n.*<");
   for (;;) {
-    if (std::optional<std::string> text = workshop.clang(flags)) return text;
-    const std::string messages = workshop.messages();
+    if (std::optional<std::string> text = scratch.clang(flags)) return text;
+    const std::string messages = scratch.messages();
     std::smatch match;
     if (!std::regex_search(messages, match, not_found) ||
         std::ranges::count(compiled.missing_headers, match.str(1)) > 0) {
       return std::nullopt;
     }
     compiled.missing_headers.push_back(match.str(1));
-    workshop.write("missing/" + match.str(1), "");
+    scratch.write("missing/" + match.str(1), "");
   }
 }
 
 }  // namespace
 
 Compiled run_clang(const SourceFile& file) {
-  const Workshop workshop;
+  const ScratchDirectory scratch;
   Compiled compiled;
   std::optional<std::string> bitcode;
   std::string messages;
   if (file.language == Language::opencl) {
-    bitcode = workshop.clang(dialect_of(file) + to_bitcode + file.flags +
-                             Words{"-x", "cl", (fs::path(".") / file.path).string()});
-    messages = workshop.messages();
+    bitcode = scratch.clang(dialect_of(file) + to_bitcode + file.flags +
+                            Words{"-x", "cl", (fs::path(".") / file.path).string()});
+    messages = scratch.messages();
   } else {
     // Some code is C++17 and no later, as where it defines its own lerp.
     const int last_year = file.language == Language::c ? 17 : 20;
     for (int year = 17; year <= last_year && !bitcode; year += 3) {
-      const std::optional<std::string> whole = preprocess(file, year, workshop, compiled);
-      messages = workshop.messages();
+      const std::optional<std::string> whole = preprocess(file, year, scratch, compiled);
+      messages = scratch.messages();
       if (!whole) continue;
       Preprocessed text = prune(*whole, entry_variable, file.for_device);
       compiled.system_files = std::move(text.system_files);
       const Words flags = dialect_of(file, year) + to_bitcode;
       const std::string name = file.language == Language::c ? "unit.i" : "unit.ii";
-      bitcode = workshop.clang(flags + Words{workshop.write(name, text.pruned)});
-      messages = workshop.messages();
+      bitcode = scratch.clang(flags + Words{scratch.write(name, text.pruned)});
+      messages = scratch.messages();
       if (!bitcode && year == last_year)
-        bitcode = workshop.clang(flags + Words{workshop.write(name, text.whole)});
+        bitcode = scratch.clang(flags + Words{scratch.write(name, text.whole)});
     }
   }
   if (!bitcode) {

@@ -253,7 +253,7 @@ inline void copy(Term to, Term from, Term size, std::uint64_t alignment = 1) {
                       .immediate = static_cast<std::int64_t>(alignment)});
 }
 
-/// Gives what was there before. `immediate` says whether anything reads that.
+/// Gives what was there before. `is_used` says whether anything reads that.
 inline Term atomic(Atomic kind, Term address, Term operand, bool is_used, Slot expected = 0) {
   return address.emitter->value({.op = Op::atomic,
                                  .kind = static_cast<std::uint8_t>(kind),

@@ -184,7 +184,7 @@ Lowered library_function(const ExternalCall& call) {
     if (is_among(name, {"conj", "conjf"})) return Terms{parts[0], -parts[1]};
     if (is_among(name, {"cabs", "cabsf"})) return Terms{apply(Binary::hypot, parts[0], parts[1])};
   }
-  // The other names in that table are not C's.
+  // math_function also knows names of LLVM, OpenCL and the prelude. In C those are the user's own.
   if (is_among(name.substr(0, 3), {"add", "sub", "mul", "div", "min", "max", "rec", "fad"}) ||
       is_among(name.substr(0, 4), {"fsub", "fmul", "fdiv", "frac", "powr"})) {
     return std::nullopt;

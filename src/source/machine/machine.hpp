@@ -25,7 +25,7 @@ class Machine {
   /// `backwards` reverses the turns of the work-items.
   void run_group(std::uint64_t number, bool backwards);
 
-  /// What a value that is no choice would hold, or else the hull of its sides.
+  /// As a number or plain bits. A choice becomes the hull of its sides.
   Value as_number(Format format, Value x);
   /// Throws unless it is defined. `use` says what depends on it.
   void require_defined(const Value& x, const std::string& use) const;
@@ -124,7 +124,7 @@ class Machine {
   std::uint64_t group_ = 0;
   std::uint64_t most_steps_;
   std::uint64_t steps_ = 0;
-  bool keeps_history_ = false;
+  bool keeps_history_ = false;  ///< Only an atomic swap needs a thread's History.
 
   std::map<const Function*, Flow> flows_;
   int open_sides_ = 0;
