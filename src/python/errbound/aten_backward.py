@@ -78,7 +78,7 @@ def log_softmax(call: Call, gradient: Node, y: Node, dim: int, dtype: object) ->
     "_adaptive_avg_pool2d_backward _adaptive_avg_pool3d_backward"
 )
 def avg_pool(call: Call, gradient: Node, x: Node, *options: Any) -> Node:
-    tables, counts = aten_layers.averaging(call, x, gradient.shape, *options)
+    tables, counts = aten_layers.averaging(call, x.shape, gradient.shape, *options)
     shares = loosened(gradient / counts, 2 * len(tables))
     return pooling.sums_backward(Partials(call.narrow, pooling.overlap(tables))(shares), x, tables)
 
@@ -88,7 +88,7 @@ def avg_pool(call: Call, gradient: Node, x: Node, *options: Any) -> Node:
     "adaptive_max_pool2d_backward adaptive_max_pool3d_backward"
 )
 def max_pool(call: Call, gradient: Node, x: Node, *options: Any) -> Node:
-    tables = aten_layers.windows_of(call, x, gradient.shape, *options)
+    tables = aten_layers.windows_of(call, x.shape, gradient.shape, *options)
     return pooling.maxima_backward(
         Partials(call.narrow, pooling.overlap(tables) - 1)(gradient), x, tables
     )
@@ -103,9 +103,7 @@ def upsample(
     aligns: bool,
     *factors: float | None,
 ) -> Node:
-    steps = list(
-        aten_layers.interpolation(call, Node("", tuple(shape)), gradient.shape, aligns, factors)
-    )
+    steps = list(aten_layers.interpolation(call, shape, gradient.shape, aligns, factors))
     gradient = Partials(call.narrow, pooling.overlap([taps for _, taps, _ in steps]))(gradient)
     for axis, taps, weights in steps:
         gradient = pooling.spread(

@@ -105,7 +105,7 @@ def each_axis(given: Sequence[int] | int, count: int) -> list[int]:
 
 def windows_of(
     call: Call,
-    x: Node,
+    source: graph.Shape,
     result: graph.Shape,
     size: Sequence[int],
     stride: Sequence[int] = (),
@@ -116,18 +116,17 @@ def windows_of(
     count = 3 if "3d" in call.name else 2
     if "adaptive" in call.name:
         return [
-            pooling.adaptive(*sizes)
-            for sizes in zip(x.shape[-count:], result[-count:], strict=True)
+            pooling.adaptive(*sizes) for sizes in zip(source[-count:], result[-count:], strict=True)
         ]
     lists = (each_axis(own, count) for own in (size, stride or size, padding, dilation))
     return [
-        pooling.sliding(*own) for own in zip(x.shape[-count:], result[-count:], *lists, strict=True)
+        pooling.sliding(*own) for own in zip(source[-count:], result[-count:], *lists, strict=True)
     ]
 
 
 def averaging(
     call: Call,
-    x: Node,
+    source: graph.Shape,
     result: graph.Shape,
     size: Sequence[int] = (),
     stride: Sequence[int] = (),
@@ -136,12 +135,10 @@ def averaging(
     counts_padding: bool = True,
     divisor: int | None = None,
 ) -> tuple[list[pooling.Windows], Operand]:
-    tables = counted = windows_of(call, x, result, size, stride, padding)
+    tables = counted = windows_of(call, source, result, size, stride, padding)
     if counts_padding and "adaptive" not in call.name:
         pads = each_axis(padding, len(tables))
-        padded = Node(
-            "", tuple(n + 2 * pad for n, pad in zip(x.shape[-len(tables) :], pads, strict=True))
-        )
+        padded = tuple(n + 2 * pad for n, pad in zip(source[-len(tables) :], pads, strict=True))
         counted = windows_of(call, padded, result, size, stride)
     counts = pooling.counts(counted)
     return tables, divisor or (
@@ -151,7 +148,7 @@ def averaging(
 
 @rule("avg_pool2d avg_pool3d _adaptive_avg_pool2d _adaptive_avg_pool3d")
 def avg_pool(call: Call, x: Node, *options: Any) -> Node:
-    tables, counts = averaging(call, x, call.shape, *options)
+    tables, counts = averaging(call, x.shape, call.shape, *options)
     if "adaptive" not in call.name:
         return pooling.sums(x, tables) / counts
     # It divides by each extent in turn, and in three axes the CPU stores each partial sum.
@@ -163,7 +160,7 @@ def avg_pool(call: Call, x: Node, *options: Any) -> Node:
 
 @rule("max_pool2d_with_indices max_pool3d_with_indices adaptive_max_pool2d adaptive_max_pool3d")
 def max_pool(call: Call, x: Node, *options: Any) -> tuple[Node, Node]:
-    return pooling.maxima(x, windows_of(call, x, call.shape, *options))
+    return pooling.maxima(x, windows_of(call, x.shape, call.shape, *options))
 
 
 def hats(
@@ -190,18 +187,22 @@ def hats(
 
 
 def interpolation(
-    call: Call, small: Node, shape: Sequence[int], aligns: bool, factors: Sequence[float | None]
+    call: Call,
+    source: Sequence[int],
+    result: Sequence[int],
+    aligns: bool,
+    factors: Sequence[float | None],
 ) -> Iterator[tuple[int, pooling.Windows, Node]]:
     """For each axis, its taps and their weights."""
-    for axis in range(2 - small.ndim, 0):
-        factor = [*factors, None, None, None][axis + small.ndim - 2]
-        taps, weights = hats(call, small.shape[axis], shape[axis], aligns, factor)
+    for axis in range(2 - len(source), 0):
+        factor = [*factors, None, None, None][axis + len(source) - 2]
+        taps, weights = hats(call, source[axis], result[axis], aligns, factor)
         yield axis, taps, reshape(weights, [*taps.shape] + [1] * (-1 - axis))
 
 
 @rule("upsample_linear1d upsample_bilinear2d upsample_trilinear3d")
 def upsample(call: Call, x: Node, size: object, aligns: bool, *factors: float | None) -> Node:
-    for axis, taps, weights in interpolation(call, x, call.shape, aligns, factors):
+    for axis, taps, weights in interpolation(call, x.shape, call.shape, aligns, factors):
         x = pooling.without(
             formulas.total(graph.take(x, taps, axis) * weights, [axis % x.ndim + 1]), axis
         )
