@@ -263,10 +263,6 @@ def group_norm(
     return [formulas.normalised(x, centre, scale, *affine), centre, scale]
 
 
-BATCH_NORMS = "native_batch_norm _native_batch_norm_legit cudnn_batch_norm miopen_batch_norm"
-
-
-@rule(BATCH_NORMS)
 def batch_norm(
     call: Call,
     x: Node,
@@ -278,7 +274,7 @@ def batch_norm(
     momentum: float,
     eps: float,
 ) -> dict[int | str, Node]:
-    """The keys "mean" and "variance" are the new running statistics."""
+    """It is in no table, since the keys "mean" and "variance" are running statistics to store."""
     affine = [own and per_channel(own, x) for own in (gamma, beta)]
     each_step = Partials(
         None if call.is_dense else call.narrow_on_cpu, 3

@@ -152,8 +152,7 @@ def as_rows(x: Node, axes: Sequence[int]) -> Node:
     """These axes become one, the last. Each leaves an extent of 1 behind."""
     others = [axis for axis in range(x.ndim) if axis not in axes]
     kept = [1 if axis in axes else extent for axis, extent in enumerate(x.shape)]
-    length = math.prod(x.shape[axis] for axis in axes)
-    return reshape(graph.permute(x, [*others, *axes]), [*kept, length])
+    return reshape(graph.permute(x, [*others, *axes]), [*kept, count_of(x, axes)])
 
 
 def count_of(x: Node, axes: Sequence[int]) -> int:

@@ -65,6 +65,9 @@ FOR_INTEGERS = set(
 )
 COUNTING = set("neg add sub rsub mul sum cumsum".split())
 """Those rules serve integers too, and these serve the types that do not wrap around."""
+BATCH_NORMS = set(
+    "native_batch_norm _native_batch_norm_legit cudnn_batch_norm miopen_batch_norm".split()
+)
 SPARSE_PRODUCTS = "mm mv addmm addmv _sparse_addmm".split()
 
 
@@ -90,7 +93,7 @@ class Dispatch(TorchDispatchMode):
             return self._carry_out(Operation(func, args, kwargs or {}))
 
     def _carry_out(self, own: Operation) -> Any:
-        if own.is_composite() and own.name not in ("_fused_rms_norm",):
+        if own.is_composite() and own.name != "_fused_rms_norm":
             with self:
                 return own.overload._op_dk(
                     torch._C.DispatchKey.CompositeImplicitAutograd, *own.args, **own.kwargs
@@ -116,7 +119,7 @@ class Dispatch(TorchDispatchMode):
             return self._for_each(own)
         if own.name == "copy_":
             return self._copy(*own.args[:2])
-        if own.name in aten_layers.BATCH_NORMS.split():
+        if own.name in BATCH_NORMS:
             return self._batch_norm(own)
         if own.overload._schema.is_mutable:
             return self._in_place(own)
@@ -271,7 +274,7 @@ class Dispatch(TorchDispatchMode):
     def _filled(self, value: Any, result: Tensor) -> Node | None:
         if isinstance(value, Tensor):
             return self._cast(value, result)
-        if not result.is_floating_point() or result.numel() == 0:
+        if not result.is_floating_point():
             return None
         stored = float(result[(0,) * result.ndim])
         return (

@@ -171,7 +171,7 @@ class Trace(abc.ABC):
         return "f64" if is_wide else "f32"
 
     def _varies(self, node: Node) -> bool:
-        return bool(self.ranges) and any(x.operation == "between" for x in graph.below([node]))
+        return bool(self.ranges) and _depends_on(node, "between")
 
     def require_fit(self, node: Node, dtype: object) -> None:
         """Integers wrap around, and a sample cannot tell whether they do elsewhere in a range."""
@@ -196,7 +196,7 @@ class Trace(abc.ABC):
         if node.operation != "input" and self._decided.get(node) != compute:
             if self._varies(node):
                 return False
-            if blocks_of(self.options) is not None and has_product(graph.below([node])):
+            if blocks_of(self.options) is not None and _depends_on(node, "gemm"):
                 return False  # It may be exact, but the reference's own run is not quantised.
             options: Options = {**self.options, "order": "any"}
             program = Program([Output("value", node, "f64")], compute, self.platform, options)
@@ -224,8 +224,8 @@ class Trace(abc.ABC):
         return program
 
 
-def has_product(nodes: Sequence[Node]) -> bool:
-    return any(node.operation == "gemm" for node in nodes)
+def _depends_on(node: Node, operation: str) -> bool:
+    return any(x.operation == operation for x in graph.below([node]))
 
 
 def has_exact_integers(values: Sequence[Any]) -> bool:
