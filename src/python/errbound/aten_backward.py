@@ -141,9 +141,8 @@ def convolution(
     )
     stored = aten_layers.spread_partials(call, w, back)
     of_x = _cropped(stored(formulas.conv(gradient, stored(w), None, back)), x.shape)
-    by_image = Partials(
-        call.narrow_on_cpu, x.shape[0]
-    )  # The CPU may add each image's share to a stored total.
+    # The CPU may add each image's share to a stored total.
+    by_image = Partials(call.narrow_on_cpu, x.shape[0])
     images, filters = (gradient, x) if how.transposed else (x, gradient)
     of_w = by_image(_of_weights(images, by_image(filters), w.shape, how))
     return [of_x, of_w, by_image(total(by_image(gradient), [0, *range(2, x.ndim)]))]

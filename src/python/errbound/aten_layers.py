@@ -276,9 +276,8 @@ def batch_norm(
 ) -> dict[int | str, Node]:
     """It is in no table, since the keys "mean" and "variance" are running statistics to store."""
     affine = [own and per_channel(own, x) for own in (gamma, beta)]
-    each_step = Partials(
-        None if call.is_dense else call.narrow_on_cpu, 3
-    )  # Or it stores those too.
+    # Unless its operands are dense, the CPU stores each step of the formula.
+    each_step = Partials(None if call.is_dense else call.narrow_on_cpu, 3)
     if not training:
         assert mean is not None and variance is not None
         scale = formulas.inverse_root(per_channel(variance, x) + eps)

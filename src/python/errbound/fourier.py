@@ -31,7 +31,7 @@ class Transform:
     name: str
     format: str | None
     axes: Sequence[int]
-    """None is negative. Real data has half a spectrum along the last."""
+    """No axis is negative. Real data has half a spectrum along the last."""
     lengths: Sequence[int]
     """Of the whole spectrum."""
     norm: str

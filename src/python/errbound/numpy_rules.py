@@ -71,6 +71,9 @@ EACH |= CHOICES | {name: CHOICES[same] for name, same in _OF_BOOLS.items()}
 RULES: dict[str, Callable[..., Node]] = EACH | {f"{name}.outer": own for name, own in EACH.items()}
 OF_ARRAYS = "matmul dot inner outer vdot vecdot tensordot convolve correlate".split()
 """Their first two arguments may be lists."""
+_FOR_INTEGERS = {*CHOICES, *"argmax argmin argsort any all clip".split()} - {"negative"}
+_COUNTING = set("negative add subtract multiply sum cumsum".split())
+"""Those rules serve integers too, and these serve the types that do not wrap around."""
 
 
 def rule(names: str) -> Callable[[Callable[..., Node]], Callable[..., Node]]:
@@ -84,22 +87,8 @@ def rule(names: str) -> Callable[[Callable[..., Node]], Callable[..., Node]]:
 def serves_integers(name: str, dtype: np.dtype[Any], arguments: int) -> bool:
     if dtype.kind == "b" and name in _OF_BOOLS:
         return True
-    counts = dtype.itemsize >= 4 and name in (
-        "negative",
-        "add",
-        "subtract",
-        "multiply",
-        "sum",
-        "cumsum",
-    )
-    chooses = (name in CHOICES and name != "negative") or name in (
-        "argmax",
-        "argmin",
-        "argsort",
-        "any",
-        "all",
-        "clip",
-    )
+    counts = dtype.itemsize >= 4 and name in _COUNTING
+    chooses = name in _FOR_INTEGERS
     return (counts or chooses) and (name, arguments) != ("where", 1)
 
 

@@ -122,7 +122,7 @@ class Buffers:
         return own.inputs[key]
 
     def lent(self, x: Tensor) -> Tensor:
-        """The same, and no later write changes it."""
+        """As `real`, and no later write changes it."""
         self._of(x).is_borrowed = True
         return self.real(x)
 

@@ -36,12 +36,8 @@ MOVES = {
 
 def is_move(name: str) -> bool:
     is_gradient = "pad" in name or "upsample" in name
-    return (name.removesuffix("_backward") if is_gradient else name) in (
-        *MOVES,
-        "cat",
-        "stack",
-        "scatter_add",
-    )
+    forward = name.removesuffix("_backward") if is_gradient else name
+    return forward in (*MOVES, "cat", "stack", "scatter_add")
 
 
 @dataclass

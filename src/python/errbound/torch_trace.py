@@ -24,6 +24,8 @@ from .trace import ESCAPES, SOLVES, UNDECIDED, UNKNOWN, Trace, Traced, refuse
 SOLVERS = (
     "linalg_solve linalg_solve_ex linalg_solve_triangular linalg_lu_solve cholesky_solve".split()
 )
+READERS = "tolist numpy __array__ __dlpack__ data_ptr __repr__ __format__".split()
+"""These hand a tensor's values to Python."""
 
 
 def platform_of(values: Sequence[Any]) -> Platform:
@@ -94,15 +96,7 @@ class Functions(TorchFunctionMode):
         with _unwatched():
             for x in filter(self._dispatch.buffers.is_users, tensors):
                 self._state.note_tensor(x)
-        if name in (
-            "tolist",
-            "numpy",
-            "__array__",
-            "__dlpack__",
-            "data_ptr",
-            "__repr__",
-            "__format__",
-        ):
+        if name in READERS:
             return self._read(name, func, args, kwargs)
         if name in SOLVERS:
             refuse(f"torch.{name.replace('linalg_', 'linalg.')}", SOLVES)
