@@ -39,6 +39,9 @@ struct Argument {
     return {element / record.fields.size() * record.size + own.offset, own.type};
   }
   bool is_in_place() const { return parameter->kind <= Parameter::Kind::returned; }
+  bool shares_buffer_with(const Argument& other) const {
+    return given == other.given && !is_in_place() && !other.is_in_place() && role != Role::local;
+  }
 
   bool has_only_numbers() const {
     return std::ranges::all_of(record.fields,

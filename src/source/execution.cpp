@@ -74,9 +74,7 @@ Address Kernel::place(Machine& machine, Numbers& numbers, std::size_t position,
   }
   Address start = parameter.kind == Kind::dynamic_shared ? parameter.address : 0;
   for (std::size_t other = 0; other < position; ++other) {
-    const Argument& own = arguments_[other];
-    if (own.given == argument.given && !own.is_in_place() && own.role != Role::local)
-      start = placed.starts[other];
+    if (argument.shares_buffer_with(arguments_[other])) start = placed.starts[other];
   }
   if (start == 0) start = memory.allocate(size, {}, argument.name(), Block::Origin::fixed);
   Block& block = memory.block_of(start);

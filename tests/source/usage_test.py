@@ -172,3 +172,23 @@ def test_bad_usage(work, words, text):
     work.write("k.cu", "__global__ void k() {}")
     work.write("r.c", "float f(void) { return 1; }")
     work.refuses(words, text)
+
+
+@pytest.mark.parametrize(
+    "other, value",
+    [("double", "random:100000"), ("double", "1,2"), ("int", "out:2"), ("int", "1,2")],
+)
+def test_aliases_must_store_their_value_alike(work, other, value):
+    work.write("f.c", f"float f(const float* a, const {other}* b) {{ return *a + *b; }}")
+    work.refuses(f"f.c:f a,b={value}", "a and b would point to one buffer")
+
+
+def test_one_value_for_a_scalar_and_for_aliases(work):
+    work.write(
+        "k.cl",
+        "kernel void k(int n, global const float* a, global const float* b, global float* y) {"
+        " *y = n + *a + (a == b); }",
+    )
+    words = "k.cl:k n,a,b=3 y=out:1 --launch 1x1"
+    work.passes(words + " --result 7")
+    work.passes(words + " --device")

@@ -292,6 +292,15 @@ std::vector<Argument> arguments_for(const Program& program, const std::vector<Gi
     } else if (argument.role <= Role::partials) {
       argument.bytes.resize(argument.size_in_bytes());
     }
+    for (const Argument& other : arguments) {
+      if (argument.shares_buffer_with(other) &&
+          (argument.bytes != other.bytes || argument.format() != other.format())) {
+        throw Error(
+            fmt::format("{} and {} would point to one buffer, but their types store it "
+                        "differently: give each its own value",
+                        other.name(), argument.name()));
+      }
+    }
   }
   return arguments;
 }

@@ -49,8 +49,8 @@ std::string run_on_device(const Options& options, const SourceJob& job, Results&
       } else if (own.role == Argument::Role::null) {
         passed.kind = DeviceArgument::Kind::null;
       } else {
-        passed = {DeviceArgument::Kind::buffer,
-                  std::ranges::find(arguments, own.given, &Argument::given)->bytes};
+        const auto shares = [&own](const Argument& other) { return own.shares_buffer_with(other); };
+        passed = {DeviceArgument::Kind::buffer, std::ranges::find_if(arguments, shares)->bytes};
       }
     }
   }
