@@ -101,6 +101,7 @@ def test_cuda_lets_a_thread_end_before_a_barrier(work):
         ("float* p = 0; return *p;", "null pointer"),
         ("float a[4] = {0}; memcpy(a, x, 20); return a[0];", "out of bounds"),
         ("float* p = malloc(8); free(p); free(p); return 0;", "is free already"),
+        ("float* p = malloc(8); free(p); return !realloc(p, 4);", "is free already"),
     ],
 )
 def test_faults_of_plain_code(work, body, text):
@@ -109,3 +110,10 @@ def test_faults_of_plain_code(work, body, text):
     )
     work.finds("f.c:f x=random:8", "safety", 3, text)
     work.refuses("bound f.c:f x=random:8 -o t.safetensors", "f.c:3", text)
+
+
+@pytest.mark.parametrize("empty", ["malloc(0)", "calloc(0, 4)", "realloc(malloc(4), 0)", "0"])
+def test_an_empty_allocation_may_grow(work, empty):
+    body = f"float* p = realloc({empty}, 4); *p = x; p = realloc(p, 8); return *p;"
+    work.write("f.c", f"#include <stdlib.h>\nfloat f(float x) {{ {body} }}")
+    work.passes("f.c:f x=3 --result 3")

@@ -452,8 +452,10 @@ void Machine::manage_memory(const Instruction& instruction, const Value& a, cons
     const std::size_t size = op == Op::allocate ? first : bits_for(b, "a size");
     steps_ += size / 64;
     result = {memory_.allocate(size, Mark::undefined(), "an allocation", Block::Origin::heap)};
-    if (op == Op::reallocate && first != 0 && size != 0) {
-      const std::size_t kept = std::min(size, memory_.reach(first, 1, "reads").block->size);
+    const bool has_old = op == Op::reallocate && first != 0;
+    const std::size_t kept =
+        has_old ? std::min(size, memory_.to_free(first, Block::Origin::heap).size) : 0;
+    if (kept != 0) {
       memory_.copy(memory_.reach(result.bits, kept, "writes"), memory_.reach(first, kept, "reads"));
     }
   }

@@ -67,7 +67,7 @@ void Memory::reset(Block& block, std::size_t size, Mark fill) {
   block.fill = std::move(fill);
 }
 
-void Memory::free(Address start, Block::Origin origin) {
+Block& Memory::to_free(Address start, Block::Origin origin) {
   const std::size_t index = index_of(start);
   if (index < blocks_.size() && blocks_[index].start == start &&
       blocks_[index].origin == Block::Origin::fixed) {
@@ -77,7 +77,11 @@ void Memory::free(Address start, Block::Origin origin) {
   if (index >= blocks_.size() || blocks_[index].start != start || blocks_[index].origin != origin) {
     fault("frees what was not allocated, or is free already");
   }
-  Block& block = blocks_[index];
+  return blocks_[index];
+}
+
+void Memory::free(Address start, Block::Origin origin) {
+  Block& block = to_free(start, origin);
   dynamic_bytes_ -= block.size;
   if (block.size > Block::page_size) {
     block.bytes = std::vector<std::byte>();
@@ -86,7 +90,7 @@ void Memory::free(Address start, Block::Origin origin) {
   for (std::vector<Mark>& page : block.pages) page.clear();
   block.start = block.size = 0;
   ++block.generation;
-  free_blocks_.push_back(index);
+  free_blocks_.push_back(index_of(start));
 }
 
 Value Memory::load_bytes(const Reach& from) {

@@ -51,6 +51,8 @@ class Memory {
 
   /// Its bytes are zeros.
   Address allocate(std::size_t size, Mark fill, std::string_view name, Block::Origin origin);
+  /// Throws Stop unless such a block starts there.
+  Block& to_free(Address start, Block::Origin origin);
   void free(Address start, Block::Origin origin);
   /// It holds nothing but this again.
   static void reset(Block& block, std::size_t size, Mark fill);
