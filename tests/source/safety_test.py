@@ -87,6 +87,25 @@ def test_faults_of_warps_and_atomics(work, body, line, text):
     work.finds(cuda(work, body), "safety", line, text)
 
 
+@pytest.mark.parametrize(
+    "same, other",
+    [
+        ("memset(t, 0, 16);", "memset(t, i, 16);"),
+        ("memcpy(t, x, 256);", "memcpy(t, x + i, 256);"),
+        ("memset(t + i / 2, 1, 8);", "memset(t + i / 2, i / 2, 8);"),
+        ("memcpy(t + i / 2, x + i / 2, 128);", "memcpy(t + i / 2, x, 128);"),
+        (
+            "if (i == 0) *(int*)t = 1; else *(long*)t = 1 + (1L << 32);",
+            "if (i == 0) *(int*)t = 2; else *(long*)t = 1 + (1L << 32);",
+        ),
+    ],
+)
+def test_writes_of_the_same_bits_are_no_race(work, same, other):
+    rest = ["__syncthreads();", "y[g] = t[0];"]
+    assert work.verify(cuda(work, [same, *rest]))["safety"]["verdict"] == "pass"
+    work.finds(cuda(work, [other, *rest]), "safety", 3, "a race")
+
+
 def test_cuda_lets_a_thread_end_before_a_barrier(work):
     body = ["if (i >= 40) return;", "t[i] = x[g];", "__syncwarp();", "const float v = t[i ^ 1];"]
     report = work.verify(cuda(work, [*body, "__syncthreads();", "y[g] = v + t[39 - i];"]))

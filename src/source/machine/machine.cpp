@@ -333,7 +333,8 @@ std::uint64_t Machine::bits_for(const Value& x, const char* use) {
   return known_bits(numbers_, x);
 }
 
-bool Machine::observe(const Reach& reach, AccessKind kind, std::int64_t alignment) {
+bool Machine::observe(const Reach& reach, AccessKind kind, std::int64_t alignment,
+                      const WrittenBytes& written) {
   // A device puts buffers at multiples of every alignment.
   if (alignment > 1 && (reach.offset & (alignment - 1)) != 0 && program_.is_kernel &&
       (reach.block->start >> offset_bits) > program_.globals.size()) {
@@ -342,7 +343,7 @@ bool Machine::observe(const Reach& reach, AccessKind kind, std::int64_t alignmen
                       alignment));
   }
   const Location own = thread_->current().location;
-  return observer_->note(reach, kind, own != 0 ? own : location());
+  return observer_->note(reach, kind, own != 0 ? own : location(), written);
 }
 
 ERRBOUND_INLINE Value Machine::load(const Instruction& instruction, Address address) {
@@ -366,8 +367,8 @@ ERRBOUND_INLINE Value Machine::load(const Instruction& instruction, Address addr
 void Machine::store(const Instruction& instruction, Address address, const Value& x) {
   const Reach reach = memory_.reach(address, (instruction.bits + 7U) / 8, "writes");
   if (reach.block->watched >= 0) {
-    const bool is_same = are_same(Memory::load(reach), x);
-    observe(reach, is_same ? AccessKind::same_write : AccessKind::write, instruction.immediate);
+    observe(reach, AccessKind::write, instruction.immediate,
+            [&x](std::size_t i) { return byte_of(x, static_cast<unsigned>(i)); });
   }
   memory_.store(reach, x);
 }
@@ -428,15 +429,14 @@ void Machine::manage_memory(const Instruction& instruction, const Value& a, cons
                        : std::nullopt;
     const bool has_raced = from && from->block->watched >= 0 &&
                            observe(*from, AccessKind::read, instruction.immediate);
+    const Byte filling{std::byte(from ? 0 : bits_for(b, "memory"))};
     if (to.block->watched >= 0) {
-      const bool is_same =
-          from && size <= 64 &&
-          to.block->mark_at(to.offset) == from->block->mark_at(from->offset) &&
-          std::memcmp(&to.block->bytes[to.offset], &from->block->bytes[from->offset], size) == 0;
-      observe(to, is_same ? AccessKind::same_write : AccessKind::write, instruction.immediate);
+      observe(to, AccessKind::write, instruction.immediate, [&](std::size_t i) {
+        return from ? Memory::byte_at(*from->block, from->offset + i) : filling;
+      });
     }
     if (has_raced) return memory_.fill(to, {{}, Mark::undefined(location(), Mark::Cause::race)});
-    return from ? memory_.copy(to, *from) : memory_.fill(to, {std::byte(bits_for(b, "memory"))});
+    return from ? memory_.copy(to, *from) : memory_.fill(to, filling);
   }
   if (op == Op::allocate_local) {
     if (thread.frames.size() <= frames_of_side_) require_one_side();

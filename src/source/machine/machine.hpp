@@ -88,7 +88,8 @@ class Machine {
   Value load(const Instruction& instruction, Address address);
   void store(const Instruction& instruction, Address address, const Value& x);
   /// Returns whether it is a read that races.
-  bool observe(const Reach& reach, AccessKind kind, std::int64_t alignment);
+  bool observe(const Reach& reach, AccessKind kind, std::int64_t alignment,
+               const WrittenBytes& written = {});
   Location location() const;
   [[noreturn]] void refuse_work() const;
 

@@ -137,10 +137,11 @@ bool Observer::update(Cell& cell, const Access& now, const Reach& reach) {
   return has_raced && is_read(now.kind);
 }
 
-bool Observer::look_for_race(Watched& own, const Reach& reach, AccessKind kind, Location location) {
+bool Observer::look_for_race(Watched& own, const Reach& reach, AccessKind kind, Location location,
+                             const WrittenBytes& written) {
   if (is_atomic(kind) && between_groups_ == 0 && own.footprint) between_groups_ = location;
-  const Access now{time_, static_cast<std::uint32_t>(groups_.size() - 1),
-                   static_cast<std::uint16_t>(thread_), kind, location};
+  Access now{time_, static_cast<std::uint32_t>(groups_.size() - 1),
+             static_cast<std::uint16_t>(thread_), kind, location};
   const int shift = std::countr_zero(reach.offset | reach.size | 8);
   bool has_raced = false;
   for (std::size_t offset = reach.offset; offset < reach.offset + reach.size;) {
@@ -154,9 +155,17 @@ bool Observer::look_for_race(Watched& own, const Reach& reach, AccessKind kind, 
         finer[i] = page.cells[i >> (page.shift - shift)];
       page = {shift, std::move(finer)};
     }
+    const std::size_t end = offset + (std::size_t{1} << page.shift);
+    // Writes may overlap in part, so each cell is judged by itself.
+    if (kind == AccessKind::write) now.kind = AccessKind::same_write;
+    for (std::size_t i = offset; i < end && now.kind == AccessKind::same_write; ++i) {
+      const Byte byte = written(i - reach.offset);
+      if (byte.bits != reach.block->bytes[i] || byte.mark != reach.block->mark_at(i))
+        now.kind = kind;
+    }
     has_raced |=
         update(page.cells[offset % Block::page_size >> page.shift], now, {reach.block, offset, 1});
-    offset += std::size_t{1} << page.shift;
+    offset = end;
   }
   return has_raced;
 }

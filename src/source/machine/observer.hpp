@@ -4,6 +4,7 @@
 // touch each element.
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -15,12 +16,15 @@ enum class AccessKind : std::uint8_t {
   read,
   volatile_read,  ///< It may be waiting for any atomic.
   write,
-  same_write,  ///< It leaves the bits as they are.
+  same_write,  ///< It leaves the bits as they are. The observer tells it from a write.
   atomic,
   repeatable_atomic,  ///< A plain read before it is an idiom: if that is stale, nothing is lost.
 };
 
 inline bool is_read(AccessKind kind) { return kind <= AccessKind::volatile_read; }
+
+/// What a write puts at each position of its reach.
+using WrittenBytes = std::function<Byte(std::size_t)>;
 
 /// The lines that first read and last wrote each part of a block; 0 for none.
 struct Footprint {
@@ -50,8 +54,8 @@ class Observer {
   void pass_atomic(bool is_used);
 
   /// Returns whether it is a read that races with an earlier write. Such a read is a fault only if
-  /// something depends on it. Throws Stop at any other race.
-  bool note(const Reach& reach, AccessKind kind, Location location) {
+  /// something depends on it. Throws Stop at any other race. A write must not be made yet.
+  bool note(const Reach& reach, AccessKind kind, Location location, const WrittenBytes& written) {
     Watched& own = watched_[reach.block->watched];
     if (own.footprint) {
       Footprint& print = *own.footprint;
@@ -61,7 +65,7 @@ class Observer {
         if (is_read(kind) && print.readers[i] == 0) print.readers[i] = location;
       }
     }
-    return own.may_race && look_for_race(own, reach, kind, location);
+    return own.may_race && look_for_race(own, reach, kind, location, written);
   }
 
   std::shared_ptr<const Footprint> footprint(const Block& block) const {
@@ -116,7 +120,8 @@ class Observer {
     bool has_acquired = false;
   };
 
-  bool look_for_race(Watched& own, const Reach& reach, AccessKind kind, Location location);
+  bool look_for_race(Watched& own, const Reach& reach, AccessKind kind, Location location,
+                     const WrittenBytes& written);
   bool update(Cell& cell, const Access& now, const Reach& reach);
   bool is_ordered(const Access& earlier) const;
   bool races(const Access& earlier, const Access& now, const Reach& reach);
