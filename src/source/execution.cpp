@@ -20,15 +20,18 @@ std::size_t smallest_field(const Record& record) {
   return least;
 }
 
-Bound integer_bound(Numbers& numbers, Type type, Value x) {
+Bound integer_bound(Numbers& numbers, Type type, Value x, bool is_low) {
   const Doubt* doubt = settle(x);
   if (doubt == nullptr) {
     const std::uint64_t bits = known_bits(numbers, x);
-    return detail::bound_of(detail::nearest(
-        type.is_signed ? detail::literal(with_sign(bits, type.bits)) : detail::literal(bits)));
+    const auto bound_for = [is_low](auto whole) {
+      return detail::bound_of(
+          detail::nearest(detail::literal(is_low ? whole & 0xffff'ffff : whole)));
+    };
+    return type.is_signed ? bound_for(with_sign(bits, type.bits)) : bound_for(bits);
   }
-  const Bound first = integer_bound(numbers, type, x.as<Choice>().if_true);
-  const Bound second = integer_bound(numbers, type, x.as<Choice>().if_false);
+  const Bound first = integer_bound(numbers, type, x.as<Choice>().if_true, is_low);
+  const Bound second = integer_bound(numbers, type, x.as<Choice>().if_false, is_low);
   return {(doubt->condition.reference() ? first : second).reference, std::min(first.lo, second.lo),
           std::max(first.hi, second.hi)};
 }
@@ -236,6 +239,18 @@ void Kernel::select(std::vector<Selection> outputs, const Kernel& guide) {
   }
 }
 
+Kernel Kernel::with_low_bits() const {
+  Kernel both = *this;
+  const auto has_integers = [this](const Selection& own) {
+    return !arguments_[own.argument].has_only_numbers();
+  };
+  if (std::ranges::any_of(outputs_, has_integers)) {
+    for (const Selection& own : outputs_)
+      both.outputs_.push_back({own.argument, own.elements, true});
+  }
+  return both;
+}
+
 std::optional<detail::Gathered> Kernel::gather(Machine& machine, Numbers& numbers,
                                                const Selection& output, Address start) const {
   const Argument& argument = arguments_[output.argument];
@@ -261,7 +276,12 @@ std::optional<detail::Gathered> Kernel::gather(Machine& machine, Numbers& number
         const Format stored = narrower(*type.format, widest_output_);
         numbers.gather(*type.format, stored, machine.as_number(*type.format, x), gathered);
       } else {
-        const Bound own = gathered.output.bounds.emplace_back(integer_bound(numbers, type, x));
+        const Bound own =
+            gathered.output.bounds.emplace_back(integer_bound(numbers, type, x, output.is_low));
+        if (std::max(-own.lo, own.hi) >= 0x1p53 && gathered.output.notes.empty()) {
+          gathered.output.notes.emplace_back(
+              "integers from 2^53 on are held as doubles, so a result's last bits are not checked");
+        }
         if (numbers.has_bands()) bands.push_back({0, own.hi - own.lo});
         if (numbers.has_sums()) gathered.sums.emplace_back();
       }

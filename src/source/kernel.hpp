@@ -17,6 +17,7 @@ class Machine;
 struct Selection {
   std::size_t argument;
   std::optional<std::vector<std::size_t>> elements{};
+  bool is_low = false;  ///< It gives each integer modulo 2^32, which a double holds.
 
   std::size_t operator[](std::size_t i) const { return elements ? (*elements)[i] : i; }
 };
@@ -52,6 +53,9 @@ class Kernel {
   /// Narrows the outputs to these. If `guide` is sampled, the elements that it never touches are
   /// rough: what depends on them is computed in the host's floats, unless it reaches an output.
   void select(std::vector<Selection> outputs, const Kernel& guide);
+
+  /// If any output has integers, a copy in which all outputs follow once more, with `is_low`.
+  Kernel with_low_bits() const;
 
   /// As a plain function is read: wider formats count as these.
   void narrow_to(Format operations, Format outputs);

@@ -49,6 +49,38 @@ Bound total_at(const Output& output, std::size_t index, std::size_t stride) {
   return total;
 }
 
+/// The distance of two results in one element is at least `gap`, and at most `reach`.
+struct Separation {
+  double gap;
+  double reach;
+};
+
+bool is_integer_at(const Kernel& kernel, std::size_t output, std::size_t index) {
+  const Selection& own = kernel.outputs()[output];
+  return !kernel.arguments()[own.argument].field(own[index]).type.format;
+}
+
+/// The results are those of the two kernels `with_low_bits`.
+///
+/// Claim: the distance of two integers that are less than 2^31 apart is that of their remainders
+/// modulo 2^32, taken the shorter way round. Doubles hold those, and their totals below 2^53.
+Separation separation_at(const Pairing& pairing, const std::vector<Output>& ours,
+                         const std::vector<Output>& theirs, std::size_t k, std::size_t i,
+                         double largest) {
+  const std::size_t stride = theirs[k].bounds.size();
+  const Bound own = total_at(ours[k], i, stride);
+  const double reach = reach_between(own, theirs[k][i]);
+  if (reach < 0x1p31 && is_integer_at(pairing.kernel, k, i) &&
+      is_integer_at(pairing.reference, k, i)) {
+    const std::size_t low = pairing.kernel.outputs().size() + k;
+    const Bound a = total_at(ours[low], i, stride);
+    const Bound b = theirs[low][i];
+    const double distance = std::fabs(std::remainder(a.lo - b.lo, 0x1p32));
+    if (a.lo == a.hi && b.lo == b.hi) return {distance, distance};
+  }
+  return {gap_between(own, theirs[k][i], largest), reach};
+}
+
 struct Difference {
   std::size_t output = 0;
   std::size_t index = 0;
@@ -68,24 +100,25 @@ struct Tally {
 
 Tally compare(const Pairing& pairing, bool is_precise) {
   auto later = std::async(std::launch::async, [&] {
-    return as_errors(pairing.reference, [&] { return pairing.reference.in_reals(is_precise); });
+    return as_errors(pairing.reference,
+                     [&] { return pairing.reference.with_low_bits().in_reals(is_precise); });
   });
-  const Tolerance ours = pairing.kernel.in_reals(is_precise);
+  const Tolerance ours = pairing.kernel.with_low_bits().in_reals(is_precise);
   const Tolerance theirs = later.get();
   Tally tally{.is_proof = !ours.undecided_branch && !theirs.undecided_branch};
-  for (std::size_t k = 0; k < theirs.outputs.size(); ++k) {
+  for (std::size_t k = 0; k < pairing.kernel.outputs().size(); ++k) {
     const Output& wanted = theirs.outputs[k];
     const detail::ElementNeeds needs(wanted, pairing.need);
     const detail::ElementNeeds allowed(wanted, pairing.approximation.value_or(Need()));
     const std::size_t before = tally.unknown.size();
     for (std::size_t i = 0; i < wanted.bounds.size(); ++i) {
       const Bound own = total_at(ours.outputs[k], i, wanted.bounds.size());
-      const double gap = gap_between(own, wanted[i], info(ours.outputs[k].format).largest);
+      const auto [gap, reach] = separation_at(pairing, ours.outputs, theirs.outputs, k, i,
+                                              info(ours.outputs[k].format).largest);
       const double size = std::isnan(wanted[i].reference) ? 0 : std::fabs(wanted[i].reference);
       const double unseen = pairing.resolution(k, i, size) +
                             (pairing.approximation ? allowed.of(wanted[i]).value() : 0);
       if (gap > unseen) tally.differences.push_back({k, i, own, wanted[i], gap});
-      const double reach = reach_between(own, wanted[i]);
       tally.largest_reach = std::max(tally.largest_reach, reach);
       const double need = std::max(unseen, needs.of(wanted[i]).value());
       if (reach > need) tally.unknown.push_back({k, i, own, wanted[i], need});
@@ -100,15 +133,21 @@ Tally compare(const Pairing& pairing, bool is_precise) {
 /// The gaps of these elements when both functions run in the host's floats.
 std::vector<double> gaps_on_host(const Pairing& pairing, const std::vector<Difference>& elements) {
   if (elements.empty()) return {};
-  HostNumbers numbers;
-  const std::vector<detail::Gathered> ours = pairing.kernel.run_in(numbers);
-  const std::vector<detail::Gathered> theirs = pairing.reference.run_in(numbers);
+  const auto results_of = [](const Kernel& kernel) {
+    HostNumbers numbers;
+    std::vector<Output> all;
+    for (detail::Gathered& own : kernel.with_low_bits().run_in(numbers))
+      all.push_back(std::move(own.output));
+    return all;
+  };
+  const std::vector<Output> ours = results_of(pairing.kernel);
+  const std::vector<Output> theirs = results_of(pairing.reference);
   std::vector<double> gaps;
   for (const Difference& own : elements) {
-    const Output& wanted = theirs[own.output].output;
-    const Bound got = total_at(ours[own.output].output, own.index, wanted.bounds.size());
-    gaps.push_back(std::max(gap_between(got, wanted[own.index], infinity),
-                            pairing.resolution(own.output, own.index, std::fabs(got.reference))));
+    const Bound got = total_at(ours[own.output], own.index, theirs[own.output].bounds.size());
+    gaps.push_back(
+        std::max(separation_at(pairing, ours, theirs, own.output, own.index, infinity).gap,
+                 pairing.resolution(own.output, own.index, std::fabs(got.reference))));
   }
   return gaps;
 }
@@ -208,14 +247,15 @@ Finding check_logic(const Pairing& pairing, bool is_precise) {
 
 void require_one_result(const Kernel& kernel) {
   if (!kernel.sees_schedule()) return;
-  auto later = std::async(std::launch::async, [&] { return kernel.in_reals(false, true); });
-  const Tolerance forwards = kernel.in_reals(false);
+  const Kernel both = kernel.with_low_bits();
+  auto later = std::async(std::launch::async, [&] { return both.in_reals(false, true); });
+  const Tolerance forwards = both.in_reals(false);
   const Tolerance backwards = later.get();
   for (std::size_t k = 0; k < forwards.outputs.size(); ++k) {
     const Output& own = forwards.outputs[k];
     for (std::size_t i = 0; i < own.bounds.size(); ++i) {
       if (gap_between(own[i], backwards.outputs[k][i], infinity) == 0) continue;
-      const Selection& output = kernel.outputs()[k];
+      const Selection& output = both.outputs()[k];
       throw Error(fmt::format(
           "{}: {} depends on the order in which the work-items reach an atomic, which is not "
           "modelled",

@@ -1,5 +1,6 @@
 """Logic and stability: a kernel against its reference, with no device."""
 
+import numpy as np
 import pytest
 
 SUM = """
@@ -166,3 +167,32 @@ def test_a_sample_checks_its_share(work):
     }
     assert (report["count"], report["basis"]) == (192, "statistics")
     work.finds(words + " -DLOST=1", "logic", 5, "8 of 192", "c[63, ")
+
+
+@pytest.mark.parametrize(
+    "kind, base",
+    [("unsigned long", 2**60), ("unsigned long", 2**64 - 3), ("long", -(2**60) - 2)],
+)
+def test_large_integers_are_compared_exactly(work, kind, base):
+    work.write("k.c", "".join(f"{kind} f{i}() {{ return {base}ul + {i}; }}\n" for i in (1, 2)))
+    assert work.passes("k.c:f1 --reference k.c:f1")["logic"]["summary"].endswith("exactly")
+    work.finds("k.c:f1 --reference k.c:f2", "logic", 1, "off by 1\n")
+    work.save(got=np.array(base + 1, np.int64 if base < 0 else np.uint64))
+    for result in ["got.npy", base + 1]:
+        notes = work.passes(f"k.c:f1 --result={result}")["notes"]
+        assert any("last bits are not checked" in note for note in notes)
+
+
+def test_large_integers_in_partials_and_after_atomics(work):
+    work.write(
+        "k.cu",
+        """
+        const unsigned long long big = (1ull << 60) - 1;
+        __global__ void parts(unsigned long long* y) { y[blockIdx.x] = big + blockIdx.x; }
+        void total(unsigned long long* y) { *y = 4 * big + MORE; }
+        __global__ void last(unsigned long long* y) { atomicExch(y, big + 2 + blockIdx.x); }""",
+    )
+    words = "k.cu:parts y=partials:4x1 --launch 4x1 --reference k.cu:total -DMORE="
+    work.passes(words + "6")
+    work.finds(words + "7", "logic", 2, "off by 1\n")
+    work.refuses("k.cu:last y=out:1 --launch 4x1 --result 1", "depends on the order")
