@@ -229,3 +229,19 @@ def test_runs_give_the_real_result(work):
     assert values["mpfr"] == values["double"] == float(Fraction(5, 12))
     assert values["down"] < values["mpfr"] < values["up"]
     assert values["float"] == np.float32(5 / 12)
+
+
+@pytest.mark.parametrize(
+    "body, right",
+    [
+        # The bound is [0, 0.75], at whose ends frexp gives one exponent.
+        ("int e; frexpf(fminf(fabsf(x[0] + 0x1p24f - 0x1p24f - 3.75f), 0.75f), &e); *y = e;", -1),
+        ("*y = __float_as_uint(-x[0] * x[1]) < __float_as_uint(x[0] * x[0]);", 0),
+        ("*y = __float_as_int(-x[0] * x[1]) < __float_as_int(x[0] * x[1]);", 1),
+        ("*y = x[0] * x[0]; atomicMax((unsigned*)y, __float_as_uint(-x[0] * x[1]));", 0),
+    ],
+)
+def test_a_zero_does_not_decide_an_exponent_or_an_order_of_bits(work, body, right):
+    work.write("k.cu", f"__global__ void k(const float* x, float* y) {{ {body} }}")
+    report = work.verify(f"k.cu:k x=3.125,0 y=out:1 --launch 1x1 --result={right}")
+    assert report["verdict"] in ("pass", "inconclusive"), report

@@ -84,7 +84,9 @@ def test_each_integer_of_a_cast_is_a_path(work):
     assert rows(work, "c.c:table --range 0:3.5")[0]["magnitude"] == 400
     work.refuses("table c.c:table --range 0:4.01", "c.c:", "byte 16 of t, out of bounds")
     work.refuses("table c.c:times --range 0:3e9 --max-steps 1e6", "cast to an integer")
-    assert rows(work, "c.c:power --range 1:1000")[0]["proven"]["tolerance"] is None
+    assert rows(work, "c.c:power --range 4:7")[0]["magnitude"] == 3
+    for ends in ["1:1000", "0:0.7"]:
+        assert rows(work, f"c.c:power --range {ends}")[0]["proven"]["tolerance"] is None
 
 
 def test_bad_usage(work):

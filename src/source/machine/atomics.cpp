@@ -52,7 +52,8 @@ Value Machine::updated(const Instruction& instruction, const Value& old, const V
     return numbers_.accumulate(instruction.format, regular(old), regular(operand));
   }
   const bool is_extreme = kind == Atomic::min || kind == Atomic::max;
-  if (const auto format = is_extreme ? ordered_format(numbers_, old, operand) : std::nullopt) {
+  if (const auto format =
+          is_extreme ? ordered_format(numbers_, instruction, old, operand) : std::nullopt) {
     return numbers_.apply(instruction_for(kind == Atomic::min ? Binary::min : Binary::max, *format),
                           old, operand, {});
   }

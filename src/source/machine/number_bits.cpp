@@ -141,13 +141,22 @@ std::uint64_t known_bits(Numbers& numbers, const Value& x) {
   return bits;
 }
 
-std::optional<Format> ordered_format(Numbers& numbers, const Value& a, const Value& b) {
+std::optional<Format> ordered_format(Numbers& numbers, const Instruction& instruction,
+                                     const Value& a, const Value& b) {
   const std::optional<Format> format = common_format(a, b);
   const auto is_ordered = [&](const Value& x) {
     const Bound own = numbers.bound(*format, x);
     return !own.may_be_nan && own.lo >= 0 && !(x.is_plain() && std::signbit(own.lo));
   };
-  return format && is_ordered(a) && is_ordered(b) ? format : std::nullopt;
+  if (!format || !is_ordered(a) || !is_ordered(b)) return std::nullopt;
+  // A computed zero may be -0. Unsigned, its bits are above all others; signed, they are below +0.
+  const auto may_be_zero = [&](const Value& x) { return numbers.bound(*format, x).lo == 0; };
+  const auto may_have_sign = [&](const Value& x) { return !x.is_plain() && may_be_zero(x); };
+  if (instruction.is_signed ? instruction.op == Op::less && may_have_sign(a) && may_be_zero(b)
+                            : may_have_sign(a) || may_have_sign(b)) {
+    detail::note_undecided_branch();
+  }
+  return format;
 }
 
 Value on_carriers(Numbers& numbers, const Instruction& instruction, const Value& a,
@@ -163,7 +172,7 @@ Value on_carriers(Numbers& numbers, const Instruction& instruction, const Value&
       }
     }
     if (instruction.op == Op::equal) return have_equal_bits(numbers, *format, a, b);
-    if (instruction.op == Op::less && ordered_format(numbers, a, b)) {
+    if (instruction.op == Op::less && ordered_format(numbers, instruction, a, b)) {
       return compared(numbers, *format, Relation::less, a, b);
     }
   }
@@ -183,7 +192,9 @@ Value to_integer(Numbers& numbers, const Instruction& instruction, const Value& 
   const Format format = instruction.format;
   const Bound own = numbers.bound(format, x);
   if (instruction.op == Op::exponent) {
-    if (exponent_of(own.lo) != exponent_of(own.hi) || (own.lo < 0) != (own.hi < 0)) {
+    // frexp gives zero and infinity the exponent of [0.5, 1); ilogb keeps them apart.
+    if (own.may_be_nan || std::ilogb(own.lo) != std::ilogb(own.hi) ||
+        (own.lo < 0) != (own.hi < 0)) {
       detail::note_undecided_branch();
     }
     return {static_cast<std::uint32_t>(exponent_of(own.reference))};

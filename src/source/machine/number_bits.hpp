@@ -14,7 +14,8 @@ std::uint64_t known_bits(Numbers& numbers, const Value& x);
 Value on_carriers(Numbers& numbers, const Instruction& instruction, const Value& a, const Value& b);
 
 /// The format in which two carriers order as their bits do, since neither can be negative.
-std::optional<Format> ordered_format(Numbers& numbers, const Value& a, const Value& b);
+std::optional<Format> ordered_format(Numbers& numbers, const Instruction& instruction,
+                                     const Value& a, const Value& b);
 
 Value compared(Numbers& numbers, Format format, Relation relation, const Value& a, const Value& b);
 
