@@ -24,11 +24,9 @@ Bound integer_bound(Numbers& numbers, Type type, Value x, bool is_low) {
   const Doubt* doubt = settle(x);
   if (doubt == nullptr) {
     const std::uint64_t bits = known_bits(numbers, x);
-    const auto bound_for = [is_low](auto whole) {
-      return detail::bound_of(
-          detail::nearest(detail::literal(is_low ? whole & 0xffff'ffff : whole)));
-    };
-    return type.is_signed ? bound_for(with_sign(bits, type.bits)) : bound_for(bits);
+    const std::uint64_t low = (type.is_signed ? with_sign(bits, type.bits) : bits) & mask_of(32);
+    return detail::bound_of(detail::nearest(is_low ? detail::literal(low)
+                                                   : literal_of(bits, type.bits, type.is_signed)));
   }
   const Bound first = integer_bound(numbers, type, x.as<Choice>().if_true, is_low);
   const Bound second = integer_bound(numbers, type, x.as<Choice>().if_false, is_low);

@@ -136,3 +136,14 @@ def test_an_empty_allocation_may_grow(work, empty):
     body = f"float* p = realloc({empty}, 4); *p = x; p = realloc(p, 8); return *p;"
     work.write("f.c", f"#include <stdlib.h>\nfloat f(float x) {{ {body} }}")
     work.passes("f.c:f x=3 --result 3")
+
+
+@pytest.mark.parametrize(
+    "value, right",
+    [("fmaf(x, x, 0x1p-60f)", "1 + 0x1p-11f + 0x1p-23f"), ("(float)n", "0x1.000002p60f")],
+)
+def test_the_first_run_rounds_once(work, value, right):
+    body = f"float a[1] = {{0}}; return a[{value} != {right}];"
+    work.write("f.c", f"#include <math.h>\nfloat f(float x, long n) {{ {body} }}")
+    report = work.verify(f"f.c:f x={1 + 2**-12} n={2**60 + 2**36 + 1}")
+    assert report["safety"]["verdict"] == "pass"

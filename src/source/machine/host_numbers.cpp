@@ -24,6 +24,11 @@ double combined(Binary operation, double a, double b) {
   }
 }
 
+/// For what a double does not hold: by way of the nearest one, it would round twice.
+std::uint64_t rounded_once(Format format, detail::Nearest x) {
+  return encoded(format, x.side == 0 ? x.value : detail::round_to(format, x, Rounding::nearest));
+}
+
 }  // namespace
 
 std::uint64_t on_host(const Instruction& instruction, std::uint64_t a, std::uint64_t b,
@@ -34,7 +39,10 @@ std::uint64_t on_host(const Instruction& instruction, std::uint64_t a, std::uint
     case Op::binary:
       return encoded(format, combined(Binary{instruction.kind}, x, decoded(format, b)));
     case Op::fma:
-      return encoded(format, std::fma(x, decoded(format, b), decoded(format, c)));
+      if (format == Format::f64)
+        return encoded(format, std::fma(x, decoded(format, b), decoded(format, c)));
+      // A double holds the product of narrower numbers.
+      return rounded_once(format, detail::nearest_sum(x * decoded(format, b), decoded(format, c)));
     case Op::unary:
       return encoded(format, detail::apply_to_point(Unary{instruction.kind}, x));
     case Op::function:
@@ -42,7 +50,8 @@ std::uint64_t on_host(const Instruction& instruction, std::uint64_t a, std::uint
     case Op::convert:
       return encoded(format, decoded(Format{instruction.kind}, a));
     case Op::from_integer:
-      return encoded(format, value_of({instruction.bits, {}, instruction.is_signed}, a));
+      return rounded_once(format,
+                          detail::nearest(literal_of(a, instruction.bits, instruction.is_signed)));
     default:
       return a;
   }

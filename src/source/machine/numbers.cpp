@@ -364,8 +364,7 @@ class EngineNumbers final : public Numbers {
 
   Value from_integer(const Instruction& instruction, std::uint64_t bits) {
     const Format format = instruction.format;
-    const Literal whole = instruction.is_signed ? detail::literal(with_sign(bits, instruction.bits))
-                                                : detail::literal(bits);
+    const Literal whole = literal_of(bits, instruction.bits, instruction.is_signed);
     const Nearest value = nearest(whole);
     if (value.side == 0 && is_kept(format, value.value)) return {encoded(format, value.value)};
     // The reference is the integer itself.

@@ -8,6 +8,7 @@
 #include <errbound/analysis/evaluate.hpp>
 
 #include "rules/point.hpp"
+#include "source/encoding.hpp"
 #include "source/machine/value.hpp"
 
 namespace errbound::source {
@@ -102,6 +103,11 @@ class HostNumbers : public Numbers {
   Bound bound(Format format, const Value& x) override;
   void gather(Format format, Format stored, const Value& x, detail::Gathered& into) override;
 };
+
+/// The integer that has these bits.
+inline detail::Literal literal_of(std::uint64_t bits, int size, bool is_signed) {
+  return is_signed ? detail::literal(with_sign(bits, size)) : detail::literal(bits);
+}
 
 inline Instruction instruction_for(Binary operation, Format format) {
   return {.op = Op::binary, .kind = static_cast<std::uint8_t>(operation), .format = format};
