@@ -192,3 +192,15 @@ def test_one_value_for_a_scalar_and_for_aliases(work):
     words = "k.cl:k n,a,b=3 y=out:1 --launch 1x1"
     work.passes(words + " --result 7")
     work.passes(words + " --device")
+
+
+def test_a_list_is_read_as_it_is_written(work):
+    work.write(
+        "f.c",
+        "long gap(const long* x) { return x[0] - x[1]; }\n"
+        "float first(const float* x) { return x[0] - 1; }",
+    )
+    work.passes("f.c:gap x=9007199254740993,9007199254740992 --result 1")
+    assert work.bound("f.c:first x=1.00000005960464477539063,0")["result.lo"] == 2**-23
+    # In a file, the digits that printing lost could explain this result.
+    assert work.verify("f.c:first x=1.001,0 --result 0.0010400")["verdict"] == "fail"

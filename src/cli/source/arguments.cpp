@@ -9,7 +9,9 @@
 #include "arithmetic/by_name.hpp"
 #include "cli/destination.hpp"
 #include "cli/sweep/plan.hpp"
+#include "io/numeral.hpp"
 #include "io/scan.hpp"
+#include "io/text.hpp"
 
 namespace errbound::cli {
 namespace {
@@ -51,15 +53,15 @@ void read_value_of(GivenValue& given, std::string_view text) {
   given.is_drawn = given.role == Role::data && take_prefix(text, "random:");
   if (given.role == Role::null) return;
   if (given.role != Role::data || given.is_drawn) return read_extents(given, text);
-  std::vector<double> listed;
-  const std::vector<std::string_view> parts = split_at(",", text);
-  for (const std::string_view part : parts) {
-    if (const auto number = detail::number_in<double>(part)) listed.push_back(*number);
-  }
-  const bool is_list = parts.size() > 1 && listed.size() == parts.size();
-  given.array = is_list ? array_of(std::string(text), {listed.size()}, listed) : read_value(text);
+  const detail::Text list(text);
+  const detail::Fields parts = split_at(",", list.contents());
+  const auto is_numeral = [](std::string_view part) {
+    return detail::parse_numeral(part).has_value();
+  };
+  given.is_list = parts.size() > 1 && std::ranges::all_of(parts, is_numeral);
+  given.array = given.is_list ? detail::text_array(list, {parts.size()}, parts) : read_value(text);
   given.shape = given.array->shape();
-  if (!is_list) given.format = given.array->format();
+  given.format = given.array->format();
 }
 
 GivenValue read_word(std::string_view word) {

@@ -18,6 +18,7 @@ struct GivenValue {
   std::optional<Format> format{};  ///< Of its file, or as it was stated.
   std::optional<Array> array{};
   bool is_drawn = false;
+  bool is_list = false;  ///< As 1,2,3 is. It was typed, so no printer has cut its digits.
   /// The narrowest type of those parameters, to which it is rounded for all of them.
   std::optional<Format> narrowest{};
   std::optional<detail::Box> box{};  ///< The range from which it was drawn, if all of that counts.

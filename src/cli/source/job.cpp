@@ -174,8 +174,10 @@ void SourceJob::bind(Goal goal, std::optional<Format> result_format) {
   built_in_.name = options_.kernel;
   for (const GivenValue& own : given_) {
     if (own.array) {
+      const bool may_lack_digits = own.narrowest && !own.is_list;
       built_in_.parameters.push_back(
-          {own.names.front(), own.narrowest ? Parameter::Kind::side : Parameter::Kind::other, ""});
+          {own.names.front(), may_lack_digits ? Parameter::Kind::side : Parameter::Kind::other,
+           ""});
     }
   }
   inputs_.emplace(built_in_.name, built_in_.parameters, std::vector<std::string>());
