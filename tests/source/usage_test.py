@@ -204,3 +204,11 @@ def test_a_list_is_read_as_it_is_written(work):
     assert work.bound("f.c:first x=1.00000005960464477539063,0")["result.lo"] == 2**-23
     # In a file, the digits that printing lost could explain this result.
     assert work.verify("f.c:first x=1.001,0 --result 0.0010400")["verdict"] == "fail"
+
+
+@pytest.mark.parametrize("ranges", ["a=0:1 a=5:6", "a=0:1 b=5:6", "a=0:1 0:1 5:6"])
+@pytest.mark.parametrize("command", ["verify", "table"])
+def test_a_value_has_one_range(work, command, ranges):
+    work.write("f.c", "float f(const float* a, const float* b) { return *a + *b; }")
+    words = " --range ".join(["f.c:f a,b=random:1", *ranges.split()])
+    work.refuses(f"{command} {words}".removeprefix("verify "), "--range is given twice")

@@ -180,15 +180,18 @@ void require_known(const std::vector<GivenValue>& all, std::span<const Program> 
 
 detail::Ends range_for(const GivenValue& given, const Options& options, bool must_be_given) {
   std::optional<std::string_view> text;
+  std::optional<std::string_view> named;
   for (const std::string_view range : options.ranges) {
     const std::size_t equals = range.find('=');
     if (equals == std::string_view::npos && std::exchange(text, range)) {
       throw Error("--range is given twice; name the values, as in --range x=0:1");
     }
-    if (equals != std::string_view::npos && has_name(given, range.substr(0, equals))) {
-      return parse_range(range.substr(equals + 1));
+    if (equals != std::string_view::npos && has_name(given, range.substr(0, equals)) &&
+        std::exchange(named, range.substr(equals + 1))) {
+      throw Error(fmt::format("--range is given twice for {}", fmt::join(given.names, ",")));
     }
   }
+  if (named) return parse_range(*named);
   // A range that fits the numbers seldom fits an index.
   if (!given.narrowest) {
     throw Error(fmt::format("{0} holds integers, so give their range, as in --range {0}=0:9",
