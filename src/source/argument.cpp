@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -34,16 +35,25 @@ std::optional<Format> Argument::format() const {
   return found;
 }
 
-void Argument::assign(const Array& values, Format widest) {
-  // Each member of a struct is rounded to its own type.
-  const bool is_mixed = format() && std::ranges::any_of(record.fields, [this](const Field& own) {
-                          return own.type.format != format();
-                        });
+void Argument::assign(const Array& values, Format widest, std::span<const Record> readers) {
+  const auto format_at = [&](std::size_t i) {
+    Format least = widest;
+    for (const Record& own : readers)
+      least = narrower(own.fields[i % own.fields.size()].type.format.value_or(least), least);
+    return least;
+  };
+  const auto has_two_types = [](const Record& own) {
+    return std::ranges::any_of(own.fields, [&](const Field& one) {
+      return one.type.format != own.fields.front().type.format;
+    });
+  };
+  const bool is_mixed = format() && std::ranges::any_of(readers, has_two_types);
+  std::map<Format, std::vector<double>> at_ties;
   std::vector<double> numbers;
   std::vector<std::int64_t> integers;
   try {
     if (format()) {
-      numbers = values.rounded_to(is_mixed ? Format::f64 : narrower(widest, *format()));
+      numbers = values.rounded_to(is_mixed ? Format::f64 : format_at(0));
     } else {
       integers = values.integers();
     }
@@ -54,15 +64,22 @@ void Argument::assign(const Array& values, Format widest) {
   for (std::size_t i = 0; i < size(); ++i) {
     const auto [offset, type] = field(i);
     std::uint64_t bits = 0;
-    if (type.format) {
-      const Format own = narrower(widest, *type.format);
-      const double value =
-          is_mixed ? detail::round_to(own, {numbers[i]}, Rounding::nearest) : numbers[i];
-      bits = encoded(*type.format, value);
+    if (type.format && is_mixed) {
+      const Format own = format_at(i);
+      const auto from = [&](int side) {
+        return detail::round_to(own, {numbers[i], side}, Rounding::nearest);
+      };
+      // The nearest double can be a tie where the text is none. Other members may overflow `own`,
+      // so the whole array is rounded only then.
+      const bool is_tie = !values.format() && from(-1) < from(1);
+      if (is_tie && !at_ties.contains(own)) at_ties[own] = values.rounded_to(own);
+      bits = encoded(*type.format, is_tie ? at_ties[own][i] : from(0));
+    } else if (type.format) {
+      bits = encoded(*type.format, numbers[i]);
     } else if (is_mixed &&
-               !(std::fabs(numbers[i]) <= 0x1p53 && std::trunc(numbers[i]) == numbers[i])) {
-      throw Error(
-          fmt::format("{}: element {} is {}, but its member is an integer", name(), i, numbers[i]));
+               !(std::fabs(numbers[i]) < 0x1p53 && std::trunc(numbers[i]) == numbers[i])) {
+      throw Error(fmt::format("{}: element {} is {}, but its member takes an integer below 2^53",
+                              name(), i, numbers[i]));
     } else {
       bits = integer_bits(is_mixed ? static_cast<std::int64_t>(numbers[i]) : integers[i], type,
                           name());

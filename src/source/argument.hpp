@@ -51,8 +51,9 @@ struct Argument {
   /// The narrowest format of its numbers, if it has any.
   std::optional<Format> format() const;
 
-  /// Rounds numbers to `widest` first. Throws Error if a value does not fit its type.
-  void assign(const Array& values, Format widest);
+  /// Rounds each number to the narrowest of `widest` and its types in `readers`, the records of all
+  /// parameters with this value. Throws Error if a value does not fit its type.
+  void assign(const Array& values, Format widest, std::span<const Record> readers);
   std::vector<double> values() const;
 };
 

@@ -212,3 +212,17 @@ def test_a_value_has_one_range(work, command, ranges):
     work.write("f.c", "float f(const float* a, const float* b) { return *a + *b; }")
     words = " --range ".join(["f.c:f a,b=random:1", *ranges.split()])
     work.refuses(f"{command} {words}".removeprefix("verify "), "--range is given twice")
+
+
+def test_each_member_is_rounded_once_to_its_own_type(work):
+    work.write(
+        "k.cu",
+        """
+        struct M { float a; double b; long c; };
+        __global__ void k(const M* m, double* y) { y[0] = m->a, y[1] = m->b; }
+        void ref(const double* m, double* y) { y[0] = m[0], y[1] = m[1]; }""",
+    )
+    work.save(got=np.array([1 + 2**-23, 0.1]))
+    words = "k.cu:k y=out:2 --launch 1x1 --reference k.cu:ref m=1.00000005960464477539063,0.1,"
+    work.passes(words + "7 --result got.npy")
+    work.refuses(words + str(2**53 + 1), "an integer below 2^53")

@@ -222,10 +222,11 @@ std::vector<GivenValue> read_arguments(const Options& options, std::span<const P
   for (GivenValue& given : all) {
     for (const Program& program : programs) {
       for (const source::Parameter& parameter : program.parameters) {
-        const auto own = has_name(given, parameter.name)
-                             ? outline(program, parameter, given, 0).format()
-                             : std::nullopt;
-        if (own) given.narrowest = source::narrower(*own, given.narrowest.value_or(Format::f64));
+        if (!has_name(given, parameter.name)) continue;
+        const Argument argument = outline(program, parameter, given, 0);
+        given.records.push_back(argument.record);
+        if (const auto own = argument.format())
+          given.narrowest = source::narrower(*own, given.narrowest.value_or(Format::f64));
       }
     }
     if (given.array && given.narrowest) given.array = given.array->stored_as(*given.narrowest);
@@ -291,9 +292,8 @@ std::vector<Argument> arguments_for(const Program& program, const std::vector<Gi
         throw Error(parameter.name + " holds integers: give its value, or add --seed S");
       if (given->box) argument.box = &*given->box;
       const bool is_scalar = parameter.kind == Kind::value && parameter.count == 1;
-      argument.assign(inputs.array(given->names.front()),
-                      source::narrower(given->narrowest.value_or(Format::f64),
-                                       is_scalar ? Format::f64 : storage));
+      argument.assign(inputs.array(given->names.front()), is_scalar ? Format::f64 : storage,
+                      given->records);
     } else if (argument.role <= Role::partials) {
       argument.bytes.resize(argument.size_in_bytes());
     }

@@ -19,7 +19,8 @@ struct GivenValue {
   std::optional<Array> array{};
   bool is_drawn = false;
   bool is_list = false;  ///< As 1,2,3 is. It was typed, so no printer has cut its digits.
-  /// The narrowest type of those parameters, to which it is rounded for all of them.
+  std::vector<source::Record> records{};  ///< Of those parameters. It is rounded alike for all.
+  /// The narrowest format among them.
   std::optional<Format> narrowest{};
   std::optional<detail::Box> box{};  ///< The range from which it was drawn, if all of that counts.
 };
