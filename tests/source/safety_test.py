@@ -106,6 +106,13 @@ def test_writes_of_the_same_bits_are_no_race(work, same, other):
     work.finds(cuda(work, [other, *rest]), "safety", 3, "a race")
 
 
+def test_a_copy_is_undefined_only_where_it_races(work):
+    body = ["t[i] = x[g];", "__syncthreads();", "if (i == 2) t[2] = 5;"]
+    body += ["float own[4]; memcpy(own, t + 1, 16);", "y[g] = own[AT];"]
+    assert work.verify(cuda(work, body) + " -DAT=0")["safety"]["verdict"] == "pass"
+    work.finds(cuda(work, body) + " -DAT=1", "safety", 6, "a race", "t[2]")
+
+
 def test_cuda_lets_a_thread_end_before_a_barrier(work):
     body = ["if (i >= 40) return;", "t[i] = x[g];", "__syncwarp();", "const float v = t[i ^ 1];"]
     report = work.verify(cuda(work, [*body, "__syncthreads();", "y[g] = v + t[39 - i];"]))

@@ -333,8 +333,8 @@ std::uint64_t Machine::bits_for(const Value& x, const char* use) {
   return known_bits(numbers_, x);
 }
 
-bool Machine::observe(const Reach& reach, AccessKind kind, std::int64_t alignment,
-                      const WrittenBytes& written) {
+std::vector<Reach> Machine::observe(const Reach& reach, AccessKind kind, std::int64_t alignment,
+                                    const WrittenBytes& written) {
   // A device puts buffers at multiples of every alignment.
   if (alignment > 1 && (reach.offset & (alignment - 1)) != 0 && program_.is_kernel &&
       (reach.block->start >> offset_bits) > program_.globals.size()) {
@@ -349,7 +349,7 @@ bool Machine::observe(const Reach& reach, AccessKind kind, std::int64_t alignmen
 ERRBOUND_INLINE Value Machine::load(const Instruction& instruction, Address address) {
   const Reach reach = memory_.reach(address, (instruction.bits + 7U) / 8, "reads");
   const AccessKind kind = instruction.kind != 0 ? AccessKind::volatile_read : AccessKind::read;
-  if (reach.block->watched >= 0 && observe(reach, kind, instruction.immediate)) {
+  if (reach.block->watched >= 0 && !observe(reach, kind, instruction.immediate).empty()) {
     return {0, Mark::undefined(location(), Mark::Cause::race)};
   }
   Value x = Memory::load(reach);
@@ -427,16 +427,22 @@ void Machine::manage_memory(const Instruction& instruction, const Value& a, cons
     const std::optional<Reach> from =
         op == Op::copy ? std::optional(memory_.reach(bits_for(b, "an address"), size, "reads"))
                        : std::nullopt;
-    const bool has_raced = from && from->block->watched >= 0 &&
-                           observe(*from, AccessKind::read, instruction.immediate);
+    std::vector<Reach> raced;
+    if (from && from->block->watched >= 0)
+      raced = observe(*from, AccessKind::read, instruction.immediate);
     const Byte filling{std::byte(from ? 0 : bits_for(b, "memory"))};
     if (to.block->watched >= 0) {
       observe(to, AccessKind::write, instruction.immediate, [&](std::size_t i) {
         return from ? Memory::byte_at(*from->block, from->offset + i) : filling;
       });
     }
-    if (has_raced) return memory_.fill(to, {{}, Mark::undefined(location(), Mark::Cause::race)});
-    return from ? memory_.copy(to, *from) : memory_.fill(to, filling);
+    if (!from) return memory_.fill(to, filling);
+    memory_.copy(to, *from);
+    for (const Reach& part : raced) {
+      memory_.fill({to.block, to.offset + part.offset - from->offset, part.size},
+                   {{}, Mark::undefined(location(), Mark::Cause::race)});
+    }
+    return;
   }
   if (op == Op::allocate_local) {
     if (thread.frames.size() <= frames_of_side_) require_one_side();

@@ -87,9 +87,9 @@ class Machine {
   std::uint64_t bits_for(const Value& x, const char* use);
   Value load(const Instruction& instruction, Address address);
   void store(const Instruction& instruction, Address address, const Value& x);
-  /// Returns whether it is a read that races.
-  bool observe(const Reach& reach, AccessKind kind, std::int64_t alignment,
-               const WrittenBytes& written = {});
+  /// Returns the parts of a read that race.
+  std::vector<Reach> observe(const Reach& reach, AccessKind kind, std::int64_t alignment,
+                             const WrittenBytes& written = {});
   Location location() const;
   [[noreturn]] void refuse_work() const;
 

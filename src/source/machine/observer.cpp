@@ -137,13 +137,13 @@ bool Observer::update(Cell& cell, const Access& now, const Reach& reach) {
   return has_raced && is_read(now.kind);
 }
 
-bool Observer::look_for_race(Watched& own, const Reach& reach, AccessKind kind, Location location,
-                             const WrittenBytes& written) {
+std::vector<Reach> Observer::look_for_race(Watched& own, const Reach& reach, AccessKind kind,
+                                           Location location, const WrittenBytes& written) {
   if (is_atomic(kind) && between_groups_ == 0 && own.footprint) between_groups_ = location;
   Access now{time_, static_cast<std::uint32_t>(groups_.size() - 1),
              static_cast<std::uint16_t>(thread_), kind, location};
   const int shift = std::countr_zero(reach.offset | reach.size | 8);
-  bool has_raced = false;
+  std::vector<Reach> raced;
   for (std::size_t offset = reach.offset; offset < reach.offset + reach.size;) {
     Page& page = own.pages[offset / Block::page_size];
     if (page.cells.empty()) {
@@ -163,11 +163,12 @@ bool Observer::look_for_race(Watched& own, const Reach& reach, AccessKind kind, 
       if (byte.bits != reach.block->bytes[i] || byte.mark != reach.block->mark_at(i))
         now.kind = kind;
     }
-    has_raced |=
-        update(page.cells[offset % Block::page_size >> page.shift], now, {reach.block, offset, 1});
+    const Reach part{reach.block, offset, end - offset};
+    if (update(page.cells[offset % Block::page_size >> page.shift], now, part))
+      raced.push_back(part);
     offset = end;
   }
-  return has_raced;
+  return raced;
 }
 
 }  // namespace errbound::source

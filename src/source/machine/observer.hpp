@@ -53,9 +53,10 @@ class Observer {
   /// After an atomic's access. If its result is used, it may be a lock or a ticket.
   void pass_atomic(bool is_used);
 
-  /// Returns whether it is a read that races with an earlier write. Such a read is a fault only if
+  /// Returns the parts of a read that race with an earlier write. Such a read is a fault only if
   /// something depends on it. Throws Stop at any other race. A write must not be made yet.
-  bool note(const Reach& reach, AccessKind kind, Location location, const WrittenBytes& written) {
+  std::vector<Reach> note(const Reach& reach, AccessKind kind, Location location,
+                          const WrittenBytes& written) {
     Watched& own = watched_[reach.block->watched];
     if (own.footprint) {
       Footprint& print = *own.footprint;
@@ -65,7 +66,8 @@ class Observer {
         if (is_read(kind) && print.readers[i] == 0) print.readers[i] = location;
       }
     }
-    return own.may_race && look_for_race(own, reach, kind, location, written);
+    if (!own.may_race) return {};
+    return look_for_race(own, reach, kind, location, written);
   }
 
   std::shared_ptr<const Footprint> footprint(const Block& block) const {
@@ -120,8 +122,8 @@ class Observer {
     bool has_acquired = false;
   };
 
-  bool look_for_race(Watched& own, const Reach& reach, AccessKind kind, Location location,
-                     const WrittenBytes& written);
+  std::vector<Reach> look_for_race(Watched& own, const Reach& reach, AccessKind kind,
+                                   Location location, const WrittenBytes& written);
   bool update(Cell& cell, const Access& now, const Reach& reach);
   bool is_ordered(const Access& earlier) const;
   bool races(const Access& earlier, const Access& now, const Reach& reach);
