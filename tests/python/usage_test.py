@@ -7,6 +7,9 @@ import signal
 import subprocess
 import threading
 import time
+from collections import UserDict
+from collections.abc import MutableMapping
+from types import MappingProxyType
 
 import errbound
 import numpy as np
@@ -90,6 +93,57 @@ def test_containers_and_numbers(ab):
     assert errbound.verify(result, reference, inputs, 0.1)
     result["sum"] += 1
     assert errbound.verify(result, reference, inputs, 0.1).worst.output == "sum"
+
+
+class Wrapper(MutableMapping):
+    """A shallow copy shares its contents."""
+
+    def __init__(self, contents):
+        self.contents = contents
+
+    def __getitem__(self, key):
+        return self.contents[key]
+
+    def __setitem__(self, key, value):
+        self.contents[key] = value
+
+    def __delitem__(self, key):
+        del self.contents[key]
+
+    def __iter__(self):
+        return iter(self.contents)
+
+    def __len__(self):
+        return len(self.contents)
+
+
+class Lazy(Wrapper):
+    """Like np.load's, it makes a new array at each look-up."""
+
+    def __getitem__(self, key):
+        return self.contents[key] * 1
+
+
+@pytest.mark.parametrize("kind", [UserDict, MappingProxyType, Wrapper, Lazy])
+@pytest.mark.parametrize("library", [torch, np])
+def test_any_mapping_is_traced_and_stays_as_it_was(library, kind):
+    def reference(inputs, y):
+        return inputs["x"] / 3 + y
+
+    x = library.linspace(1, 2, 64, dtype=library.float32)
+    contents, y = {"x": x}, -x / 3
+    tolerance = errbound.analyze(reference, kind(contents), y)
+    assert np.array_equal(tolerance.bounds(), errbound.analyze(reference, {"x": x}, y).bounds())
+    assert tolerance.check(x * (1 / 3) + y, need=1e-3) and contents["x"] is x
+
+
+@pytest.mark.parametrize("library", [torch, np])
+def test_a_user_dict_and_a_mapping_without_arrays_keep_their_classes(library):
+    def reference(batch, settings):
+        return batch.data["x"] * settings.contents["factors"][0]
+
+    inputs = UserDict(x=library.linspace(1, 2, 64)), Wrapper({"factors": [0.1]})
+    errbound.assert_close(reference(*inputs), reference, *inputs)
 
 
 def sees_an_extension(x):

@@ -110,6 +110,8 @@ class Trace(abc.ABC):
                 f"the reference must be a function or a module, not {type(reference).__name__}: "
                 "write assert_close(actual, reference, *inputs), and errbound calls it"
             )
+        # Inputs are known by their ids, and np.load's mapping makes a new array at each look-up.
+        inputs = trees.mapped(lambda x: x, inputs)
         given = (x for x in trees.leaves(inputs) if hasattr(x, "dtype"))
         formats = (arrays.format_of((x.real if arrays.is_complex(x) else x).dtype) for x in given)
         self.input_format = next(filter(None, formats), None)

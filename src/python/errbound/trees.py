@@ -1,7 +1,9 @@
-"""Tuples, lists, dicts and dataclasses of arrays."""
+"""Tuples, lists, mappings and dataclasses of arrays."""
 
 import copy
 import dataclasses
+import operator
+from collections import UserDict
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -18,11 +20,14 @@ def _is_leaf(x: Any) -> bool:
 
 def mapped(change: Callable[[Any], Any], tree: Any) -> Any:
     """The same containers, with each leaf changed."""
-    if isinstance(tree, dict) and not _is_leaf(tree):
-        other = copy.copy(tree)
+    if isinstance(tree, Mapping) and not _is_leaf(tree):
+        is_known = isinstance(tree, dict | UserDict)
+        # A copy of another mapping may be frozen, or may share its contents with the user's.
+        other: Any = copy.copy(tree) if is_known else {}
         for key, value in tree.items():
             other[key] = mapped(change, value)
-        return other
+        is_same = not is_known and all(map(operator.is_, leaves(other), leaves(tree)))
+        return tree if is_same else other
     if isinstance(tree, tuple | list):
         values = [mapped(change, value) for value in tree]
         return type(tree)(*values) if hasattr(tree, "_fields") else type(tree)(values)
