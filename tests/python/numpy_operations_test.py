@@ -195,6 +195,12 @@ def test_arithmetic_on_integer_inputs_is_followed():
     errbound.assert_close(serial, lambda image: (image.astype(np.float32) / 255).sum(1), image)
 
 
+def test_a_type_is_no_array():
+    x = np.random.default_rng(1).normal(size=M)
+    judge(lambda x: np.sum(x * 3 > 0, dtype=np.int32), [x])
+    judge(lambda x, dtype: x.astype(dtype) * 3, [x, np.float32])
+
+
 def test_narrow_types_of_ml_dtypes():
     x = np.random.default_rng(1).normal(size=M).astype(ml_dtypes.bfloat16)
     judge(lambda x: np.tanh(x * x).astype(ml_dtypes.float8_e4m3fn), [x], False)

@@ -26,7 +26,7 @@ def _new_trace(
     reference: object, inputs: Sequence[Any], actual: Any, options: Options
 ) -> trace.Trace:
     leaves = trees.leaves(inputs)
-    has_arrays = any(hasattr(x, "dtype") for x in leaves)
+    has_arrays = any(map(arrays.is_array, leaves))
     torch = sys.modules.get("torch")
     if torch and (
         not has_arrays

@@ -32,6 +32,11 @@ def is_tensor(x: object) -> bool:
     return "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor)
 
 
+def is_array(x: object) -> bool:
+    """Of any library. A type such as np.int32 has the attribute too."""
+    return hasattr(x, "dtype") and not isinstance(x, type)
+
+
 def type_name(dtype: object) -> str:
     if isinstance(dtype, np.dtype) or (isinstance(dtype, type) and issubclass(dtype, np.generic)):
         return np.dtype(dtype).name

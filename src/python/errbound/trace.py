@@ -112,7 +112,7 @@ class Trace(abc.ABC):
             )
         # Inputs are known by their ids, and np.load's mapping makes a new array at each look-up.
         inputs = trees.mapped(lambda x: x, inputs)
-        given = (x for x in trees.leaves(inputs) if hasattr(x, "dtype"))
+        given = (x for x in trees.leaves(inputs) if arrays.is_array(x))
         formats = (arrays.format_of((x.real if arrays.is_complex(x) else x).dtype) for x in given)
         self.input_format = next(filter(None, formats), None)
         token, state = current.set(self), random.getstate()
@@ -232,7 +232,7 @@ def _depends_on(node: Node, operation: str) -> bool:
 
 def has_exact_integers(values: Sequence[Any]) -> bool:
     """Whether the rules may take these, if they are integers."""
-    whole = (x for x in values if hasattr(x, "dtype") and not arrays.format_of(x.dtype))
+    whole = (x for x in values if arrays.is_array(x) and not arrays.format_of(x.dtype))
     return all(arrays.largest_integer(x) <= arrays.EXACT_INTEGERS for x in whole)
 
 
