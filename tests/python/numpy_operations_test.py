@@ -195,6 +195,31 @@ def test_arithmetic_on_integer_inputs_is_followed():
     errbound.assert_close(serial, lambda image: (image.astype(np.float32) / 255).sum(1), image)
 
 
+def assigned(x, dtype):
+    y = np.zeros(x.shape, dtype)
+    y[...] = x * 9
+    return y
+
+
+CASTS = {
+    "concatenate": lambda x, dtype: np.concatenate([x, x * 3], dtype=dtype, casting="unsafe"),
+    "vstack": lambda x, dtype: np.vstack([x, np.linspace(0, 3, 6)], dtype=dtype, casting="unsafe"),
+    "pad": lambda x, dtype: np.pad(x.astype(dtype), 1, constant_values=2.1),
+    "sum": lambda x, dtype: np.sum(x * 3, 1, dtype=dtype),
+    "sum by place": lambda x, dtype: x.sum(1, dtype),
+    "cumsum": lambda x, dtype: np.cumsum(x * 3, 1, dtype=dtype),
+    "mean": lambda x, dtype: x.mean(1, dtype=dtype),
+    "assignment": assigned,
+}
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.int32])
+@pytest.mark.parametrize("name", CASTS)
+def test_a_cast_within_an_operation(name, dtype):
+    x = np.random.default_rng(1).normal(0, 20, (40, 6)).astype(np.float32)
+    judge(lambda x: CASTS[name](x, dtype).astype(np.float32) * 2, [x], False, profile="portable")
+
+
 def test_a_type_is_no_array():
     x = np.random.default_rng(1).normal(size=M)
     judge(lambda x: np.sum(x * 3 > 0, dtype=np.int32), [x])
@@ -233,6 +258,7 @@ def into_a_plain_array(x):
         (lambda x: x + random.random(), "is random"),
         (lambda x: x + randn(37), "own result lies outside"),
         (lambda x: (x * 1000).astype(np.int8), "beyond its range"),
+        (lambda x: assigned(x * 1000, np.int8), "beyond its range"),
         (lambda x: (x > 0) * 2**60, "integers that f64 cannot hold"),
         (np.ma.masked_invalid, "out of errbound's sight"),
         (into_a_plain_array, "out of errbound's sight"),

@@ -164,6 +164,7 @@ def sees_an_extension(x):
         (lambda x: (x * 3).view(torch.int32) + 1, "reading the bits"),
         (lambda x: x * torch.Tensor([x.sum()]), "rounding could change"),
         (lambda x: (x * 1000).to(torch.uint8), "beyond its range"),
+        (lambda x: (x * 3).sum(dtype=torch.int32), "rounding could change"),
         (lambda x: x.apply_(abs), "apply_"),
         (lambda x: sees_an_extension(x) + 1, "no PyTorch operation wrote"),
     ],
@@ -328,6 +329,11 @@ def test_decided_values_may_steer(ab):
         return kept if kept.sum() > 0 else -kept
 
     assert errbound.verify(reference(ab[0]), reference, ab[0])
+
+
+def test_a_sum_in_integers_cuts_each_term():
+    x = torch.tensor([0.75, 1.75, 2.75])
+    errbound.assert_close(3, lambda x: x.abs().sum(dtype=torch.int32), x, profile="simd")
 
 
 def test_a_cast_to_8_bits_must_happen_and_one_to_16_need_not(ab):

@@ -172,7 +172,8 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
         ):
             self.decided(f"a cast to {values.dtype} beyond its range")
             return Array.holding(values)
-        return Array.holding(values, _cast(self, values.dtype))
+        format, is_boolean = arrays.format_of(values.dtype), values.dtype.kind == "b"
+        return Array.holding(values, converted(self.node, format, is_boolean))
 
     def item(self) -> Any:
         return (
@@ -334,10 +335,13 @@ def stacked(x: Any) -> Any:
 
 
 def _cast(x: Any, dtype: np.dtype[Any]) -> Node:
-    node, format = node_of(x), arrays.format_of(dtype)
     if getattr(x, "dtype", None) == dtype:
-        return node
-    return converted(node, format, dtype.kind == "b")
+        return node_of(x)
+    if any(isinstance(own, Array) for own in trees.leaves(x)):
+        return node_of(stacked(x).astype(dtype))
+    if format := arrays.format_of(dtype):
+        return converted(node_of(x), format)
+    return node_of(np.asarray(x).astype(dtype))
 
 
 def _stored(result: Any, target: Any) -> Any:
@@ -389,19 +393,20 @@ def _moved(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         views = trees.mapped(source.view_of, result)
         if len(trees.leaves(views)) == len(trees.leaves(result)):
             return views
-    numbering = Numbering()
+    numbering, dtype = Numbering(), kwargs.pop("dtype", None)
 
     def numbered(x: Any) -> Any:
         if isinstance(x, list | tuple):
             return type(x)(map(numbered, x))
         numbers = laid_out_like(values_in(x), float)
-        numbers[...] = numbering.numbers(node_of(x))
+        numbers[...] = numbering.numbers(node_of(x) if dtype is None else _cast(x, result.dtype))
         return numbers
 
     numbers = numbered(tuple(sources))
     if "constant_values" in kwargs:
-        kwargs["constant_values"] = numbering.numbers(node_of(kwargs["constant_values"]))
-    kwargs.pop("dtype", None)
+        kwargs["constant_values"] = numbering.numbers(
+            _cast(kwargs["constant_values"], result.dtype)
+        )
     moved = iter(trees.leaves(func(*numbers, *rest, **kwargs)))
     return trees.mapped(
         lambda values: Array.holding(values, numbering.moved(np.asarray(next(moved)))), result
@@ -432,11 +437,13 @@ def applied(name: str, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -
         format not in (None, "f64") and name not in numpy_rules.CHOICES
     )
     narrow = arrays.narrow(format)
-    node = numpy_rules.apply(
-        name,
-        narrow,
-        lambda x: node_of(x) if isinstance(x, Array | np.ndarray | np.generic) else x,
-        args,
-        kwargs,
-    )
+
+    def as_operand(x: Any) -> Any:
+        if not isinstance(x, Array | np.ndarray | np.generic):
+            return x
+        # Only dtype= makes the result narrower than an operand, and numpy then casts first.
+        is_cast = numpy_rules.computes_in(name, format) and not np.can_cast(x.dtype, kinds[0])
+        return _cast(x, kinds[0]) if is_cast else node_of(x)
+
+    node = numpy_rules.apply(name, narrow, as_operand, args, kwargs)
     return Array.holding(values, converted(node, narrow) if narrow else node)

@@ -92,6 +92,11 @@ def serves_integers(name: str, dtype: np.dtype[Any], arguments: int) -> bool:
     return (counts or chooses) and (name, arguments) != ("where", 1)
 
 
+def computes_in(name: str, format: str | None) -> bool:
+    """Whether the operands take the type of a result of this format."""
+    return name != "where" if format else name in _COUNTING
+
+
 def apply(
     name: str,
     narrow: str | None,
@@ -165,8 +170,8 @@ def sum_(
 def mean(
     narrow: str | None, x: Node, axis: Axes = None, dtype: object = None, *, keepdims: bool = False
 ) -> Node:
-    total = sum_(None if narrow == "f16" and dtype is None else narrow, x, axis)
-    return total / formulas.count_of(x, axes_of(x, axis))
+    stored = None if narrow == "f16" and dtype is None else narrow
+    return graph.rounded(sum_(stored, x, axis), stored) / formulas.count_of(x, axes_of(x, axis))
 
 
 @rule("var")

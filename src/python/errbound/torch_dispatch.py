@@ -191,6 +191,7 @@ class Dispatch(TorchDispatchMode):
                 self._call(own, results), with_tensors(read, own.by_name | {"logsumexp": None})
             )
         counts = own.name in COUNTING and results[0].dtype in (torch.int32, torch.int64)
+        counts &= not any(map(has_fractions, own.tensors))  # dtype= would cut those first.
         if own.name in RULES and (is_real or counts or own.name in FOR_INTEGERS):
             return self._by_rule(own, results)
         if not is_real:
