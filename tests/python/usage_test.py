@@ -336,6 +336,14 @@ def test_a_sum_in_integers_cuts_each_term():
     errbound.assert_close(3, lambda x: x.abs().sum(dtype=torch.int32), x, profile="simd")
 
 
+@pytest.mark.parametrize("reduction", [torch.sum, torch.cumsum, torch.mean])
+def test_a_reduction_computes_in_the_type_of_its_target(reduction, ab):
+    def reference(x):
+        return reduction(x, 1, out=torch.empty(0, dtype=torch.float16))
+
+    assert errbound.analyze(reference, ab[1], profile="simd").check(reference(ab[1]), need=0.1)
+
+
 def test_a_cast_to_8_bits_must_happen_and_one_to_16_need_not(ab):
     a, b = ab
     for dtype, is_optional in (

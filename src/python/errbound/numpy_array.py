@@ -267,6 +267,8 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
         if method in ("reduce", "accumulate"):
             kwargs.setdefault("axis", 0)
         result = applied(name, getattr(ufunc, method), args, kwargs)
+        if targets and method in ("reduce", "accumulate"):
+            _require_room(name, result, targets[0])
         # Like numpy's, a scalar never changes.
         return (
             _stored(result, targets[0])
@@ -300,6 +302,8 @@ class Array(np.lib.mixins.NDArrayOperatorsMixin):
             return args[0].astype(*args[1:], **kwargs)
         target = kwargs.pop("out", None)
         result = _moved(func, args, kwargs) if name in MOVES else applied(name, func, args, kwargs)
+        if target is not None and name not in MOVES:
+            _require_room(name, result, target)
         return result if target is None else _stored(result, target)
 
 
@@ -342,6 +346,12 @@ def _cast(x: Any, dtype: np.dtype[Any]) -> Node:
     if format := arrays.format_of(dtype):
         return converted(node_of(x), format)
     return node_of(np.asarray(x).astype(dtype))
+
+
+def _require_room(name: str, result: Any, target: Any) -> None:
+    """numpy may keep the steps of an operation in its target. A mean of f16 sums in f32."""
+    if not np.can_cast(result.dtype, target.dtype) or (name, target.dtype) == ("mean", np.float16):
+        refuse(f"numpy.{name}", "with a narrower out= has no rule in errbound; assign its result")
 
 
 def _stored(result: Any, target: Any) -> Any:
@@ -389,6 +399,8 @@ def _moved(func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     ):
         refuse(f"numpy.pad with the mode {mode}", UNKNOWN)
     result = func(*values_in(sources), *rest, **kwargs)
+    if any(result is x for x in rest):
+        refuse(f"numpy.{name} with these arguments", "has no rule in errbound; write out=")
     if isinstance(source, Array) and len(sources) == 1:
         views = trees.mapped(source.view_of, result)
         if len(trees.leaves(views)) == len(trees.leaves(result)):

@@ -136,6 +136,7 @@ def clip(
     x: Node,
     a_min: Any = None,
     a_max: Any = None,
+    *,
     min: Any = None,
     max: Any = None,
 ) -> Node:

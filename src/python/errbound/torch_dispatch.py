@@ -365,8 +365,11 @@ class Dispatch(TorchDispatchMode):
             or len(tensors_in(targets)) != len(targets)
         ):
             refuse(str(own), UNKNOWN)
+        kwargs = {name: x for name, x in own.kwargs.items() if name not in outs}
+        if outs and any(x.name == "dtype" and x.kwarg_only for x in schema.arguments):
+            kwargs["dtype"] = targets[0].dtype  # A reduction computes in its target's type.
         with self:
-            result = packet(*own.args, **{k: v for k, v in own.kwargs.items() if k not in outs})
+            result = packet(*own.args, **kwargs)
         for target, value in zip(targets, tensors_in(result), strict=True):
             if outs and target.numel() == 0:
                 target.resize_(value.shape)
