@@ -195,6 +195,16 @@ def test_arithmetic_on_integer_inputs_is_followed():
     errbound.assert_close(serial, lambda image: (image.astype(np.float32) / 255).sum(1), image)
 
 
+@pytest.mark.parametrize("decimals", [-5, -2, -1, 1, 2, 4, 5])
+def test_rounding_to_decimals_on_every_f16(decimals):
+    x = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    with np.errstate(all="ignore"):
+        report = errbound.verify(
+            x.round(decimals), np.round, x, decimals, profile="portable", causes=False
+        )
+    assert report.verdict in ("pass", "inconclusive"), report
+
+
 def assigned(x, dtype):
     y = np.zeros(x.shape, dtype)
     y[...] = x * 9

@@ -127,7 +127,7 @@ def pow_(call: Call, x: Operand, exponent: Operand) -> Node:
 
 @rule("round", each=True)
 def round_(call: Call, x: Node, decimals: int = 0) -> Node:
-    return formulas.rounded_to_decimals(x, decimals)
+    return formulas.rounded_to_decimals(x, decimals, call.narrow)
 
 
 @rule("where")

@@ -85,10 +85,13 @@ def floored_remainder(a: Node, b: Node) -> Node:
     return where(where(b < 0, rest > 0, rest < 0), rest + b, rest)
 
 
-def rounded_to_decimals(x: Node, decimals: int) -> Node:
+def rounded_to_decimals(x: Node, decimals: int, narrow: str | None) -> Node:
+    """numpy stores the power of ten and each step."""
     if decimals == 0:
         return function("rint", x)
-    return loosened(function("rint", loosened(x * 10.0**decimals, 2)) / 10.0**decimals, 2)
+    scale = rounded(10.0 ** abs(decimals), narrow)
+    whole = function("rint", rounded(loosened(x * scale if decimals > 0 else x / scale, 2), narrow))
+    return loosened(whole / scale if decimals > 0 else whole * scale, 2)
 
 
 def sigmoid(x: Node) -> Node:

@@ -145,7 +145,7 @@ def clip(
 
 @rule("round around")
 def round_(narrow: str | None, x: Node, decimals: int = 0) -> Node:
-    return formulas.rounded_to_decimals(x, decimals)
+    return formulas.rounded_to_decimals(x, decimals, narrow)
 
 
 def _stored(narrow: str | None, x: Node, axes: Sequence[int]) -> Partials:
