@@ -1,6 +1,7 @@
-"""PyTorch's functions of one argument, on every 16-bit number and on a sweep of the wider ones."""
+"""The libraries' functions, on every 16-bit number and on a sweep of the wider ones."""
 
 import errbound
+import numpy as np
 import pytest
 import torch
 from torch.nn import functional as F
@@ -36,3 +37,17 @@ def test_no_result_is_rejected(name, dtype):
     x = numbers(dtype)
     report = errbound.verify(FUNCTIONS[name](x), FUNCTIONS[name], x, causes=False)
     assert report.verdict in ("pass", "inconclusive"), report
+
+
+@pytest.mark.parametrize("library", [torch, np])
+def test_signs_and_floored_quotients_of_special_values(library):
+    def reference(x):
+        return library.sign(x), x[:, None] // x
+
+    x = library.asarray([np.nan, np.inf, -np.inf, 0, 1, -2.5])
+    with np.errstate(all="ignore"):
+        tolerance = errbound.analyze(reference, x, profile="portable")
+        signs, quotients = reference(x)
+    assert tolerance.check((signs, quotients)).verdict in ("pass", "inconclusive")
+    signs[0] = np.nan if library is torch else 0
+    assert tolerance.check((signs, quotients)).verdict == "fail"

@@ -106,6 +106,8 @@ def mul(call: Call, a: Operand, b: Operand) -> Node:
 @rule("div", each=True)
 def div(call: Call, a: Operand, b: Operand, rounding_mode: str | None = None) -> Node:
     quotient = formulas.in_chain("divide", a, b)
+    if rounding_mode == "floor":
+        return formulas.floored_quotient(as_node(a), as_node(b), loosened(quotient, 2, call.narrow))
     if rounding_mode:
         return function(rounding_mode, loosened(quotient, 2, call.narrow))
     return loosened(quotient, bool(call.outer), call.narrow)

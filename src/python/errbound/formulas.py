@@ -77,7 +77,15 @@ def is_infinite(x: Node) -> Node:
 
 
 def sign(x: Node) -> Node:
+    """That of NaN is 0, as in PyTorch."""
     return where(x > 0, 1, where(x < 0, -1, 0))
+
+
+def floored_quotient(a: Node, b: Node, quotient: Node) -> Node:
+    """The libraries take it from the remainder, which differs at an infinity."""
+    own = function("floor", quotient)
+    own = where(logical_and(is_infinite(b), a * b < 0), either(-1, own), own)
+    return where(is_infinite(a), either(math.nan, own), own)
 
 
 def floored_remainder(a: Node, b: Node) -> Node:

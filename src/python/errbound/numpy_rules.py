@@ -37,7 +37,7 @@ EACH: dict[str, Callable[..., Node]] = {
     "square": lambda x: x * x,
     "reciprocal": lambda x: 1 / x,
     "remainder": formulas.floored_remainder,
-    "floor_divide": lambda a, b: function("floor", loosened(a / b, 1)),
+    "floor_divide": lambda a, b: formulas.floored_quotient(a, b, loosened(a / b, 1)),
     "logaddexp": lambda a, b: graph.maximum(a, b) + formulas.softplus(-abs(a - b)),
 }
 CHOICES: dict[str, Callable[..., Node]] = {
@@ -46,7 +46,7 @@ CHOICES: dict[str, Callable[..., Node]] = {
     "conjugate": lambda x: x,
     "absolute": abs,
     "fabs": abs,
-    "sign": formulas.sign,
+    "sign": lambda x: where(ordering.is_nan(x), math.nan, formulas.sign(x)),
     "maximum": graph.maximum,
     "minimum": graph.minimum,
     "fmax": functools.partial(ordering.without_nan, graph.maximum),
