@@ -114,6 +114,7 @@ for dim in 0, 1:
     case(f"prod {dim}", lambda x, d=dim: (x.clamp(-2, 2) / 8 + 1).prod(d))
     case(f"cumprod {dim}", lambda x, d=dim: (x.clamp(-2, 2) / 8 + 1).cumprod(d))
 case("all axes", lambda x: (x.sum(), x.mean(), x.max(), x.min(), x.var(), x.norm(), x.norm(1)))
+case("no axes", lambda x: (x.sum(()), x.amax(()), (x * 2 > 0).any(()), (x * 2 > 0).all(())))
 case("two axes", lambda x: (x.sum((0, 2)), x.mean((1, 3), keepdim=True), x.amax((2, 3))), IMAGE)
 case("topk", lambda x: torch.topk(x * 2, 5))
 case("smallest", lambda x: torch.topk(x * 2, 3, dim=0, largest=False)[0])

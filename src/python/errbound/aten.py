@@ -232,9 +232,9 @@ def cumprod(call: Call, x: Node, dim: int, dtype: object = None) -> Node:
 
 @rule("amax amin any all")
 def extreme(call: Call, x: Node, dim: Axes = None, keepdim: bool = False) -> Node:
-    if call.name in ("any", "all"):
-        x = graph.truth(x)
     pair = graph.maximum if call.name in ("amax", "max", "any") else graph.minimum
+    if call.name in ("any", "all"):  # Only for these does an empty list stand for no axis.
+        return formulas.fold(graph.truth(x), formulas.axes_of(x, dim), pair)
     return formulas.fold(x, axes_of(x, dim), pair)
 
 
