@@ -3,12 +3,14 @@
 import copy
 import json
 import os
+import re
 import signal
 import subprocess
 import threading
 import time
 from collections import UserDict
 from collections.abc import MutableMapping
+from pathlib import Path
 from types import MappingProxyType
 
 import errbound
@@ -488,3 +490,11 @@ def test_a_long_analysis_shows_progress_frees_the_gil_and_can_be_interrupted(mon
         finally:
             is_over.set()
     assert errbound.verify(torch.ones(1), torch.exp, torch.zeros(1))
+
+
+def test_the_build_lists_every_source():
+    folder = Path(__file__).parents[2] / "src/python/errbound"
+    listed = re.findall(r"^  '(.+)',$", (folder / "meson.build").read_text(), re.MULTILINE)
+    assert set(listed) == {
+        x.name for x in folder.glob("*") if x.suffix in (".py", ".pyi", ".typed")
+    }

@@ -23,6 +23,7 @@ python_sources = [
   'ordering.py',
   'pooling.py',
   'progress.py',
+  'py.typed',
   'ranges.py',
   'report.py',
   'solve.py',
