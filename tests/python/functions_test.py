@@ -3,6 +3,7 @@
 import errbound
 import numpy as np
 import pytest
+import scipy.special
 import torch
 from torch.nn import functional as F
 
@@ -36,6 +37,16 @@ def numbers(dtype):
 def test_no_result_is_rejected(name, dtype):
     x = numbers(dtype)
     report = errbound.verify(FUNCTIONS[name](x), FUNCTIONS[name], x, causes=False)
+    assert report.verdict in ("pass", "inconclusive"), report
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.float16], ids=str)
+@pytest.mark.parametrize("name", ["exp10", "gamma"])
+def test_no_result_of_scipy_is_rejected(name, dtype):
+    function, x = getattr(scipy.special, name), numbers(dtype).numpy()
+    poles = np.arange(-190, 0, dtype=x.dtype)
+    x = np.concatenate([x, poles, np.nextafter(poles, 0), poles + 0.5])
+    report = errbound.verify(function(x), function, x, causes=False)
     assert report.verdict in ("pass", "inconclusive"), report
 
 

@@ -170,7 +170,7 @@ def test_operation(name, dtype):
     )
 
 
-@pytest.mark.parametrize("name", "erf erfc erfinv expit gammaln".split())
+@pytest.mark.parametrize("name", "erf erfc erfinv expit exp10 gamma gammaln".split())
 def test_scipys_functions(name):
     profile = "cuda" if name == "erfinv" else "ieee"
     judge(

@@ -18,7 +18,7 @@ Axes: TypeAlias = Sequence[int] | int | None
 
 
 _SAME = (
-    "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh"
+    "sqrt cbrt exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan sinh cosh"
     " tanh erf erfc erfinv floor ceil trunc rint"
 )
 EACH: dict[str, Callable[..., Node]] = {
@@ -33,6 +33,8 @@ EACH: dict[str, Callable[..., Node]] = {
     "subtract": lambda a, b: formulas.add(a, -b),
     "arctan2": functools.partial(graph.each, "atan2"),
     "gammaln": functools.partial(function, "lgamma"),
+    # SciPy's is 0 down there, even near a pole, where the value is a normal number.
+    "gamma": lambda x: function("tgamma", x) * where(x < -170, graph.either(1, 0), 1),
     "expit": formulas.sigmoid,
     "square": lambda x: x * x,
     "reciprocal": lambda x: 1 / x,
