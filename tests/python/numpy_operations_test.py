@@ -8,6 +8,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 import scipy.special
+from errbound import arrays, graph
 from judging import judge
 from numpy.random import randn
 
@@ -239,6 +240,14 @@ def test_a_type_is_no_array():
 def test_narrow_types_of_ml_dtypes():
     x = np.random.default_rng(1).normal(size=M).astype(ml_dtypes.bfloat16)
     judge(lambda x: np.tanh(x * x).astype(ml_dtypes.float8_e4m3fn), [x], False)
+
+
+@pytest.mark.parametrize(("name", "format"), arrays.FORMATS.items())
+def test_each_format_is_read_and_cast_to(name, format):
+    dtype, x = np.dtype(name), np.linspace(-1.9, 1.9, 99)
+    judge(lambda x: x.astype(np.float64) * 3, [x.astype(dtype)])
+    judge(lambda x: (x * 3).astype(dtype), [x], dtype.itemsize > 2)
+    assert (format in graph.HALVES) == (dtype.itemsize == 2)
 
 
 def test_the_inputs_and_numpy_stay_as_they_were():
