@@ -19,7 +19,7 @@ std::function<void()> source_analysis(std::string function, const std::vector<fl
     if (own.name == "b") values.assign(b.begin(), b.end());
     if (own.name == "n") values = {static_cast<double>(a.size())};
     arguments.push_back({&own, arguments.size(), {}, own.record, {values.size()}});
-    arguments.back().assign(cli::array_of(own.name, {values.size()}, values), Format::f32);
+    arguments.back().assign(cli::array_of(own.name, {values.size()}, values), Format::f32, {});
   }
   return [=] {
     source::Kernel kernel(*program, {}, arguments, ~std::uint64_t{0});

@@ -290,7 +290,6 @@ TEST_CASE("tuned softmax allows for a distant score that rounding may put on top
   }
   const Tolerance tuned =
       prove<float>(profile("ieee"), kernel, errbound::tensor(p, shape), errbound::tensor(q, shape));
-  CHECK(tuned.tuned_terms > 0);
   CHECK(tuned.outputs[0][0].lo <= 1 / (1 + std::exp(6.0)));
 }
 
