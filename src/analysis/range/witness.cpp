@@ -208,14 +208,17 @@ class Candidates {
   };
 
   Candidates(std::vector<Input> inputs, std::size_t runs)
-      : inputs_(std::move(inputs)), first_nudge_(inputs_.size() > 8 ? runs / 8 + 1 : runs) {
+      : inputs_(std::move(inputs)),
+        first_nudge_(inputs_.size() > 8 ? runs / 8 + 1 : runs),
+        first_ramp_(inputs_.size() > 8 ? runs - runs / 8 : runs) {
     for (const Input& input : inputs_) last_element_ = std::max(last_element_, input.element);
   }
 
   /// Equal values make a sum's errors go one way, and a change of a few keeps the others' errors.
   void draw(std::size_t round, std::span<const double> best, std::vector<double>& values) {
+    // Ramps come last, since no nudge improves them.
+    if (round >= first_ramp_) return ramp(values);
     if (round >= first_nudge_ && round % 8 != 7 && !inputs_.empty()) return nudge(best, values);
-    if (round % 4 == 3 && inputs_.size() > 8 && fraction() < 0.75) return ramp(values);
     const bool is_anywhere = round % 16 >= 13;
     const bool are_alike = round % 4 == 1;
     const bool changes_few = round % 2 == 0 && round > 0;
@@ -264,6 +267,7 @@ class Candidates {
 
   std::vector<Input> inputs_;
   std::size_t first_nudge_;
+  std::size_t first_ramp_;
   Id last_element_ = 0;
   std::uint64_t draws_ = 0;
 };
