@@ -47,6 +47,18 @@ Value truth_value(const Range& real, const Range& computed, bool is_stable) {
   return opaque(real, computed, Deviation::within(is_stable ? 0 : 1), Format::f64);
 }
 
+Value compared(const Context& context, Relation relation, const Value& a, const Value& b,
+               bool are_same) {
+  const Value x = read(context, a);
+  const Value y = read(context, b);
+  const auto outcomes = [&](const Range& first, const Range& second) {
+    const Condition own = compare_sets(relation, first, second, are_same, true);
+    return Range{own.may_be_false() ? 0.0 : 1.0, own.may_be_true() ? 1.0 : 0.0};
+  };
+  return truth_value(outcomes(x.real, y.real), outcomes(x.computed, y.computed),
+                     x.is_exact() && y.is_exact());
+}
+
 /// It leaves the graph as it was.
 Value iterated(Graph& graph, Id before, Id after, std::uint64_t times) {
   if (after <= before) return graph.values[after];
@@ -143,18 +155,6 @@ Step step_by_rule(Graph& graph, Id id, std::size_t nesting) {
 }
 
 }  // namespace
-
-Value compared(const Context& context, Relation relation, const Value& a, const Value& b,
-               bool are_same) {
-  const Value x = read(context, a);
-  const Value y = read(context, b);
-  const auto outcomes = [&](const Range& first, const Range& second) {
-    const Condition own = compare_sets(relation, first, second, are_same, true);
-    return Range{own.may_be_false() ? 0.0 : 1.0, own.may_be_true() ? 1.0 : 0.0};
-  };
-  return truth_value(outcomes(x.real, y.real), outcomes(x.computed, y.computed),
-                     x.is_exact() && y.is_exact());
-}
 
 Step step_of(Graph& graph, Id id, std::size_t nesting) {
   if (graph.nodes[id].kind <= Kind::constant) return {graph.values[id]};

@@ -101,8 +101,6 @@ struct Graph {
 Step step_of(Graph& graph, Id id, std::size_t nesting = 0);
 
 /// In choices.cpp.
-Value compared(const Context& context, Relation relation, const Value& a, const Value& b,
-               bool are_same);
 Value selected(Graph& graph, Id id, std::size_t nesting);
 
 }  // namespace errbound::detail::range

@@ -1,7 +1,6 @@
 #include "analysis/range/witness.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include <errbound/number/number.hpp>
 #include <errbound/number/ordered_sum.hpp>
