@@ -378,6 +378,27 @@ TEST_CASE("range: softmax, the norms and attention have bounds like those of the
   }
 }
 
+TEST_CASE("range: attention counts the error of a value that is not the largest") {
+  const std::vector<float> zeros{0, 0};
+  const std::vector<float> large{0, 4096};
+  const auto kernel = [](auto k, auto shift, auto a, auto b) {
+    return attention(amax(k, keepdims(0)), k, (concatenate({a, b}, 0) + shift) - shift);
+  };
+  const WorstCase worst = worst_case<float>(
+      as_written(), kernel, tensor(zeros, Shape{2, 1}), tensor(large, Shape{2, 1}),
+      between(10, 11, Shape{1, 1}), between(0, 1, Shape{1, 1}));
+  // Half of the weight is on a value that loses up to 2^-12.
+  CHECK((0x1p-13 <= worst.error && worst.reached <= worst.error && worst.error < 0x1p-11));
+}
+
+TEST_CASE("range: a guard on a value that may stay wide does not hold for its rounding") {
+  const auto kernel = []<class T>(T x) {
+    const T y = T(as<Float16>(x));
+    return select(y > 1 + 0x1p-12, 1 / (y - 1), 0);
+  };
+  CHECK(worst_case<float>(as_written(), kernel, between(0, 2)).may_overflow);
+}
+
 TEST_CASE("range: a summary is no tighter than the elements that it stands for") {
   const auto kernel = [](auto x) { return x - transpose(x); };
   CHECK(worst_case<float>(as_written(), kernel, between(0, 3, {200, 200})).error >= 2 * u);
@@ -449,6 +470,10 @@ TEST_CASE("range: a bad box is an error that says why") {
   const auto same = [](auto x) { return x; };
   CHECK_THROWS_WITH_AS(worst_case<float>({}, same, between(0, 1e40)),
                        "the range from 0 to 1e+40 is too large for f32", Error);
+  const auto last = [](auto x) { return x[1]; };
+  CHECK_THROWS_WITH_AS(
+      worst_case<float>({}, last, between(std::vector{0.0, 2.0}, std::vector{1.0, 1e40})),
+      "the range from 2 to 1e+40 is too large for f32", Error);
 }
 
 }  // namespace

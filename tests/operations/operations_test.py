@@ -52,7 +52,9 @@ def test_a_range_holds_transformed_convolutions(work, algorithm):
         for shape in [(1, 16, 14, 14), (2, 16, 3, 3)]
     )
     got = imitations.fft_conv(x, w) if algorithm == "fft" else imitations.winograd_conv(x, w, 8)
-    assert 0 < np.abs(got - libraries.torch_conv(x.astype(float), w.astype(float))).max() < tolerance
+    assert (
+        0 < np.abs(got - libraries.torch_conv(x.astype(float), w.astype(float))).max() < tolerance
+    )
     assert 1 <= tolerance / widest(work.bound(f"{words} {work.given(x=x, w=w)}")) < 1.1
     assert range_row(work, f"{words} {shapes} --sizes 2^30 --format f64") > tolerance
     assert range_row(work, f"{words} {shapes} --sizes 16 --range x=0:1e37") is None

@@ -186,7 +186,8 @@ std::vector<T> attended(const RangedRow<T>& scores, std::span<const RangedRow<T>
       weights.each([&](const T& weight) { return narrowed(weight / divisor); });
   std::vector<T> result;
   for (const RangedRow<T>& values : columns) {
-    const T largest = values.each([](const T& value) { return math::abs(value); }).largest();
+    // Not their maximum, which would forget the errors of the smaller ones.
+    const T largest = values.each([](const T& value) { return math::abs(value); }).any();
     const RangedRow<T> sizes{std::vector<T>(weights.values.size(), largest), keys};
     // Each rescaling of the accumulator may underflow, and so may each step of normalising it.
     const T bound = unless_overflowed(loosened(shares.dot(sizes), 0, (in_parts ? 4 : 1) * keys + 1),

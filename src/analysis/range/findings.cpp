@@ -66,9 +66,13 @@ std::optional<Value> given(const Graph& graph, const Fact& fact, std::optional<F
   if (seen.span().may_be_nan() || bar.span().may_be_nan()) return x;
   if (graph.nodes[fact.value].kind == Kind::constant) return x;
   const bool is_strict = computed == Finding::below || computed == Finding::above;
+  const auto holds_bar = [&](const Model& model) {
+    return format_up(model.format, bar.real.lo) == bar.real.lo &&
+           !(0 < most(bar.real) && most(bar.real) < model.flush_below);
+  };
   const bool stays_beyond = is_strict && !x.is_open() && bar.is_constant() &&
-                            format_up(context.model.format, bar.real.lo) == bar.real.lo &&
-                            !(0 < most(bar.real) && most(bar.real) < context.model.flush_below);
+                            holds_bar(context.model) &&
+                            holds_bar(context.setting.conversion(x.held));
   const double slack = stays_beyond ? 0 : 2 * seen.unshared;
   const FormatInfo* format = x.is_stored && x.is_exact() ? &info(x.held) : nullptr;
   if (real) x.real = narrowed(x.real, *real, bar.real, format);

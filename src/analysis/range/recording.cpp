@@ -117,11 +117,12 @@ Recording::Id Recording::add_input(const Box& box, Id element, Format format) {
   if (!is_new) return place->second;
   range::Range ends;
   const bool is_one = element != any_element && box.ranges.size() > 1;
-  for (const Ends& own : is_one ? std::span(&box.ranges[element], 1) : std::span(box.ranges))
+  for (const Ends& own : is_one ? std::span(&box.ranges[element], 1) : std::span(box.ranges)) {
     ends = hull(ends, {-format_up(info(format), -own.lo), format_up(info(format), own.hi)});
-  if (range::most(ends) > info(format).largest) {
-    refuse(fmt::format("the range from {} to {} is too large for {}", box.ranges.front().lo,
-                       box.ranges.front().hi, name(format)));
+    if (range::most(ends) <= info(format).largest) continue;
+    refuse(
+        fmt::format("the range from {} to {} is too large for {}", own.lo, own.hi, name(format)));
+    break;
   }
   return place->second = append({Kind::input, 0, format, Grade::full, {number, element}},
                                 range::stored_in(format, ends));

@@ -233,6 +233,7 @@ Value repeated(const Context& context, const Value& x, std::uint64_t times) {
   all.real = exact_product(all.real, count);
   all.computed = exact_product(all.computed, count);
   OpenTerms& sum = all.sum;
+  sum.cancels = sum.cancels || (x.real.lo < 0 && x.real.hi > 0);
   if (sum.cancels) all.error = Deviation::within(all.error.largest);
   for (double* total :
        {&all.error.largest, &all.error.absolute, &sum.positive, &sum.negative, &sum.mass}) {

@@ -295,7 +295,13 @@ std::optional<Witness> find_witness(const Graph& graph, std::span<const Box* con
   std::vector<Candidates::Input> inputs;
   for (const Id id : runner.inputs()) {
     const Node& node = graph.nodes[id];
-    const Range whole = values_for(*boxes[node.operands[0]], node.operands[1], node.format);
+    const Box& box = *boxes[node.operands[0]];
+    Range whole = values_for(box, node.operands[1], node.format);
+    // One value then fills the box.
+    for (std::size_t i = 0; node.operands[1] == Recording::any_element && i < box.ranges.size();
+         ++i)
+      whole = common(whole, values_for(box, i, node.format));
+    if (whole.has_no_number()) return std::nullopt;
     // Errors grow with the values, so by default it is the end that makes the result large.
     const bool goes_up =
         whole.has(0) && gradient[id] != 0 ? gradient[id] > 0 : whole.hi >= -whole.lo;
