@@ -157,11 +157,16 @@ class DirectSolver {
   }
 
   std::vector<double> measured() {
+    // Entries in one place add up.
+    std::vector<double> a(n_ * n_);
     for_each_entry(system_, solver_, [&](std::size_t i, std::size_t j, double value) {
-      of_rows_[i].add(value, {});
-      of_columns_[j].add(value, {});
+      a[i * n_ + j] = sum_up(a[i * n_ + j], std::fabs(value));
     });
-    std::vector<double> a = dense(false);
+    for (std::size_t i = 0; i < a.size(); ++i) {
+      of_rows_[i / n_].add(a[i], {});
+      of_columns_[i % n_].add(a[i], {});
+    }
+    a = dense(false);
     for (std::size_t i = 0; i < n_; ++i) diagonal_[i] = a[i * n_ + i];
     likeness_ = likeness_of(a);
     // Cholesky reads one triangle. The other may differ by the rounding of the product that made

@@ -34,7 +34,9 @@ inline double unit_of(const Model& model) {
 /// A transform whose factors are cut is no worse than one that is all in their format, where a cut
 /// counts as two of a product's three roundings.
 inline const Model& coarsest_model(const Context& context) {
-  return context.operand() == context.format() ? context.model : context.setting[context.operand()];
+  if (holds(context.operand(), context.format())) return context.model;
+  if (holds(context.format(), context.operand())) return context.setting[context.operand()];
+  throw Error("fft: the format of the operations must hold that of the operands");
 }
 
 inline constexpr Spread anything{infinity, infinity, infinity, 0};
@@ -43,7 +45,7 @@ inline constexpr Spread anything{infinity, infinity, infinity, 0};
 struct Sizes {
   void add(double centre, const Spread& spread, Long weight = 1) {
     const Long reach = std::max(spread.below, spread.above);
-    const Long size = std::fabs(centre) + reach;
+    const Long size = std::isnan(centre) ? infinity : std::fabs(centre) + reach;
     total += weight * size;
     squares += weight * size * size;
     largest = std::max(largest, size);

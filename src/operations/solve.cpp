@@ -144,7 +144,7 @@ Residual of_direct_solver(const Model& model, RoundingError stored, const Linear
 }
 
 /// Claim: the solver's own residual errs by a sum of each row's terms, and its two norms by sums of
-/// n squares, a root and a product.
+/// n squares, a root and a product. Each square of a norm meets at most 2 n + 2 underflows.
 Residual of_iterative_solver(const Model& model, RoundingError stored, const LinearSystem& system,
                              const Solver& solver) {
   const std::size_t columns = system.b.size() / system.order;
@@ -152,6 +152,8 @@ Residual of_iterative_solver(const Model& model, RoundingError stored, const Lin
   const double rtol = solver.rtol.value_or(0);
   const double atol = solver.atol.value_or(0);
   const Long of_norms = 1 + growth(static_cast<double>(system.order + 16) * unit_of(model));
+  const Long underflows =
+      (1 + rtol) * std::sqrt((2 * static_cast<Long>(system.order) + 2) * model.underflow);
   Output output{"|b - a x|", columns == 1 ? Shape{} : Shape{columns}, Format::f64, {}, {}};
   Residual all;
   Long size = 0;
@@ -169,8 +171,8 @@ Residual of_iterative_solver(const Model& model, RoundingError stored, const Lin
       roundings += own * own;
     }
     const Long declared = rtol * std::sqrt(column.of_b.squares) + atol;
-    const Long allowed =
-        declared * of_norms + (std::isfinite(roundings) ? std::sqrt(roundings) : 0);
+    if (!std::isfinite(roundings)) roundings = is_finite_throughout(column.x) ? infinity : 0;
+    const Long allowed = (declared + underflows) * of_norms + std::sqrt(roundings);
     all.values.push_back(static_cast<double>(std::sqrt(squares)));
     output.bounds.push_back({0, 0, upper_end(allowed)});
     size = std::max({size, std::sqrt(column.of_b.squares), 8 * declared});

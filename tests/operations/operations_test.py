@@ -168,6 +168,29 @@ def test_an_iterative_solver_is_held_to_its_accuracy(work, normal):
     work.refuses("solve a=a.npz b=b.npy --result result.npy", "declare an rtol")
 
 
+def test_an_iterative_solver_may_stop_when_its_norm_underflows(work):
+    a, b, x = np.eye(20, dtype=f32), np.full(20, 1e-20, f32), np.full(20, 0.999e-20, f32)
+    residual = b - a @ x
+    assert residual @ residual == 0
+    assert work.judge("solve rtol=1e-5 --profile ieee", x, a=a, b=b)["verdict"] != "fail"
+    assert work.judge("solve rtol=1e-5 --profile ieee", x / 2, a=a, b=b)["verdict"] == "fail"
+
+
+def test_a_nan_spreads_over_a_tile_of_winograds(work):
+    x = np.arange(36, dtype=f32).reshape(1, 1, 6, 6)
+    x[..., 4, 4] = np.nan
+    w = np.ones((1, 1, 3, 3), f32)
+    got = imitations.winograd_conv(x, w, 6)
+    assert np.isnan(got).all()
+    assert work.judge("conv algorithm=winograd tile=6", got, x=x, w=w)["verdict"] == "inconclusive"
+
+
+def test_an_fft_takes_no_operands_that_its_format_cannot_hold(work):
+    words = f"bound fft {work.given(x=np.ones(4, f32))} -o t.safetensors"
+    for compute, operand in ("f16", "bf16"), ("bf16", "f16"):
+        work.refuses(f"{words} --compute {compute} --operand {operand}", "must hold")
+
+
 @pytest.mark.parametrize("form", ["csr", "csc", "coo", "mtx"])
 def test_a_sparse_matrix_costs_only_its_entries(work, normal, form):
     n = 200_000
