@@ -166,6 +166,9 @@ class Step {
   }
 
   Tensor<T> convolution(const Summands& own) const {
+    if (algorithms_.partials && algorithms_.conv != ConvAlgorithm::direct)
+      throw Error(
+          "partials= needs a direct convolution, since a transform enlarges what they lose");
     const auto& lists = own_.integers;
     return conv(own.factor(x(0)), own.stored(x(1)),
                 {addend(own), lists[1], lists[2], lists[3], integer(0), integer(1) != 0, lists[4],

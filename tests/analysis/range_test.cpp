@@ -393,7 +393,7 @@ TEST_CASE("range: attention counts the error of a value that is not the largest"
 
 TEST_CASE("range: a guard on a value that may stay wide does not hold for its rounding") {
   const auto kernel = []<class T>(T x) {
-    const T y = T(as<Float16>(x));
+    const T y = T(Rebind<T, Float16>(x));
     return select(y > 1 + 0x1p-12, 1 / (y - 1), 0);
   };
   CHECK(worst_case<float>(as_written(), kernel, between(0, 2)).may_overflow);

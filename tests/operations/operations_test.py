@@ -176,6 +176,11 @@ def test_an_iterative_solver_may_stop_when_its_norm_underflows(work):
     assert work.judge("solve rtol=1e-5 --profile ieee", x / 2, a=a, b=b)["verdict"] == "fail"
 
 
+@pytest.mark.parametrize("algorithm", ["winograd", "fft"])
+def test_a_transformed_convolution_takes_no_partial_sums(work, algorithm):
+    work.refuses(f"table conv algorithm={algorithm} --partials f16 --range 0:1", "algorithm=direct")
+
+
 def test_a_nan_spreads_over_a_tile_of_winograds(work):
     x = np.arange(36, dtype=f32).reshape(1, 1, 6, 6)
     x[..., 4, 4] = np.nan

@@ -403,3 +403,9 @@ def test_a_write_to_a_sparse_tensor_is_refused(layout, part):
     for reference in through_itself, through_an_alias:
         with pytest.raises(errbound.Error, match="a write to a sparse tensor"):
             errbound.analyze(reference, a, getattr(a, part)(), torch.randn(4, 2))
+
+
+def test_a_transformed_convolution_takes_no_partial_sums():
+    x, w = torch.ones(1, 2, 6, 6), torch.ones(1, 2, 3, 3)
+    with pytest.raises(errbound.Error, match="needs a direct convolution"):
+        errbound.analyze(torch.nn.functional.conv2d, x, w, conv="winograd", partials="bf16")

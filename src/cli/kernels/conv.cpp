@@ -21,6 +21,8 @@ Outcome run_conv(const Request& given, const Inputs& inputs) {
   if (inputs.has("tile") && algorithm != ConvAlgorithm::winograd) {
     inputs.refuse("tile is for algorithm=winograd");
   }
+  if (request.partials && algorithm != ConvAlgorithm::direct)
+    inputs.refuse("--partials is for algorithm=direct, since a transform enlarges what they lose");
   const auto kernel = [&]<Real T>(const Tensor<T>& image, const Tensor<T>& weights,
                                   const Tensor<T>& bias) {
     const auto sums = [&](const Summands<T>& own) {
