@@ -45,7 +45,7 @@ inline constexpr Spread anything{infinity, infinity, infinity, 0};
 struct Sizes {
   void add(double centre, const Spread& spread, Long weight = 1) {
     const Long reach = std::max(spread.below, spread.above);
-    const Long size = std::isnan(centre) ? infinity : std::fabs(centre) + reach;
+    const Long size = std::isnan(centre) ? HUGE_VALL : std::fabs(centre) + reach;
     total += weight * size;
     squares += weight * size * size;
     largest = std::max(largest, size);

@@ -171,7 +171,7 @@ Residual of_iterative_solver(const Model& model, RoundingError stored, const Lin
       roundings += own * own;
     }
     const Long declared = rtol * std::sqrt(column.of_b.squares) + atol;
-    if (!std::isfinite(roundings)) roundings = is_finite_throughout(column.x) ? infinity : 0;
+    if (!std::isfinite(roundings)) roundings = is_finite_throughout(column.x) ? HUGE_VALL : 0;
     const Long allowed = (declared + underflows) * of_norms + std::sqrt(roundings);
     all.values.push_back(static_cast<double>(std::sqrt(squares)));
     output.bounds.push_back({0, 0, upper_end(allowed)});

@@ -74,11 +74,11 @@ struct Block : Planes<const double*> {
   double largest = infinity;
 };
 
-/// Copies `count` elements of the first so many planes, to the places from `first` on.
-inline void copy_planes(const Block& from, std::size_t count, std::size_t planes,
+/// Copies `size` elements of the first so many planes, to the places from `first` on.
+inline void copy_planes(const Block& from, std::size_t size, std::size_t planes,
                         const Planes<double*>& to, std::size_t first = 0) {
   for (std::size_t p = 0; p < planes; ++p) {
-    std::copy_n(from.*Block::members[p], count, to.*Planes<double*>::members[p] + first);
+    std::copy_n(from.*Block::members[p], size, to.*Planes<double*>::members[p] + first);
   }
 }
 

@@ -110,6 +110,14 @@ def test_simd_intrinsics(work, uniform):
     work.passes("s.c:f x=x.npy --result got.npy")
 
 
+def test_a_report_does_not_replace_the_reference(work):
+    for name in "k.c", "ref.c":
+        work.write(name, "float f(float x) { return x + x; }")
+    work.refuses(
+        "k.c:f x=1 --reference ref.c:f --result 2 --report ref.c", "would replace an input"
+    )
+
+
 def test_a_saved_table_checks_later_results(work):
     Path("a b.c").write_bytes(
         b"\xef\xbb\xbfvoid f(const float* x, float* y) {\r\n*y = *x / 3; }\r\n"

@@ -61,7 +61,7 @@ template <Real T, std::invocable<Summands<T>> Sums>
 Tensor<T> with_partials(const std::optional<Partials>& partials, SumSize size, const Sums& sums) {
   if (!GatheringType<T> || !partials) return sums(Summands<T>());
   const std::uint64_t stores = partials->stores.value_or(size.usual_stores);
-  const Tensor<T> result = sums(Summands<T>{partials->format, stores});
+  Tensor<T> result = sums(Summands<T>{partials->format, stores});
   const Tensor<T> peaks = sums(Summands<T>{partials->format, stores, true});
   const auto after = [&](Estimates own, const Estimates& sizes) {
     return after_stores(target_in<T>(), partials->format, stores, size, std::move(own), sizes);

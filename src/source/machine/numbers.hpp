@@ -104,9 +104,9 @@ class HostNumbers : public Numbers {
   void gather(Format format, Format stored, const Value& x, detail::Gathered& into) override;
 };
 
-/// The integer that has these bits.
-inline detail::Literal literal_of(std::uint64_t bits, int size, bool is_signed) {
-  return is_signed ? detail::literal(with_sign(bits, size)) : detail::literal(bits);
+/// The integer that a value of so many bits stands for.
+inline detail::Literal literal_of(std::uint64_t value, int bits, bool is_signed) {
+  return is_signed ? detail::literal(with_sign(value, bits)) : detail::literal(value);
 }
 
 inline Instruction instruction_for(Binary operation, Format format) {
