@@ -111,11 +111,12 @@ def test_simd_intrinsics(work, uniform):
 
 
 def test_a_report_does_not_replace_the_reference(work):
+    text = "float f(float x) { return x + x; }"
     for name in "k.c", "ref.c":
-        work.write(name, "float f(float x) { return x + x; }")
-    work.refuses(
-        "k.c:f x=1 --reference ref.c:f --result 2 --report ref.c", "would replace an input"
-    )
+        work.write(name, text)
+    done = work.run("verify k.c:f x=1 --reference ref.c:f --result 2 --report ref.c")
+    assert done.returncode == 2 and "would replace an input" in done.stderr
+    assert Path("ref.c").read_text() == text
 
 
 def test_a_saved_table_checks_later_results(work):
