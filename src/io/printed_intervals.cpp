@@ -135,11 +135,11 @@ bool is_shortest_print(Numeral x, Format format, double stored) {
 
 /// Adds each value, of at least this precision, whose shortest print x may be. Its printer has
 /// shown so many digits.
-Printed with_shortest_prints(Printed interval, const Numeral& x, std::int64_t digits,
+Printed with_shortest_prints(Printed interval, const Numeral& x, Nearest value, std::int64_t digits,
                              int precision) {
   for (const FormatInfo& format : formats) {
     if (format.precision < precision || digits > longest_print(format)) continue;
-    const double stored = round_to(format.format, nearest(x), Rounding::nearest);
+    const double stored = round_to(format.format, value, Rounding::nearest);
     const bool outside = stored < interval.lo || stored > interval.hi;
     if (outside && stored != 0 && std::isfinite(stored) &&
         is_shortest_print(x, format.format, stored)) {
@@ -160,7 +160,7 @@ Printed rounded_interval(const Numeral& x, const Printer& row, const Printer& co
   // A short print of the largest double, such as 1.8e+308, lies beyond it.
   Printed interval{std::min(value.value, largest), below(lower), std::min(above(upper), largest)};
   if (keeps_zeros(x) || x.digits.empty()) return interval;
-  return with_shortest_prints(interval, x, std::min(row.most_digits(), column.most_digits()),
+  return with_shortest_prints(interval, x, value, std::min(row.most_digits(), column.most_digits()),
                               least_printed_precision);
 }
 
@@ -173,8 +173,9 @@ Printed integer_interval(const Numeral& x) {
   // Just below a power of ten, the six digits start one place later.
   const bool is_power_of_ten = x.digits.front() == '1' && significant_digits(x) == 1;
   const Nearest lower = around(magnitude(x) - (is_power_of_ten ? 1 : 0)).first;
-  return with_shortest_prints({nearest(x).value, below(lower), above(around(magnitude(x)).second)},
-                              x, significant_digits(x), info(Format::f32).precision);
+  const Nearest value = nearest(x);
+  return with_shortest_prints({value.value, below(lower), above(around(magnitude(x)).second)}, x,
+                              value, significant_digits(x), info(Format::f32).precision);
 }
 
 Printed interval_of(Numeral x, const Printer& row, const Printer& column) {
