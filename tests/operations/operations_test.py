@@ -174,6 +174,10 @@ def test_an_iterative_solver_may_stop_when_its_norm_underflows(work):
     assert residual @ residual == 0
     assert work.judge("solve rtol=1e-5 --profile ieee", x, a=a, b=b)["verdict"] != "fail"
     assert work.judge("solve rtol=1e-5 --profile ieee", x / 2, a=a, b=b)["verdict"] == "fail"
+    # Each of these squares is just too small to survive.
+    x = b - f32(0.99 * 2**-75)
+    assert (b - x) @ (b - x) == 0
+    assert work.judge("solve rtol=1e-5 --profile ieee", x, a=a, b=b)["verdict"] != "fail"
 
 
 @pytest.mark.parametrize("algorithm", ["winograd", "fft"])

@@ -100,7 +100,8 @@ def test_a_sample_row_covers_the_bound_of_each_element_and_little_more():
             assert hi - lo <= Fraction(other["atol"]) + Fraction(other["rtol"]) * nearest_zero
             assert abs(value) <= row["magnitude"]
         # The value here is the true one as a double.
-        assert widest <= row["proven"]["tolerance"] <= 1.01 * (widest + row["magnitude"] / 2**53)
+        most = 1.01 * (widest + row["magnitude"] / 2**53)
+        assert widest <= row["proven"]["tolerance"] <= most, kernel
         assert row["valid_for"] == "sample" and row["statistical"]["tolerance"] > 0
         if kernel == "softmax":
             assert truth["atol"] < widest / 2 and truth["rtol"] > 0
@@ -113,6 +114,10 @@ def test_a_sample_row_holds_against_the_exact_value_in_f64():
         a, b = (read_npy(f"in/f64/2/{name}.npy", "d") for name in "ab")
         true = sum(Fraction(x) * Fraction(y) for x, y in zip(a, b))
         assert abs(Fraction(a[0] * b[0] + a[1] * b[1]) - true) <= row["proven"]["tolerance"], seed
+        words = "runs dot a=in/f64/2/a.npy b=in/f64/2/b.npy --profile ieee --order source --json"
+        output, = json.loads(run(PROGRAM, *words.split()))["runs"][-1]["outputs"]
+        value, lo, hi = (Fraction(output[key][0]) for key in ("value", "lo", "hi"))
+        assert max(hi - value, value - lo) + value / 2**53 <= row["proven"]["tolerance"], seed
 
 
 def test_a_sample_row_bounds_a_true_value_that_its_reference_loses():
@@ -175,6 +180,9 @@ def test_a_range_row_of_heat_holds_for_any_world():
         assert 0 < largest <= row["proven"]["tolerance"], alpha
         # A cell has 5 products, 8 sums and a quotient, and the weights are not negative.
         assert alpha > 4 or row["proven"]["tolerance"] < 20 * 2**-24 * steps
+        # On the way of its first term lie a product, 4 sums, and a product with the reciprocal of
+        # 4 more.
+        assert alpha != 0.3 or row["proven"]["tolerance"] > 11 * 2**-24 * steps
 
 
 def test_the_witness_of_a_range_is_written_and_errs_as_the_row_says():
