@@ -144,7 +144,7 @@ Residual of_direct_solver(const Model& model, RoundingError stored, const Linear
 }
 
 /// Claim: the solver's own residual errs by a sum of each row's terms, and its two norms by sums of
-/// n squares, a root and a product. Each square of a norm meets at most 2 n + 2 underflows.
+/// n squares, a root and a product. The square of each norm meets at most 2 n + 2 underflows.
 Residual of_iterative_solver(const Model& model, RoundingError stored, const LinearSystem& system,
                              const Solver& solver) {
   const std::size_t columns = system.b.size() / system.order;
